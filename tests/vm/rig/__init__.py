@@ -1,0 +1,1 @@
+"""The kernel rig: Debian's kernel in QEMU, running this machine's programs."""
