@@ -1,0 +1,81 @@
+"""usage: tidy.py BUILD_DIR
+
+Runs clang-tidy on every file that the build compiles, in parallel. A clean result is remembered
+under a digest of all that went into it, so a file is linted again only when that changes.
+"""
+
+import functools
+import hashlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+TIDY = "clang-tidy-19"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ndcm" / "tidy"
+
+
+@dataclass
+class Unit:
+    file: str
+    directory: str
+    command: list[str]
+
+
+def read_units(build: Path) -> list[Unit]:
+    entries = json.loads((build / "compile_commands.json").read_text())
+    return [Unit(e["file"], e["directory"], shlex.split(e["command"])) for e in entries]
+
+
+@functools.cache
+def file_digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def inputs_of(unit: Unit) -> list[Path]:
+    """The file and all that it includes, as the compiler reports them."""
+    # Of two -o options the last one counts.
+    rule = subprocess.check_output([*unit.command, "-M", "-o", "-"], cwd=unit.directory, text=True)
+    _target, *inputs = shlex.split(rule.replace("\\\n", " "))
+    return [Path(unit.directory, name) for name in inputs]
+
+
+def digest(unit: Unit, version: str) -> str:
+    config = subprocess.check_output([TIDY, "--dump-config", unit.file, "--"], text=True)
+    parts = [version, config, *unit.command, *map(file_digest, inputs_of(unit))]
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()
+
+
+def is_clean(unit: Unit, build: Path, version: str) -> bool:
+    try:
+        stamp = CACHE / digest(unit, version)
+    except subprocess.CalledProcessError:
+        return False  # The tool has said why.
+    if stamp.exists():
+        return True
+
+    done = subprocess.run([TIDY, "--quiet", "-p", build, unit.file], capture_output=True, text=True)
+    if done.returncode != 0:
+        print(done.stdout + done.stderr, flush=True)
+        return False
+    print(os.path.relpath(unit.file), flush=True)
+    stamp.touch()
+    return True
+
+
+def main(build: Path) -> int:
+    CACHE.mkdir(parents=True, exist_ok=True)
+    version = subprocess.check_output([TIDY, "--version"], text=True)
+    units = read_units(build)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        clean = sum(pool.map(lambda unit: is_clean(unit, build, version), units))
+    print(f"{clean} of {len(units)} files are clean")
+    return 0 if units and clean == len(units) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])) if len(sys.argv) == 2 else __doc__)
