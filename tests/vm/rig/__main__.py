@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
             status = process.wait()
         except AssertionError:
             raise TimeoutError(f"the command still ran after {arguments.timeout:g} s") from None
-        return status if status >= 0 else 128 - status
+    return status if status >= 0 else 128 - status
 
 
 try:

@@ -86,6 +86,7 @@ class Guest(Machine):
         threading.Thread(target=self._dispatch, daemon=True).start()
 
     def close(self) -> None:
+        self._echo = None
         # The guest has nothing to save.
         self._qemu.kill()
         self._qemu.wait()

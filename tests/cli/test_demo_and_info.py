@@ -1,0 +1,77 @@
+"""The commands that explain: `demo`, `info`, `--trace` and `--help`."""
+
+import re
+
+from harness.ndcm import NDCM, depths, endpoint, qp_depths
+
+LOOPBACK = "127.0.0.1"
+MESSAGES = ["REQ", "REP", "RTU", "DREQ", "DREP"]
+
+
+def in_order_of_appearance(words, text):
+    return list(dict.fromkeys(re.findall(rf"\b({'|'.join(words)})\b", text)))
+
+
+def assert_is_a_ladder(text):
+    assert in_order_of_appearance(MESSAGES, text) == MESSAGES
+    assert in_order_of_appearance(["INIT", "RTR", "RTS"], text) == ["INIT", "RTR", "RTS"]
+
+
+def test_the_demo_takes_both_sides_to_rts(host):
+    demo = host.start(NDCM, "demo")
+    assert demo.wait() == 0
+    assert_is_a_ladder(demo.stdout)
+    assert demo.stdout.count("RTS") >= 2
+
+
+def test_the_demo_in_json(host):
+    demo = host.start(NDCM, "demo", "--json")
+    assert demo.wait() == 0
+    one, other = demo.events("established")
+    assert qp_depths(one) == depths(one) == depths(other)[::-1] == qp_depths(other)[::-1]
+
+
+def test_the_trace_is_on_stdout(host, ndcm):
+    _, port = ndcm.listen(LOOPBACK)
+    client = host.start(NDCM, "connect", endpoint(LOOPBACK, port), "--trace")
+    assert client.wait() == 0
+    assert_is_a_ladder(client.stdout)
+
+
+def test_with_json_the_trace_is_on_stderr(ndcm):
+    server, port = ndcm.listen(LOOPBACK, "--trace", "--count", 1, "--resp-res", 11)
+    client = ndcm.connect(LOOPBACK, port, "--trace", "--init-depth", 13)
+    assert (client.wait(), server.wait()) == (0, 0)
+    assert client.story() == ["established", "disconnected"]
+    for side in (client, server):
+        assert_is_a_ladder(side.stderr)
+        # What was asked, and what was granted.
+        assert re.search(r"REQ.*\b13\b", side.stderr)
+        assert re.search(r"REP.*\b11\b", side.stderr)
+
+
+def test_info_lists_each_address(containers):
+    info = containers[0].start(NDCM, "info")
+    assert info.wait() == 0
+    for fact in ("roce", LOOPBACK, "198.51.100.1", "fd00:51::1"):
+        assert fact in info.stdout
+
+
+def test_info_shows_the_path_to_a_peer(containers):
+    info = containers[0].start(NDCM, "info", "198.51.100.2", "--fabric", "roce")
+    assert info.wait() == 0
+    assert "198.51.100.1" in info.stdout
+    assert "198.51.100.2" in info.stdout
+
+
+def test_info_in_json(host):
+    info = host.start(NDCM, "info", "--json")
+    assert info.wait() == 0
+    assert set(info.story()) == {"result"}
+    assert LOOPBACK in info.stdout
+
+
+def test_help_lists_the_commands(host):
+    usage = host.start(NDCM, "--help")
+    assert usage.wait() == 0
+    assert {"demo", "info", "listen", "connect"} <= set(usage.stdout.split())

@@ -1,0 +1,70 @@
+"""A tunable is a flag and a variable, and reaches the wire or the QP."""
+
+import pytest
+
+from harness.ndcm import HOLD, NDCM, depths, endpoint, failure, wishes
+
+LOOPBACK = "127.0.0.1"
+
+# Where a REQ's own fields begin: after the BTH, the DETH and the MAD's header.
+REQ = 12 + 8 + 24
+
+
+@pytest.fixture(params=["flag", "variable"])
+def connect_with(request, ndcm):
+    def start(peer, name, value, *options):
+        if request.param == "flag":
+            return ndcm.start("connect", endpoint(*peer), f"--{name}", value, *options)
+        variable = "NDCM_" + name.upper().replace("-", "_")
+        return ndcm.start("connect", endpoint(*peer), *options, env={variable: str(value)})
+
+    return start
+
+
+@pytest.mark.parametrize(
+    "name, value, read_field, on_the_wire",
+    [
+        ("retry-count", 3, lambda req: req[47] & 7, 3),
+        ("rnr-retry", 5, lambda req: req[50] & 7, 5),
+        ("mtu", 512, lambda req: req[50] >> 4, 2),
+        ("tos", 96, lambda req: req[92], 96),
+    ],
+    ids=["retry-count", "rnr-retry", "mtu", "tos"],
+)
+def test_the_request_carries_it(connect_with, silent_peer, name, value, read_field, on_the_wire):
+    connect_with(silent_peer.getsockname(), name, value)
+    assert read_field(silent_peer.recv(4096)[REQ:]) == on_the_wire
+
+
+@pytest.mark.parametrize("name, granted", [("max-init-depth", (2, 8)), ("max-resp-res", (8, 2))])
+def test_a_depth_limit_lowers_the_wish(ndcm, connect_with, name, granted):
+    _, port = ndcm.listen(LOOPBACK, *wishes(8, 8))
+    client = connect_with((LOOPBACK, port), name, 2, *wishes(8, 8))
+    assert depths(client.expect("established")) == granted
+
+
+def test_the_timeout_ends_the_wait(connect_with, silent_peer):
+    client = connect_with(silent_peer.getsockname(), "timeout", 0.25)
+    assert "0.25" in failure(client)["message"] or "250" in client.stdout
+
+
+def test_a_flag_beats_a_variable(ndcm):
+    _, port = ndcm.listen(LOOPBACK, *wishes(8, 8))
+    client = ndcm.start(
+        *("connect", endpoint(LOOPBACK, port), *wishes(8, 8), "--max-init-depth", 4, *HOLD),
+        env={"NDCM_MAX_INIT_DEPTH": "1", "NDCM_FABRIC": "rdmacm"},
+    )
+    assert depths(client.expect("established")) == (4, 8)
+
+
+def test_the_variable_forces_the_fabric(new_namespace):
+    server = new_namespace().start(
+        NDCM, "listen", f"{LOOPBACK}:0", "--json", env={"NDCM_FABRIC": "rdmacm"}
+    )
+    assert "no RDMA device" in failure(server)["message"]
+
+
+def test_a_bad_variable_is_named(host):
+    server = host.start(NDCM, "listen", f"{LOOPBACK}:0", env={"NDCM_MTU": "large"})
+    assert server.wait() in (1, 2)
+    assert "NDCM_MTU" in server.stderr

@@ -1,0 +1,74 @@
+"""The program under test, and the vocabulary of its JSON."""
+
+import os
+from pathlib import Path
+
+from harness.machine import Machine
+from harness.process import Event, Process
+
+BIN = Path(os.environ.get("NDCM_TEST_BIN") or Path(__file__).parents[2] / "build/debug/bin")
+NDCM = BIN.resolve() / "ndcm"
+
+# Bytes of private data in each message.
+REQUEST, REPLY, REJECT = 56, 196, 148
+
+# Reject reasons.
+NOBODY_LISTENS, CONSUMER_REJECT = 8, 28
+
+# Longer than any test. A test ends the hold itself, once it has seen what it waits for.
+HOLD = ("--hold", 3600)
+
+
+def endpoint(address: str, port: int) -> str:
+    return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
+
+
+def port_of(text: str) -> int:
+    return int(text.rpartition(":")[2])
+
+
+def padded(text: str, size: int) -> str:
+    """Private data as it arrives: the whole field, in hex."""
+    return text.encode().ljust(size, b"\0").hex()
+
+
+def wishes(init_depth: int, resp_res: int, pdata: str = "") -> tuple[object, ...]:
+    depth_options = ("--init-depth", init_depth, "--resp-res", resp_res)
+    return (*depth_options, "--pdata", pdata) if pdata else depth_options
+
+
+def depths(event: Event) -> tuple[int, int]:
+    return event["init_depth"], event["resp_res"]
+
+
+def qp_depths(established: Event) -> tuple[int, int]:
+    """The depths read back from the QP, which must be ready to send."""
+    qp = established["qp"]
+    assert qp["state"] == "RTS"
+    return qp["max_rd_atomic"], qp["max_dest_rd_atomic"]
+
+
+class Ndcm:
+    """Starts `ndcm --json` on one machine and fabric."""
+
+    def __init__(self, machine: Machine, fabric: str = "roce"):
+        self.machine = machine
+        self.fabric = fabric
+
+    def start(self, *arguments: object, env: dict[str, str] | None = None) -> Process:
+        return self.machine.start(NDCM, *arguments, "--fabric", self.fabric, "--json", env=env)
+
+    def listen(self, address: str, *options: object, port: int = 0) -> tuple[Process, int]:
+        """Returns once it listens, with its port."""
+        process = self.start("listen", endpoint(address, port), *options)
+        return process, port_of(process.expect("listening")["address"])
+
+    def connect(self, address: str, port: int, *options: object) -> Process:
+        return self.start("connect", endpoint(address, port), *options)
+
+
+def failure(process: Process) -> Event:
+    """The error event with which a process must fail."""
+    error = process.expect("error")
+    assert process.wait() == 1, process
+    return error
