@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(ndcm VERSION 0.1.0 LANGUAGES C CXX
+    DESCRIPTION "An RDMA connection manager in the NetworkDirect style")
+
+option(NDCM_CEP_ONLY "Build only ndcm::cep and ndcm::cep_testing, which need no packages" OFF)
+option(NDCM_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(NDCM_WERROR "Treat warnings as errors" OFF)
+
+include(cmake/targets.cmake)
+
+add_subdirectory(cep)
+if(NDCM_CEP_ONLY)
+    return()
+endif()
+
+include(cmake/dependencies.cmake)
+foreach(part ndi cli)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+        add_subdirectory(${part})
+    endif()
+endforeach()
+
+if(NDCM_BUILD_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,16 @@
+ndcm_library(cep
+    describe.cpp
+    endpoint.cpp
+    error.cpp
+    ladder.cpp
+    manager.cpp
+    manager_receive.cpp
+    manager_send.cpp
+    wire.cpp)
+ndcm_expose_folder(ndcm_cep PUBLIC)
+
+ndcm_library(cep_testing
+    testing/host.cpp
+    testing/link.cpp
+    testing/pair.cpp)
+target_link_libraries(ndcm_cep_testing PUBLIC ndcm::cep)

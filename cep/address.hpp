@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <span>
+
+namespace ndcm::cep {
+
+/// An IPv6 address, or an IPv4 address as ::ffff:a.b.c.d. This is also its RoCE GID.
+struct IpAddress {
+    std::array<std::uint8_t, 16> bytes{}; ///< In network order. All zero is the wildcard `::`.
+
+    /// The IPv4 address a.b.c.d.
+    static constexpr IpAddress v4(std::uint8_t a, std::uint8_t b, std::uint8_t c, std::uint8_t d)
+    {
+        return {{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, a, b, c, d}};
+    }
+
+    /// Whether this is an IPv4 address.
+    [[nodiscard]] constexpr bool is_v4() const
+    {
+        return *this == v4(bytes[12], bytes[13], bytes[14], bytes[15]);
+    }
+
+    /// The bytes that an IP header carries: 4 or 16.
+    [[nodiscard]] constexpr std::span<const std::uint8_t> on_wire() const
+    {
+        return std::span{bytes}.last(is_v4() ? 4 : 16);
+    }
+
+    /// Whether this is `0.0.0.0` or `::`.
+    [[nodiscard]] constexpr bool is_wildcard() const
+    {
+        return *this == IpAddress{} || *this == v4(0, 0, 0, 0);
+    }
+
+    /// Whether this is `::1` or in 127.0.0.0/8.
+    [[nodiscard]] constexpr bool is_loopback() const
+    {
+        constexpr IpAddress v6_loopback{{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1}};
+        return is_v4() ? bytes[12] == 127 : *this == v6_loopback;
+    }
+
+    /// Whether this is in fe80::/10, and so means something only together with an interface.
+    [[nodiscard]] constexpr bool is_link_local() const
+    {
+        return bytes[0] == 0xfe && (bytes[1] & 0xc0U) == 0x80;
+    }
+
+    /// Whether a listener on this address serves `other`. `::` serves IPv4 too.
+    [[nodiscard]] constexpr bool covers(const IpAddress& other) const
+    {
+        return *this == other || (is_wildcard() && (!is_v4() || other.is_v4()));
+    }
+
+    friend constexpr auto operator<=>(const IpAddress&, const IpAddress&) = default;
+};
+
+/// An IP address and a port.
+struct Address {
+    IpAddress ip;            ///< The host, or a wildcard.
+    std::uint16_t port = 0;  ///< In host order.
+    std::uint32_t scope = 0; ///< The interface index of a link-local address, else 0.
+
+    /// Whether a listener here serves `other`.
+    [[nodiscard]] constexpr bool covers(const Address& other) const
+    {
+        return port == other.port && ip.covers(other.ip) && (scope == 0 || scope == other.scope);
+    }
+
+    friend constexpr auto operator<=>(const Address&, const Address&) = default;
+};
+
+/// The two ends of a connection or of a datagram's journey, in our view.
+struct Path {
+    Address local;  ///< Our end.
+    Address remote; ///< The peer's.
+
+    friend constexpr bool operator==(const Path&, const Path&) = default;
+};
+
+} // namespace ndcm::cep

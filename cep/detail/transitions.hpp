@@ -1,0 +1,173 @@
+// The Endpoint's state table. docs/architecture.md draws it.
+#pragma once
+
+#include <cep/state.hpp>
+
+#include <array>
+#include <cstddef>
+#include <initializer_list>
+
+namespace ndcm::cep::detail {
+
+/// An input, with every question about its content already answered.
+enum class Event : std::uint8_t {
+    // Calls
+    connect,
+    accept,
+    complete,
+    reject,
+    disconnect,
+    destroy,
+    // Messages
+    req,
+    req_unfit, // Its MTU is of no use to us.
+    rep,
+    rep_unfit, // It asks for more reads than we can serve.
+    rtu,
+    rej,
+    dreq,
+    drep,
+    // Reports
+    timeout,
+    first_data,
+    qp_moved, // And has further to go.
+    qp_ready,
+    qp_error,
+};
+
+enum class Effect : std::uint8_t {
+    advance_qp,
+    stop_qp,
+    send_req,
+    send_rep,
+    send_rtu,
+    send_rej,
+    send_dreq,
+    send_drep,
+    tell_request,
+    tell_reply,
+    tell_established,
+    tell_closed,
+};
+
+template <class Enum>
+class Set {
+public:
+    constexpr Set(std::initializer_list<Enum> members)
+    {
+        for (const Enum member : members) bits_ |= bit(member);
+    }
+
+    [[nodiscard]] constexpr bool has(Enum member) const { return (bits_ & bit(member)) != 0; }
+    [[nodiscard]] constexpr bool meets(Set other) const { return (bits_ & other.bits_) != 0; }
+
+private:
+    static constexpr std::uint32_t bit(Enum member) { return 1U << static_cast<unsigned>(member); }
+
+    std::uint32_t bits_ = 0;
+};
+
+struct Transition {
+    Set<State> from;
+    Set<Event> on;
+    State to;
+    Set<Effect> effects;
+    Ending ending = Ending::none;
+    Set<Handshake> handshakes{Handshake::ib, Handshake::iwarp};
+};
+
+/// A pair that has no row here is an error if the event is a call, and is ignored otherwise.
+inline constexpr auto transitions = [] {
+    using enum State;
+    using enum Event;
+    using enum Effect;
+    using enum Ending;
+    using enum Handshake;
+
+    // The peer has heard from us, or we from it, and it waits for more.
+    constexpr Set<State> handshaking{req_sent, req_rcvd, rep_pending,
+                                     rep_sent, rep_rcvd, rtu_pending};
+    constexpr Set<Effect> end{stop_qp, tell_closed};
+    constexpr Set<Effect> end_with_rej{stop_qp, send_rej, tell_closed};
+    constexpr Set<Effect> end_with_drep{stop_qp, send_drep, tell_closed};
+
+    // clang-format off
+    return std::to_array<Transition>({
+        // from          on                to           effects                       ending
+        // The active side
+        {{idle},         {connect},        req_pending, {advance_qp}},
+        {{req_pending},  {qp_ready},       req_sent,    {send_req}},
+        {{req_sent},     {rep},            rep_rcvd,    {tell_reply}},
+        {{req_sent},     {rep_unfit},      closed,      end_with_rej,                 reply_too_greedy},
+        {{rep_rcvd},     {complete},       rtu_pending, {advance_qp},                 none, {ib}},
+        {{rep_rcvd},     {complete},       established, {tell_established},           none, {iwarp}},
+        {{rtu_pending},  {qp_moved},       rtu_pending, {advance_qp}},
+        {{rtu_pending},  {qp_ready},       established, {send_rtu, tell_established}},
+
+        // The passive side. Data or a DREQ can overtake the RTU, and proves that it was sent.
+        {{idle},         {req},            req_rcvd,    {tell_request}},
+        {{idle},         {req_unfit},      closed,      end_with_rej,                 mtu_too_large},
+        {{req_rcvd},     {accept},         rep_pending, {advance_qp}},
+        {{rep_pending},  {qp_moved},       rep_pending, {advance_qp}},
+        {{rep_pending},  {qp_ready},       rep_sent,    {send_rep}},
+        {{rep_sent},     {rtu, first_data},established, {tell_established}},
+        {{rep_sent},     {dreq},           closed,      {stop_qp, send_drep,
+                                                         tell_established, tell_closed}, peer_disconnected},
+
+        // A handshake that fails
+        {{req_rcvd, rep_rcvd}, {reject},   closed,      end_with_rej,                 rejected},
+        {handshaking,    {rej},            closed,      end,                          peer_rejected},
+        {handshaking,    {timeout},        closed,      end_with_rej,                 timed_out},
+        {handshaking,    {qp_error},       closed,      end_with_rej,                 qp_failed},
+        {handshaking,    {destroy},        closed,      end_with_rej,                 destroyed},
+        {{rep_rcvd, rtu_pending}, {dreq},  closed,      end_with_drep,                peer_disconnected},
+        {{req_pending},  {timeout},        closed,      end,                          timed_out},
+        {{req_pending},  {qp_error},       closed,      end,                          qp_failed},
+        {{idle, req_pending}, {destroy},   closed,      end,                          destroyed},
+
+        // Disconnecting. The QP runs on until the answer, so that what the peer has received is
+        // still acknowledged and completes as a success.
+        {{established},  {disconnect},     dreq_sent,   {send_dreq},                  disconnected},
+        {{established},  {qp_error},       dreq_sent,   {stop_qp, send_dreq},         qp_failed},
+        {{established},  {dreq},           closed,      end_with_drep,                peer_disconnected},
+        {{established},  {rej},            closed,      end,                          peer_rejected},
+        {{established},  {destroy},        closed,      {stop_qp, send_dreq, tell_closed}, destroyed},
+        {{dreq_sent},    {drep, rej, destroy}, closed,  end},
+        {{dreq_sent},    {dreq},           closed,      end_with_drep},
+        {{dreq_sent},    {timeout},        closed,      end,                          timed_out},
+        {{dreq_sent},    {disconnect},     dreq_sent,   {}},
+        {{closed},       {dreq},           closed,      {send_drep}},
+        {{closed},       {disconnect, destroy}, closed, {}},
+    });
+    // clang-format on
+}();
+
+constexpr bool is_call(Event event)
+{
+    return event <= Event::destroy;
+}
+
+/// The row for `event` in `state`, or null.
+constexpr const Transition* find_transition(Handshake handshake, State state, Event event)
+{
+    for (const Transition& row : transitions) {
+        if (row.on.has(event) && row.from.has(state) && row.handshakes.has(handshake)) return &row;
+    }
+    return nullptr;
+}
+
+consteval bool no_two_rows_compete()
+{
+    for (std::size_t i = 0; i < transitions.size(); ++i) {
+        for (std::size_t j = 0; j < i; ++j) {
+            const Transition& a = transitions[i];
+            const Transition& b = transitions[j];
+            if (a.from.meets(b.from) && a.on.meets(b.on) && a.handshakes.meets(b.handshakes))
+                return false;
+        }
+    }
+    return true;
+}
+static_assert(no_two_rows_compete());
+
+} // namespace ndcm::cep::detail

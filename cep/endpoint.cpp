@@ -1,0 +1,266 @@
+#include <cep/endpoint.hpp>
+
+#include <cep/detail/overloaded.hpp>
+#include <cep/detail/transitions.hpp>
+
+namespace ndcm::cep {
+
+using detail::Effect;
+using detail::Event;
+using detail::Overloaded;
+using detail::Transition;
+
+namespace {
+
+constexpr std::uint8_t max_retries = 7;
+
+std::span<const Notice> notices(const Transition& row)
+{
+    static constexpr std::array in_order{Notice::request, Notice::reply, Notice::established,
+                                         Notice::closed};
+    const std::span all{in_order};
+    const bool closes = row.effects.has(Effect::tell_closed);
+    if (row.effects.has(Effect::tell_request)) return all.subspan(0, 1);
+    if (row.effects.has(Effect::tell_reply)) return all.subspan(1, 1);
+    if (row.effects.has(Effect::tell_established)) return all.subspan(2, closes ? 2 : 1);
+    return all.last(closes ? 1 : 0);
+}
+
+RejectReason reason_for(Ending ending, State from)
+{
+    // Before the reply, the peer can match a REJ only by this reason and our GUID.
+    if (from == State::req_sent && ending != Ending::reply_too_greedy) return RejectReason::timeout;
+
+    switch (ending) {
+    case Ending::mtu_too_large: return RejectReason::invalid_mtu;
+    case Ending::reply_too_greedy: return RejectReason::insufficient_resp_res;
+    case Ending::qp_failed: return RejectReason::no_qp;
+    case Ending::timed_out:
+        // Linux cannot match "timeout" to a request that has had no reply.
+        return from == State::req_rcvd || from == State::rep_pending ? RejectReason::no_resources
+                                                                     : RejectReason::timeout;
+    case Ending::none:
+    case Ending::disconnected:
+    case Ending::peer_disconnected:
+    case Ending::rejected:
+    case Ending::peer_rejected:
+    case Ending::destroyed: break;
+    }
+    return RejectReason::consumer;
+}
+
+/// A fabric's message never holds more, but an embedder's own transport might.
+PrivateData from_peer(Bytes data)
+{
+    return PrivateData{data.first(std::min(data.size(), PrivateData::capacity))};
+}
+
+} // namespace
+
+Endpoint::Endpoint(const Settings& settings) : settings_{settings}
+{
+    settings_.max_depths = lowered(settings.max_depths, Depths{});
+    settings_.retry_count = std::min(settings.retry_count, max_retries);
+    settings_.rnr_retry = std::min(settings.rnr_retry, max_retries);
+
+    // A request overwrites those that the active side dictates.
+    qp_.remote_write = true;
+    qp_.path_mtu = settings_.mtu;
+    qp_.traffic_class = settings_.traffic_class;
+    qp_.min_rnr_timer = settings_.min_rnr_timer;
+    qp_.timeout = settings_.ack_timeout;
+    qp_.retry_cnt = settings_.retry_count;
+}
+
+Actions Endpoint::handle(const Input& input)
+{
+    const Event event = classify(input);
+    const Transition* row = detail::find_transition(settings_.handshake, state_, event);
+    if (row == nullptr) return detail::is_call(event) ? Actions{Errc::wrong_state} : Actions{};
+    if (!data_fits(input)) return {Errc::private_data_too_long};
+
+    absorb(input);
+    return follow(*row);
+}
+
+// Reading an input
+
+Event Endpoint::classify(const Input& input) const
+{
+    return std::visit(
+        Overloaded{
+            [](const Connect&) { return Event::connect; },
+            [](const Accept&) { return Event::accept; },
+            [](Complete) { return Event::complete; },
+            [](const Reject&) { return Event::reject; },
+            [](Disconnect) { return Event::disconnect; },
+            [](Destroy) { return Event::destroy; },
+            [](Timeout) { return Event::timeout; },
+            [](FirstData) { return Event::first_data; },
+            [&](QpMoved) { return qp_.state == qp_goal() ? Event::qp_ready : Event::qp_moved; },
+            [](QpFailed) { return Event::qp_error; },
+            [&](const Req& req) {
+                const bool fits = req.mtu >= Mtu::b256 && req.mtu <= settings_.mtu;
+                return fits ? Event::req : Event::req_unfit;
+            },
+            [&](const Rep& rep) { return depths_after(rep) ? Event::rep : Event::rep_unfit; },
+            [](const Rtu&) { return Event::rtu; },
+            [](const Rej&) { return Event::rej; },
+            [](Dreq) { return Event::dreq; },
+            [](Drep) { return Event::drep; },
+        },
+        input);
+}
+
+bool Endpoint::data_fits(const Input& input) const
+{
+    const DataLimits& limit = settings_.max_data;
+    return std::visit(Overloaded{
+                          [&](const Connect& call) { return call.data.size() <= limit.request; },
+                          [&](const Accept& call) { return call.data.size() <= limit.reply; },
+                          [&](const Reject& call) { return call.data.size() <= limit.reject; },
+                          [](const auto&) { return true; },
+                      },
+                      input);
+}
+
+std::optional<Depths> Endpoint::depths_after(const Rep& rep) const
+{
+    // iWARP's driver has already set the QP to the reply.
+    if (settings_.handshake == Handshake::iwarp) return mirrored(rep.depths);
+    return settled(peer_.depths, rep.depths, settings_.max_depths);
+}
+
+QpState Endpoint::qp_goal() const
+{
+    const bool stops_early =
+        state_ == State::req_pending || settings_.handshake == Handshake::iwarp;
+    return stops_early ? QpState::init : QpState::rts;
+}
+
+// Remembering what it says
+
+void Endpoint::absorb(const Input& input)
+{
+    std::visit(Overloaded{
+                   [&](const Connect& call) {
+                       absorb_offer(call.qp, lowered(call.depths, settings_.max_depths), call.data);
+                   },
+                   [&](const Accept& call) {
+                       absorb_offer(call.qp, lowered(call.depths, peer_.depths), call.data);
+                   },
+                   [&](const Reject& call) { own_data_ = PrivateData{call.data}; },
+                   [&](const Req& req) {
+                       absorb_peer(req.qp, req.depths, req.rnr_retry, req.data);
+                       set_depths(lowered(mirrored(req.depths), settings_.max_depths));
+                       qp_.path_mtu = req.mtu;
+                       qp_.traffic_class = req.traffic_class;
+                       qp_.timeout = req.ack_timeout;
+                       qp_.retry_cnt = req.retry_count;
+                   },
+                   [&](const Rep& rep) {
+                       absorb_peer(rep.qp, rep.depths, rep.rnr_retry, rep.data);
+                       set_depths(depths_after(rep).value_or(peer_.depths));
+                   },
+                   [&](const Rtu& rtu) {
+                       if (rtu.depths && settings_.handshake == Handshake::iwarp)
+                           set_depths(mirrored(*rtu.depths));
+                   },
+                   [&](const Rej& rej) {
+                       if (ending_ != Ending::none) return;
+                       reject_reason_ = rej.reason;
+                       peer_.data = from_peer(rej.data);
+                   },
+                   [](const auto&) {},
+               },
+               input);
+}
+
+void Endpoint::absorb_offer(const LocalQp& qp, Depths depths, Bytes data)
+{
+    local_qp_ = qp;
+    own_data_ = PrivateData{data};
+    qp_.rq_psn = qp.psn;
+    set_depths(depths);
+}
+
+void Endpoint::absorb_peer(const LocalQp& qp, Depths wish, std::uint8_t rnr_retry, Bytes data)
+{
+    peer_wish_ = wish;
+    peer_.data = from_peer(data);
+    qp_.dest_qpn = qp.qpn;
+    qp_.sq_psn = qp.psn;
+    qp_.rnr_retry = std::min(rnr_retry, settings_.rnr_retry);
+}
+
+void Endpoint::set_depths(Depths depths)
+{
+    peer_.depths = lowered(depths, Depths{});
+    qp_.max_rd_atomic = static_cast<std::uint8_t>(peer_.depths.init_depth);
+    qp_.max_dest_rd_atomic = static_cast<std::uint8_t>(peer_.depths.resp_res);
+    qp_.remote_read = depths.resp_res != 0;
+}
+
+// Following the table
+
+Actions Endpoint::follow(const Transition& row)
+{
+    const State from = state_;
+    state_ = row.to;
+    // The one cause that can give way to a later: our disconnect turns out to be unanswered.
+    const bool undecided = ending_ == Ending::none || ending_ == Ending::disconnected;
+    if (undecided && row.ending != Ending::none) ending_ = row.ending;
+
+    return {.move_qp = move_qp(row), .send = message(row, from), .tell = notices(row)};
+}
+
+std::optional<QpAttributes> Endpoint::move_qp(const Transition& row)
+{
+    const bool running = qp_.state != QpState::reset && qp_.state != QpState::error;
+    if (row.effects.has(Effect::advance_qp)) {
+        qp_.state = static_cast<QpState>(static_cast<int>(qp_.state) + 1);
+    } else if (row.effects.has(Effect::stop_qp) && running) {
+        qp_.state = QpState::error;
+    } else {
+        return std::nullopt;
+    }
+    return qp_;
+}
+
+std::optional<Message> Endpoint::message(const Transition& row, State from)
+{
+    if (row.effects.has(Effect::send_req)) {
+        return Req{.qp = local_qp_,
+                   .depths = peer_.depths,
+                   .mtu = qp_.path_mtu,
+                   .traffic_class = qp_.traffic_class,
+                   .ack_timeout = qp_.timeout,
+                   .retry_count = qp_.retry_cnt,
+                   .rnr_retry = settings_.rnr_retry,
+                   .data = own_data_.bytes()};
+    }
+    if (row.effects.has(Effect::send_rep)) {
+        return Rep{.qp = local_qp_,
+                   .depths = peer_.depths,
+                   .rnr_retry = settings_.rnr_retry,
+                   .data = own_data_.bytes()};
+    }
+    if (row.effects.has(Effect::send_rej)) return refusal(from);
+    if (row.effects.has(Effect::send_rtu)) return Rtu{};
+    if (row.effects.has(Effect::send_dreq)) return Dreq{};
+    if (row.effects.has(Effect::send_drep)) return Drep{};
+    return std::nullopt;
+}
+
+Message Endpoint::refusal(State from)
+{
+    // With the reply, an iWARP connection already exists.
+    const bool replied = from == State::rep_sent || from == State::rep_rcvd;
+    if (settings_.handshake == Handshake::iwarp && replied) return Dreq{};
+
+    reject_reason_ = reason_for(ending_, from);
+    return Rej{.reason = *reject_reason_,
+               .data = ending_ == Ending::rejected ? own_data_.bytes() : Bytes{}};
+}
+
+} // namespace ndcm::cep

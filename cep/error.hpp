@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <system_error>
+
+namespace ndcm::cep {
+
+/// Why a call was refused. A refused call changes nothing.
+enum class Errc : std::uint8_t {
+    wrong_state = 1,       ///< Equals std::errc::operation_not_permitted.
+    private_data_too_long, ///< Equals std::errc::message_size.
+    unknown_endpoint,      ///< Equals std::errc::bad_file_descriptor.
+    address_in_use,        ///< Equals std::errc::address_in_use.
+};
+
+/// Lets an Errc stand wherever a std::error_code is wanted.
+std::error_code make_error_code(Errc errc);
+
+} // namespace ndcm::cep
+
+template <>
+struct std::is_error_code_enum<ndcm::cep::Errc> : std::true_type {};

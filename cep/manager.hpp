@@ -1,0 +1,191 @@
+#pragma once
+
+#include <cep/detail/tables.hpp>
+
+#include <functional>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+namespace ndcm::cep {
+
+/// A MAD to send.
+struct Datagram {
+    CommId endpoint{}; ///< Whose it is. Zero for an answer that belongs to no endpoint.
+    Path path;         ///< Send it from `path.local` to `path.remote`.
+    wire::Mad mad;
+};
+
+/// Event: a request has joined a listener's backlog. Manager::take_request() collects it.
+struct RequestWaiting {
+    Address listener;
+};
+
+/// Event: move the endpoint's QP, then report QpMoved or QpFailed.
+struct MoveQp {
+    CommId endpoint{};
+    QpAttributes attributes;
+};
+
+/// Event: the endpoint got its reply, was established, or closed.
+struct Told {
+    CommId endpoint{};
+    Notice notice{};
+};
+
+/// What a Manager has for its user.
+using Event = std::variant<RequestWaiting, MoveQp, Told>;
+
+/// What became of the datagrams, since the Manager was made.
+struct Counters {
+    std::uint64_t received = 0;     ///< All that were given to receive().
+    std::uint64_t malformed = 0;    ///< Dropped: not a CM message that we speak.
+    std::uint64_t unmatched = 0;    ///< For no endpoint, or from the wrong address or QP.
+    std::uint64_t duplicates = 0;   ///< REQs and REPs that we had already.
+    std::uint64_t refused = 0;      ///< REQs and REPs rejected without asking the user.
+    std::uint64_t backlog_full = 0; ///< REQs left for their sender to repeat.
+    std::uint64_t sent = 0;         ///< All that were handed out.
+    std::uint64_t retries = 0;      ///< Sent again because no answer came.
+};
+
+/// Runs many Endpoints over datagrams that may be lost, repeated and reordered, as the kernel's
+/// connection manager does, and in its wire format.
+///
+/// It does no I/O. After any call that is not const, take everything from poll_event() and
+/// poll_datagram(), and arrange to call advance() at next_deadline(). The times given must never
+/// go back. One thread at a time may use it.
+class Manager {
+public:
+    /// What the user supplies.
+    struct Config {
+        /// Must differ from every other adapter's that a peer may meet.
+        Guid ca_guid{};
+        /// Required. Communication ids come from it, so make it unpredictable outside of tests.
+        std::function<std::uint64_t()> random;
+        /// For every table. It must outlive the Manager; a pool suits it.
+        std::pmr::memory_resource* memory = std::pmr::get_default_resource();
+        /// Beyond this many endpoints, open() fails and requests are rejected with reason 3.
+        std::size_t max_endpoints = std::size_t{1} << 21U;
+        /// How long a closed connection is remembered, so that a late REQ is not taken as new.
+        Duration timewait = std::chrono::seconds{5};
+        /// Beyond this many remembered connections, the oldest is forgotten early.
+        std::size_t max_timewait = std::size_t{1} << 14U;
+    };
+
+    /// A Manager with no listener and no endpoint.
+    explicit Manager(Config config);
+
+    /// Takes requests for `address`, whose IP may be a wildcard. While `backlog` requests wait
+    /// uncollected, further senders are left to retry. Gives Errc::address_in_use if it overlaps
+    /// another listener.
+    std::error_code listen(const Address& address, std::size_t backlog,
+                           const Settings& settings = {}, const Timing& timing = {});
+
+    /// Ends the listener on `address`, if any, and rejects its uncollected requests.
+    void stop_listening(Time now, const Address& address);
+
+    /// The oldest request waiting at that listener, as an endpoint in State::req_rcvd. The caller
+    /// now owns it, and must release() it in the end.
+    [[nodiscard]] std::optional<CommId> take_request(const Address& listener);
+
+    /// An idle endpoint, ready for Connect. The caller owns it, and must release() it in the
+    /// end. Empty if the table is full.
+    ///
+    /// `ends` are the addresses that the applications see, and `path` those of the datagrams. They
+    /// may differ in their ports only. The endpoint adopts the path on which the REP arrives.
+    [[nodiscard]] std::optional<CommId> open(const Path& ends, const Path& path,
+                                             const Settings& settings = {},
+                                             const Timing& timing = {});
+
+    /// Gives a call or a report to an endpoint, as Endpoint::handle() does. With an id that the
+    /// caller does not own, the result is Errc::unknown_endpoint.
+    std::error_code handle(Time now, CommId endpoint, const Input& input);
+
+    /// Gives the endpoint Destroy, and gives up its id. The Manager frees it after timewait.
+    void release(Time now, CommId endpoint);
+
+    /// Takes a datagram's MAD, which is untrusted. Returns the endpoint it was for, or zero.
+    CommId receive(Time now, const Path& path, Bytes mad);
+
+    /// Does all that is due by `now`: retries, timeouts, the end of timewait.
+    void advance(Time now);
+
+    /// When advance() will next have work.
+    [[nodiscard]] std::optional<Time> next_deadline() const;
+
+    /// The next event. release() still brings its endpoint's last QP move and notice.
+    [[nodiscard]] std::optional<Event> poll_event() { return events_.pop(); }
+
+    /// The next datagram to send.
+    [[nodiscard]] std::optional<Datagram> poll_datagram() { return datagrams_.pop(); }
+
+    /// One of the caller's endpoints, and where it leads. The references hold until release().
+    struct View {
+        const Endpoint& endpoint;
+        const Path& ends;
+        const Path& path;
+    };
+
+    /// Empty unless the caller owns `endpoint`.
+    [[nodiscard]] std::optional<View> find(CommId endpoint) const;
+
+    /// How many endpoints exist, those in a backlog or in timewait included.
+    [[nodiscard]] std::size_t size() const { return connections_.size(); }
+
+    /// What became of the datagrams.
+    [[nodiscard]] const Counters& counters() const { return counters_; }
+
+private:
+    using Connection = detail::Connection;
+    using PeerIndex = std::pmr::unordered_map<detail::PeerKey, CommId, detail::PeerKeyHash>;
+    using Listeners = std::pmr::map<Address, detail::Listener>;
+
+    // manager.cpp: the tables and the timers
+    Connection* lookup(CommId id);
+    Connection* lookup(const PeerIndex& index, const detail::PeerKey& key);
+    Listeners::iterator listener_for(const Address& address);
+    Connection* create(Side side, const Path& ends, const Path& path, const Settings& settings,
+                       const Timing& timing);
+    std::error_code apply(Time now, Connection& connection, const Input& input);
+    void retime(Time now, Connection& connection);
+    void set_timer(Connection& connection, std::optional<Time> due);
+    void on_timer(Time now, Connection& connection);
+    void on_closed(Connection& connection);
+    void enter_timewait(Time now, Connection& connection);
+    void end_oldest_timewait();
+
+    // manager_receive.cpp: matching, duplicates and stale connections
+    Connection* on_req(Time now, const Path& path, const wire::Packet& packet);
+    Connection* admit(Time now, const Path& path, const wire::Packet& packet);
+    Connection* match(const Path& path, const wire::Packet& packet);
+    void on_unmatched(const Path& path, const wire::Packet& packet);
+    void on_message(Time now, Connection& connection, const Path& path, const wire::Packet& packet);
+    void on_first_rep(Time now, Connection& connection, const Path& path,
+                      const wire::Packet& packet);
+    void on_duplicate(Connection& connection);
+    bool ends_stale_connection(Time now, const detail::PeerKey& qp);
+    void index_peer(Connection& connection, CommId id, Guid guid, Qpn qpn);
+
+    // manager_send.cpp: messages out, and their retries
+    [[nodiscard]] wire::Body to_wire(const Connection& connection, const Message& message,
+                                     State from) const;
+    void send(Time now, Connection& connection, const Message& message, State from);
+    void send_once(const Connection& connection, const wire::Body& body);
+    void send_last_word(const Connection& connection);
+    void answer(const Path& path, const wire::Packet& packet, const wire::Body& body);
+    void refuse(const Path& path, const wire::Packet& packet, RejectReason reason);
+    void schedule_retry(Time now, Connection& connection);
+
+    Config config_;
+    Counters counters_;
+    std::pmr::unordered_map<CommId, Connection> connections_;
+    PeerIndex by_peer_id_; // Until the end of timewait: finds duplicates.
+    PeerIndex by_peer_qp_; // Until the close, as a peer may reuse its QP at once: finds stale ones.
+    Listeners listeners_;
+    std::pmr::set<std::pair<Time, CommId>> timers_;
+    std::pmr::deque<std::pair<Time, CommId>> timewait_;
+    detail::Outbox<Event> events_;
+    detail::Outbox<Datagram> datagrams_;
+};
+
+} // namespace ndcm::cep

@@ -1,0 +1,265 @@
+// The Manager's incoming messages: whose they are, and whether they are new.
+#include <cep/detail/overloaded.hpp>
+#include <cep/manager.hpp>
+
+namespace ndcm::cep {
+namespace {
+
+using detail::peer_key;
+
+/// What an MRA asks for while our user thinks: 69 s, as Linux does.
+constexpr TimeoutCode thinking_time{24};
+/// What it asks for while the backlog is full: 4.3 s, which keeps a Linux peer at its usual pace.
+constexpr TimeoutCode queueing_time{20};
+
+/// What makes a REQ unusable, whoever listens.
+std::optional<RejectReason> fault_in(const wire::Req& req, const Path& path)
+{
+    const auto port = static_cast<std::uint16_t>(req.service_id);
+    const bool header_agrees =
+        req.ip.version == 0 && req.ip.ip_version == (path.local.ip.is_v4() ? 4 : 6) &&
+        req.ip.source == path.remote.ip && req.ip.destination == path.local.ip;
+
+    if (req.service_id != wire::service_id(port)) return RejectReason::invalid_service_id;
+    if (req.local_gid != path.remote.ip || req.remote_gid != path.local.ip)
+        return RejectReason::invalid_gid;
+    if (req.alternate_lid != 0) return RejectReason::invalid_alternate_gid;
+    // QPs 0 and 1 are the management queues.
+    if (req.transport != 0 || req.terms.qp.qpn <= Qpn{1}) return RejectReason::invalid_transport;
+    if (!header_agrees) return RejectReason::consumer;
+    return std::nullopt;
+}
+
+/// The REQ dictates the passive side's timing, but only within reason.
+Timing timing_for(const wire::Req& req, Timing timing)
+{
+    timing.response_timeout =
+        std::clamp(req.local_response_timeout, TimeoutCode{14}, TimeoutCode{20});
+    timing.max_retries = req.max_cm_retries;
+    return timing;
+}
+
+void on_mra(Time now, detail::Connection& connection, const wire::Mra& mra)
+{
+    const State state = connection.endpoint.state();
+    const bool awaited = (state == State::req_sent && mra.subject == wire::Subject::req) ||
+                         (state == State::rep_sent && mra.subject == wire::Subject::rep);
+    // The retries go on meanwhile: they notice a peer that died, or whose answer was lost.
+    if (awaited)
+        connection.give_up = std::max(connection.give_up, now + to_duration(mra.service_timeout));
+}
+
+} // namespace
+
+CommId Manager::receive(Time now, const Path& path, Bytes mad)
+{
+    ++counters_.received;
+    const std::optional<wire::Packet> packet = wire::decode(mad);
+    if (!packet) {
+        ++counters_.malformed;
+        return {};
+    }
+
+    Connection* connection = nullptr;
+    if (std::holds_alternative<wire::Req>(packet->body)) {
+        connection = on_req(now, path, *packet);
+    } else if (connection = match(path, *packet); connection != nullptr) {
+        on_message(now, *connection, path, *packet);
+    } else {
+        on_unmatched(path, *packet);
+    }
+    return connection == nullptr ? CommId{} : connection->id;
+}
+
+// Requests
+
+Manager::Connection* Manager::on_req(Time now, const Path& path, const wire::Packet& packet)
+{
+    const auto& req = std::get<wire::Req>(packet.body);
+    if (packet.local_id == CommId{}) {
+        ++counters_.malformed;
+    } else if (Connection* known =
+                   lookup(by_peer_id_, peer_key(path, req.ca_guid, packet.local_id))) {
+        if (known->side == Side::passive) on_duplicate(*known);
+        return known;
+    } else if (const auto fault = fault_in(req, path)) {
+        refuse(path, packet, *fault);
+    } else if (ends_stale_connection(now, peer_key(path, req.ca_guid, req.terms.qp.qpn))) {
+        refuse(path, packet, RejectReason::stale_connection);
+    } else {
+        return admit(now, path, packet);
+    }
+    return nullptr;
+}
+
+Manager::Connection* Manager::admit(Time now, const Path& path, const wire::Packet& packet)
+{
+    const auto& req = std::get<wire::Req>(packet.body);
+    Path ends = path;
+    ends.local.port = static_cast<std::uint16_t>(req.service_id);
+    ends.remote.port = req.ip.source_port;
+
+    const auto found = listener_for(ends.local);
+    if (found == listeners_.end()) {
+        refuse(path, packet, RejectReason::invalid_service_id);
+        return nullptr;
+    }
+    auto& [address, listener] = *found;
+    if (listener.waiting.size() >= listener.backlog) {
+        ++counters_.backlog_full;
+        answer(path, packet, wire::Mra{wire::Subject::req, queueing_time});
+        return nullptr;
+    }
+    Connection* connection =
+        create(Side::passive, ends, path, listener.settings, timing_for(req, listener.timing));
+    if (connection == nullptr) {
+        refuse(path, packet, RejectReason::no_resources);
+        return nullptr;
+    }
+
+    connection->tid = packet.tid;
+    index_peer(*connection, packet.local_id, req.ca_guid, req.terms.qp.qpn);
+    apply(now, *connection, req.terms);
+    if (connection->endpoint.state() == State::req_rcvd) {
+        listener.waiting.push_back(connection->id);
+        events_.push(RequestWaiting{address});
+    } else {
+        ++counters_.refused;
+    }
+    return connection;
+}
+
+/// A QP that is offered while we are still connected to it has lost that connection.
+bool Manager::ends_stale_connection(Time now, const detail::PeerKey& qp)
+{
+    Connection* stale = lookup(by_peer_qp_, qp);
+    if (stale != nullptr && stale->endpoint.state() == State::established)
+        apply(now, *stale, Disconnect{});
+    return stale != nullptr;
+}
+
+void Manager::index_peer(Connection& connection, CommId id, Guid guid, Qpn qpn)
+{
+    connection.peer_id = id;
+    connection.peer_guid = guid;
+    by_peer_id_.emplace(peer_key(connection.path, guid, id), connection.id);
+    by_peer_qp_.emplace(peer_key(connection.path, guid, qpn), connection.id);
+}
+
+// All other messages
+
+Manager::Connection* Manager::match(const Path& path, const wire::Packet& packet)
+{
+    // An initiator that gives up before the REP has never learnt our id.
+    const auto* rej = std::get_if<wire::Rej>(&packet.body);
+    if (rej != nullptr && packet.remote_id == CommId{})
+        return lookup(by_peer_id_, peer_key(path, rej->ca_guid, packet.local_id));
+
+    Connection* connection = lookup(packet.remote_id);
+    if (connection == nullptr) return nullptr;
+
+    if (connection->peer_id == CommId{}) {
+        const bool is_rep = std::holds_alternative<wire::Rep>(packet.body);
+        const bool answers_req = rej != nullptr || std::holds_alternative<wire::Mra>(packet.body) ||
+                                 (is_rep && packet.local_id != CommId{});
+        return answers_req && path.remote.ip == connection->path.remote.ip ? connection : nullptr;
+    }
+    const bool from_peer =
+        packet.local_id == connection->peer_id && path.remote == connection->path.remote;
+    return from_peer ? connection : nullptr;
+}
+
+void Manager::on_unmatched(const Path& path, const wire::Packet& packet)
+{
+    // Either way the sender holds on to a connection that we do not have. Let it go at once.
+    ++counters_.unmatched;
+    if (std::holds_alternative<wire::Dreq>(packet.body)) answer(path, packet, wire::Drep{});
+    if (std::holds_alternative<wire::Rep>(packet.body))
+        refuse(path, packet, RejectReason::invalid_comm_id);
+}
+
+void Manager::on_message(Time now, Connection& connection, const Path& path,
+                         const wire::Packet& packet)
+{
+    const State state = connection.endpoint.state();
+    const auto end_orphaned_dreq = [&] {
+        if (state == State::closed && connection.resending) enter_timewait(now, connection);
+    };
+
+    std::visit(detail::Overloaded{
+                   [](const wire::Req&) {}, // See on_req().
+                   [&](const wire::Mra& mra) { on_mra(now, connection, mra); },
+                   [&](const wire::Rej& rej) { apply(now, connection, rej.terms); },
+                   [&](const wire::Rep&) {
+                       if (state == State::req_sent) {
+                           on_first_rep(now, connection, path, packet);
+                       } else if (state == State::closed && !connection.said_goodbye) {
+                           on_unmatched(path, packet);
+                       } else if (connection.side == Side::active) {
+                           on_duplicate(connection);
+                       }
+                   },
+                   [&](wire::Rtu) {
+                       if (state == State::closed && connection.said_goodbye)
+                           send_last_word(connection);
+                       apply(now, connection, Rtu{});
+                   },
+                   [&](wire::Dreq dreq) {
+                       if (dreq.remote_qpn != connection.endpoint.local_qp().qpn) {
+                           ++counters_.unmatched;
+                           return;
+                       }
+                       connection.tid = packet.tid;
+                       apply(now, connection, Dreq{});
+                       end_orphaned_dreq();
+                   },
+                   [&](wire::Drep) {
+                       apply(now, connection, Drep{});
+                       end_orphaned_dreq();
+                   },
+               },
+               packet.body);
+}
+
+void Manager::on_first_rep(Time now, Connection& connection, const Path& path,
+                           const wire::Packet& packet)
+{
+    const auto& rep = std::get<wire::Rep>(packet.body);
+    if (ends_stale_connection(now, peer_key(path, rep.ca_guid, rep.terms.qp.qpn))) {
+        refuse(path, packet, RejectReason::stale_connection);
+        apply(now, connection, Rej{RejectReason::stale_connection});
+        return;
+    }
+    connection.path = path;
+    index_peer(connection, packet.local_id, rep.ca_guid, rep.terms.qp.qpn);
+    apply(now, connection, rep.terms);
+}
+
+/// The peer repeats its REQ or REP, so it lacks our answer.
+void Manager::on_duplicate(Connection& connection)
+{
+    ++counters_.duplicates;
+    switch (connection.endpoint.state()) {
+    case State::req_rcvd:
+    case State::rep_pending:
+        send_once(connection, wire::Mra{wire::Subject::req, thinking_time});
+        break;
+    case State::rep_rcvd:
+    case State::rtu_pending:
+        send_once(connection, wire::Mra{wire::Subject::rep, thinking_time});
+        break;
+    case State::rep_sent: send_last_word(connection); break;
+    case State::established:
+    case State::dreq_sent:
+        if (connection.side == Side::active) send_once(connection, wire::Rtu{});
+        break;
+    case State::closed:
+        if (connection.said_goodbye) send_last_word(connection);
+        break;
+    case State::idle:
+    case State::req_pending:
+    case State::req_sent: break;
+    }
+}
+
+} // namespace ndcm::cep
