@@ -14,11 +14,8 @@ if(NDCM_CEP_ONLY)
 endif()
 
 include(cmake/dependencies.cmake)
-foreach(part ndi cli)
-    if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
-        add_subdirectory(${part})
-    endif()
-endforeach()
+add_subdirectory(ndi)
+add_subdirectory(cli)
 
 if(NDCM_BUILD_TESTS)
     enable_testing()

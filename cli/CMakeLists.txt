@@ -1,0 +1,19 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_executable(ndcm_cli
+    arguments.cpp
+    connect.cpp
+    demo.cpp
+    info.cpp
+    listen.cpp
+    main.cpp
+    report.cpp
+    session.cpp)
+set_target_properties(ndcm_cli PROPERTIES OUTPUT_NAME ndcm)
+ndcm_expose_folder(ndcm_cli PRIVATE)
+ndcm_warnings(ndcm_cli)
+target_compile_definitions(ndcm_cli PRIVATE NDCM_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ndcm_cli PRIVATE ndcm::ndi CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+# It runs once, and optimising CLI11 would be a fifth of the whole build.
+set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)

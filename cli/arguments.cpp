@@ -1,0 +1,151 @@
+#include <cli/arguments.hpp>
+
+#include <cli/report.hpp>
+#include <ndi/error.hpp>
+#include <ndi/units.hpp>
+
+#include <CLI/CLI.hpp>
+
+namespace ndcm::cli {
+namespace {
+
+constexpr std::uint64_t most_connections = std::uint64_t{1} << 53U; // What JSON can count.
+constexpr std::uint64_t most_at_once = 1'000'000;
+
+/// Adds a flag whose value `take` reads, with ndi's own parsers and their messages.
+CLI::Option* add_value(CLI::App& app, const std::string& flag, std::string_view value,
+                       std::string_view help, const std::function<void(const std::string&)>& take)
+{
+    const auto read = [flag, take](const std::string& text) {
+        try {
+            take(text);
+        } catch (const ndi::Error& error) {
+            throw CLI::ValidationError{flag, error.what()};
+        }
+    };
+    return app.add_option_function<std::string>(flag, read, std::string{help})
+        ->type_name(std::string{value});
+}
+
+/// However large, a wish is lowered and not refused.
+std::uint32_t parse_depth(const std::string& text)
+{
+    return static_cast<std::uint32_t>(ndi::parse_number(text, 0, UINT32_MAX));
+}
+
+void add_tunables(CLI::App& app, Arguments& args, bool fabric_only)
+{
+    for (const ndi::Tunable& tunable : ndi::tunables()) {
+        if (fabric_only && tunable.name != "fabric") continue;
+        add_value(app, "--" + std::string{tunable.name}, tunable.value, tunable.help,
+                  [&args, &tunable](const std::string& text) { tunable.set(args.options, text); })
+            ->group("Tunables (also variables: --rnr-retry is NDCM_RNR_RETRY)");
+    }
+}
+
+CLI::App& add_command(CLI::App& app, Arguments& args, Command command, const std::string& name,
+                      const std::string& help)
+{
+    CLI::App& sub = *app.add_subcommand(name, help);
+    sub.parse_complete_callback([&args, command] { args.command = command; });
+    sub.add_flag("--json", args.json, "Print one JSON object a line");
+    return sub;
+}
+
+void add_observers(CLI::App& app, Arguments& args)
+{
+    app.add_flag("--trace", args.trace, "Draw the ladder of messages and QP transitions");
+    add_value(app, "--pcap", "FILE", "roce: write the packets to a file for Wireshark",
+              [&](const std::string& text) { args.pcap = text; });
+}
+
+void add_handshake(CLI::App& app, Arguments& args)
+{
+    app.add_option("ADDR:PORT", args.address, "Such as host:7471, 192.0.2.1:7471 or [::1]:7471")
+        ->required()
+        ->type_name("");
+    add_value(app, "--init-depth", "N", "RDMA reads that we want in flight (as many as possible)",
+              [&](const std::string& text) { args.depths.init_depth = parse_depth(text); });
+    add_value(app, "--resp-res", "N", "RDMA reads that we offer to serve (as many as possible)",
+              [&](const std::string& text) { args.depths.resp_res = parse_depth(text); });
+    app.add_option("--pdata", args.pdata, "Private data for the peer");
+    app.add_flag("--quiet", args.quiet, "Leave out the lines for each connection");
+}
+
+void add_count(CLI::App& app, Arguments& args, std::string_view help)
+{
+    add_value(app, "--count", "N", help, [&](const std::string& text) {
+        args.count = ndi::parse_number(text, 1, most_connections);
+    });
+}
+
+void describe_commands(CLI::App& app, Arguments& args)
+{
+    CLI::App& demo = add_command(app, args, Command::demo, "demo",
+                                 "Make a connection with both ends in this process, and draw it");
+    add_observers(demo, args);
+    add_tunables(demo, args, false);
+
+    CLI::App& info = add_command(app, args, Command::info, "info",
+                                 "Show the adapters and their limits, or the path to a peer");
+    info.add_option("PEER", args.address, "A host name or an address")->type_name("");
+    add_tunables(info, args, true);
+
+    CLI::App& listen = add_command(app, args, Command::listen, "listen", "Accept connections");
+    add_handshake(listen, args);
+    add_count(listen, args, "End when this many have ended or been rejected (never)");
+    listen.add_flag("--reject", args.reject, "Reject every request, with the private data");
+    add_value(listen, "--accept-delay", "SECONDS", "Wait before each answer (0)",
+              [&](const std::string& text) { args.accept_delay = ndi::parse_duration(text); });
+    add_observers(listen, args);
+    add_tunables(listen, args, false);
+
+    CLI::App& connect =
+        add_command(app, args, Command::connect, "connect", "Connect, hold, and disconnect");
+    add_handshake(connect, args);
+    add_count(connect, args, "How many connections to make (1)");
+    add_value(
+        connect, "--parallel", "N", "How many of them at a time (1)",
+        [&](const std::string& text) { args.parallel = ndi::parse_number(text, 1, most_at_once); });
+    add_value(connect, "--hold", "SECONDS", "Stay connected this long, unless the peer goes (0)",
+              [&](const std::string& text) { args.hold = ndi::parse_duration(text); });
+    connect.add_option("--source", args.source, "Connect from this address")->type_name("ADDR");
+    add_observers(connect, args);
+    add_tunables(connect, args, false);
+}
+
+} // namespace
+
+std::variant<Arguments, Status> parse_arguments(std::span<char*> argv)
+{
+    const auto refuse = [&](const std::string& message) {
+        const auto is_json = [](std::string_view word) { return word == "--json"; };
+        Report{std::ranges::any_of(argv, is_json), false}.wrong_usage(message);
+        return Status::wrong_usage;
+    };
+
+    CLI::App app{"An RDMA connection manager in the NetworkDirect style.", "ndcm"};
+    app.ignore_case();
+    app.option_defaults()->ignore_case()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+    app.require_subcommand(0, 1);
+    app.set_version_flag("--version", "ndcm " NDCM_VERSION);
+    app.get_formatter()->column_width(32);
+
+    Arguments args;
+    try {
+        describe_commands(app, args);
+        args.options = ndi::Options::from_environment();
+        app.parse(static_cast<int>(argv.size()), argv.data());
+    } catch (const CLI::Success& request) {
+        app.exit(request);
+        return Status::done;
+    } catch (const CLI::ParseError& error) {
+        return refuse(std::string{error.what()} + "; see --help");
+    } catch (const ndi::Error& error) {
+        return refuse(error.what());
+    }
+    if (app.get_subcommands().empty()) return refuse("a command is needed\n\n" + app.help());
+    return args;
+}
+
+} // namespace ndcm::cli

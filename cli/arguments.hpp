@@ -1,0 +1,40 @@
+#pragma once
+
+#include <ndi/options.hpp>
+
+#include <string>
+#include <variant>
+
+namespace ndcm::cli {
+
+/// The exit statuses.
+enum class Status : std::uint8_t { done = 0, failed = 1, wrong_usage = 2 };
+
+enum class Command : std::uint8_t { demo, info, listen, connect };
+
+struct Arguments {
+    Command command = Command::demo;
+    std::string address;
+    ndi::Options options;
+
+    cep::Depths depths;
+    std::string pdata;
+    std::optional<std::uint64_t> count;
+
+    bool reject = false;
+    cep::Duration accept_delay{};
+
+    std::string source;
+    cep::Duration hold{};
+    std::uint64_t parallel = 1;
+
+    bool json = false;
+    bool quiet = false;
+    bool trace = false;
+    std::optional<std::string> pcap;
+};
+
+/// A Status if there is nothing to run: help or the usage error has then been printed.
+std::variant<Arguments, Status> parse_arguments(std::span<char*> argv);
+
+} // namespace ndcm::cli

@@ -1,0 +1,50 @@
+// ndcm info
+#include <cli/session.hpp>
+
+namespace ndcm::cli {
+namespace {
+
+/// Calls `show` for each address, and reports those for which it throws. Fails if it always does,
+/// or if hardware is unusable.
+Status show_each(Session& session, const std::vector<ndi::Address>& addresses, const auto& show)
+{
+    bool shown = false;
+    bool broken = false;
+    for (const ndi::Address& address : addresses) {
+        try {
+            show(address);
+            shown = true;
+        } catch (const ndi::Error& error) {
+            session.report().error(error.failure());
+            broken = broken || error.code() == ndi::Errc::device_unusable;
+        }
+    }
+    return shown && !broken ? Status::done : Status::failed;
+}
+
+} // namespace
+
+Status run_info(Session& session)
+{
+    const Arguments& args = session.args();
+    const ndi::Fabric fabric = args.options.fabric;
+    const Report& report = session.report();
+    try {
+        report.devices(ndi::rdma_devices(), {});
+    } catch (const ndi::Error& error) {
+        if (fabric == ndi::Fabric::rdmacm) throw;
+        report.devices({}, error.what());
+    }
+
+    if (args.address.empty()) {
+        return show_each(session, ndi::local_addresses(), [&](const ndi::Address& local) {
+            report.adapter(ndi::Adapter{session.executor(), local, fabric}.info());
+        });
+    }
+    return show_each(session, ndi::resolve(args.address), [&](const ndi::Address& peer) {
+        const auto adapter = ndi::Adapter::reaching(session.executor(), peer, fabric);
+        report.path(peer, adapter.info(), adapter.mtu_to(peer));
+    });
+}
+
+} // namespace ndcm::cli

@@ -1,0 +1,82 @@
+// ndcm listen
+#include <cli/session.hpp>
+#include <ndi/listener.hpp>
+
+#include <fmt/core.h>
+
+namespace ndcm::cli {
+namespace {
+
+/// Finds out now what would otherwise fail each request.
+void check_private_data(Session& session, const ndi::Listener& listener)
+{
+    const ndi::Address address = listener.local_address();
+    const ndi::Adapter adapter = address.ip.is_wildcard()
+                                     ? any_adapter(session.executor(), listener.fabric())
+                                     : ndi::Adapter{session.executor(), address, listener.fabric()};
+    const Arguments& args = session.args();
+    const cep::DataLimits limits = adapter.info().max_private_data;
+    const std::size_t limit = args.reject ? limits.reject : limits.reply;
+    if (args.pdata.size() <= limit) return;
+
+    throw ndi::Error{
+        {.code = ndi::Errc::private_data_too_long,
+         .message = fmt::format("{} bytes of private data are too many: a {} carries at most {}",
+                                args.pdata.size(), args.reject ? "reject" : "reply", limit)}};
+}
+
+Task<> answer(Session& session, ndi::Connector& connector)
+{
+    const Arguments& args = session.args();
+    session.report().request(connector);
+    co_await session.sleep(args.accept_delay);
+    if (session.is_stopping()) co_return;
+
+    if (args.reject) {
+        connector.reject(args.pdata);
+        session.report().we_rejected(connector.peer_address(), args.pdata);
+        co_return;
+    }
+    const bool accepted = co_await session.accept(connector, session.offer());
+    if (accepted) co_await session.hold(connector, std::nullopt);
+}
+
+Task<> serve(Session& session, ndi::Connector connector, std::uint64_t& ended)
+{
+    // One connection's trouble, such as no memory for its QP, is not the listener's.
+    try {
+        co_await answer(session, connector);
+    } catch (const ndi::Error& error) {
+        session.report().error(error.failure());
+    }
+    if (++ended == session.args().count) session.stop();
+}
+
+Task<> take_requests(Session& session, ndi::Listener& listener, std::uint64_t& ended)
+{
+    const Session::OnStop on_stop{session, [&] { listener.close(); }};
+    for (;;) {
+        auto [error, connector] = co_await listener.async_get_request(no_throw);
+        if (session.is_stopping()) co_return;
+        if (error)
+            throw ndi::Error{
+                {.code = error, .message = "cannot listen any more: " + error.message()}};
+        session.spawn(serve(session, std::move(connector), ended));
+    }
+}
+
+} // namespace
+
+Status run_listen(Session& session)
+{
+    const Arguments& args = session.args();
+    ndi::Listener listener{session.executor(), args.address, args.options};
+    if (!args.pdata.empty()) check_private_data(session, listener);
+    session.report().listening(listener.local_address(), listener.fabric());
+
+    std::uint64_t ended = 0;
+    session.spawn(take_requests(session, listener, ended));
+    return session.run();
+}
+
+} // namespace ndcm::cli

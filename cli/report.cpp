@@ -1,0 +1,207 @@
+#include <cli/report.hpp>
+
+#include <cep/describe.hpp>
+#include <ndi/connector.hpp>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+namespace ndcm::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+void print(std::FILE* stream, const std::string& line)
+{
+    std::fputs((line + '\n').c_str(), stream);
+    std::fflush(stream);
+}
+
+void print(const Json& event)
+{
+    print(stdout, event.dump(-1, ' ', true, Json::error_handler_t::replace));
+}
+
+void complain(const std::string& message)
+{
+    print(stderr, "ndcm: " + message);
+}
+
+std::string hex(cep::Bytes bytes)
+{
+    std::string text;
+    for (const std::byte byte : bytes) text += fmt::format("{:02x}", std::to_integer<int>(byte));
+    return text;
+}
+
+/// The members that requests and established connections share.
+Json with_terms(Json event, const ndi::Connector& connector)
+{
+    const auto [data, depths] = connector.peer_data_and_depths();
+    event["peer"] = connector.peer_address().to_string();
+    event["init_depth"] = depths.init_depth;
+    event["resp_res"] = depths.resp_res;
+    event["pdata"] = hex(data.bytes());
+    return event;
+}
+
+std::string terms(const ndi::Connector& connector)
+{
+    const auto [data, depths] = connector.peer_data_and_depths();
+    return fmt::format("{}, private data {}", describe(depths), cep::quote(data.bytes()));
+}
+
+Json to_json(const ndi::AdapterInfo& info)
+{
+    const auto [request, reply, reject] = info.max_private_data;
+    return {{"event", "result"},
+            {"address", info.address.to_string()},
+            {"fabric", name(info.fabric)},
+            {"interface", info.interface},
+            {"device", info.device},
+            {"transport", info.transport},
+            {"mtu", to_bytes(info.mtu)},
+            {"max_init_depth", info.max_depths.init_depth},
+            {"max_resp_res", info.max_depths.resp_res},
+            {"max_pdata", {{"request", request}, {"reply", reply}, {"reject", reject}}}};
+}
+
+} // namespace
+
+void Report::listening(const ndi::Address& address, ndi::Fabric fabric) const
+{
+    if (!json_)
+        return print(stdout,
+                     fmt::format("listening on {} ({})", address.to_string(), name(fabric)));
+    print({{"event", "listening"}, {"address", address.to_string()}, {"fabric", name(fabric)}});
+}
+
+void Report::request(const ndi::Connector& connector) const
+{
+    if (quiet_) return;
+    if (json_) return print(with_terms({{"event", "request"}}, connector));
+    print(stdout, fmt::format("request from {}: up to {}", connector.peer_address().to_string(),
+                              terms(connector)));
+}
+
+void Report::established(const ndi::Connector& connector, const cep::QpAttributes& qp) const
+{
+    if (quiet_) return;
+    const std::string_view fabric = name(connector.adapter().fabric());
+    if (!json_) {
+        return print(stdout, fmt::format("established with {} ({}): {}, QP in {}",
+                                         connector.peer_address().to_string(), fabric,
+                                         terms(connector), name(qp.state)));
+    }
+    Json event = with_terms({{"event", "established"}, {"fabric", fabric}}, connector);
+    event["qp"] = {{"state", name(qp.state)},
+                   {"max_rd_atomic", qp.max_rd_atomic},
+                   {"max_dest_rd_atomic", qp.max_dest_rd_atomic}};
+    print(event);
+}
+
+void Report::we_rejected(const ndi::Address& peer, std::string_view data) const
+{
+    if (quiet_) return;
+    const std::string message = "rejected the request from " + peer.to_string();
+    if (!json_) return print(stdout, message);
+    print({{"event", "rejected"},
+           {"reason", cep::RejectReason::consumer},
+           {"pdata", hex(cep::bytes_of(data))},
+           {"message", message}});
+}
+
+void Report::disconnected(const ndi::Address& peer) const
+{
+    if (quiet_) return;
+    if (!json_) return print(stdout, "disconnected from " + peer.to_string());
+    print({{"event", "disconnected"}, {"peer", peer.to_string()}});
+}
+
+void Report::failed(const ndi::Connector& connector)
+{
+    if (std::exchange(has_failed_, true) && quiet_) return;
+    const ndi::Failure failure = connector.failure();
+    if (!failure.reason) return error(failure);
+
+    const cep::PrivateData data = connector.peer_data_and_depths().data;
+    if (!json_) {
+        const std::string text = cep::quote(data.bytes());
+        return complain(failure.message + (text == cep::quote({}) ? "" : "; it says " + text));
+    }
+    print({{"event", "rejected"},
+           {"reason", *failure.reason},
+           {"pdata", hex(data.bytes())},
+           {"message", failure.message}});
+}
+
+void Report::totals(std::uint64_t established, std::uint64_t failed, cep::Duration elapsed) const
+{
+    const double seconds = std::chrono::duration<double>{elapsed}.count();
+    if (!json_)
+        return print(stdout, fmt::format("{} established, {} failed, in {:.3f} s", established,
+                                         failed, seconds));
+    print({{"event", "result"},
+           {"established", established},
+           {"failed", failed},
+           {"seconds", seconds}});
+}
+
+void Report::error(const ndi::Failure& failure) const
+{
+    if (!json_) return complain(failure.message);
+    print({{"event", "error"}, {"phase", name(failure.phase)}, {"message", failure.message}});
+}
+
+void Report::wrong_usage(const std::string& message) const
+{
+    complain(message);
+    if (json_) print({{"event", "error"}, {"phase", "usage"}, {"message", message}});
+}
+
+void Report::devices(const std::vector<std::string>& names, const std::string& why_none) const
+{
+    if (json_) return print({{"event", "result"}, {"devices", names}, {"message", why_none}});
+    print(stdout, names.empty() ? "rdmacm: " + why_none
+                                : fmt::format("RDMA devices: {}", fmt::join(names, ", ")));
+}
+
+void Report::adapter(const ndi::AdapterInfo& info) const
+{
+    if (json_) return print(to_json(info));
+
+    const auto [request, reply, reject] = info.max_private_data;
+    print(stdout,
+          fmt::format("\n{} on {}\n"
+                      "  fabric        {}: {} {}, MTU up to {}\n"
+                      "  depths        up to {}\n"
+                      "  private data  {} bytes with a request, {} with a reply, {} with a reject",
+                      info.address.to_string(), info.interface, name(info.fabric), info.transport,
+                      info.device.empty() ? "in user space" : "on " + info.device,
+                      to_bytes(info.mtu), describe(info.max_depths), request, reply, reject));
+}
+
+void Report::path(const ndi::Address& peer, const ndi::AdapterInfo& info, cep::Mtu mtu) const
+{
+    if (!json_) {
+        adapter(info);
+        return print(stdout, fmt::format("  reaches       {}, with path MTU {}", peer.to_string(),
+                                         to_bytes(mtu)));
+    }
+    Json event = to_json(info);
+    event["peer"] = peer.to_string();
+    event["path_mtu"] = to_bytes(mtu);
+    print(event);
+}
+
+void Report::remark(const std::string& line) const
+{
+    if (!json_) print(stdout, line);
+}
+
+void Report::trace(const std::string& line) const
+{
+    print(json_ ? stderr : stdout, line);
+}
+
+} // namespace ndcm::cli

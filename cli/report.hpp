@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cep/endpoint.hpp>
+#include <ndi/adapter_info.hpp>
+#include <ndi/error.hpp>
+
+namespace ndcm::ndi {
+class Connector;
+} // namespace ndcm::ndi
+
+namespace ndcm::cli {
+
+/// Everything that the program prints, as text or as JSON. Each line is flushed at once.
+class Report {
+public:
+    Report(bool json, bool quiet) : json_{json}, quiet_{quiet} {}
+
+    void listening(const ndi::Address& address, ndi::Fabric fabric) const;
+
+    // The lines for each connection
+    void request(const ndi::Connector& connector) const;
+    void established(const ndi::Connector& connector, const cep::QpAttributes& qp) const;
+    void we_rejected(const ndi::Address& peer, std::string_view data) const;
+    void disconnected(const ndi::Address& peer) const;
+    /// Its latest failure. When quiet, only the first of these is printed.
+    void failed(const ndi::Connector& connector);
+
+    void totals(std::uint64_t established, std::uint64_t failed, cep::Duration elapsed) const;
+    void error(const ndi::Failure& failure) const;
+    void wrong_usage(const std::string& message) const;
+
+    // ndcm info
+    void devices(const std::vector<std::string>& names, const std::string& why_none) const;
+    void adapter(const ndi::AdapterInfo& info) const;
+    void path(const ndi::Address& peer, const ndi::AdapterInfo& info, cep::Mtu mtu) const;
+
+    /// A line for people only, which JSON leaves out.
+    void remark(const std::string& line) const;
+    /// A line of the ladder. Beside JSON it goes to the standard error.
+    void trace(const std::string& line) const;
+
+private:
+    bool json_;
+    bool quiet_;
+    bool has_failed_ = false;
+};
+
+} // namespace ndcm::cli

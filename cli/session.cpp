@@ -1,0 +1,148 @@
+#include <cli/session.hpp>
+
+#include <ndi/context.hpp>
+
+#include <boost/asio/bind_cancellation_slot.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+
+namespace ndcm::cli {
+
+namespace asio = boost::asio;
+
+struct Session::Loop {
+    asio::io_context context{1};
+    asio::signal_set signals{context, SIGINT, SIGTERM};
+};
+
+Session::Session(const Arguments& args)
+    : args_{args}, report_{args.json, args.quiet}, loop_{std::make_unique<Loop>()}
+{
+    if (args.pcap) ndi::start_capture(executor(), *args.pcap);
+    if (args.trace) draw_ladder(false);
+}
+
+Session::~Session() = default;
+
+ndi::Executor Session::executor() const
+{
+    return loop_->context.get_executor();
+}
+
+void Session::draw_ladder(bool both_ends)
+{
+    ndi::set_tracer(executor(), [this, both_ends, start = std::optional<cep::Time>{}](
+                                    const ndi::TraceEvent& event) mutable {
+        if (both_ends && event.received) return;
+        const cep::Time now = std::chrono::steady_clock::now();
+        if (!start) report_.trace(cep::draw_ladder_head());
+        start = start.value_or(now);
+        report_.trace(cep::draw(event.rung, now - *start));
+    });
+}
+
+void Session::spawn(Task<> task)
+{
+    ++tasks_;
+    asio::co_spawn(executor(), std::move(task), [this](const std::exception_ptr& thrown) {
+        if (--tasks_ == 0) loop_->signals.cancel();
+        try {
+            if (thrown) std::rethrow_exception(thrown);
+        } catch (const ndi::Error& error) {
+            if (!stopping_) report_.error(error.failure());
+            set_status(status_of(error.code()));
+            stop();
+        }
+    });
+}
+
+Status Session::run()
+{
+    loop_->signals.async_wait([this](ndi::error_code error, int) {
+        if (error) return;
+        loop_->signals.clear(); // A second Ctrl-C ends the process at once.
+        stop();
+    });
+    loop_->context.run();
+    ndi::stop_capture(executor());
+    return status_;
+}
+
+void Session::stop()
+{
+    stopping_ = true;
+    for (const auto& cancel : on_stop_) cancel();
+}
+
+Task<> Session::sleep(cep::Duration duration)
+{
+    if (stopping_ || duration == cep::Duration{}) co_return;
+    asio::steady_timer timer{executor(), duration};
+    const OnStop on_stop{*this, [&] { timer.cancel(); }};
+    co_await timer.async_wait(no_throw);
+}
+
+Task<bool> Session::accept(ndi::Connector& connector, ndi::Offer offer)
+{
+    const ndi::QueuePair qp = connector.queue_pair();
+    const OnStop on_stop{*this, [&] { connector.cancel(); }};
+
+    // The QP is read as the reply leaves: when the accept ends, a quick peer may have gone again.
+    cep::QpAttributes attributes;
+    const auto start = [&](auto handler) {
+        connector.async_accept(offer, std::move(handler));
+        attributes = qp.query();
+    };
+    auto token = no_throw;
+    const auto [error] =
+        co_await asio::async_initiate<decltype(token), void(ndi::error_code)>(start, token);
+
+    if (!error) report_.established(connector, attributes);
+    if (error && !stopping_) report_.failed(connector);
+    co_return !error;
+}
+
+Task<bool> Session::hold(ndi::Connector& connector, std::optional<cep::Duration> limit)
+{
+    ndi::error_code error;
+    if (!stopping_ && limit != cep::Duration{}) {
+        // Shared with the timer's handler, which may be under way when the wait ends.
+        const auto give_up = std::make_shared<asio::cancellation_signal>();
+        const auto emit = [give_up] { give_up->emit(asio::cancellation_type::terminal); };
+        const OnStop on_stop{*this, emit};
+        asio::steady_timer timer{executor(), limit.value_or(cep::Duration::max())};
+        timer.async_wait([emit](ndi::error_code) { emit(); });
+
+        std::tie(error) = co_await connector.async_wait_disconnect(
+            asio::bind_cancellation_slot(give_up->slot(), no_throw));
+        if (error == asio::error::operation_aborted) error = {};
+    }
+    if (!error) std::tie(error) = co_await connector.async_disconnect(no_throw);
+
+    if (error) report_.failed(connector);
+    report_.disconnected(connector.peer_address());
+    co_return !error;
+}
+
+Status status_of(const ndi::error_code& error)
+{
+    return error == ndi::Errc::bad_address ? Status::wrong_usage : Status::failed;
+}
+
+ndi::Adapter any_adapter(const ndi::Executor& executor, ndi::Fabric fabric)
+{
+    ndi::Failure why_not{.code = ndi::Errc::no_device, .message = "no network interface is up"};
+    const std::vector<ndi::Address> addresses = ndi::local_addresses();
+    for (const ndi::Address& address : addresses) {
+        try {
+            return {executor, address, fabric};
+        } catch (const ndi::Error& error) {
+            if (address == addresses.front()) why_not = error.failure();
+        }
+    }
+    throw ndi::Error{why_not};
+}
+
+} // namespace ndcm::cli

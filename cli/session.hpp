@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cli/arguments.hpp>
+#include <cli/report.hpp>
+#include <ndi/connector.hpp>
+
+#include <boost/asio/as_tuple.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
+#include <list>
+
+namespace ndcm::cli {
+
+template <class T = void>
+using Task = boost::asio::awaitable<T>;
+
+/// The token for an operation whose error is looked at, not thrown.
+inline constexpr auto no_throw = boost::asio::as_tuple(boost::asio::use_awaitable);
+
+/// One run of a command: its tasks on one thread, Ctrl-C, the trace and the capture.
+class Session {
+public:
+    /// Cancels something when the session stops, for as long as it lives.
+    class OnStop {
+    public:
+        OnStop(Session& session, std::function<void()> cancel)
+            : list_{session.on_stop_}, entry_{list_.insert(list_.end(), std::move(cancel))}
+        {}
+        OnStop(const OnStop&) = delete;
+        OnStop& operator=(const OnStop&) = delete;
+        ~OnStop() { list_.erase(entry_); }
+
+    private:
+        std::list<std::function<void()>>& list_;
+        std::list<std::function<void()>>::iterator entry_;
+    };
+
+    explicit Session(const Arguments& args);
+    ~Session();
+
+    [[nodiscard]] const Arguments& args() const { return args_; }
+    [[nodiscard]] Report& report() { return report_; }
+    [[nodiscard]] ndi::Executor executor() const;
+    [[nodiscard]] ndi::Offer offer() const { return {args_.depths, args_.pdata}; }
+
+    /// Draws the ladder from now on. With both ends in this process each message is drawn once.
+    void draw_ladder(bool both_ends);
+
+    /// Starts a task. If it throws, that is reported and the session fails and stops.
+    void spawn(Task<> task);
+
+    /// Runs until every task has ended.
+    Status run();
+
+    /// Asks every task to disconnect and end, as Ctrl-C does.
+    void stop();
+    [[nodiscard]] bool is_stopping() const { return stopping_; }
+
+    void set_status(Status status) { status_ = std::max(status_, status); }
+
+    /// Waits, but not beyond a stop.
+    Task<> sleep(cep::Duration duration);
+
+    /// Accepts and reports it. False if that failed.
+    Task<bool> accept(ndi::Connector& connector, ndi::Offer offer);
+
+    /// Stays connected until the peer goes, the session stops or `limit` is over. Then
+    /// disconnects, and reports it. False if the connection failed.
+    Task<bool> hold(ndi::Connector& connector, std::optional<cep::Duration> limit);
+
+private:
+    struct Loop;
+
+    const Arguments& args_;
+    Report report_;
+    std::list<std::function<void()>> on_stop_;
+    std::size_t tasks_ = 0;
+    bool stopping_ = false;
+    Status status_ = Status::done;
+    std::unique_ptr<Loop> loop_;
+};
+
+/// The status for an error: a malformed address is the user's slip.
+Status status_of(const ndi::error_code& error);
+
+// The commands. Each may throw an ndi::Error.
+Status run_demo(Session& session);
+Status run_info(Session& session);
+Status run_listen(Session& session);
+Status run_connect(Session& session);
+
+/// The first of this machine's addresses that has an adapter on `fabric`. Throws why none has.
+ndi::Adapter any_adapter(const ndi::Executor& executor, ndi::Fabric fabric);
+
+} // namespace ndcm::cli

@@ -1,0 +1,45 @@
+# Only this part sees rdma-core.
+add_library(ndcm_rdmacm OBJECT
+    rdmacm/channel.cpp
+    rdmacm/hardware.cpp
+    rdmacm/link.cpp
+    rdmacm/port.cpp
+    rdmacm/probe.cpp
+    rdmacm/provider.cpp
+    rdmacm/qp.cpp)
+ndcm_expose_folder(ndcm_rdmacm PRIVATE)
+ndcm_warnings(ndcm_rdmacm)
+set_target_properties(ndcm_rdmacm PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(ndcm_rdmacm PRIVATE ndcm::cep Boost::headers fmt::fmt PkgConfig::RDMA)
+
+ndcm_library(ndi
+    adapter.cpp
+    address.cpp
+    connector.cpp
+    context.cpp
+    error.cpp
+    listener.cpp
+    options.cpp
+    queue_pair.cpp
+    units.cpp
+    detail/choice.cpp
+    detail/connection.cpp
+    detail/connection_dial.cpp
+    detail/explain.cpp
+    detail/fabric.cpp
+    detail/failure.cpp
+    detail/network.cpp
+    detail/runtime.cpp
+    detail/workers.cpp
+    roce/capture.cpp
+    roce/device.cpp
+    roce/icrc.cpp
+    roce/link.cpp
+    roce/packet.cpp
+    roce/qp.cpp
+    roce/socket.cpp
+    roce/stack.cpp)
+ndcm_expose_folder(ndcm_ndi PUBLIC)
+target_link_libraries(ndcm_ndi
+    PUBLIC ndcm::cep Boost::headers Threads::Threads
+    PRIVATE ndcm_rdmacm fmt::fmt PkgConfig::ISAL)

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <ndi/adapter_info.hpp>
+#include <ndi/async.hpp>
+
+#include <memory>
+
+namespace ndcm::ndi {
+
+namespace detail {
+class Device;
+struct Access;
+} // namespace detail
+
+/// One local address on one fabric. Copies share the adapter, and any thread may use them.
+class Adapter {
+public:
+    /// Opens the adapter for `local`, whose port is ignored.
+    /// @throws Error with Errc::address_not_local, Errc::no_device, or Errc::device_unusable:
+    /// hardware that is present but cannot be used is never passed over for roce.
+    Adapter(const Executor& executor, const Address& local,
+            Fabric fabric = Options::from_environment().fabric);
+
+    /// The adapter from which the route to `peer` leaves. Nothing is sent.
+    /// @throws Error as the constructor does, or with Errc::unreachable.
+    [[nodiscard]] static Adapter reaching(const Executor& executor, const Address& peer,
+                                          Fabric fabric = Options::from_environment().fabric);
+
+    /// The fabric that it is on. Never Fabric::automatic.
+    [[nodiscard]] Fabric fabric() const;
+
+    /// What it is and can do.
+    [[nodiscard]] AdapterInfo info() const;
+
+    /// The path MTU that a connection from here to `peer` would have. Nothing is sent.
+    /// @throws Error with Errc::unreachable.
+    [[nodiscard]] cep::Mtu mtu_to(const Address& peer) const;
+
+    /// The executor that it, and all that is made from it, completes on.
+    [[nodiscard]] const Executor& get_executor() const { return executor_; }
+
+private:
+    friend detail::Access;
+    Adapter(Executor executor, std::shared_ptr<detail::Device> device);
+
+    Executor executor_;
+    std::shared_ptr<detail::Device> core_;
+};
+
+/// The addresses of this machine's interfaces that are up, with loopback last.
+[[nodiscard]] std::vector<Address> local_addresses();
+
+/// The names of the kernel's RDMA devices.
+/// @throws Error that says what is missing, if there is none or they cannot be used.
+[[nodiscard]] std::vector<std::string> rdma_devices();
+
+} // namespace ndcm::ndi

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cep/private_data.hpp>
+#include <ndi/address.hpp>
+#include <ndi/options.hpp>
+
+namespace ndcm::ndi {
+
+/// What an adapter is, and what it can do. Ask these rather than which fabric it is on.
+struct AdapterInfo {
+    Fabric fabric = Fabric::roce;  ///< Never Fabric::automatic.
+    Address address;               ///< With port 0.
+    std::string interface;         ///< The network interface that has the address.
+    std::string device;            ///< The RDMA device, such as "mlx5_0". Empty on roce.
+    std::string transport;         ///< "InfiniBand", "RoCE" or "iWARP".
+    cep::Mtu mtu = cep::Mtu::b256; ///< The largest path MTU of its port.
+
+    cep::Depths max_depths;           ///< What wishes are lowered to.
+    cep::DataLimits max_private_data; ///< More is an error.
+    /// Whether private data arrives with its own length, and not padded with zeros to the limit.
+    bool exact_private_data = false;
+    /// Whether an accept waits for the initiator to complete, so that it can still reject. If
+    /// not, as on iWARP, completing does nothing and rejecting the reply is a disconnect.
+    bool has_rtu = true;
+};
+
+} // namespace ndcm::ndi

@@ -1,0 +1,183 @@
+#pragma once
+
+#include <cep/endpoint.hpp>
+#include <ndi/offer.hpp>
+#include <ndi/queue_pair.hpp>
+
+#include <variant>
+
+namespace ndcm::ndi {
+
+namespace detail {
+class Connection;
+} // namespace detail
+
+/// The peer to connect to: an Address, or text as resolve() takes it.
+class Peer {
+public:
+    /// That address.
+    Peer(const Address& address) : value_{address} {}
+
+    /// "host:port", where the host may be a name.
+    template <std::convertible_to<std::string_view> Text>
+    Peer(const Text& text) : value_{std::string{std::string_view{text}}}
+    {}
+
+private:
+    friend class Connector;
+    std::variant<Address, std::string> value_;
+};
+
+/// One side of one connection, from the request to the disconnect.
+///
+/// Make one to connect, or get one from a Listener to accept. It serves one attempt, but a call
+/// that fails before anything is sent leaves it as it was. When an operation fails, failure() has
+/// the particulars. Any thread may use it; moving and destroying are the owner's alone.
+class Connector {
+public:
+    /// An empty connector, like one that was moved from. It can be closed, assigned and destroyed;
+    /// any other call throws an Error with Errc::wrong_state.
+    Connector() = default;
+
+    /// A connector that is ready to connect.
+    explicit Connector(const Executor& executor,
+                       const Options& options = Options::from_environment());
+
+    /// Takes over `other`'s connection and pending operations.
+    Connector(Connector&& other) noexcept = default;
+
+    /// Closes this connector first.
+    Connector& operator=(Connector&& other) noexcept;
+
+    /// Closes.
+    ~Connector() { close(); }
+
+    /// Connects from `source`, rather than from where the route leaves. Port 0 means any.
+    /// @throws Error as Adapter's constructor does, or with Errc::wrong_state after a connect.
+    void bind(const Address& source);
+
+    /// Uses `qp` for the coming connect or accept. Without this, the connector makes a QP itself.
+    /// @throws Error with Errc::wrong_state if that is too late or `qp` has been used, and with
+    /// Errc::bad_argument if `qp` is on another device than the request or the bound address.
+    void attach(const QueuePair& qp);
+
+    /// Connects to `peer`: async_request() and async_complete() in one.
+    template <TokenFor Token = DefaultToken>
+    auto async_connect(Peer peer, const Offer& offer = {}, Token&& token = {})
+    {
+        return detail::initiate(std::forward<Token>(token), &start_connect, self(), std::move(peer),
+                                offer.depths, copy(offer.data), true);
+    }
+
+    /// Sends a request to `peer`, and ends when the reply is here. Look at peer_data_and_depths(),
+    /// then call async_complete() or reject(). A name's addresses are tried in turn.
+    ///
+    /// Fails with Errc::no_listener, Errc::rejected (the peer's data can be read),
+    /// Errc::unreachable, Errc::timed_out, Errc::depth_mismatch, Errc::private_data_too_long, or
+    /// what resolve() or opening an Adapter would throw. Terminal cancellation tells the peer.
+    template <TokenFor Token = DefaultToken>
+    auto async_request(Peer peer, const Offer& offer = {}, Token&& token = {})
+    {
+        return detail::initiate(std::forward<Token>(token), &start_connect, self(), std::move(peer),
+                                offer.depths, copy(offer.data), false);
+    }
+
+    /// Takes the reply: moves the QP to RTS and tells the peer. Fails if the peer has gone.
+    template <TokenFor Token = DefaultToken>
+    auto async_complete(Token&& token = {})
+    {
+        return detail::initiate(std::forward<Token>(token), &start_complete, self());
+    }
+
+    /// Accepts the request, and ends when the initiator has completed.
+    ///
+    /// Fails with Errc::rejected (the peer's data can be read), Errc::peer_gave_up,
+    /// Errc::timed_out or Errc::private_data_too_long. Terminal cancellation tells the peer.
+    template <TokenFor Token = DefaultToken>
+    auto async_accept(const Offer& offer = {}, Token&& token = {})
+    {
+        return detail::initiate(std::forward<Token>(token), &start_accept, self(), offer.depths,
+                                copy(offer.data));
+    }
+
+    /// Refuses the request or the reply, with `data` for the peer. If the peer has already given
+    /// up, there is nothing to do.
+    /// @throws Error with Errc::private_data_too_long or Errc::wrong_state.
+    void reject(Bytes data = {});
+
+    /// Ends the connection, and waits for the peer's answer. It succeeds too if the connection is
+    /// already ending or has ended. With Errc::timed_out the peer did not answer, but the
+    /// connection has ended all the same, as it has after terminal cancellation.
+    template <TokenFor Token = DefaultToken>
+    auto async_disconnect(Token&& token = {})
+    {
+        return detail::initiate(std::forward<Token>(token), &start_disconnect, self());
+    }
+
+    /// Waits until the connection has ended: with success if either side disconnected, else with
+    /// the cause. There is nothing to acknowledge. Cancelling it changes nothing.
+    template <TokenFor Token = DefaultToken>
+    auto async_wait_disconnect(Token&& token = {})
+    {
+        return detail::initiate(std::forward<Token>(token), &start_wait, self());
+    }
+
+    /// Cancels every pending operation, as terminal cancellation does.
+    void cancel();
+
+    /// Ends the attempt or the connection at once, tells the peer, and aborts pending operations.
+    /// It never waits, and works in any state and any number of times. The queries still answer.
+    void close() noexcept;
+
+    /// The private data of the peer's request, reply or reject, and both depths in our view: for a
+    /// pending request the most that can be had, and after that the final ones.
+    [[nodiscard]] cep::PeerDataAndDepths peer_data_and_depths() const;
+
+    /// Our address. Until there is a request, the bound one or the wildcard.
+    [[nodiscard]] Address local_address() const;
+
+    /// The peer's address. Until there is a request, the wildcard.
+    [[nodiscard]] Address peer_address() const;
+
+    /// Whether it is established, and not disconnecting.
+    [[nodiscard]] bool is_connected() const;
+
+    /// The particulars of the latest operation that failed. Its code is empty if none has.
+    [[nodiscard]] Failure failure() const;
+
+    /// The adapter that the connection is on.
+    /// @throws Error with Errc::wrong_state until a bind, an attach or a request has settled it.
+    [[nodiscard]] Adapter adapter() const;
+
+    /// The attached QP, or else the connector's own, which is made now if need be.
+    /// @throws Error as adapter() and QueuePair's constructor do.
+    [[nodiscard]] QueuePair queue_pair();
+
+    /// The executor that its operations complete on.
+    [[nodiscard]] const Executor& get_executor() const { return self_.executor; }
+
+private:
+    friend detail::Access;
+    using Data = std::vector<std::byte>;
+    using Done = detail::Handler<>;
+
+    struct Self {
+        Executor executor;
+        std::shared_ptr<detail::Connection> core;
+    };
+
+    Connector(Executor executor, std::shared_ptr<detail::Connection> core);
+
+    [[nodiscard]] const Self& self() const;
+    static Data copy(Bytes data);
+    static void start_connect(const Self& self, Peer peer, Depths depths, Data data, bool complete,
+                              Done done);
+    static void start_complete(const Self& self, Done done);
+    static void start_accept(const Self& self, Depths depths, const Data& data, Done done);
+    static void start_disconnect(const Self& self, Done done);
+    static void start_wait(const Self& self, Done done);
+
+    Self self_;
+};
+
+} // namespace ndcm::ndi

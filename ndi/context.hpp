@@ -1,0 +1,27 @@
+// Settings that hold for every ndcm object on one execution context.
+#pragma once
+
+#include <ndi/async.hpp>
+#include <ndi/trace.hpp>
+
+#include <string>
+
+namespace ndcm::ndi {
+
+/// Reports the steps of every connection on `executor`'s context. An empty `tracer` stops that.
+void set_tracer(const Executor& executor, Tracer tracer);
+
+/// Writes the roce fabric's packets on that context to a new pcap file at `path`, from now on.
+/// They appear as they would between adapters, to port 4791 and with the ICRC to match. While it
+/// lasts, opening anything on rdmacm gives Errc::not_supported, as its packets are out of reach.
+/// @throws Error if the file cannot be written.
+void start_capture(const Executor& executor, const std::string& path);
+
+/// Ends that capture, if any. @throws Error if any of it could not be written.
+void stop_capture(const Executor& executor);
+
+/// Gives that context's connections a thread of their own, so that peers are answered while the
+/// application is busy or does not run the context. Handlers still run on their executors.
+void start_progress_thread(const Executor& executor);
+
+} // namespace ndcm::ndi

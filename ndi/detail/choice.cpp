@@ -1,0 +1,28 @@
+#include <ndi/detail/choice.hpp>
+
+#include <ndi/detail/failure.hpp>
+#include <ndi/rdmacm/probe.hpp>
+#include <ndi/roce/capture.hpp>
+
+namespace ndcm::ndi::detail {
+
+Fabric choose_fabric(Runtime& runtime, const Address& local, Fabric wish)
+{
+    if (wish == Fabric::automatic) wish = rdmacm::claims(local) ? Fabric::rdmacm : Fabric::roce;
+    if (wish == Fabric::rdmacm && roce::capture_of(runtime).is_open()) {
+        fail(Errc::not_supported,
+             "cannot capture on rdmacm, whose packets never pass through ndcm; "
+             "use the roce fabric, or tcpdump on the device");
+    }
+    return wish;
+}
+
+std::shared_ptr<Device> open_device(Runtime& runtime, const Address& local, Fabric wish)
+{
+    if (local.ip.is_wildcard())
+        fail(Errc::bad_address, "an adapter needs one address, and {} stands for all",
+             local.host());
+    return runtime.provider(choose_fabric(runtime, local, wish)).open(local);
+}
+
+} // namespace ndcm::ndi::detail

@@ -1,0 +1,26 @@
+// A pending operation, as the code that finishes it sees it.
+#pragma once
+
+#include <ndi/detail/runtime.hpp>
+#include <ndi/error.hpp>
+
+namespace ndcm::ndi::detail {
+
+/// Whether giving up leaves the object as it was. If not, only terminal cancellation is honoured.
+enum class Cancel : std::uint8_t { harmless, terminal };
+
+template <class... Results>
+class Operation : public Waiting {
+public:
+    /// Posts the handler. Later calls do nothing.
+    virtual void finish(error_code error, Results... results) = 0;
+
+    /// `react` runs under the lock if the operation is cancelled while it pends, and must finish
+    /// it.
+    virtual void on_cancel(Cancel kind, std::function<void()> react) = 0;
+};
+
+template <class... Results>
+using Completion = std::shared_ptr<Operation<Results...>>;
+
+} // namespace ndcm::ndi::detail

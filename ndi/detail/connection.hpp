@@ -1,0 +1,98 @@
+#pragma once
+
+#include <ndi/detail/completion.hpp>
+#include <ndi/detail/fabric.hpp>
+
+#include <deque>
+#include <variant>
+
+namespace ndcm::ndi::detail {
+
+/// What is behind a Connector: its operations and deadlines, over a Link of either fabric.
+class Connection : Pinned {
+public:
+    /// What to send, and how far to go.
+    struct Request {
+        std::variant<Address, std::string> peer;
+        cep::Depths depths;
+        std::vector<std::byte> data;
+        bool complete = false;
+    };
+
+    /// `request` is a link from a Port, or null for the active side.
+    Connection(Runtime& runtime, const Options& options, std::shared_ptr<Link> request = {});
+    ~Connection();
+
+    // As Connector's. The operations report through `done`; the others throw.
+    void bind(const Address& source);
+    void attach(std::shared_ptr<Qp> qp);
+    void connect(Request request, const Completion<>& done);
+    void complete(const Completion<>& done);
+    void accept(cep::Depths depths, cep::Bytes data, const Completion<>& done);
+    void reject(cep::Bytes data);
+    void disconnect(const Completion<>& done);
+    void wait(const Completion<>& done);
+    void cancel();
+    void close();
+
+    [[nodiscard]] Runtime& runtime() const { return runtime_; }
+    [[nodiscard]] const Link* link() const { return link_.get(); }
+    [[nodiscard]] cep::State state() const;
+    [[nodiscard]] cep::Path ends() const;
+    [[nodiscard]] const Failure& failure() const { return failure_; }
+    [[nodiscard]] std::shared_ptr<Device> device() const;
+    [[nodiscard]] std::shared_ptr<Qp> qp();
+
+private:
+    /// A connect in progress.
+    struct Dial {
+        Request request;
+        std::deque<Address> untried;
+        std::optional<Failure> best_failure;
+    };
+
+    // connection_dial.cpp: from a name to a request
+    void look_up(const std::string& name);
+    void dial(const std::vector<Address>& addresses);
+    void dial_next();
+    void send_request(const Address& peer);
+    bool dial_again(const Failure& failure);
+
+    // connection.cpp
+    [[nodiscard]] Failure refusal(std::string_view call) const;
+    [[nodiscard]] Failure outcome() const;
+    void adopt(std::shared_ptr<Link> link);
+    void offer(const cep::Input& call, cep::Depths wish);
+    void begin_handshake(const Completion<>& done);
+    void end_handshake(const Failure& failure = {});
+    void abandon_handshake();
+    void finish(const Completion<>& done, const Failure& failure = {});
+    void finish_all(std::vector<Completion<>>& operations, const Failure& failure = {});
+    void start_deadline(cep::Duration limit);
+    void on_deadline();
+    void on_notice(cep::Notice notice);
+    void on_closed();
+
+    Runtime& runtime_;
+    Options options_;
+    std::shared_ptr<Device> source_; // From bind() or attach().
+    std::uint16_t source_port_ = 0;
+    std::shared_ptr<Qp> qp_;
+    bool own_qp_ = true;
+    std::shared_ptr<Link> link_;
+    std::shared_ptr<Dial> dial_;
+    cep::Depths wish_;
+
+    Completion<> handshake_;
+    std::vector<Completion<>> disconnects_;
+    std::vector<Completion<>> waits_;
+    Timer deadline_;
+    std::optional<cep::Duration> expired_after_;
+
+    Phase phase_ = Phase::setup;
+    Failure failure_;
+    bool was_established_ = false;
+    bool closed_ = false;
+};
+
+} // namespace ndcm::ndi::detail

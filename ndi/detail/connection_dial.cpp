@@ -1,0 +1,106 @@
+// The active side's first steps: from a name to a request, trying each of its addresses.
+#include <ndi/detail/choice.hpp>
+#include <ndi/detail/connection.hpp>
+#include <ndi/detail/explain.hpp>
+#include <ndi/detail/failure.hpp>
+#include <ndi/detail/network.hpp>
+#include <ndi/detail/text.hpp>
+
+namespace ndcm::ndi::detail {
+
+void Connection::connect(Request request, const Completion<>& done)
+{
+    if (closed_ || link_ || handshake_) return finish(done, refusal("connect"));
+
+    begin_handshake(done);
+    phase_ = Phase::address;
+    dial_ = std::make_shared<Dial>(Dial{std::move(request)});
+    try {
+        const auto& peer = dial_->request.peer;
+        const auto* text = std::get_if<std::string>(&peer);
+        const auto address = text != nullptr ? parse_unless_named(*text) : std::get<Address>(peer);
+        if (address) {
+            dial({*address});
+        } else {
+            look_up(*text);
+        }
+    } catch (const Error& error) {
+        end_handshake(error.failure());
+    }
+}
+
+void Connection::look_up(const std::string& name)
+{
+    // While the Dial lives, so does this Connection, and it still wants the answer.
+    runtime_.offload([this, name, wanted = std::weak_ptr{dial_}]() -> std::function<void()> {
+        if (wanted.expired()) return {};
+        try {
+            return [this, wanted, addresses = resolve(name)] {
+                if (!wanted.expired()) dial(addresses);
+            };
+        } catch (const Error& error) {
+            return [this, wanted, failure = error.failure()] {
+                if (!wanted.expired()) end_handshake(failure);
+            };
+        }
+    });
+}
+
+void Connection::dial(const std::vector<Address>& addresses)
+{
+    dial_->untried.assign(addresses.begin(), addresses.end());
+    dial_next();
+}
+
+void Connection::dial_next()
+{
+    const Address peer = dial_->untried.front();
+    dial_->untried.pop_front();
+    try {
+        send_request(peer);
+    } catch (const Error& error) {
+        adopt(nullptr);
+        if (!dial_again(error.failure())) end_handshake(error.failure());
+    }
+}
+
+void Connection::send_request(const Address& peer)
+{
+    if (peer.port == 0) {
+        throw Error{detail::failure(Errc::bad_address, Phase::address,
+                                    "{} has no port; write it as in {}", peer,
+                                    peer.with_port(7471))};
+    }
+    const std::shared_ptr<Dial> current = dial_; // The link may end the dial before it returns.
+    const Request& request = current->request;
+    const auto device =
+        source_ ? source_ : open_device(runtime_, route_to(peer).source, options_.fabric);
+
+    adopt(device->create_link(source_port_, peer, options_));
+    check_private_data(request.data, link_->endpoint().settings().max_data.request, "request");
+    if (own_qp_) qp_ = device->create_qp();
+    phase_ = Phase::reply;
+    offer(cep::Connect{qp_->identity(), request.depths, request.data}, request.depths);
+}
+
+/// Deals with a failure that the next address may not share: tries that, or ends the connect.
+bool Connection::dial_again(const Failure& failure)
+{
+    const bool nobody = failure.code == Errc::no_listener || failure.code == Errc::unreachable ||
+                        failure.code == Errc::bad_address || failure.code == Errc::no_device;
+    if (!nobody) return false;
+
+    // That a host refused says more than that its other address has no route.
+    std::optional<Failure>& best = dial_->best_failure;
+    if (!best || (failure.code == Errc::no_listener && best->code != Errc::no_listener))
+        best = failure;
+
+    if (dial_->untried.empty() || (!own_qp_ && qp_->was_used())) {
+        end_handshake(Failure{*best});
+    } else {
+        dial_next();
+    }
+    return true;
+}
+
+} // namespace ndcm::ndi::detail

@@ -1,0 +1,99 @@
+#include <ndi/detail/explain.hpp>
+
+#include <cep/describe.hpp>
+#include <ndi/detail/failure.hpp>
+
+namespace ndcm::ndi::detail {
+namespace {
+
+using cep::RejectReason;
+
+std::string_view cure_for(RejectReason reason)
+{
+    if (reason == RejectReason::invalid_service_id)
+        return "; check the port, and that the server is running";
+    if (reason == RejectReason::invalid_mtu) return "; lower ours with the mtu option";
+    if (reason == RejectReason::invalid_gid) return "; RoCE does not pass through NAT";
+    if (reason == RejectReason::stale_connection) return "; that one is ending, so try again";
+    if (reason == RejectReason::insufficient_resp_res) return "; lower our init_depth";
+    return {};
+}
+
+Failure rejection(const Address& peer, Phase phase, RejectReason reason)
+{
+    Failure result = failure(Errc::rejected, phase, "rejected by {}: {}{}", peer, describe(reason),
+                             cure_for(reason));
+    if (reason == RejectReason::invalid_service_id) result.code = Errc::no_listener;
+    if (reason == RejectReason::timeout || reason == RejectReason::invalid_comm_id)
+        result.code = Errc::peer_gave_up;
+    result.reason = reason;
+    return result;
+}
+
+Failure silence(const Address& peer, Phase phase, std::optional<cep::Duration> deadline)
+{
+    const std::string when = deadline ? "timed out after " + seconds(*deadline)
+                                      : std::string{"timed out with every retry used"};
+    if (phase == Phase::disconnect) {
+        return failure(
+            Errc::timed_out, phase,
+            "{}: {} did not answer the disconnect; the connection is closed all the same", when,
+            peer);
+    }
+    if (phase == Phase::accept || phase == Phase::complete)
+        return failure(Errc::timed_out, phase, "{}: the handshake with {} was not finished", when,
+                       peer);
+    return failure(
+        Errc::timed_out, phase,
+        "{}: no reply from {}; check that it is up and accepting, that no firewall drops "
+        "UDP, and that both sides use the same fabric",
+        when, peer);
+}
+
+} // namespace
+
+Failure explain_ending(const Link& link, Phase phase, std::optional<cep::Duration> deadline)
+{
+    if (link.cause()) return *link.cause();
+
+    const cep::Endpoint& endpoint = link.endpoint();
+    const Address peer = link.ends().remote;
+    switch (endpoint.ending()) {
+    case cep::Ending::none:
+    case cep::Ending::disconnected: break;
+    case cep::Ending::peer_disconnected:
+        if (phase != Phase::complete) break;
+        return failure(Errc::peer_gave_up, phase, "{} disconnected before we completed", peer);
+    case cep::Ending::peer_rejected: return rejection(peer, phase, *endpoint.reject_reason());
+    case cep::Ending::timed_out: return silence(peer, phase, deadline);
+    case cep::Ending::reply_too_greedy:
+        return failure(Errc::depth_mismatch, phase,
+                       "we rejected the reply of {}: it would have {} reads in flight, and we can "
+                       "serve {}; lower its init_depth",
+                       peer, endpoint.peer_wish().init_depth,
+                       endpoint.settings().max_depths.resp_res);
+    case cep::Ending::qp_failed:
+        return failure(Errc::qp_failed, phase,
+                       "the QP to {} failed or was flushed; its completions say why", peer);
+    case cep::Ending::mtu_too_large:
+    case cep::Ending::rejected: return failure(Errc::wrong_state, phase, "we rejected {}", peer);
+    case cep::Ending::destroyed: return failure(aborted(), phase, "cancelled or closed");
+    }
+    return {};
+}
+
+void check_private_data(cep::Bytes data, std::size_t limit, std::string_view message)
+{
+    if (data.size() <= limit) return;
+    fail(Errc::private_data_too_long,
+         "{} bytes of private data are too many: a {} carries at most {}; send the rest once "
+         "connected",
+         data.size(), message, limit);
+}
+
+std::string seconds(cep::Duration duration)
+{
+    return fmt::format("{:g} s", std::chrono::duration<double>{duration}.count());
+}
+
+} // namespace ndcm::ndi::detail

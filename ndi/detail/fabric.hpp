@@ -1,0 +1,170 @@
+// What a fabric provides. Nothing above this interface knows which one it has.
+#pragma once
+
+#include <cep/endpoint.hpp>
+#include <ndi/adapter_info.hpp>
+#include <ndi/detail/runtime.hpp>
+#include <ndi/error.hpp>
+
+namespace ndcm::ndi::detail {
+
+class Device;
+class Link;
+
+/// A reliable-connected QP. It is made in INIT, and its Link moves it from there.
+class Qp : Pinned {
+public:
+    virtual ~Qp() = default;
+
+    [[nodiscard]] const std::shared_ptr<Device>& device() const { return device_; }
+    [[nodiscard]] virtual cep::LocalQp identity() const = 0;
+
+    /// Read back from the device.
+    [[nodiscard]] virtual cep::QpAttributes query() const = 0;
+
+    /// Moves to the error state, for good.
+    virtual void stop() = 0;
+
+    /// A QP serves one Link in its life.
+    void join(const std::shared_ptr<Link>& link);
+    [[nodiscard]] bool was_used() const { return used_; }
+
+    /// Gives FirstData or QpFailed to the Link, if there still is one.
+    void report(const cep::Input& input);
+
+protected:
+    explicit Qp(std::shared_ptr<Device> device) : device_{std::move(device)} {}
+
+private:
+    std::shared_ptr<Device> device_;
+    std::weak_ptr<Link> link_;
+    bool used_ = false;
+};
+
+/// One Endpoint, and the means to carry out its actions.
+class Link : public std::enable_shared_from_this<Link>, Pinned {
+public:
+    virtual ~Link() = default;
+
+    /// As Endpoint::handle(). Notices come through the callback, perhaps before this returns.
+    virtual std::error_code handle(const cep::Input& input) = 0;
+
+    [[nodiscard]] virtual const cep::Endpoint& endpoint() const = 0;
+    [[nodiscard]] virtual cep::Path ends() const = 0;
+    [[nodiscard]] const std::shared_ptr<Device>& device() const { return device_; }
+
+    /// Why the link ended, where the fabric knows more than the Endpoint's Ending says.
+    [[nodiscard]] const std::optional<Failure>& cause() const { return cause_; }
+
+    void on_notice(std::function<void(cep::Notice)> callback) { on_notice_ = std::move(callback); }
+
+    /// Precedes Connect or Accept. `qp` must be from the same RDMA device.
+    void use(std::shared_ptr<Qp> qp) { qp_ = std::move(qp); }
+
+    /// Adds a line to the trace. `text()` is called only if there is one.
+    template <class Text>
+    void remark(const Text& text) const
+    {
+        if (runtime_.tracer()) trace({cep::Rung::Kind::remark, side_, text()}, false);
+    }
+
+protected:
+    Link(std::shared_ptr<Device> device, cep::Side side);
+
+    [[nodiscard]] Runtime& runtime() const { return runtime_; }
+    [[nodiscard]] cep::Side side() const { return side_; }
+    [[nodiscard]] bool has_qp() const { return qp_ != nullptr; }
+    [[nodiscard]] Qp& qp() const { return *qp_; }
+
+    void trace(cep::Rung rung, bool received) const;
+    void tell(cep::Notice notice);
+
+    /// Names the cause of the ending that follows. The first stands.
+    void set_cause(Failure cause);
+
+    /// Ends the link at once for a reason of the fabric's.
+    void abort(Failure cause);
+
+    /// Reports a move that the fabric has made.
+    void on_moved(cep::QpState state);
+
+private:
+    Runtime& runtime_;
+    std::shared_ptr<Device> device_;
+    cep::Side side_;
+    std::shared_ptr<Qp> qp_;
+    std::optional<Hold> hold_;
+    std::optional<Failure> cause_;
+    std::function<void(cep::Notice)> on_notice_;
+};
+
+/// A port that takes requests.
+class Port : Pinned {
+public:
+    virtual ~Port() = default;
+
+    [[nodiscard]] virtual Address address() const = 0;
+
+    /// The oldest waiting request, or null. After null, the callback says when to try again.
+    [[nodiscard]] virtual std::shared_ptr<Link> take_request() = 0;
+
+    /// Set once no request can come any more. The callback announces that too.
+    [[nodiscard]] virtual error_code error() const { return {}; }
+
+    void on_ready(std::function<void()> callback) { on_ready_ = std::move(callback); }
+
+protected:
+    Port() = default;
+
+    void signal_ready() const { std::function{on_ready_}(); }
+
+private:
+    std::function<void()> on_ready_ = [] {};
+};
+
+/// What is behind an Adapter.
+class Device : public std::enable_shared_from_this<Device>, Pinned {
+public:
+    virtual ~Device() = default;
+
+    [[nodiscard]] Runtime& runtime() const { return runtime_; }
+    [[nodiscard]] const Address& address() const { return address_; }
+    [[nodiscard]] virtual Fabric fabric() const = 0;
+    [[nodiscard]] virtual AdapterInfo info() const = 0;
+
+    /// Whether our QPs can serve `other`'s connections: the two differ at most in their address.
+    [[nodiscard]] virtual bool shares_hardware_with(const Device& other) const = 0;
+
+    [[nodiscard]] virtual std::shared_ptr<Qp> create_qp() = 0;
+
+    /// An idle link from `source_port`, or from any if that is 0.
+    [[nodiscard]] virtual std::shared_ptr<Link>
+    create_link(std::uint16_t source_port, const Address& peer, const Options& options) = 0;
+
+protected:
+    Device(Runtime& runtime, const Address& address)
+        : runtime_{runtime}, address_{address.with_port(0)}
+    {}
+
+private:
+    Runtime& runtime_;
+    Address address_;
+};
+
+/// A fabric, running on one Runtime. Its calls and its objects' throw an Error when they fail.
+class Provider : Pinned {
+public:
+    virtual ~Provider() = default;
+
+    [[nodiscard]] virtual std::shared_ptr<Device> open(const Address& local) = 0;
+    [[nodiscard]] virtual std::unique_ptr<Port> listen(const Address& local,
+                                                       const Options& options) = 0;
+
+protected:
+    Provider() = default;
+};
+
+std::unique_ptr<Provider> start_rdmacm(Runtime& runtime);
+std::unique_ptr<Provider> start_roce(Runtime& runtime);
+
+} // namespace ndcm::ndi::detail

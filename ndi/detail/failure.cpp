@@ -1,0 +1,59 @@
+#include <ndi/detail/failure.hpp>
+
+#include <cep/describe.hpp>
+
+#include <sys/resource.h>
+
+namespace ndcm::ndi::detail {
+namespace {
+
+std::string meaning(int error)
+{
+    return std::generic_category().message(error);
+}
+
+} // namespace
+
+Failure system_failure(Phase phase, std::string_view action, int error)
+{
+    Failure result = failure({error, boost::system::system_category()}, phase, "cannot {}: {}",
+                             action, meaning(error));
+    if (rlimit limit{}; error == EMFILE && getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        result.message += fmt::format("; RLIMIT_NOFILE is {}, see `ulimit -n`", limit.rlim_cur);
+    return result;
+}
+
+void fail_with_errno(std::string_view action)
+{
+    throw Error{system_failure(Phase::setup, action, errno)};
+}
+
+Failure not_local(const Address& address)
+{
+    return failure(Errc::address_not_local, Phase::setup,
+                   "{} is not an address of this machine; `ndcm info` lists those that are",
+                   address.host());
+}
+
+Failure port_in_use(const Address& address)
+{
+    return failure(
+        Errc::address_in_use, Phase::setup,
+        "cannot use {}: the port is already in use; choose another, or 0 for any free one",
+        address);
+}
+
+Failure unreachable(Phase phase, const Address& peer, int error)
+{
+    return failure(Errc::unreachable, phase,
+                   "cannot reach {}: {}; check the address and the routes", peer, meaning(error));
+}
+
+std::string quoted(std::string_view text)
+{
+    constexpr std::size_t longest = 300;
+    return cep::quote(cep::bytes_of(text.substr(0, longest))) +
+           (text.size() > longest ? "..." : "");
+}
+
+} // namespace ndcm::ndi::detail

@@ -1,0 +1,55 @@
+// Making Failures.
+#pragma once
+
+#include <ndi/address.hpp>
+#include <ndi/error.hpp>
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <utility>
+
+namespace ndcm::ndi::detail {
+
+template <class... Args>
+Failure failure(error_code code, Phase phase, fmt::format_string<Args...> format, Args&&... args)
+{
+    return {code, phase, fmt::format(format, std::forward<Args>(args)...)};
+}
+
+/// Throws an Error of Phase::setup.
+template <class... Args>
+[[noreturn]] void fail(error_code code, fmt::format_string<Args...> format, Args&&... args)
+{
+    throw Error{failure(code, Phase::setup, format, std::forward<Args>(args)...)};
+}
+
+/// The same value as boost::asio::error::operation_aborted.
+inline error_code aborted()
+{
+    return {ECANCELED, boost::system::system_category()};
+}
+
+/// "cannot ACTION: " and what the errno `error` means, with the limit behind it where we know one.
+Failure system_failure(Phase phase, std::string_view action, int error);
+
+/// Throws the system_failure() for errno.
+[[noreturn]] void fail_with_errno(std::string_view action);
+
+/// The same on either fabric.
+Failure not_local(const Address& address);
+Failure port_in_use(const Address& address);
+Failure unreachable(Phase phase, const Address& peer, int error);
+
+/// What a user typed, quoted so that it stays one line of text.
+std::string quoted(std::string_view text);
+
+} // namespace ndcm::ndi::detail
+
+template <>
+struct fmt::formatter<ndcm::ndi::Address> : fmt::formatter<fmt::string_view> {
+    auto format(const ndcm::ndi::Address& address, fmt::format_context& context) const
+    {
+        return fmt::format_to(context.out(), "{}", address.to_string());
+    }
+};

@@ -1,0 +1,43 @@
+// What the kernel's IP stack knows: addresses, interfaces and routes. Nothing here sends a packet.
+#pragma once
+
+#include <cep/types.hpp>
+#include <ndi/address.hpp>
+#include <ndi/detail/descriptor.hpp>
+
+namespace ndcm::ndi::detail {
+
+struct Interface {
+    Address address;
+    std::string name;
+    bool up = false;
+};
+
+/// One entry for each address of this machine.
+std::vector<Interface> interfaces();
+
+/// The name of the interface that has `address`, or nothing.
+std::string interface_of(const Address& address);
+
+/// The path MTU that the interface's own MTU allows.
+cep::Mtu mtu_of(const std::string& interface);
+
+bool has_ipv6();
+
+struct Route {
+    Address source;
+    cep::Mtu mtu = cep::Mtu::b256;
+};
+
+/// How packets would go to `peer`. Throws if they cannot, or if `peer` is no single host.
+Route route_to(const Address& peer, const std::optional<Address>& source = {});
+
+/// A non-blocking UDP socket of the family of `address`.
+Descriptor udp_socket(const Address& address);
+
+/// Binds, or throws an error that names the cause.
+void bind(const Descriptor& socket, const Address& address);
+
+Address local_address(const Descriptor& socket);
+
+} // namespace ndcm::ndi::detail

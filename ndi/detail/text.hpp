@@ -1,0 +1,38 @@
+// Text as people type it.
+#pragma once
+
+#include <ndi/address.hpp>
+
+#include <algorithm>
+#include <charconv>
+
+namespace ndcm::ndi::detail {
+
+inline std::string_view trimmed(std::string_view text)
+{
+    constexpr std::string_view blanks = " \t\r\n";
+    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+    return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+inline std::string lower_case(std::string_view text)
+{
+    std::string result{text};
+    for (char& c : result) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    return result;
+}
+
+/// Empty unless all of `text` is a number that fits.
+template <class Number>
+std::optional<Number> to_number(std::string_view text, int base = 10)
+{
+    Number value{};
+    const char* const last = text.data() + text.size();
+    const auto [end, error] = std::from_chars(text.data(), last, value, base);
+    return error == std::errc{} && end == last ? std::optional{value} : std::nullopt;
+}
+
+/// What Address::parse() gives, or nothing where the host is a name. Throws if `text` is neither.
+std::optional<Address> parse_unless_named(std::string_view text);
+
+} // namespace ndcm::ndi::detail

@@ -1,0 +1,101 @@
+#include <ndi/error.hpp>
+
+namespace ndcm::ndi {
+namespace {
+
+struct Meaning {
+    boost::system::errc::errc_t condition;
+    const char* text;
+};
+
+Meaning meaning_of(int value)
+{
+    namespace errc = boost::system::errc;
+    switch (static_cast<Errc>(value)) {
+    case Errc::bad_address:
+        return {errc::invalid_argument, "not a usable address; write HOST:PORT or [IPV6]:PORT"};
+    case Errc::bad_argument:
+        return {errc::invalid_argument, "an argument or option is out of range"};
+    case Errc::name_not_found:
+        return {errc::no_such_device_or_address, "the host name was not found; check its spelling"};
+    case Errc::address_not_local:
+        return {errc::address_not_available,
+                "the address is not one of this machine's; `ndcm info` lists them"};
+    case Errc::address_in_use:
+        return {errc::address_in_use, "the port is already in use; choose another, or 0 for any"};
+    case Errc::unreachable:
+        return {errc::host_unreachable, "the peer cannot be reached; check the address and routes"};
+    case Errc::no_device:
+        return {errc::no_such_device, "no RDMA device serves the address; `ndcm info` says why"};
+    case Errc::device_unusable:
+        return {errc::network_down,
+                "the RDMA device is present but unusable; `ndcm info` says why"};
+    case Errc::device_removed: return {errc::no_such_device, "device removed"};
+    case Errc::not_supported: return {errc::not_supported, "the adapter does not support that"};
+    case Errc::wrong_state:
+        return {errc::operation_not_permitted, "the object's state does not allow the call"};
+    case Errc::not_connected: return {errc::not_connected, "no connection has been established"};
+    case Errc::private_data_too_long:
+        return {errc::message_size,
+                "too much private data: InfiniBand and RoCE carry 56 bytes with "
+                "a request, 196 with a reply and 148 with a reject"};
+    case Errc::too_many_connections:
+        return {errc::no_buffer_space, "the table of connections is full; close some"};
+    case Errc::no_listener:
+        return {errc::connection_refused, "rejected: nobody listens on that port (reason 8); check "
+                                          "the port, and that the server is running"};
+    case Errc::rejected:
+        return {errc::connection_refused,
+                "rejected by the peer; the connector has its reason and private data"};
+    case Errc::peer_gave_up:
+        return {errc::connection_aborted, "the peer gave up during the handshake; answer sooner"};
+    case Errc::depth_mismatch:
+        return {errc::protocol_error,
+                "the peer's reply takes more reads than we can serve; lower its init_depth"};
+    case Errc::timed_out:
+        return {errc::timed_out,
+                "the peer did not answer in time; check that it is up, or raise the timeout"};
+    case Errc::qp_failed: return {errc::connection_reset, "the queue pair failed or was closed"};
+    }
+    return {errc::invalid_argument, "unknown error"};
+}
+
+class Category final : public boost::system::error_category {
+public:
+    // The number makes copies in different shared objects compare equal.
+    constexpr Category() : error_category{0x6e64'636d'2e6e'6469} {}
+
+    [[nodiscard]] const char* name() const noexcept override { return "ndcm"; }
+    [[nodiscard]] std::string message(int value) const override { return meaning_of(value).text; }
+
+    [[nodiscard]] boost::system::error_condition
+    default_error_condition(int value) const noexcept override
+    {
+        return meaning_of(value).condition;
+    }
+};
+
+} // namespace
+
+error_code make_error_code(Errc errc)
+{
+    static const Category category;
+    return {static_cast<int>(errc), category};
+}
+
+std::string_view name(Phase phase)
+{
+    switch (phase) {
+    case Phase::setup: return "setup";
+    case Phase::address: return "address";
+    case Phase::route: return "route";
+    case Phase::reply: return "reply";
+    case Phase::accept: return "accept";
+    case Phase::complete: return "complete";
+    case Phase::connected: return "connected";
+    case Phase::disconnect: return "disconnect";
+    }
+    return "?";
+}
+
+} // namespace ndcm::ndi

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <ndi/connector.hpp>
+
+namespace ndcm::ndi {
+
+namespace detail {
+class Acceptor;
+} // namespace detail
+
+/// Takes requests for connections on one port. Any thread may use it; moving and destroying are
+/// the owner's alone. One that was moved from can only be closed, assigned and destroyed.
+class Listener {
+public:
+    /// Listens on `address`. Port 0 picks a free port. `0.0.0.0` takes requests for every IPv4
+    /// address, and `::` for every address; each request then brings its own adapter.
+    /// @throws Error with Errc::address_in_use, or as Adapter's constructor does.
+    Listener(const Executor& executor, const Address& address,
+             const Options& options = Options::from_environment());
+
+    /// Listens on the first address that resolve() gives for `address`, which blocks for a name.
+    Listener(const Executor& executor, std::string_view address,
+             const Options& options = Options::from_environment());
+
+    /// Takes over `other`'s port and pending operations.
+    Listener(Listener&& other) noexcept = default;
+
+    /// Closes this listener first.
+    Listener& operator=(Listener&& other) noexcept;
+
+    /// Closes.
+    ~Listener() { close(); }
+
+    /// Waits for the next request, and ends with a Connector to accept or reject it with. That has
+    /// the listener's executor and options, and outlives the listener. Dropping it rejects.
+    ///
+    /// Several calls may pend, and are served in order. It fails only with Errc::device_removed,
+    /// which ends the listener. Cancelling it loses no request.
+    template <TokenFor<Connector> Token = DefaultToken>
+    auto async_get_request(Token&& token = {})
+    {
+        return detail::initiate<Connector>(std::forward<Token>(token), &start_get_request, core_);
+    }
+
+    /// Cancels every pending operation, and goes on listening.
+    void cancel();
+
+    /// Stops listening, rejects the requests that nobody collected, and aborts pending operations.
+    /// It never waits, and works any number of times.
+    void close() noexcept;
+
+    /// The address, with the port that was picked.
+    [[nodiscard]] Address local_address() const;
+
+    /// The fabric that it listens on. Never Fabric::automatic.
+    [[nodiscard]] Fabric fabric() const;
+
+    /// The executor that its operations complete on.
+    [[nodiscard]] const Executor& get_executor() const;
+
+private:
+    static void start_get_request(const std::shared_ptr<detail::Acceptor>& core,
+                                  detail::Handler<Connector> done);
+
+    std::shared_ptr<detail::Acceptor> core_;
+};
+
+} // namespace ndcm::ndi

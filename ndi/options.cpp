@@ -1,0 +1,110 @@
+#include <ndi/options.hpp>
+
+#include <ndi/detail/failure.hpp>
+#include <ndi/detail/text.hpp>
+#include <ndi/units.hpp>
+
+#include <cstdlib>
+
+namespace ndcm::ndi {
+namespace {
+
+using detail::fail;
+using detail::quoted;
+using Text = std::string_view;
+
+std::uint8_t parse_byte(Text text, std::uint8_t most)
+{
+    return static_cast<std::uint8_t>(parse_number(text, 0, most));
+}
+
+Fabric parse_fabric(Text text)
+{
+    for (const Fabric fabric : {Fabric::automatic, Fabric::rdmacm, Fabric::roce}) {
+        if (detail::lower_case(detail::trimmed(text)) == name(fabric)) return fabric;
+    }
+    fail(Errc::bad_argument, "{} is not a fabric; choose auto, rdmacm or roce", quoted(text));
+}
+
+cep::Mtu parse_mtu(Text text)
+{
+    using enum cep::Mtu;
+    for (const cep::Mtu mtu : {b256, b512, b1024, b2048, b4096}) {
+        if (parse_size(text) == to_bytes(mtu)) return mtu;
+    }
+    fail(Errc::bad_argument, "{} is not a path MTU; choose 256, 512, 1024, 2048 or 4096",
+         quoted(text));
+}
+
+constexpr auto table = std::to_array<Tunable>({
+    {"fabric", "auto|rdmacm|roce", "The kernel's RDMA stack, or RoCEv2 in user space (auto)",
+     [](Options& o, Text text) { o.fabric = parse_fabric(text); }},
+    {"timeout", "SECONDS", "Deadline of a connect or an accept; 0 for none (60)",
+     [](Options& o, Text text) { o.timeout = parse_duration(text); }},
+    {"disconnect-timeout", "SECONDS", "How long a disconnect waits for its answer (3)",
+     [](Options& o, Text text) { o.disconnect_timeout = parse_duration(text); }},
+    {"backlog", "N", "Requests that may wait at a listener (1024)",
+     [](Options& o, Text text) { o.backlog = parse_number(text, 1, 1'000'000); }},
+    {"max-init-depth", "N", "A lower limit than the adapter's on reads in flight",
+     [](Options& o, Text text) { o.max_depths.init_depth = parse_byte(text, 255); }},
+    {"max-resp-res", "N", "A lower limit than the adapter's on reads served",
+     [](Options& o, Text text) { o.max_depths.resp_res = parse_byte(text, 255); }},
+    {"cm-timeout", "SECONDS", "roce: longest pause before a handshake message is repeated (1.07)",
+     [](Options& o, Text text) { o.cm_timeout = parse_duration(text); }},
+    {"cm-retries", "N", "roce: how many such pauses may go unanswered, 0 to 15 (15)",
+     [](Options& o, Text text) { o.cm_retries = parse_byte(text, 15); }},
+    {"ack-timeout", "SECONDS", "How long a QP waits for an acknowledgement (0.537 on RoCE)",
+     [](Options& o, Text text) { o.ack_timeout = parse_duration(text); }},
+    {"retry-count", "N", "How often it then tries again, 0 to 7 (7)",
+     [](Options& o, Text text) { o.retry_count = parse_byte(text, 7); }},
+    {"rnr-retry", "N", "Retries of a send that finds no receive, 0 to 7; 7 is for ever (7)",
+     [](Options& o, Text text) { o.rnr_retry = parse_byte(text, 7); }},
+    {"rnr-timer", "SECONDS", "How long the peer waits between those (0.64ms)",
+     [](Options& o, Text text) { o.rnr_timer = parse_duration(text); }},
+    {"mtu", "BYTES", "Largest path MTU, 256 to 4096 (the route's)",
+     [](Options& o, Text text) { o.mtu = parse_mtu(text); }},
+    {"tos", "N", "IP type of service, 0 to 255 (0)",
+     [](Options& o, Text text) { o.tos = parse_byte(text, 255); }},
+});
+
+} // namespace
+
+std::string_view name(Fabric fabric)
+{
+    switch (fabric) {
+    case Fabric::automatic: return "auto";
+    case Fabric::rdmacm: return "rdmacm";
+    case Fabric::roce: return "roce";
+    }
+    return "?";
+}
+
+std::string Tunable::variable() const
+{
+    std::string result = "NDCM_";
+    for (const char c : name) result += c == '-' ? '_' : static_cast<char>(c - 'a' + 'A');
+    return result;
+}
+
+std::span<const Tunable> tunables()
+{
+    return table;
+}
+
+Options Options::from_environment()
+{
+    Options options;
+    for (const Tunable& tunable : table) {
+        const std::string variable = tunable.variable();
+        const char* value = std::getenv(variable.c_str());
+        if (value == nullptr || *value == '\0') continue;
+        try {
+            tunable.set(options, value);
+        } catch (const Error& error) {
+            fail(error.code(), "{}: {}", variable, error.what());
+        }
+    }
+    return options;
+}
+
+} // namespace ndcm::ndi

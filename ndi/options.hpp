@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cep/depths.hpp>
+#include <cep/types.hpp>
+
+#include <optional>
+#include <string>
+
+namespace ndcm::ndi {
+
+/// What carries a connection.
+enum class Fabric : std::uint8_t {
+    automatic, ///< rdmacm where an RDMA device serves the address, else roce.
+    rdmacm,    ///< The kernel's connection manager and a real adapter, through librdmacm.
+    roce,      ///< RoCEv2 in user space, on UDP sockets.
+};
+
+/// "auto", "rdmacm" or "roce".
+[[nodiscard]] std::string_view name(Fabric fabric);
+
+/// The tunables of a Connector or a Listener. A member that is left empty takes its default from
+/// the protocol or the path. Times are rounded up to what the protocol can express.
+///
+/// Objects that are given no Options use from_environment(). Start from that to change a few and
+/// still honour the variables.
+struct Options {
+    /// Which fabric to use.
+    Fabric fabric = Fabric::automatic;
+    /// The deadline of a connect, over name, route and reply, and of an accept. Zero means none.
+    cep::Duration timeout = std::chrono::seconds{60};
+    /// How long a disconnect waits for its answer. Zero means as long as the retries last.
+    cep::Duration disconnect_timeout = std::chrono::seconds{3};
+    /// How many requests may wait uncollected at a listener. Further senders retry.
+    std::size_t backlog = 1024;
+    /// Lowers the adapter's own limits.
+    cep::Depths max_depths;
+
+    /// The longest pause before a REQ, REP or DREQ is repeated. On rdmacm the kernel decides.
+    std::optional<cep::Duration> cm_timeout;
+    /// How many such pauses may pass unanswered, 0 to 15. On rdmacm the kernel decides.
+    std::optional<std::uint8_t> cm_retries;
+
+    /// How long a QP waits for an acknowledgement. The initiator's value holds for both.
+    std::optional<cep::Duration> ack_timeout;
+    /// How often it then tries again, 0 to 7. The initiator's value holds for both.
+    std::optional<std::uint8_t> retry_count;
+    /// How often a send is repeated when no receive awaits it, 0 to 7, where 7 is for ever. The
+    /// lower of the two sides' values holds.
+    std::optional<std::uint8_t> rnr_retry;
+    /// How long the peer should wait between those.
+    std::optional<cep::Duration> rnr_timer;
+    /// The largest path MTU. On roce an initiator lowers its path's MTU to this; in every other
+    /// case a larger path is refused.
+    cep::Mtu mtu = cep::Mtu::b4096;
+    /// The IP type of service or traffic class. The initiator's value holds for both.
+    std::optional<std::uint8_t> tos;
+
+    /// The defaults, changed by any NDCM_* variables that are set and not empty.
+    /// @throws Error with Errc::bad_argument, naming the variable.
+    [[nodiscard]] static Options from_environment();
+};
+
+/// One member of Options, for programs that offer them all as flags.
+struct Tunable {
+    std::string_view name;  ///< In the style of a flag: "rnr-retry".
+    std::string_view value; ///< What it takes: "N", "SECONDS".
+    std::string_view help;  ///< One line, with the default.
+    /// Sets the member from text. Throws an Error with Errc::bad_argument.
+    void (*set)(Options& options, std::string_view text);
+
+    /// Its environment variable: "NDCM_RNR_RETRY".
+    [[nodiscard]] std::string variable() const;
+};
+
+/// Every member of Options.
+[[nodiscard]] std::span<const Tunable> tunables();
+
+} // namespace ndcm::ndi

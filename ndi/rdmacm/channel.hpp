@@ -1,0 +1,50 @@
+// librdmacm's channels, ids and events, owned.
+#pragma once
+
+#include <cep/private_data.hpp>
+#include <ndi/address.hpp>
+
+#include <rdma/rdma_cma.h>
+
+#include <memory>
+
+namespace ndcm::ndi::rdmacm {
+
+using Channel = std::shared_ptr<rdma_event_channel>;
+
+/// Keeps its channel open. Dropping the last copy may block on iWARP.
+using Id = std::shared_ptr<rdma_cm_id>;
+
+/// A copy of an event that has been acknowledged, so that nothing can wait for that.
+struct Event {
+    rdma_cm_event_type type{};
+    int status = 0;
+    rdma_cm_id* id = nullptr; // Of a request: new, and the receiver's to destroy.
+    rdma_conn_param param{};  // Its depths are in our view.
+    cep::PrivateData data;
+};
+
+/// A channel that never blocks. Throws an error that says what is missing.
+Channel open_channel();
+
+std::optional<Event> next_event(const Channel& channel);
+
+/// Throws.
+Id create_id(const Channel& channel);
+
+/// Takes over an id that is on `channel`.
+Id adopt_id(rdma_cm_id* id, const Channel& channel);
+
+/// Throws.
+template <class T>
+void set_option(const Id& id, int name, T value);
+
+/// Throws an error that names the cause.
+void bind(const Id& id, const Address& address);
+
+Address local_address(const Id& id);
+Address peer_address(const Id& id);
+
+void make_non_blocking(int fd);
+
+} // namespace ndcm::ndi::rdmacm

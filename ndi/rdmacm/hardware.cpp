@@ -1,0 +1,116 @@
+#include <ndi/rdmacm/hardware.hpp>
+
+#include <ndi/detail/failure.hpp>
+#include <ndi/rdmacm/qp.hpp>
+
+#include <sys/resource.h>
+
+namespace ndcm::ndi::rdmacm {
+namespace {
+
+/// To librdmacm 255 means "the device's limit".
+std::uint32_t explicit_depth(int limit)
+{
+    return static_cast<std::uint32_t>(std::clamp(limit, 0, 254));
+}
+
+} // namespace
+
+void fail_in_verbs(std::string_view action)
+{
+    const int error = errno;
+    Failure failure = detail::system_failure(Phase::setup, action, error);
+    rlimit limit{};
+    if ((error == ENOMEM || error == EPERM) && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
+        limit.rlim_cur != RLIM_INFINITY) {
+        failure.message +=
+            fmt::format("; RLIMIT_MEMLOCK allows {} KiB of locked memory, see `ulimit -l`",
+                        limit.rlim_cur / 1024);
+    }
+    throw Error{failure};
+}
+
+Hardware::Hardware(detail::Runtime& runtime, Id sentinel)
+    : name_{ibv_get_device_name(sentinel->verbs->device)},
+      sentinel_{std::move(sentinel)},
+      context_{
+          own(ibv_open_device(sentinel_->verbs->device), ibv_close_device, "open the RDMA device")},
+      pd_{own(ibv_alloc_pd(context_.get()), ibv_dealloc_pd, "create a protection domain", context_)}
+{
+    if (errno = ibv_query_device(context_.get(), &limits_); errno != 0)
+        fail_in_verbs("query the RDMA device");
+    settings_.max_depths = {explicit_depth(limits_.max_qp_init_rd_atom),
+                            explicit_depth(limits_.max_qp_rd_atom)};
+    if (context_->device->transport_type == IBV_TRANSPORT_IWARP) {
+        // librdmacm's length has 8 bits, and MPA spends 4 bytes of that on the depths.
+        settings_.handshake = cep::Handshake::iwarp;
+        settings_.max_data = {251, 251, 251};
+    }
+
+    make_non_blocking(context_->async_fd);
+    async_events_.emplace(runtime, context_->async_fd, [this] { on_async_events(); });
+}
+
+void Hardware::check_present() const
+{
+    if (was_removed()) throw Error{removal()};
+}
+
+const std::shared_ptr<ibv_context>& Hardware::context() const
+{
+    check_present();
+    return context_;
+}
+
+const std::shared_ptr<ibv_pd>& Hardware::pd() const
+{
+    check_present();
+    return pd_;
+}
+
+ibv_port_attr Hardware::port(std::uint8_t number) const
+{
+    ibv_port_attr port{};
+    if (errno = ibv_query_port(context().get(), number, &port); errno != 0)
+        fail_in_verbs("query the RDMA device's port");
+    return port;
+}
+
+Failure Hardware::removal() const
+{
+    return detail::failure(Errc::device_removed, Phase::connected,
+                           "device removed: {} has gone; start anew once it is back", name_);
+}
+
+void Hardware::remove()
+{
+    const auto keep_alive = shared_from_this();
+    async_events_.reset();
+    pd_.reset();
+    context_.reset();
+    sentinel_.reset();
+    while (!dependents_.empty()) {
+        Dependent& dependent = dependents_.front();
+        dependents_.pop_front();
+        dependent.on_removed(removal());
+    }
+}
+
+void Hardware::on_async_events()
+{
+    const auto keep_alive = shared_from_this();
+    ibv_async_event event{};
+    while (!was_removed() && ibv_get_async_event(context_.get(), &event) == 0) {
+        ibv_ack_async_event(&event);
+        const ibv_event_type type = event.event_type;
+        const bool qp_failed = type == IBV_EVENT_QP_FATAL || type == IBV_EVENT_QP_REQ_ERR ||
+                               type == IBV_EVENT_QP_ACCESS_ERR;
+
+        if (type == IBV_EVENT_DEVICE_FATAL) remove();
+        if (!qp_failed && type != IBV_EVENT_COMM_EST) continue;
+        if (const auto found = qps.find(event.element.qp); found != qps.end())
+            found->second->report(qp_failed ? cep::Input{cep::QpFailed{}} : cep::FirstData{});
+    }
+}
+
+} // namespace ndcm::ndi::rdmacm

@@ -1,0 +1,71 @@
+#include <ndi/rdmacm/port.hpp>
+
+#include <ndi/detail/failure.hpp>
+#include <ndi/rdmacm/link.hpp>
+
+#include <climits>
+
+namespace ndcm::ndi::rdmacm {
+
+Port::Port(Provider& provider, const Address& address, const Options& options)
+    : provider_{provider},
+      options_{options},
+      channel_{open_channel()},
+      id_{create_id(channel_)},
+      watch_{provider.runtime(), channel_->fd, [this] {
+                 watch_.enable(false);
+                 signal_ready();
+             }}
+{
+    if (address.ip == cep::IpAddress{}) set_option(id_, RDMA_OPTION_ID_AFONLY, 0);
+    if (options.tos) set_option(id_, RDMA_OPTION_ID_TOS, *options.tos);
+    bind(id_, address);
+    if (!address.ip.is_wildcard()) Device{provider, id_}.hardware().add_connection(*this);
+
+    // The kernel holds the backlog to net.rdma_ucm.max_backlog.
+    const auto backlog = static_cast<int>(std::min<std::size_t>(options.backlog, INT_MAX));
+    if (rdma_listen(id_.get(), backlog) != 0) {
+        if (errno == EADDRINUSE) throw Error{detail::port_in_use(address)};
+        detail::fail_with_errno("listen on " + address.to_string());
+    }
+    address_ = address.with_port(local_address(id_).port);
+}
+
+std::shared_ptr<detail::Link> Port::take_request()
+{
+    while (const std::optional<Event> event = next_event(channel_)) {
+        if (event->type == RDMA_CM_EVENT_DEVICE_REMOVAL) error_ = Errc::device_removed;
+        if (event->type != RDMA_CM_EVENT_CONNECT_REQUEST) continue;
+        if (auto link = admit(*event)) return link;
+    }
+    watch_.enable(true);
+    return nullptr;
+}
+
+/// Null if the request cannot be served. Destroying its id then rejects it.
+std::shared_ptr<detail::Link> Port::admit(const Event& request)
+{
+    // The connection must outlive this listener and its channel.
+    const bool migrated = rdma_migrate_id(request.id, provider_.channel().get()) == 0;
+    Id id = adopt_id(request.id, migrated ? provider_.channel() : channel_);
+    if (!migrated) return nullptr;
+
+    try {
+        const auto link =
+            std::make_shared<Link>(std::make_shared<Device>(provider_, id), cep::Side::passive, id,
+                                   peer_address(id), options_);
+        id.reset();
+        link->on_event(request);
+        return link->endpoint().state() == cep::State::req_rcvd ? link : nullptr;
+    } catch (const Error&) {
+        return nullptr;
+    }
+}
+
+void Port::on_removed(const Failure& cause)
+{
+    error_ = cause.code;
+    signal_ready();
+}
+
+} // namespace ndcm::ndi::rdmacm

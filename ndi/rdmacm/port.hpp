@@ -1,0 +1,30 @@
+#pragma once
+
+#include <ndi/rdmacm/provider.hpp>
+
+namespace ndcm::ndi::rdmacm {
+
+/// A listening id. It has a channel of its own, which is read only when a request is wanted: the
+/// kernel's backlog counts just the requests that are still unread.
+class Port final : public detail::Port, Dependent {
+public:
+    Port(Provider& provider, const Address& address, const Options& options);
+
+    [[nodiscard]] Address address() const override { return address_; }
+    std::shared_ptr<detail::Link> take_request() override;
+    [[nodiscard]] error_code error() const override { return error_; }
+
+private:
+    void on_removed(const Failure& cause) override;
+    std::shared_ptr<detail::Link> admit(const Event& request);
+
+    Provider& provider_;
+    Options options_;
+    Channel channel_;
+    Id id_;
+    Address address_;
+    detail::Watch watch_;
+    error_code error_;
+};
+
+} // namespace ndcm::ndi::rdmacm

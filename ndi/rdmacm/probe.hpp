@@ -1,0 +1,21 @@
+// What RDMA hardware this machine has, and what is missing if it cannot be used.
+#pragma once
+
+#include <ndi/address.hpp>
+#include <ndi/error.hpp>
+
+namespace ndcm::ndi::rdmacm {
+
+/// Whether an RDMA device, usable or not, is meant to serve `local`. For a wildcard, any device.
+bool claims(const Address& local);
+
+/// The names of the devices. Throws if there is none, or if librdmacm cannot be used.
+std::vector<std::string> usable_devices();
+
+/// Why librdmacm failed to start, with `error`.
+Failure why_unavailable(int error);
+
+/// Why no device would take `local`, although librdmacm works.
+Failure why_not_served(const Address& local);
+
+} // namespace ndcm::ndi::rdmacm

@@ -1,0 +1,125 @@
+#include <ndi/rdmacm/provider.hpp>
+
+#include <ndi/detail/failure.hpp>
+#include <ndi/detail/network.hpp>
+#include <ndi/detail/settings.hpp>
+#include <ndi/rdmacm/link.hpp>
+#include <ndi/rdmacm/port.hpp>
+#include <ndi/rdmacm/qp.hpp>
+
+namespace ndcm::ndi {
+
+std::unique_ptr<detail::Provider> detail::start_rdmacm(Runtime& runtime)
+{
+    return std::make_unique<rdmacm::Provider>(runtime);
+}
+
+namespace rdmacm {
+
+Provider::Provider(detail::Runtime& runtime)
+    : runtime_{runtime},
+      channel_{open_channel()},
+      watch_{runtime, channel_->fd, [this] { on_events(); }}
+{}
+
+std::shared_ptr<detail::Device> Provider::open(const Address& local)
+{
+    const Id id = create_id(channel_);
+    bind(id, local.with_port(0));
+    return std::make_shared<Device>(*this, id);
+}
+
+std::unique_ptr<detail::Port> Provider::listen(const Address& local, const Options& options)
+{
+    return std::make_unique<Port>(*this, local, options);
+}
+
+std::shared_ptr<Hardware> Provider::hardware_of(const Id& id)
+{
+    // Not by name: a device that was removed while we were idle may have a namesake by now.
+    std::erase_if(hardware_, std::mem_fn(&Hardware::was_removed));
+    for (const auto& hardware : hardware_) {
+        if (hardware->context()->device == id->verbs->device) return hardware;
+    }
+    Id sentinel = create_id(channel_);
+    bind(sentinel, local_address(id).with_port(0));
+    return hardware_.emplace_back(std::make_shared<Hardware>(runtime_, std::move(sentinel)));
+}
+
+void Provider::on_events()
+{
+    // So many at a time, so that a flood does not starve the rest of the executor.
+    for (int round = 0; round < 64; ++round) {
+        const std::optional<Event> event = next_event(channel_);
+        if (!event) return;
+
+        if (const auto link = links.find(event->id); link != links.end()) {
+            link->second->on_event(*event);
+        } else if (event->type == RDMA_CM_EVENT_DEVICE_REMOVAL) {
+            const auto watched = std::ranges::find_if(hardware_, [&](const auto& hardware) {
+                return hardware->is_watched_by(event->id);
+            });
+            if (watched != hardware_.end()) (*watched)->remove();
+        }
+    }
+}
+
+Device::Device(Provider& provider, const Id& id)
+    : detail::Device{provider.runtime(), local_address(id)},
+      provider_{provider},
+      hardware_{provider.hardware_of(id)},
+      port_number_{id->port_num},
+      port_{hardware_->port(port_number_)}
+{
+    if (port_.state == IBV_PORT_ACTIVE) return;
+    detail::fail(Errc::device_unusable,
+                 "the RDMA device {} is present but its port {} is down ({}); check the cable and "
+                 "`rdma link`",
+                 hardware_->name(), port_number_, ibv_port_state_str(port_.state));
+}
+
+AdapterInfo Device::info() const
+{
+    const bool iwarp = hardware_->is_iwarp();
+    const bool ethernet = port_.link_layer == IBV_LINK_LAYER_ETHERNET;
+    return {.fabric = fabric(),
+            .address = address(),
+            .interface = detail::interface_of(address()),
+            .device = hardware_->name(),
+            .transport = iwarp ? "iWARP" : (ethernet ? "RoCE" : "InfiniBand"),
+            .mtu = static_cast<cep::Mtu>(port_.active_mtu),
+            .max_depths = hardware_->settings().max_depths,
+            .max_private_data = hardware_->settings().max_data,
+            .exact_private_data = iwarp,
+            .has_rtu = !iwarp};
+}
+
+bool Device::shares_hardware_with(const detail::Device& other) const
+{
+    const auto* ours = dynamic_cast<const Device*>(&other);
+    return ours != nullptr && ours->hardware_ == hardware_;
+}
+
+std::shared_ptr<detail::Qp> Device::create_qp()
+{
+    return std::make_shared<Qp>(std::static_pointer_cast<Device>(shared_from_this()));
+}
+
+std::shared_ptr<detail::Link> Device::create_link(std::uint16_t source_port, const Address& peer,
+                                                  const Options& options)
+{
+    hardware_->check_present();
+    detail::route_to(peer, address()); // The kernel's own errors say less.
+
+    Id id = create_id(provider_.channel());
+    if (options.tos) set_option(id, RDMA_OPTION_ID_TOS, *options.tos);
+    if (options.ack_timeout)
+        set_option(id, RDMA_OPTION_ID_ACK_TIMEOUT,
+                   static_cast<std::uint8_t>(detail::timeout_code(*options.ack_timeout)));
+    bind(id, address().with_port(source_port));
+    return std::make_shared<Link>(std::static_pointer_cast<Device>(shared_from_this()),
+                                  cep::Side::active, std::move(id), peer, options);
+}
+
+} // namespace rdmacm
+} // namespace ndcm::ndi

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <ndi/detail/fabric.hpp>
+#include <ndi/rdmacm/hardware.hpp>
+
+namespace ndcm::ndi::rdmacm {
+
+class Link;
+
+/// The rdmacm fabric on one Runtime: one event channel for all its connections, and its devices.
+class Provider final : public detail::Provider {
+public:
+    explicit Provider(detail::Runtime& runtime);
+
+    std::shared_ptr<detail::Device> open(const Address& local) override;
+    std::unique_ptr<detail::Port> listen(const Address& local, const Options& options) override;
+
+    [[nodiscard]] detail::Runtime& runtime() const { return runtime_; }
+    [[nodiscard]] const Channel& channel() const { return channel_; }
+
+    /// The device that `id` is bound to, opened on first use.
+    std::shared_ptr<Hardware> hardware_of(const Id& id);
+
+    /// Each Link enters itself, and leaves when its id goes.
+    std::unordered_map<const rdma_cm_id*, Link*> links;
+
+private:
+    void on_events();
+
+    detail::Runtime& runtime_;
+    Channel channel_;
+    std::vector<std::shared_ptr<Hardware>> hardware_;
+    detail::Watch watch_;
+};
+
+/// One address on one port of a Hardware.
+class Device final : public detail::Device {
+public:
+    /// The device and address that `id` is bound to. Throws if its port is down.
+    Device(Provider& provider, const Id& id);
+
+    [[nodiscard]] Fabric fabric() const override { return Fabric::rdmacm; }
+    [[nodiscard]] AdapterInfo info() const override;
+    [[nodiscard]] bool shares_hardware_with(const detail::Device& other) const override;
+    std::shared_ptr<detail::Qp> create_qp() override;
+    std::shared_ptr<detail::Link> create_link(std::uint16_t source_port, const Address& peer,
+                                              const Options& options) override;
+
+    [[nodiscard]] Provider& provider() const { return provider_; }
+    [[nodiscard]] Hardware& hardware() const { return *hardware_; }
+    [[nodiscard]] std::uint8_t port_number() const { return port_number_; }
+
+private:
+    Provider& provider_;
+    std::shared_ptr<Hardware> hardware_;
+    std::uint8_t port_number_;
+    ibv_port_attr port_;
+};
+
+} // namespace ndcm::ndi::rdmacm

@@ -1,0 +1,82 @@
+#include <ndi/roce/device.hpp>
+
+#include <ndi/detail/network.hpp>
+#include <ndi/detail/settings.hpp>
+#include <ndi/roce/link.hpp>
+#include <ndi/roce/qp.hpp>
+
+namespace ndcm::ndi::roce {
+
+AdapterInfo Device::info() const
+{
+    const std::string interface = detail::interface_of(address());
+    return {.fabric = fabric(),
+            .address = address(),
+            .interface = interface,
+            .transport = "RoCE",
+            .mtu = detail::mtu_of(interface),
+            .max_depths = device_settings.max_depths,
+            .max_private_data = device_settings.max_data};
+}
+
+bool Device::shares_hardware_with(const detail::Device& other) const
+{
+    const auto* ours = dynamic_cast<const Device*>(&other);
+    return ours != nullptr && &ours->stack_ == &stack_;
+}
+
+std::shared_ptr<detail::Qp> Device::create_qp()
+{
+    return std::make_shared<Qp>(stack_, shared_from_this());
+}
+
+std::shared_ptr<detail::Link> Device::create_link(std::uint16_t source_port, const Address& peer,
+                                                  const Options& options)
+{
+    cep::Settings settings = device_settings;
+    settings.mtu = detail::route_to(peer, address()).mtu;
+
+    const auto socket = stack_.initiator_socket(address());
+    const Address source =
+        address().with_port(source_port != 0 ? source_port : stack_.next_source_port());
+    const auto id =
+        stack_.manager().open({source, peer}, {socket->address(), peer},
+                              detail::tuned(settings, options), detail::timing_of(options));
+    if (!id) {
+        detail::fail(Errc::too_many_connections, "this context has its limit of {} connections",
+                     cep::Manager::Config{}.max_endpoints);
+    }
+    return std::make_shared<Link>(stack_, shared_from_this(), cep::Side::active, *id);
+}
+
+Port::Port(Stack& stack, const Address& address, const Options& options)
+    : stack_{stack},
+      socket_{stack.socket_at(address)},
+      address_{address.with_port(socket_->address().port)}
+{
+    // A wildcard socket that was open already says nothing about this address.
+    if (!address.ip.is_wildcard()) stack.check_local(address);
+    if (stack.manager().listen(address_, options.backlog, detail::tuned(device_settings, options),
+                               detail::timing_of(options))) {
+        throw Error{detail::port_in_use(address_)};
+    }
+    if (!address.ip.is_loopback()) standard_socket_ = stack.standard_socket(address);
+    stack.ports[address_] = this;
+}
+
+Port::~Port()
+{
+    stack_.ports.erase(address_);
+    stack_.manager().stop_listening(detail::now(), address_);
+    stack_.pump();
+}
+
+std::shared_ptr<detail::Link> Port::take_request()
+{
+    const std::optional<cep::CommId> id = stack_.manager().take_request(address_);
+    if (!id) return nullptr;
+    const auto device = std::make_shared<Device>(stack_, stack_.manager().find(*id)->ends.local);
+    return std::make_shared<Link>(stack_, device, cep::Side::passive, *id);
+}
+
+} // namespace ndcm::ndi::roce

@@ -1,0 +1,29 @@
+// RoCEv2 packets, from the base transport header (BTH) to the ICRC.
+#pragma once
+
+#include <cep/wire.hpp>
+
+namespace ndcm::ndi::roce {
+
+/// Where Linux and every adapter send all their packets.
+inline constexpr std::uint16_t standard_port = 4791;
+
+inline constexpr std::size_t bth_size = 12;
+inline constexpr std::size_t icrc_size = 4;
+
+/// Whether a path stays on this machine, where no peer is Linux or an adapter.
+constexpr bool is_same_host(const cep::Path& path)
+{
+    return path.remote.ip.is_loopback() || path.remote.ip == path.local.ip;
+}
+
+/// BTH, datagram header, MAD and ICRC.
+using CmPacket = std::array<std::byte, 280>;
+
+/// Wraps a MAD for the management QP. The ICRC is left to the socket.
+CmPacket cm_packet(const cep::wire::Mad& mad, cep::Psn psn);
+
+/// The MAD in `packet`, if that is a datagram for the management QP.
+std::optional<cep::Bytes> mad_in(cep::Bytes packet);
+
+} // namespace ndcm::ndi::roce

@@ -1,0 +1,223 @@
+#include <ndi/roce/socket.hpp>
+
+#include <ndi/detail/failure.hpp>
+#include <ndi/detail/network.hpp>
+
+#include <netinet/in.h>
+#include <netinet/udp.h>
+
+// After the C library's headers, which it relies on.
+#include <linux/errqueue.h>
+
+#include <cstring>
+
+namespace ndcm::ndi::roce {
+namespace {
+
+/// Above the largest packet: 4096 bytes of payload and their headers.
+constexpr std::size_t largest_datagram = 4160;
+/// So many at a time, so that a flood does not starve the rest of the executor.
+constexpr int batch_size = 64;
+/// The system cuts this to net.core.rmem_max.
+constexpr int wanted_buffer = 4 << 20;
+
+void set_option(const detail::Descriptor& fd, int level, int name, int value)
+{
+    if (setsockopt(fd.get(), level, name, &value, sizeof value) != 0)
+        detail::fail_with_errno("set up a UDP socket");
+}
+
+detail::Descriptor open_socket(const Address& address)
+{
+    detail::Descriptor fd = detail::udp_socket(address);
+    set_option(fd, SOL_SOCKET, SO_RCVBUF, wanted_buffer);
+    set_option(fd, SOL_SOCKET, SO_SNDBUF, wanted_buffer);
+    // An IPv6 socket needs these too, for the IPv4 that it carries.
+    set_option(fd, SOL_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DO); // The ICRC needs the id to be 0.
+    set_option(fd, SOL_IP, IP_RECVERR, 1);
+    set_option(fd, SOL_IP, IP_RECVTOS, 1);
+    if (address.ip.is_v4()) {
+        set_option(fd, SOL_IP, IP_PKTINFO, 1);
+    } else {
+        set_option(fd, SOL_IPV6, IPV6_V6ONLY, 0);
+        set_option(fd, SOL_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_DO);
+        set_option(fd, SOL_IPV6, IPV6_RECVERR, 1);
+        set_option(fd, SOL_IPV6, IPV6_RECVTCLASS, 1);
+        set_option(fd, SOL_IPV6, IPV6_RECVPKTINFO, 1);
+        set_option(fd, SOL_UDP, UDP_NO_CHECK6_RX, 1); // RoCE peers send no UDP checksum.
+    }
+    detail::bind(fd, address);
+    return fd;
+}
+
+/// A msghdr, with room for its address and its control messages.
+class Envelope : detail::Pinned {
+public:
+    explicit Envelope(cep::Bytes bytes) : data_{const_cast<std::byte*>(bytes.data()), bytes.size()}
+    {}
+
+    msghdr* for_sending(const cep::Path& path, std::uint8_t traffic_class)
+    {
+        peer_ = Address{path.remote}.to_sockaddr();
+        header_.msg_controllen = 0;
+        // A wildcard socket must be told its source, which the ICRC covers.
+        if (path.local.ip.is_v4()) {
+            in_pktinfo info{};
+            std::memcpy(&info.ipi_spec_dst, path.local.ip.on_wire().data(),
+                        sizeof info.ipi_spec_dst);
+            add(SOL_IP, IP_PKTINFO, info);
+            add(SOL_IP, IP_TOS, int{traffic_class});
+        } else {
+            in6_pktinfo info{.ipi6_ifindex = path.local.scope};
+            std::memcpy(&info.ipi6_addr, path.local.ip.bytes.data(), sizeof info.ipi6_addr);
+            add(SOL_IPV6, IPV6_PKTINFO, info);
+            add(SOL_IPV6, IPV6_TCLASS, int{traffic_class});
+        }
+        return &header_;
+    }
+
+    msghdr* for_receiving() { return &header_; }
+
+    [[nodiscard]] bool was_cut() const { return (header_.msg_flags & MSG_TRUNC) != 0; }
+
+    [[nodiscard]] Address peer() const
+    {
+        return Address::from_sockaddr(reinterpret_cast<const sockaddr&>(peer_)).value_or(Address{});
+    }
+
+    /// The address that the datagram was sent to, without its port.
+    [[nodiscard]] cep::Address local()
+    {
+        cep::Address address{cep::IpAddress::v4(0, 0, 0, 0)};
+        if (const auto v4 = find<in_pktinfo>(SOL_IP, IP_PKTINFO))
+            std::memcpy(&address.ip.bytes[12], &v4->ipi_addr, sizeof v4->ipi_addr);
+        if (const auto v6 = find<in6_pktinfo>(SOL_IPV6, IPV6_PKTINFO)) {
+            std::memcpy(address.ip.bytes.data(), &v6->ipi6_addr, sizeof v6->ipi6_addr);
+            if (address.ip.is_link_local()) address.scope = v6->ipi6_ifindex;
+        }
+        return address;
+    }
+
+    [[nodiscard]] std::uint8_t traffic_class()
+    {
+        const int v6 = find<int>(SOL_IPV6, IPV6_TCLASS).value_or(0);
+        return find<std::uint8_t>(SOL_IP, IP_TOS).value_or(static_cast<std::uint8_t>(v6));
+    }
+
+    [[nodiscard]] int error()
+    {
+        auto error = find<sock_extended_err>(SOL_IP, IP_RECVERR);
+        if (!error) error = find<sock_extended_err>(SOL_IPV6, IPV6_RECVERR);
+        return error ? static_cast<int>(error->ee_errno) : 0;
+    }
+
+private:
+    template <class T>
+    void add(int level, int type, const T& value)
+    {
+        auto* entry = reinterpret_cast<cmsghdr*>(&control_[header_.msg_controllen]);
+        entry->cmsg_len = CMSG_LEN(sizeof value);
+        entry->cmsg_level = level;
+        entry->cmsg_type = type;
+        std::memcpy(CMSG_DATA(entry), &value, sizeof value);
+        header_.msg_controllen += CMSG_SPACE(sizeof value);
+    }
+
+    template <class T>
+    std::optional<T> find(int level, int type)
+    {
+        for (cmsghdr* entry = CMSG_FIRSTHDR(&header_); entry != nullptr;
+             entry = CMSG_NXTHDR(&header_, entry)) {
+            if (entry->cmsg_level != level || entry->cmsg_type != type) continue;
+            T value{};
+            std::memcpy(&value, CMSG_DATA(entry), sizeof value);
+            return value;
+        }
+        return std::nullopt;
+    }
+
+    iovec data_;
+    sockaddr_storage peer_{};
+    alignas(cmsghdr) std::array<std::byte, 256> control_{};
+    msghdr header_{.msg_name = &peer_,
+                   .msg_namelen = sizeof(sockaddr_in6),
+                   .msg_iov = &data_,
+                   .msg_iovlen = 1,
+                   .msg_control = control_.data(),
+                   .msg_controllen = control_.size()};
+};
+
+bool is_congestion(int error)
+{
+    return error == EAGAIN || error == ENOBUFS || error == ENOMEM || error == EINTR;
+}
+
+} // namespace
+
+Socket::Socket(detail::Runtime& runtime, const Address& address, Receiver& receiver)
+    : receiver_{receiver},
+      fd_{open_socket(address)},
+      address_{detail::local_address(fd_)},
+      watch_{runtime, fd_.get(), [this] { receive(); }},
+      report_soon_{runtime, [this] { receive(); }}
+{}
+
+void Socket::send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class)
+{
+    Envelope envelope{bytes};
+    const msghdr* message = envelope.for_sending(path, traffic_class);
+    // An ICMP error for any earlier datagram fails this one instead, and unsent.
+    int error = 0;
+    for (int tries = 0; tries < 4; ++tries) {
+        if (sendmsg(fd_.get(), message, 0) >= 0 || is_congestion(errno)) return;
+        error = errno;
+        collect_errors();
+        report_soon_.set(detail::now());
+    }
+    // The firewall's EPERM is a drop like any other, and a refusal is always another datagram's.
+    if (error != EPERM && error != ECONNREFUSED)
+        undelivered_.push_back({path.remote, {bytes.begin(), bytes.end()}, error});
+}
+
+void Socket::receive()
+{
+    const auto keep_alive = shared_from_this();
+    std::array<std::byte, largest_datagram> buffer;
+    int received = 0;
+    for (int round = 0; round < batch_size; ++round) {
+        Envelope envelope{buffer};
+        const ssize_t size = recvmsg(fd_.get(), envelope.for_receiving(), 0);
+        if (size < 0 && errno == EAGAIN) break;
+        if (size < 0) collect_errors();
+        if (size < 0 || envelope.was_cut()) continue;
+
+        ++received;
+        const cep::Path path{Address{envelope.local()}.with_port(address_.port), envelope.peer()};
+        receiver_.on_datagram(path, cep::Bytes{buffer}.first(static_cast<std::size_t>(size)),
+                              envelope.traffic_class());
+    }
+    // Woken for nothing, so by an error. Errors come last: what a peer said before it went counts.
+    if (received == 0) collect_errors();
+    if (received < batch_size) report_errors();
+    if (!undelivered_.empty()) report_soon_.set(detail::now());
+}
+
+void Socket::collect_errors()
+{
+    for (;;) {
+        std::array<std::byte, 512> buffer{};
+        Envelope envelope{buffer};
+        const ssize_t size = recvmsg(fd_.get(), envelope.for_receiving(), MSG_ERRQUEUE);
+        if (size < 0) return;
+        undelivered_.push_back(
+            {envelope.peer(), {buffer.begin(), buffer.begin() + size}, envelope.error()});
+    }
+}
+
+void Socket::report_errors()
+{
+    for (const Undelivered& datagram : std::exchange(undelivered_, {}))
+        receiver_.on_undelivered({address_, datagram.remote}, datagram.quoted, datagram.error);
+}
+
+} // namespace ndcm::ndi::roce

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <ndi/detail/descriptor.hpp>
+#include <ndi/detail/runtime.hpp>
+
+namespace ndcm::ndi::roce {
+
+/// An unconnected UDP socket that many connections share. It knows nothing of RoCE's content.
+class Socket : public std::enable_shared_from_this<Socket>, detail::Pinned {
+public:
+    /// Takes what arrives. It is called from receive() alone, never from within a send.
+    class Receiver {
+    public:
+        virtual void on_datagram(const cep::Path& path, cep::Bytes bytes,
+                                 std::uint8_t traffic_class) = 0;
+
+        /// A datagram that began with `quoted` did not get to `path.remote`. The local IP of `path`
+        /// is the socket's, which may be a wildcard.
+        virtual void on_undelivered(const cep::Path& path, cep::Bytes quoted, int error) = 0;
+
+    protected:
+        ~Receiver() = default;
+    };
+
+    /// Binds `address`, or throws. `::` takes IPv4 too.
+    Socket(detail::Runtime& runtime, const Address& address, Receiver& receiver);
+
+    [[nodiscard]] const Address& address() const { return address_; }
+
+    /// Never blocks. A full buffer loses the datagram, as a network might.
+    void send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class);
+
+    /// Hands a batch of what has arrived to the Receiver.
+    void receive();
+
+private:
+    struct Undelivered {
+        cep::Address remote;
+        std::vector<std::byte> quoted;
+        int error = 0;
+    };
+
+    void collect_errors();
+    void report_errors();
+
+    Receiver& receiver_;
+    detail::Descriptor fd_;
+    Address address_;
+    std::vector<Undelivered> undelivered_;
+    detail::Watch watch_;
+    detail::Timer report_soon_;
+};
+
+} // namespace ndcm::ndi::roce

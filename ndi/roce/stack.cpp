@@ -1,0 +1,215 @@
+#include <ndi/roce/stack.hpp>
+
+#include <cep/describe.hpp>
+#include <cep/detail/overloaded.hpp>
+#include <ndi/detail/network.hpp>
+#include <ndi/roce/device.hpp>
+#include <ndi/roce/icrc.hpp>
+#include <ndi/roce/link.hpp>
+#include <ndi/roce/packet.hpp>
+
+namespace ndcm::ndi {
+
+std::unique_ptr<detail::Provider> detail::start_roce(Runtime& runtime)
+{
+    return std::make_unique<roce::Stack>(runtime);
+}
+
+namespace roce {
+
+Capture& capture_of(detail::Runtime& runtime)
+{
+    return static_cast<Stack&>(runtime.provider(Fabric::roce)).capture();
+}
+
+Stack::Stack(detail::Runtime& runtime)
+    : runtime_{runtime},
+      manager_{{.ca_guid = cep::Guid{random_()}, .random = std::ref(random_), .memory = &memory_}},
+      timer_{runtime,
+             [this] {
+                 manager_.advance(detail::now());
+                 pump();
+             }},
+      source_ports_used_{random_.bits24()}
+{}
+
+std::shared_ptr<detail::Device> Stack::open(const Address& local)
+{
+    check_local(local);
+    return std::make_shared<Device>(*this, local);
+}
+
+void Stack::check_local(const Address& address)
+{
+    const Address key = address.with_port(0);
+    if (sockets_[key].expired()) detail::bind(detail::udp_socket(key), key);
+}
+
+std::unique_ptr<detail::Port> Stack::listen(const Address& local, const Options& options)
+{
+    return std::make_unique<Port>(*this, local, options);
+}
+
+// Sockets
+
+std::shared_ptr<Socket> Stack::find_socket(const cep::Address& address)
+{
+    const cep::Address any{address.ip.is_v4() ? cep::IpAddress::v4(0, 0, 0, 0) : cep::IpAddress{},
+                           address.port};
+    for (const cep::Address& key : {address, any, cep::Address{.port = address.port}}) {
+        const auto found = sockets_.find(key);
+        if (auto socket = found == sockets_.end() ? nullptr : found->second.lock()) return socket;
+    }
+    return nullptr;
+}
+
+std::shared_ptr<Socket> Stack::socket_at(const Address& address)
+{
+    if (auto socket = address.port == 0 ? nullptr : find_socket(address)) return socket;
+
+    std::erase_if(sockets_, [](const auto& entry) { return entry.second.expired(); });
+    auto socket =
+        std::make_shared<Socket>(runtime_, address, static_cast<Socket::Receiver&>(*this));
+    sockets_[socket->address()] = socket;
+    return socket;
+}
+
+std::shared_ptr<Socket> Stack::standard_socket(const Address& address)
+{
+    try {
+        return socket_at(address.with_port(standard_port));
+    } catch (const Error&) {
+        return nullptr;
+    }
+}
+
+std::shared_ptr<Socket> Stack::initiator_socket(const Address& address)
+{
+    const Address key = address.with_port(0);
+    auto socket = sockets_[key].lock();
+    if (!socket) socket = socket_at(key);
+    sockets_[key] = socket;
+    return socket;
+}
+
+std::uint16_t Stack::next_source_port()
+{
+    return static_cast<std::uint16_t>(0x8000 + source_ports_used_++ % 0x8000);
+}
+
+// Out
+
+void Stack::send(Socket& socket, const cep::Path& path, std::span<std::byte> packet,
+                 std::uint8_t traffic_class)
+{
+    seal(path.local, path.remote, packet);
+    if (capture_.is_open()) capture_.write(path.local, path.remote, packet, traffic_class);
+    socket.send(path, packet, traffic_class);
+}
+
+void Stack::send_mad(const cep::Path& path, const cep::wire::Mad& mad, std::uint8_t traffic_class)
+{
+    CmPacket packet = cm_packet(mad, cep::Psn{mads_sent_++});
+    // A closed connection has let go of its socket. ICMP then answers for it.
+    if (const auto socket = find_socket(path.local)) send(*socket, path, packet, traffic_class);
+}
+
+void Stack::pump()
+{
+    if (std::exchange(pumping_, true)) return;
+    for (;;) {
+        // Datagrams first: the event that closes a link may close the socket for its last message.
+        while (const auto datagram = manager_.poll_datagram()) {
+            trace(datagram->path, datagram->mad, datagram->endpoint, false);
+            if (const auto sender = link(datagram->endpoint)) {
+                sender->transmit(*datagram);
+            } else {
+                send_mad(datagram->path, datagram->mad, 0);
+            }
+        }
+        const std::optional<cep::Event> event = manager_.poll_event();
+        if (!event) break;
+        dispatch(*event);
+    }
+    pumping_ = false;
+    timer_.set(manager_.next_deadline());
+}
+
+void Stack::dispatch(const cep::Event& event)
+{
+    std::visit(cep::detail::Overloaded{
+                   [&](const cep::RequestWaiting& waiting) {
+                       if (const auto port = ports.find(waiting.listener); port != ports.end())
+                           port->second->on_request();
+                   },
+                   [&](const auto& for_link) {
+                       if (const auto target = link(for_link.endpoint)) target->on_event(for_link);
+                   },
+               },
+               event);
+}
+
+// In
+
+void Stack::on_datagram(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class)
+{
+    if (!is_intact(path.remote, path.local, bytes)) return;
+    // With both ends in this process, the packet is in the capture already.
+    if (capture_.is_open() && !(is_same_host(path) && find_socket(path.remote)))
+        capture_.write(path.remote, path.local, bytes, traffic_class);
+
+    // To Linux and to adapters the source port only spreads flows. They listen on the standard one.
+    cep::Path way_back = path;
+    if (path.local.port == standard_port && !is_same_host(path))
+        way_back.remote.port = standard_port;
+
+    if (const auto mad = mad_in(bytes)) on_mad(way_back, *mad);
+}
+
+void Stack::on_mad(const cep::Path& path, cep::Bytes mad)
+{
+    if (path.local.port == standard_port) {
+        const auto packet = cep::wire::decode(mad);
+        const auto target = packet ? link(packet->remote_id) : nullptr;
+        if (target && target->disregards(path, *packet)) return;
+    }
+    const cep::CommId endpoint = manager_.receive(detail::now(), path, mad);
+    trace(path, mad, endpoint, true);
+    if (const auto target = link(endpoint)) target->on_heard();
+    pump();
+}
+
+void Stack::on_undelivered(const cep::Path& path, cep::Bytes quoted, int error)
+{
+    // The quote shows that the report is about a message of ours, which a stranger has not seen.
+    const auto mad = mad_in(quoted);
+    const auto packet = mad ? cep::wire::decode(*mad) : std::nullopt;
+    if (const auto sender = packet ? link(packet->local_id) : nullptr)
+        sender->on_undelivered(path, *packet, error);
+}
+
+std::shared_ptr<Link> Stack::link(cep::CommId id)
+{
+    const auto found = links.find(id);
+    if (found == links.end()) return nullptr;
+    return std::static_pointer_cast<Link>(found->second->shared_from_this());
+}
+
+void Stack::trace(const cep::Path& path, cep::Bytes mad, cep::CommId endpoint, bool received)
+{
+    const auto packet = runtime_.tracer() ? cep::wire::decode(mad) : std::nullopt;
+    if (!packet) return;
+
+    // Only the passive side has endpoints that nobody has collected, or answers without one.
+    const auto owner = link(endpoint);
+    const cep::Side ours = owner ? owner->side() : cep::Side::passive;
+    const cep::Path ends = owner ? owner->ends() : path;
+    runtime_.tracer()(
+        {{cep::Rung::Kind::message, received ? opposite(ours) : ours, cep::describe(*packet)},
+         received,
+         ends.local,
+         ends.remote});
+}
+
+} // namespace roce
+} // namespace ndcm::ndi

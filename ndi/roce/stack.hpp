@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cep/manager.hpp>
+#include <ndi/detail/fabric.hpp>
+#include <ndi/roce/capture.hpp>
+#include <ndi/roce/random.hpp>
+#include <ndi/roce/socket.hpp>
+
+namespace ndcm::ndi::roce {
+
+class Link;
+class Port;
+class Qp;
+
+/// What every roce adapter can do.
+inline constexpr cep::Settings device_settings{.max_depths = {128, 128}};
+
+/// The roce fabric on one Runtime: one Manager for all its addresses, and the sockets below that.
+class Stack final : public detail::Provider, Socket::Receiver {
+public:
+    explicit Stack(detail::Runtime& runtime);
+
+    std::shared_ptr<detail::Device> open(const Address& local) override;
+    std::unique_ptr<detail::Port> listen(const Address& local, const Options& options) override;
+
+    [[nodiscard]] detail::Runtime& runtime() const { return runtime_; }
+    [[nodiscard]] Random& random() { return random_; }
+    [[nodiscard]] Capture& capture() { return capture_; }
+
+    /// After any call on it, pump().
+    [[nodiscard]] cep::Manager& manager() { return manager_; }
+
+    /// Carries out all that the Manager wants done.
+    void pump();
+
+    /// Throws unless `address` is one of this machine's.
+    void check_local(const Address& address);
+
+    /// The socket that serves `address`, or null.
+    [[nodiscard]] std::shared_ptr<Socket> find_socket(const cep::Address& address);
+
+    /// The same, bound now if need be. Port 0 gets a new socket. Throws.
+    [[nodiscard]] std::shared_ptr<Socket> socket_at(const Address& address);
+
+    /// The socket on the standard port of `address`, or null if another program has that.
+    [[nodiscard]] std::shared_ptr<Socket> standard_socket(const Address& address);
+
+    /// The socket that all connections from `address` start from. Throws.
+    [[nodiscard]] std::shared_ptr<Socket> initiator_socket(const Address& address);
+
+    /// A port for an initiator that chose none. It only tells connections apart: no socket has it.
+    [[nodiscard]] std::uint16_t next_source_port();
+
+    /// Adds the ICRC to `packet`, and sends it.
+    void send(Socket& socket, const cep::Path& path, std::span<std::byte> packet,
+              std::uint8_t traffic_class);
+    void send_mad(const cep::Path& path, const cep::wire::Mad& mad, std::uint8_t traffic_class);
+
+    // Each object enters itself, and leaves when it goes.
+    std::unordered_map<cep::CommId, Link*> links;
+    std::map<cep::Address, Port*> ports;
+    std::unordered_map<cep::Qpn, Qp*> qps;
+
+private:
+    void on_datagram(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class) override;
+    void on_undelivered(const cep::Path& path, cep::Bytes quoted, int error) override;
+    void on_mad(const cep::Path& path, cep::Bytes mad);
+    void dispatch(const cep::Event& event);
+    void trace(const cep::Path& path, cep::Bytes mad, cep::CommId endpoint, bool received);
+    std::shared_ptr<Link> link(cep::CommId id);
+
+    detail::Runtime& runtime_;
+    Random random_;
+    Capture capture_;
+    std::pmr::unsynchronized_pool_resource memory_;
+    cep::Manager manager_;
+    detail::Timer timer_;
+    std::map<cep::Address, std::weak_ptr<Socket>> sockets_; // Port 0 stands for the initiators'.
+    std::uint32_t mads_sent_ = 0;
+    std::uint64_t source_ports_used_;
+    bool pumping_ = false;
+};
+
+} // namespace ndcm::ndi::roce
