@@ -111,12 +111,10 @@ bool is_intact(const cep::Address& source, const cep::Address& destination, cep:
                                      boost::endian::load_little_u32(chars(packet.last(icrc_size)));
     if (difference == 0 || !source.ip.is_v4()) return difference == 0;
 
-    // A CRC is linear. Rewound to the id, the difference is the id itself if nothing else differs,
-    // but for the flag of a sender that allows fragmentation.
+    // A CRC is linear. Rewound to the id, the difference is the id itself if nothing else differs.
     constexpr std::size_t id_offset = 4;
     const std::size_t from_id = ipv4_size - id_offset + udp_size + packet.size() - icrc_size;
-    const std::uint32_t flags = rewind(difference, from_id) >> 16U;
-    return flags == 0 || flags == 0x40;
+    return rewind(difference, from_id) >> 16U == 0;
 }
 
 } // namespace ndcm::ndi::roce

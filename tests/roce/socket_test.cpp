@@ -1,0 +1,91 @@
+// What follows from running on shared UDP sockets.
+#include "bench.hpp"
+
+#include <ndi/context.hpp>
+
+#include <boost/asio/ip/udp.hpp>
+
+namespace ndcm::tests {
+namespace {
+
+using asio::ip::udp;
+
+udp::endpoint endpoint_of(const Address& address)
+{
+    return {asio::ip::make_address(address.host()), address.port};
+}
+
+TEST_CASE("a socket that is silent uses up the retries, and sees the request repeated")
+{
+    Bench net;
+    udp::socket silent{net.io, endpoint_of(test_address())};
+    net.client = Connector{net.executor, {.cm_timeout = 50ms, .cm_retries = 3}};
+    net.client.async_connect(test_address().with_port(silent.local_endpoint().port()), {},
+                             net.requested);
+
+    CHECK(net.await(net.requested) == Errc::timed_out);
+    CHECK_THAT(net.client.failure().message, mentions("every retry used"));
+    int datagrams = 0;
+    for (std::array<char, 300> buffer{}; silent.available() != 0; ++datagrams)
+        CHECK(silent.receive(asio::buffer(buffer)) == 280);
+    CHECK(datagrams >= 2);
+}
+
+TEST_CASE("refusals of other requests do not cost a connection its datagrams")
+{
+    Bench net;
+    const Address closed = Listener{net.executor, test_address()}.local_address();
+    std::vector<Connector> refused;
+    const std::array<Outcome<>, 20> outcomes;
+    for (const Outcome<>& outcome : outcomes)
+        refused.emplace_back(net.executor).async_connect(closed, {}, outcome);
+
+    int requests = 0;
+    set_tracer(net.executor, [&](const TraceEvent& event) {
+        requests += static_cast<int>(event.received && event.rung.text.starts_with("REQ"));
+    });
+    net.client.async_request(net.address, {}, net.requested);
+    net.io.poll(); // Too soon for a retry.
+    set_tracer(net.executor, {});
+    CHECK(requests >= 1);
+    for (const Outcome<>& outcome : outcomes) CHECK(net.await(outcome) == Errc::no_listener);
+}
+
+TEST_CASE("garbage of any length leaves a listener working")
+{
+    Bench net;
+    udp::socket stranger{net.io, udp::v4()};
+    for (const std::size_t size : {0U, 1U, 15U, 16U, 280U, 9000U})
+        stranger.send_to(asio::buffer(std::string(size, '\x64')), endpoint_of(net.address));
+    net.establish();
+}
+
+TEST_CASE("connections share their sockets")
+{
+    Bench net;
+    net.establish();
+    const auto before = open_descriptors();
+    std::vector<Connector> kept;
+    for (int i = 0; i < 50; ++i) {
+        kept.push_back(std::exchange(net.client, Connector{net.executor}));
+        kept.push_back(std::move(net.server));
+        net.establish();
+    }
+    CHECK(open_descriptors() == before);
+    CHECK(kept.front().local_address() != net.client.local_address());
+}
+
+TEST_CASE("the mtu option lowers the path's, and a listener refuses a larger one")
+{
+    Bench net{{.mtu = cep::Mtu::b1024}};
+    CHECK(net.await([&](auto done) { net.client.async_connect(net.address, {}, done); }) ==
+          Errc::rejected);
+    CHECK_THAT(net.client.failure().message, mentions("lower ours with the mtu option"));
+
+    net.client = Connector{net.executor, {.mtu = cep::Mtu::b512}};
+    net.establish();
+    CHECK(net.server.queue_pair().query().path_mtu == cep::Mtu::b512);
+}
+
+} // namespace
+} // namespace ndcm::tests
