@@ -86,7 +86,7 @@ Route route_to(const Address& peer, const std::optional<Address>& source)
     }
 
     const Descriptor probe = udp_socket(peer);
-    if (source) bind(probe, source->with_port(0));
+    if (source) bind_socket(probe, source->with_port(0));
     const sockaddr_storage target = peer.to_sockaddr();
     if (::connect(probe.get(), reinterpret_cast<const sockaddr*>(&target), sizeof target) != 0)
         throw Error{unreachable(Phase::route, peer, errno == EINVAL ? ENETUNREACH : errno)};
@@ -107,7 +107,7 @@ Descriptor udp_socket(const Address& address)
     return socket;
 }
 
-void bind(const Descriptor& socket, const Address& address)
+void bind_socket(const Descriptor& socket, const Address& address)
 {
     if (is_group(address.ip)) throw Error{not_local(address)};
     const sockaddr_storage local = address.to_sockaddr();

@@ -36,7 +36,7 @@ Route route_to(const Address& peer, const std::optional<Address>& source = {});
 Descriptor udp_socket(const Address& address);
 
 /// Binds, or throws an error that names the cause.
-void bind(const Descriptor& socket, const Address& address);
+void bind_socket(const Descriptor& socket, const Address& address);
 
 Address local_address(const Descriptor& socket);
 

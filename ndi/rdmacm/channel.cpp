@@ -59,7 +59,7 @@ void set_option(const Id& id, int name, T value)
 template void set_option(const Id&, int, int);
 template void set_option(const Id&, int, std::uint8_t);
 
-void bind(const Id& id, const Address& address)
+void bind_id(const Id& id, const Address& address)
 {
     sockaddr_storage local = address.to_sockaddr();
     const bool bound = rdma_bind_addr(id.get(), reinterpret_cast<sockaddr*>(&local)) == 0;

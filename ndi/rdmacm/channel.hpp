@@ -40,7 +40,7 @@ template <class T>
 void set_option(const Id& id, int name, T value);
 
 /// Throws an error that names the cause.
-void bind(const Id& id, const Address& address);
+void bind_id(const Id& id, const Address& address);
 
 Address local_address(const Id& id);
 Address peer_address(const Id& id);

@@ -19,7 +19,7 @@ Port::Port(Provider& provider, const Address& address, const Options& options)
 {
     if (address.ip == cep::IpAddress{}) set_option(id_, RDMA_OPTION_ID_AFONLY, 0);
     if (options.tos) set_option(id_, RDMA_OPTION_ID_TOS, *options.tos);
-    bind(id_, address);
+    bind_id(id_, address);
     if (!address.ip.is_wildcard()) Device{provider, id_}.hardware().add_connection(*this);
 
     // The kernel holds the backlog to net.rdma_ucm.max_backlog.

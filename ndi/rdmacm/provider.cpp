@@ -25,7 +25,7 @@ Provider::Provider(detail::Runtime& runtime)
 std::shared_ptr<detail::Device> Provider::open(const Address& local)
 {
     const Id id = create_id(channel_);
-    bind(id, local.with_port(0));
+    bind_id(id, local.with_port(0));
     return std::make_shared<Device>(*this, id);
 }
 
@@ -42,7 +42,7 @@ std::shared_ptr<Hardware> Provider::hardware_of(const Id& id)
         if (hardware->context()->device == id->verbs->device) return hardware;
     }
     Id sentinel = create_id(channel_);
-    bind(sentinel, local_address(id).with_port(0));
+    bind_id(sentinel, local_address(id).with_port(0));
     return hardware_.emplace_back(std::make_shared<Hardware>(runtime_, std::move(sentinel)));
 }
 
@@ -116,7 +116,7 @@ std::shared_ptr<detail::Link> Device::create_link(std::uint16_t source_port, con
     if (options.ack_timeout)
         set_option(id, RDMA_OPTION_ID_ACK_TIMEOUT,
                    static_cast<std::uint8_t>(detail::timeout_code(*options.ack_timeout)));
-    bind(id, address().with_port(source_port));
+    bind_id(id, address().with_port(source_port));
     return std::make_shared<Link>(std::static_pointer_cast<Device>(shared_from_this()),
                                   cep::Side::active, std::move(id), peer, options);
 }

@@ -46,7 +46,7 @@ detail::Descriptor open_socket(const Address& address)
         set_option(fd, SOL_IPV6, IPV6_RECVPKTINFO, 1);
         set_option(fd, SOL_UDP, UDP_NO_CHECK6_RX, 1); // RoCE peers send no UDP checksum.
     }
-    detail::bind(fd, address);
+    detail::bind_socket(fd, address);
     return fd;
 }
 

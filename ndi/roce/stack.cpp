@@ -42,7 +42,7 @@ std::shared_ptr<detail::Device> Stack::open(const Address& local)
 void Stack::check_local(const Address& address)
 {
     const Address key = address.with_port(0);
-    if (sockets_[key].expired()) detail::bind(detail::udp_socket(key), key);
+    if (sockets_[key].expired()) detail::bind_socket(detail::udp_socket(key), key);
 }
 
 std::unique_ptr<detail::Port> Stack::listen(const Address& local, const Options& options)
