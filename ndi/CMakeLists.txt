@@ -2,6 +2,7 @@
 add_library(ndcm_rdmacm OBJECT
     rdmacm/channel.cpp
     rdmacm/hardware.cpp
+    rdmacm/library_context.cpp
     rdmacm/link.cpp
     rdmacm/port.cpp
     rdmacm/probe.cpp

@@ -1,6 +1,8 @@
 #include <ndi/rdmacm/hardware.hpp>
 
 #include <ndi/detail/failure.hpp>
+#include <ndi/detail/workers.hpp>
+#include <ndi/rdmacm/library_context.hpp>
 #include <ndi/rdmacm/qp.hpp>
 
 #include <sys/resource.h>
@@ -84,7 +86,9 @@ Failure Hardware::removal() const
 
 void Hardware::remove()
 {
+    if (was_removed()) return;
     const auto keep_alive = shared_from_this();
+    const LibraryContext library_context{*sentinel_->verbs};
     async_events_.reset();
     pd_.reset();
     context_.reset();
@@ -94,6 +98,7 @@ void Hardware::remove()
         dependents_.pop_front();
         dependent.on_removed(removal());
     }
+    detail::run_elsewhere([library_context] { library_context.release(); });
 }
 
 void Hardware::on_async_events()
