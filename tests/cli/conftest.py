@@ -3,9 +3,9 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from harness.guards import skip_if_unavailable, supervised
 from harness.namespace import Namespace
 from harness.ndcm import Ndcm
-from harness.plugin import skip_if_unavailable, supervised
 
 pytest_plugins = ["harness.plugin"]
 

@@ -71,15 +71,10 @@ def test_too_much_private_data_names_the_limit_and_sends_nothing(ndcm, silent_pe
 
 
 @pytest.mark.parametrize("options, limit", [((), REPLY), (("--reject",), REJECT)])
-def test_too_much_private_data_in_an_answer_names_the_limit(new_namespace, options, limit):
-    ndcm = Ndcm(new_namespace())
-    pdata = "x" * (limit + 1)
-    server = ndcm.start("listen", f"{LOOPBACK}:7471", "--pdata", pdata, "--count", 1, *options)
-    # It may refuse at once, or when it first has to answer.
-    server.expect_text("\n")
-    client = ndcm.connect(LOOPBACK, 7471)
+def test_a_listener_refuses_private_data_that_it_could_not_send(ndcm, options, limit):
+    server = ndcm.start("listen", f"{LOOPBACK}:0", "--pdata", "x" * (limit + 1), *options)
     assert re.search(rf"\b{limit}\b", failure(server)["message"])
-    assert client.wait() == 1
+    assert server.story() == ["error"]
 
 
 @pytest.mark.parametrize("command", ["listen", "connect"])

@@ -2,9 +2,9 @@
 
 import pytest
 
+from harness.guards import supervised
 from harness.namespace import unprivileged
 from harness.ndcm import HOLD, REPLY, REQUEST, Ndcm, endpoint, padded
-from harness.plugin import supervised
 
 PAIRS = 8
 

@@ -1,5 +1,7 @@
 """A tunable is a flag and a variable, and reaches the wire or the QP."""
 
+import re
+
 import pytest
 
 from harness.ndcm import HOLD, NDCM, depths, endpoint, failure, wishes
@@ -45,7 +47,7 @@ def test_a_depth_limit_lowers_the_wish(ndcm, connect_with, name, granted):
 
 def test_the_timeout_ends_the_wait(connect_with, silent_peer):
     client = connect_with(silent_peer.getsockname(), "timeout", 0.25)
-    assert "0.25" in failure(client)["message"] or "250" in client.stdout
+    assert re.search(r"\b(0\.25 ?s|250 ?ms)\b", failure(client)["message"])
 
 
 def test_a_flag_beats_a_variable(ndcm):
@@ -66,5 +68,5 @@ def test_the_variable_forces_the_fabric(new_namespace):
 
 def test_a_bad_variable_is_named(host):
     server = host.start(NDCM, "listen", f"{LOOPBACK}:0", env={"NDCM_MTU": "large"})
-    assert server.wait() in (1, 2)
+    assert server.wait() == 2
     assert "NDCM_MTU" in server.stderr

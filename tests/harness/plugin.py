@@ -2,33 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 import pytest
 
-from harness import Unavailable
+from harness.guards import supervised
 from harness.machine import Host, Machine
 
 SKIPPED = 77  # What ctest is told to read as a skip.
-
-
-@contextmanager
-def skip_if_unavailable() -> Iterator[None]:
-    try:
-        yield
-    except Unavailable as reason:
-        pytest.skip(str(reason))
-
-
-@contextmanager
-def supervised(machine: Machine) -> Iterator[Machine]:
-    """Ends a test's programs with the test, and prints them for pytest to show if it failed."""
-    try:
-        yield machine
-    finally:
-        processes = machine.reap()
-        print(*processes, sep="\n\n")
-    assert [process for process in processes if process.tripped_sanitizer] == []
 
 
 @pytest.fixture

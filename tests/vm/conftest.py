@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 
 from harness import Unavailable
+from harness.guards import skip_if_unavailable, supervised
 from harness.machine import Host
-from harness.plugin import skip_if_unavailable, supervised
 from vm.rig.guest import GUEST_IPV4, Guest, make_tap
 
 pytest_plugins = ["harness.plugin"]
