@@ -77,10 +77,9 @@ def test_a_missing_device_node_is_an_error(guest, node):
 
 @pytest.mark.guest_only
 def test_a_port_that_is_down_is_an_error(guest):
-    await_port = f"until rdma link show {guest.device}/1 | grep -q 'state %s'; do :; done"
-    with broken(
-        guest,
-        f"ip link set {guest.link} down; {await_port % 'DOWN'}",
-        f"ip link set {guest.link} up; {await_port % 'ACTIVE'}",
-    ):
+    damage = f"""ip link set {guest.link} down
+                 until rdma link show {guest.device}/1 | grep -q 'state DOWN'; do :; done"""
+    # Once its link has been down, Soft-RoCE says ACTIVE again but makes no connections.
+    repair = f"ip link set {guest.link} up; {guest.remove_device}; {guest.add_device}"
+    with broken(guest, damage, repair):
         assert "down" in refusal(guest)
