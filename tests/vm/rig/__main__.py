@@ -26,6 +26,9 @@ def parse_arguments() -> argparse.Namespace:
         help=f"link the guest to a new network namespace that has {HOST_IPV4} and {HOST_IPV6}",
     )
     parser.add_argument(
+        "--driver", choices=["rxe", "siw"], default="rxe", help="siw gives soft iWARP, as siw0"
+    )
+    parser.add_argument(
         "--timeout", type=float, default=600, metavar="SECONDS", help="default: %(default)s"
     )
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="COMMAND...")
@@ -43,7 +46,7 @@ def echo(stream: int, data: bytes) -> None:
 def run(arguments: argparse.Namespace) -> int:
     with ExitStack() as stack:
         tap = stack.enter_context(closing(make_tap())) if arguments.tap else None
-        guest = stack.enter_context(closing(Guest(tap, echo=echo)))
+        guest = stack.enter_context(closing(Guest(tap, echo, arguments.driver)))
         if tap:
             print(f"The host's side: {shlex.join(tap.prefix)} COMMAND...", file=sys.stderr)
 

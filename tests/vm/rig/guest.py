@@ -17,7 +17,7 @@ from harness import Unavailable
 from harness.machine import PATH, Machine
 from harness.namespace import Namespace
 from harness.process import STDERR, Process
-from vm.rig import image
+from vm.rig import image, siw
 
 HOST_IPV4, HOST_IPV6 = "198.51.100.1", "fd00:51::1"
 GUEST_IPV4, GUEST_IPV6 = "198.51.100.2", "fd00:51::2"
@@ -67,13 +67,17 @@ class Guest(Machine):
     """
 
     def __init__(
-        self, tap: Namespace | None = None, echo: Callable[[int, bytes], None] | None = None
+        self,
+        tap: Namespace | None = None,
+        echo: Callable[[int, bytes], None] | None = None,
+        driver: str = "rxe",
     ):
         super().__init__()
         check_host()
-        self.device = "rxe0"
+        self.driver = driver
+        self.device = f"{driver}0"
         self.link = "eth0"
-        self.add_device = f"rdma link add {self.device} type rxe netdev {self.link}"
+        self.add_device = f"rdma link add {self.device} type {driver} netdev {self.link}"
         self.remove_device = f"rdma link delete {self.device}"
 
         self._echo = echo
@@ -111,6 +115,7 @@ class Guest(Machine):
             ip address add {GUEST_IPV4}/24 dev {self.link}
             ip address add {GUEST_IPV6}/64 dev {self.link} nodad
             ip link set {self.link} up
+            {f"insmod {shlex.quote(str(siw.module()))}" if self.driver == "siw" else ""}
             {self.add_device}
             exec {shlex.join(agent)}
         """

@@ -21,6 +21,7 @@ MODULES = (
     *("virtio_pci", "virtio_console", "virtio_net", "dummy"),
     *("9pnet_virtio", "9p", "overlay"),
     *("crc32_generic", "rdma_rxe", "rdma_ucm"),
+    *("crc32c_generic", "libcrc32c"),  # For siw.
 )
 
 
@@ -87,6 +88,7 @@ def extract_kernel(scratch: Path, result: Path) -> None:
     (tree,) = scratch.glob("lib/modules/*")
     shutil.copy(scratch / f"boot/vmlinuz-{tree.name}", result / "vmlinuz")
     shutil.copy(scratch / "bin/busybox", result)
+    (result / "release").write_text(tree.name)
     (result / "modules").mkdir()
     for rank, file in enumerate(modules_in_load_order(tree)):
         # Decompressed here, where it is quick, and numbered so that a glob gives the order.
@@ -95,7 +97,7 @@ def extract_kernel(scratch: Path, result: Path) -> None:
 
 
 def kernel() -> Path:
-    """A folder with vmlinuz, busybox and modules/."""
+    """A folder with vmlinuz, its release, busybox and modules/."""
     recipe = hashlib.sha256(" ".join(MODULES).encode()).hexdigest()[:8]
     return cached(f"{KERNEL_PACKAGE}-{recipe}", extract_kernel)
 
