@@ -6,7 +6,10 @@ build_packages=(
     libboost1.81-dev librdmacm-dev libibverbs-dev ibverbs-providers
     libcli11-dev libfmt-dev nlohmann-json3-dev libisal-dev
 )
-test_packages=(catch2 librapidcheck-dev ccache python3 python3-pytest tshark iproute2 util-linux)
+test_packages=(
+    catch2 librapidcheck-dev ccache python3 python3-pytest
+    tshark iproute2 util-linux mount nftables rdmacm-utils
+)
 guest_packages=(qemu-system-x86 kmod make xz-utils libelf1)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
 lint_packages=(clang-19 clang-format-19 clang-tidy-19 shellcheck mypy flake8)

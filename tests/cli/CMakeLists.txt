@@ -1,4 +1,4 @@
 include(../harness/pytest.cmake)
 
 # Alone, because one test holds the program to a second of real time.
-ndcm_add_pytest(cli RUN_SERIAL TRUE)
+ndcm_add_pytest(cli PROPERTIES RUN_SERIAL TRUE)

@@ -137,6 +137,17 @@ def test_ctrl_c_on_the_client_leaves_the_listener_serving(ndcm):
     assert ndcm.connect(LOOPBACK, port).wait() == 0
 
 
+def test_what_ctrl_c_cuts_short_has_not_failed(ndcm):
+    server, port = ndcm.listen(LOOPBACK)
+    client = ndcm.connect(LOOPBACK, port, "--count", 1_000_000, "--parallel", 20, "--quiet")
+    server.expect("disconnected")
+    client.interrupt()
+    assert client.wait() == 0
+    (result,) = client.events()
+    assert result["failed"] == 0
+    assert 0 < result["established"] < 1_000_000
+
+
 def test_ctrl_c_ends_an_idle_listener(ndcm):
     server, _ = ndcm.listen(LOOPBACK)
     server.interrupt()

@@ -2,7 +2,7 @@
 
 import re
 
-from harness.ndcm import NDCM, depths, endpoint, qp_depths
+from harness.ndcm import NDCM, depths, endpoint, output, qp_depths
 
 LOOPBACK = "127.0.0.1"
 MESSAGES = ["REQ", "REP", "RTU", "DREQ", "DREP"]
@@ -71,7 +71,22 @@ def test_info_in_json(host):
     assert LOOPBACK in info.stdout
 
 
+def test_info_says_what_memory_can_do(new_namespace):
+    text = output(new_namespace().start(NDCM, "info"))
+    assert re.search(r"^ +supported .*relaxed ordering", text, re.MULTILINE)
+    assert re.search(r"^ +not supported .*no snoop \(.*no no-snoop flag", text, re.MULTILINE)
+    assert re.search(r"^ +unregistered +native, up to 2 GiB", text, re.MULTILINE)
+
+
+def test_info_says_what_memory_can_do_in_json(host):
+    info = host.start(NDCM, "info", "--json")
+    assert info.wait() == 0
+    (adapter,) = (event for event in info.events() if event.get("address") == LOOPBACK)
+    assert (adapter["relaxed_ordering"], adapter["no_snoop"]) == (True, False)
+    assert (adapter["unregistered"], adapter["max_unregistered"]) == ("native", 2 << 30)
+
+
 def test_help_lists_the_commands(host):
     usage = host.start(NDCM, "--help")
     assert usage.wait() == 0
-    assert {"demo", "info", "listen", "connect"} <= set(usage.stdout.split())
+    assert {"demo", "info", "listen", "connect", "ping"} <= set(usage.stdout.split())

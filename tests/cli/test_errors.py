@@ -32,11 +32,14 @@ def test_a_silent_peer(ndcm, silent_peer):
     assert error["phase"] == "reply"
     assert endpoint(*silent_peer.getsockname()) in error["message"]
     assert re.search("no (answer|reply)|timed out", error["message"])
+    assert "has the request" not in error["message"]
 
 
 def test_the_timeout_covers_a_slow_acceptor(ndcm):
     _, port = ndcm.listen(LOOPBACK, "--accept-delay", 3600)
-    assert failure(ndcm.connect(LOOPBACK, port, "--timeout", 0.5))["phase"] == "reply"
+    error = failure(ndcm.connect(LOOPBACK, port, "--timeout", 1))
+    assert error["phase"] == "reply"
+    assert "has the request" in error["message"]
 
 
 def test_a_port_in_use(ndcm):
@@ -105,6 +108,8 @@ def test_rdmacm_without_a_device(new_namespace, command):
         "connect 127.0.0.1:7471 --retry-count 8",
         "connect 127.0.0.1:7471 --reject",
         "listen 127.0.0.1:7471 --hold 1",
+        "ping",
+        "ping 127.0.0.1:7471 --size 0",
     ],
 )
 def test_wrong_usage_exits_with_2(new_namespace, arguments):

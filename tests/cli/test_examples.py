@@ -5,38 +5,42 @@ from pathlib import Path
 
 import pytest
 
-from harness.ndcm import NDCM
+from harness.ndcm import output
 
+LOOPBACK = "127.0.0.1"
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def start_server(host, name):
-    """Returns once it listens, with its address."""
-    server = host.start(NDCM.with_name(f"example_{name}"), "127.0.0.1:0")
-    server.expect_text("\n")
-    return server, server.stdout.split()[-1]
-
-
-def test_client_and_server(host):
-    server, address = start_server(host, "server")
-    client = host.start(NDCM.with_name("example_client"), address)
+def test_client_and_server(ndcm):
+    server, port = ndcm.example_server("server", LOOPBACK)
+    client = ndcm.example("client", LOOPBACK, port)
     assert client.wait() == 0, client
     assert client.stdout == '"welcome", init_depth 4, resp_res 2\n'
     server.expect_text("has left")
 
 
-def test_client_names_the_cause(host, closed_port):
-    client = host.start(NDCM.with_name("example_client"), f"127.0.0.1:{closed_port}")
+def test_client_names_the_cause(ndcm, closed_port):
+    client = ndcm.example("client", LOOPBACK, closed_port)
     assert client.wait() == 1
     assert "nobody listens on that port" in client.stderr
+
+
+def test_the_echo_server_answers_one_client_after_another(ndcm):
+    _, port = ndcm.example_server("echo_server", LOOPBACK)
+    for _ in range(2):
+        assert output(ndcm.example("echo_client", LOOPBACK, port)) == '"is anyone there?"\n'
+
+
+def test_remote_read(ndcm):
+    assert output(ndcm.example("remote_read", LOOPBACK)) == "read without the server's help\n"
 
 
 def squeezed(code):
     return " ".join(code.split())
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=[page.name for page in PAGES])
 def test_docs_quote_compiled_code_and_link_to_files(page):
     sources = [squeezed(path.read_text()) for path in (ROOT / "examples").glob("*.?pp")]
     text = page.read_text()

@@ -1,8 +1,12 @@
 """Many unprivileged processes on one machine, and on two."""
 
+import socket
+
 import pytest
 
+from harness.capture import ip_packets
 from harness.guards import supervised
+from harness.machine import Host
 from harness.namespace import unprivileged
 from harness.ndcm import HOLD, REPLY, REQUEST, Ndcm, endpoint, padded
 
@@ -65,3 +69,32 @@ def test_nobody_listens_in_the_other_container(containers):
     client = Ndcm(containers[1]).connect("198.51.100.1", 7471)
     assert "nobody listens on that port" in client.expect("rejected")["message"]
     assert client.wait() == 1
+
+
+def test_a_listener_on_roces_own_port_serves_another_container(containers):
+    here, there = map(Ndcm, containers)
+    server, _ = here.listen("198.51.100.1", "--count", 1, port=4791)
+    client = there.connect("198.51.100.1", 4791)
+    assert client.expect("established")["peer"] == "198.51.100.1:4791"
+    assert (client.wait(), server.wait()) == (0, 0)
+
+
+def test_a_name_whose_first_address_is_silent(containers, cleanup, tmp_path):
+    # The resolver keeps this order: the first is no further from the client's own address.
+    silent, served = "198.51.100.3", "198.51.100.1"
+    hosts, capture = tmp_path / "hosts", tmp_path / "client.pcap"
+    hosts.write_text(f"{silent} twice.test\n{served} twice.test\n")
+    here, there = containers
+    there.shell(f"ip neighbour add {silent} lladdr 02:00:00:00:00:03 dev eth0")
+    bind_hosts = ["unshare", "--mount", "sh", "-ec", 'mount --bind "$0" /etc/hosts; exec "$@"']
+    with_hosts = cleanup.enter_context(supervised(Host([*there.prefix, *bind_hosts, str(hosts)])))
+
+    _, port = Ndcm(here).listen(served)
+    client = Ndcm(with_hosts).start(
+        *("connect", f"twice.test:{port}", "--pcap", capture),
+        *("--cm-timeout", 0.1, "--cm-retries", 3),
+        env={"RESOLV_MULTI": "on"},
+    )
+    assert client.expect("established")["peer"] == endpoint(served, port)
+    assert client.wait() == 0
+    assert socket.inet_ntoa(next(ip_packets(capture))[16:20]) == silent

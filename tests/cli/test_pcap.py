@@ -3,37 +3,17 @@
 import shutil
 import socket
 import struct
-import zlib
 
 import pytest
 
-from harness.ndcm import failure, wishes
+from harness.capture import icrc_is_right, ip_packets
+from harness.ndcm import failure, pinged, wishes
 
-LINK_HEADER_SIZES = {1: 14, 101: 0}  # Ethernet, and raw IP.
 REQ, REP, RTU, DREQ, DREP = 0x10, 0x13, 0x14, 0x15, 0x16
 
-
-def icrc_is_right(packet):
-    """Of an IP packet. The CRC takes the fields that routers may change as all ones."""
-    masked = bytearray(packet[:-4])
-    if packet[0] >> 4 == 4:
-        udp, variant = 20, [1, 8, 10, 11]
-    else:
-        udp, variant = 40, [1, 2, 3, 7]
-        masked[0] |= 0x0F
-    for offset in (*variant, udp + 6, udp + 7, udp + 8 + 4):
-        masked[offset] = 0xFF
-    return zlib.crc32(b"\xff" * 8 + masked) == int.from_bytes(packet[-4:], "little")
-
-
-def ip_packets(path):
-    data = path.read_bytes()
-    link_header = LINK_HEADER_SIZES[struct.unpack_from("<I", data, 20)[0]]
-    offset = 24
-    while offset < len(data):
-        (size,) = struct.unpack_from("<I", data, offset + 8)
-        yield data[offset + 16 + link_header:offset + 16 + size]
-        offset += 16 + size
+# RC opcodes. Those of a long message are its first, middle and last.
+SEND, READ_REQUEST, ACKNOWLEDGE = 0x04, 0x0C, 0x11
+LONG_WRITE, LONG_READ_RESPONSE = [0x06, 0x07, 0x08], [0x0D, 0x0E, 0x0F]
 
 
 @pytest.fixture
@@ -90,6 +70,24 @@ def test_every_recorded_icrc_is_right(captures):
         packets = list(ip_packets(path))
         assert len(packets) >= 5
         assert all(map(icrc_is_right, packets))
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1", "::1"])
+def test_wireshark_decodes_a_ping_whose_icrcs_are_right(ndcm, tshark, tmp_path, address):
+    path = tmp_path / "client.pcap"
+    size = 3001  # Three packets, and padding in the last.
+    _, port = ndcm.answer_pings(address)
+    client = ndcm.ping(address, port, "--count", 1, "--size", size, "--mtu", 1024, "--pcap", path)
+    assert pinged(client) == (1, size)
+    assert all(map(icrc_is_right, ip_packets(path)))
+
+    rows = tshark(path, "infiniband.bth.opcode", "infiniband.reth.dmalen", "_ws.malformed")
+    assert {malformed for _, _, malformed in rows} == {""}
+    opcodes = [int(opcode, 0) for opcode, _, _ in rows]
+    assert ACKNOWLEDGE in opcodes
+    transfers = [opcode for opcode in opcodes if opcode < ACKNOWLEDGE]
+    assert transfers == [SEND, READ_REQUEST, *LONG_READ_RESPONSE, *LONG_WRITE]
+    assert [int(length, 0) for _, length, _ in rows if length] == [size, size]
 
 
 def test_the_icrc_on_the_wire_is_right(ndcm, silent_peer):

@@ -49,7 +49,7 @@ def qp_depths(established: Event) -> tuple[int, int]:
 
 
 class Ndcm:
-    """Starts `ndcm --json` on one machine and fabric."""
+    """Starts `ndcm --json`, or an example, on one machine and fabric."""
 
     def __init__(self, machine: Machine, fabric: str = "roce"):
         self.machine = machine
@@ -65,6 +65,39 @@ class Ndcm:
 
     def connect(self, address: str, port: int, *options: object) -> Process:
         return self.start("connect", endpoint(address, port), *options)
+
+    def answer_pings(self, address: str, *options: object) -> tuple[Process, int]:
+        """Returns once it listens, with its port."""
+        process = self.start("ping", "--listen", endpoint(address, 0), *options)
+        return process, port_of(process.expect("listening")["address"])
+
+    def ping(self, address: str, port: int, *options: object) -> Process:
+        return self.start("ping", endpoint(address, port), *options)
+
+    def example(self, name: str, address: str, port: int = 0) -> Process:
+        program = NDCM.with_name(f"example_{name}")
+        settings = {"NDCM_FABRIC": self.fabric}
+        return self.machine.start(program, endpoint(address, port), env=settings)
+
+    def example_server(self, name: str, address: str) -> tuple[Process, int]:
+        """Returns once it listens, with its port."""
+        process = self.example(name, address)
+        process.expect_text("\n")
+        assert process.stdout.startswith("listening on"), process
+        return process, port_of(process.stdout)
+
+
+def output(process: Process) -> str:
+    """What a process prints, which must succeed."""
+    assert process.wait() == 0, process
+    return process.stdout
+
+
+def pinged(process: Process) -> tuple[int, int]:
+    """The count and size with which a ping must end."""
+    result = process.expect("result")
+    assert process.wait() == 0, process
+    return result["count"], result["size"]
 
 
 def failure(process: Process) -> Event:

@@ -5,11 +5,12 @@ find_program(NDCM_PYTHON python3 HINTS /usr/bin REQUIRED)
 
 # Registers the current folder's pytest suite as one test.
 function(ndcm_add_pytest name)
+    cmake_parse_arguments(suite "" "" "OPTIONS;PROPERTIES" ${ARGN})
     add_test(NAME ${name}
-        COMMAND ${NDCM_PYTHON} -B -m pytest --verbose ${CMAKE_CURRENT_SOURCE_DIR})
+        COMMAND ${NDCM_PYTHON} -B -m pytest --verbose ${CMAKE_CURRENT_SOURCE_DIR} ${suite_OPTIONS})
     set_tests_properties(${name} PROPERTIES
         ENVIRONMENT NDCM_TEST_BIN=$<TARGET_FILE_DIR:ndcm_cli>
         SKIP_RETURN_CODE 77
         TIMEOUT 1200
-        ${ARGN})
+        ${suite_PROPERTIES})
 endfunction()

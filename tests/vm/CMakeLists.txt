@@ -5,5 +5,6 @@ target_link_libraries(rdmacm_peer PRIVATE PkgConfig::RDMA)
 set_target_properties(rdmacm_peer PROPERTIES C_STANDARD 11 C_EXTENSIONS ON)
 ndcm_warnings(rdmacm_peer)
 
-# The longest test starts first, so that the others run beside it.
-ndcm_add_pytest(rdmacm COST 1000)
+# The longest tests start first, and their guests run side by side.
+ndcm_add_pytest(rdmacm PROPERTIES COST 1000)
+ndcm_add_pytest(iwarp OPTIONS --driver=siw PROPERTIES COST 900)
