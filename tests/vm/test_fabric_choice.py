@@ -7,6 +7,8 @@ import pytest
 from harness.ndcm import HOLD, NDCM, Ndcm, endpoint, failure
 from vm.rig.guest import GUEST_IPV4, HOST_IPV4
 
+pytestmark = pytest.mark.only_on("rxe")
+
 
 def fabrics_used(machine, listen_address, connect_address):
     ndcm = Ndcm(machine, "auto")

@@ -1,75 +1,22 @@
-"""ndcm against a plain librdmacm program.
+"""ndcm against a plain librdmacm program, in InfiniBand's handshake.
 
 Depths are unequal powers of two: a swap shows, and a device's rounding does not.
 """
 
 import re
-from dataclasses import dataclass
 
 import pytest
 
-from harness.machine import Machine
 from harness.ndcm import (
-    CONSUMER_REJECT, HOLD, NDCM, NOBODY_LISTENS, REJECT, REPLY, REQUEST,
-    Ndcm, depths, padded, qp_depths, wishes,
+    CONSUMER_REJECT, HOLD, NOBODY_LISTENS, REJECT, REPLY, REQUEST,
+    depths, padded, qp_depths, wishes,
 )
-from vm.rig.guest import GUEST_IPV4, GUEST_IPV6, HOST_IPV4, HOST_IPV6
+from vm.pair import hang_up, on_each_fabric, on_each_fabric_and_family
 
-PEER = NDCM.with_name("rdmacm_peer")
+pytestmark = pytest.mark.only_on("rxe")
 
 # Linux repeats a REQ after 4.6 s, and only a repeat is answered with an MRA.
 SLOW = 8
-
-
-@dataclass
-class Pair:
-    """ndcm at one address, and the peer at another or the same."""
-
-    ndcm: Ndcm
-    ndcm_address: str
-    peer_machine: Machine
-    peer_address: str
-
-    def ndcm_listens(self, *options):
-        return self.ndcm.listen(self.ndcm_address, "--count", 1, *options)
-
-    def ndcm_connects(self, port, *options):
-        return self.ndcm.connect(self.peer_address, port, *options)
-
-    def peer_listens(self, *options):
-        peer = self.peer_machine.start(PEER, "listen", self.peer_address, 0, *options)
-        return peer, peer.expect("listening")["port"]
-
-    def peer_connects(self, port, *options):
-        return self.peer_machine.start(PEER, "connect", self.ndcm_address, port, *options)
-
-
-def in_guest(name):
-    return pytest.param(name, marks=pytest.mark.guest_only)
-
-
-on_each_fabric = pytest.mark.parametrize("pair", ["rdmacm", in_guest("roce")], indirect=True)
-on_each_fabric_and_family = pytest.mark.parametrize(
-    "pair", ["rdmacm", *map(in_guest, ["rdmacm-ipv6", "roce", "roce-ipv6"])], indirect=True
-)
-
-
-@pytest.fixture
-def pair(request, rdma_machine, rdma_address):
-    """On rdmacm both ends share the RDMA stack. On roce, ndcm is on the host, across the tap."""
-    if request.param.startswith("rdmacm"):
-        address = GUEST_IPV6 if "ipv6" in request.param else rdma_address
-        return Pair(Ndcm(rdma_machine, "rdmacm"), address, rdma_machine, address)
-    near, far = (HOST_IPV6, GUEST_IPV6) if "ipv6" in request.param else (HOST_IPV4, GUEST_IPV4)
-    return Pair(Ndcm(request.getfixturevalue("tap"), "roce"), near, rdma_machine, far)
-
-
-def hang_up(first, second):
-    first.interrupt()
-    for side in (first, second):
-        # The peer's reason is not 0 if its DREQ went unanswered.
-        assert side.expect("disconnected").get("reason", 0) == 0
-        assert side.wait() == 0
 
 
 @on_each_fabric_and_family

@@ -20,6 +20,7 @@ def test_ndi_suite(rdma_machine, rdma_address):
 
 
 @pytest.mark.guest_only
+@pytest.mark.only_on("rxe")
 def test_device_removal(guest, rdma_address):
     run_suite(
         guest,
