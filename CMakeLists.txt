@@ -4,6 +4,7 @@ project(ndcm VERSION 0.1.0 LANGUAGES C CXX
 
 option(NDCM_CEP_ONLY "Build only ndcm::cep and ndcm::cep_testing, which need no packages" OFF)
 option(NDCM_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(NDCM_BUILD_CLI "Build the ndcm program" ${PROJECT_IS_TOP_LEVEL})
 option(NDCM_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/targets.cmake)
@@ -15,7 +16,9 @@ endif()
 
 include(cmake/dependencies.cmake)
 add_subdirectory(ndi)
-add_subdirectory(cli)
+if(NDCM_BUILD_CLI OR NDCM_BUILD_TESTS)
+    add_subdirectory(cli)
+endif()
 
 if(NDCM_BUILD_TESTS)
     enable_testing()

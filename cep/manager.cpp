@@ -98,6 +98,12 @@ std::optional<Manager::View> Manager::find(CommId endpoint) const
     return View{found->second.endpoint, found->second.ends, found->second.path};
 }
 
+bool Manager::is_resending(CommId endpoint) const
+{
+    const auto found = connections_.find(endpoint);
+    return found != connections_.end() && found->second.resending;
+}
+
 Manager::Connection* Manager::lookup(CommId id)
 {
     const auto found = connections_.find(id);

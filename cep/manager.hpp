@@ -129,6 +129,11 @@ public:
     /// Empty unless the caller owns `endpoint`.
     [[nodiscard]] std::optional<View> find(CommId endpoint) const;
 
+    /// Whether `endpoint` waits for an answer, and will send again without one. That may outlast
+    /// release(): keep its path usable until then if you can, or a lost DREQ leaves the peer
+    /// connected.
+    [[nodiscard]] bool is_resending(CommId endpoint) const;
+
     /// How many endpoints exist, those in a backlog or in timewait included.
     [[nodiscard]] std::size_t size() const { return connections_.size(); }
 

@@ -63,6 +63,15 @@ constexpr std::chrono::nanoseconds to_duration(TimeoutCode code)
     return std::chrono::nanoseconds{std::int64_t{4096} << (static_cast<unsigned>(code) & 31U)};
 }
 
+/// The shortest timeout that is at least `duration`, or else the longest. Never code 0, which to a
+/// QP means "none".
+constexpr TimeoutCode timeout_code(Duration duration)
+{
+    std::uint8_t code = 1;
+    while (code < 31 && to_duration(TimeoutCode{code}) < duration) ++code;
+    return TimeoutCode{code};
+}
+
 /// How long a sender waits when no receive was posted: a code from 0 to 31.
 enum class RnrTimer : std::uint8_t {};
 
@@ -73,6 +82,14 @@ constexpr std::chrono::microseconds to_duration(RnrTimer timer)
     const unsigned code = ((static_cast<unsigned>(timer) - 1) & 31U) + 1;
     const std::int64_t first_of_its_kind = code % 2 == 0 ? 20 : 30;
     return std::chrono::microseconds{code == 1 ? 10 : first_of_its_kind << (code / 2 - 1)};
+}
+
+/// The shortest RNR timer that is at least `duration`, or else the longest.
+constexpr RnrTimer rnr_timer(Duration duration)
+{
+    std::uint8_t code = 1;
+    while (code < 32 && to_duration(RnrTimer{code}) < duration) ++code;
+    return static_cast<RnrTimer>(code % 32);
 }
 
 } // namespace ndcm::cep

@@ -8,6 +8,7 @@ add_executable(ndcm_cli
     info.cpp
     listen.cpp
     main.cpp
+    ping.cpp
     report.cpp
     session.cpp)
 set_target_properties(ndcm_cli PROPERTIES OUTPUT_NAME ndcm)

@@ -59,11 +59,16 @@ void add_observers(CLI::App& app, Arguments& args)
               [&](const std::string& text) { args.pcap = text; });
 }
 
-void add_handshake(CLI::App& app, Arguments& args)
+void add_address(CLI::App& app, Arguments& args)
 {
     app.add_option("ADDR:PORT", args.address, "Such as host:7471, 192.0.2.1:7471 or [::1]:7471")
         ->required()
         ->type_name("");
+}
+
+void add_handshake(CLI::App& app, Arguments& args)
+{
+    add_address(app, args);
     add_value(app, "--init-depth", "N", "RDMA reads that we want in flight (as many as possible)",
               [&](const std::string& text) { args.depths.init_depth = parse_depth(text); });
     add_value(app, "--resp-res", "N", "RDMA reads that we offer to serve (as many as possible)",
@@ -112,15 +117,30 @@ void describe_commands(CLI::App& app, Arguments& args)
     connect.add_option("--source", args.source, "Connect from this address")->type_name("ADDR");
     add_observers(connect, args);
     add_tunables(connect, args, false);
+
+    CLI::App& ping = add_command(app, args, Command::ping, "ping",
+                                 "Move and check data by send, read and write, as rping does");
+    add_address(ping, args);
+    ping.add_flag("--listen", args.listen, "Answer pings");
+    add_count(ping, args,
+              "How many pings (10); with --listen, end after answering as many (never)");
+    add_value(ping, "--size", "BYTES", "Of each ping (64); with --listen, the most to take (64MiB)",
+              [&](const std::string& text) {
+                  args.size =
+                      ndi::parse_number(std::to_string(ndi::parse_size(text)), 1, largest_ping);
+              });
+    ping.add_flag("--quiet", args.quiet, "Leave out the lines for each connection");
+    add_observers(ping, args);
+    add_tunables(ping, args, false);
 }
 
 } // namespace
 
 std::variant<Arguments, Status> parse_arguments(std::span<char*> argv)
 {
+    const auto given = [&](std::string_view flag) { return std::ranges::count(argv, flag) != 0; };
     const auto refuse = [&](const std::string& message) {
-        const auto is_json = [](std::string_view word) { return word == "--json"; };
-        Report{std::ranges::any_of(argv, is_json), false}.wrong_usage(message);
+        Report{given("--json"), false}.wrong_usage(message);
         return Status::wrong_usage;
     };
 
@@ -134,12 +154,14 @@ std::variant<Arguments, Status> parse_arguments(std::span<char*> argv)
     Arguments args;
     try {
         describe_commands(app, args);
-        args.options = ndi::Options::from_environment();
+        // A bad variable must not stand in the way of the help that explains it.
+        if (!given("--help") && !given("-h")) args.options = ndi::Options::from_environment();
         app.parse(static_cast<int>(argv.size()), argv.data());
     } catch (const CLI::Success& request) {
         app.exit(request);
         return Status::done;
     } catch (const CLI::ParseError& error) {
+        if (app.get_subcommands().empty()) return refuse("no such command\n\n" + app.help());
         return refuse(std::string{error.what()} + "; see --help");
     } catch (const ndi::Error& error) {
         return refuse(error.what());

@@ -10,7 +10,10 @@ namespace ndcm::cli {
 /// The exit statuses.
 enum class Status : std::uint8_t { done = 0, failed = 1, wrong_usage = 2 };
 
-enum class Command : std::uint8_t { demo, info, listen, connect };
+enum class Command : std::uint8_t { demo, info, listen, connect, ping };
+
+/// The most that one ping may carry.
+inline constexpr std::size_t largest_ping = std::size_t{1} << 30U;
 
 struct Arguments {
     Command command = Command::demo;
@@ -27,6 +30,9 @@ struct Arguments {
     std::string source;
     cep::Duration hold{};
     std::uint64_t parallel = 1;
+
+    bool listen = false;
+    std::optional<std::size_t> size;
 
     bool json = false;
     bool quiet = false;

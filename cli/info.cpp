@@ -16,6 +16,7 @@ Status show_each(Session& session, const std::vector<ndi::Address>& addresses, c
             shown = true;
         } catch (const ndi::Error& error) {
             session.report().error(error.failure());
+            if (status_of(error.code()) == Status::wrong_usage) return Status::wrong_usage;
             broken = broken || error.code() == ndi::Errc::device_unusable;
         }
     }

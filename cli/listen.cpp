@@ -28,7 +28,6 @@ void check_private_data(Session& session, const ndi::Listener& listener)
 Task<> answer(Session& session, ndi::Connector& connector)
 {
     const Arguments& args = session.args();
-    session.report().request(connector);
     co_await session.sleep(args.accept_delay);
     if (session.is_stopping()) co_return;
 
@@ -41,30 +40,6 @@ Task<> answer(Session& session, ndi::Connector& connector)
     if (accepted) co_await session.hold(connector, std::nullopt);
 }
 
-Task<> serve(Session& session, ndi::Connector connector, std::uint64_t& ended)
-{
-    // One connection's trouble, such as no memory for its QP, is not the listener's.
-    try {
-        co_await answer(session, connector);
-    } catch (const ndi::Error& error) {
-        session.report().error(error.failure());
-    }
-    if (++ended == session.args().count) session.stop();
-}
-
-Task<> take_requests(Session& session, ndi::Listener& listener, std::uint64_t& ended)
-{
-    const Session::OnStop on_stop{session, [&] { listener.close(); }};
-    for (;;) {
-        auto [error, connector] = co_await listener.async_get_request(no_throw);
-        if (session.is_stopping()) co_return;
-        if (error)
-            throw ndi::Error{
-                {.code = error, .message = "cannot listen any more: " + error.message()}};
-        session.spawn(serve(session, std::move(connector), ended));
-    }
-}
-
 } // namespace
 
 Status run_listen(Session& session)
@@ -75,7 +50,9 @@ Status run_listen(Session& session)
     session.report().listening(listener.local_address(), listener.fabric());
 
     std::uint64_t ended = 0;
-    session.spawn(take_requests(session, listener, ended));
+    session.spawn(session.take_requests(listener, std::bind_front(answer, std::ref(session)), [&] {
+        if (++ended == args.count) session.stop();
+    }));
     return session.run();
 }
 

@@ -13,6 +13,7 @@ Status run(const Arguments& args)
         case Command::info: return run_info(session);
         case Command::listen: return run_listen(session);
         case Command::connect: return run_connect(session);
+        case Command::ping: return run_ping(session);
         }
     } catch (const ndi::Error& error) {
         report.error(error.failure());

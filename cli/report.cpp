@@ -51,19 +51,79 @@ std::string terms(const ndi::Connector& connector)
     return fmt::format("{}, private data {}", describe(depths), cep::quote(data.bytes()));
 }
 
+std::string_view how(ndi::Unregistered method)
+{
+    switch (method) {
+    case ndi::Unregistered::native: return "native";
+    case ndi::Unregistered::on_demand: return "on-demand paging";
+    case ndi::Unregistered::copied: return "inline or bounce buffers";
+    }
+    return "?";
+}
+
+std::string in_units(std::uint64_t bytes)
+{
+    if (bytes > std::uint64_t{1} << 56U) return "any size";
+    for (const auto& [shift, unit] : {std::pair{30U, "GiB"}, {20U, "MiB"}, {10U, "KiB"}}) {
+        if (bytes != 0 && bytes % (std::uint64_t{1} << shift) == 0)
+            return fmt::format("{} {}", bytes >> shift, unit);
+    }
+    return fmt::format("{} bytes", bytes);
+}
+
+/// What an adapter may or may not have, by the names of the JSON.
+std::array<std::pair<const char*, bool>, 7> features_of(const ndi::Capabilities& can)
+{
+    return {{{"immediate_data", can.immediate_data},
+             {"memory_windows", can.memory_windows},
+             {"shared_receive_queues", can.shared_receive_queues},
+             {"resizable_completions", can.resizable_completions},
+             {"chosen_remote_address", can.chosen_remote_address},
+             {"relaxed_ordering", can.relaxed_ordering},
+             {"no_snoop", can.no_snoop}}};
+}
+
+std::string data_path_of(const ndi::Capabilities& can)
+{
+    std::vector<std::string> has;
+    std::vector<std::string> lacks;
+    for (const auto& [feature, present] : features_of(can)) {
+        std::string& words = (present ? has : lacks).emplace_back(feature);
+        std::ranges::replace(words, '_', ' ');
+    }
+    return fmt::format(
+        "  requests      up to {} in a queue, of {} in {} buffers; {} inline\n"
+        "  regions       up to {}, {}\n"
+        "  unregistered  {}, up to {} a request\n"
+        "  supported     {}\n"
+        "  not supported {} (Linux's verbs have no no-snoop flag)",
+        can.max_queue_depth, in_units(can.max_message), can.max_buffers, in_units(can.max_inline),
+        in_units(can.max_region), can.pins_memory ? "pinned" : "not pinned", how(can.unregistered),
+        in_units(can.max_unregistered), fmt::join(has, ", "), fmt::join(lacks, ", "));
+}
+
 Json to_json(const ndi::AdapterInfo& info)
 {
     const auto [request, reply, reject] = info.max_private_data;
-    return {{"event", "result"},
-            {"address", info.address.to_string()},
-            {"fabric", name(info.fabric)},
-            {"interface", info.interface},
-            {"device", info.device},
-            {"transport", info.transport},
-            {"mtu", to_bytes(info.mtu)},
-            {"max_init_depth", info.max_depths.init_depth},
-            {"max_resp_res", info.max_depths.resp_res},
-            {"max_pdata", {{"request", request}, {"reply", reply}, {"reject", reject}}}};
+    Json event{{"event", "result"},
+               {"address", info.address.to_string()},
+               {"fabric", name(info.fabric)},
+               {"interface", info.interface},
+               {"device", info.device},
+               {"transport", info.transport},
+               {"mtu", to_bytes(info.mtu)},
+               {"max_init_depth", info.max_depths.init_depth},
+               {"max_resp_res", info.max_depths.resp_res},
+               {"max_pdata", {{"request", request}, {"reply", reply}, {"reject", reject}}},
+               {"max_queue_depth", info.can.max_queue_depth},
+               {"max_buffers", info.can.max_buffers},
+               {"max_inline", info.can.max_inline},
+               {"max_message", info.can.max_message},
+               {"max_region", info.can.max_region},
+               {"unregistered", how(info.can.unregistered)},
+               {"max_unregistered", info.can.max_unregistered}};
+    for (const auto& [feature, present] : features_of(info.can)) event[feature] = present;
+    return event;
 }
 
 } // namespace
@@ -147,6 +207,20 @@ void Report::totals(std::uint64_t established, std::uint64_t failed, cep::Durati
            {"seconds", seconds}});
 }
 
+void Report::pinged(const ndi::Address& peer, std::uint64_t count, std::size_t size,
+                    cep::Duration elapsed) const
+{
+    const double seconds = std::chrono::duration<double>{elapsed}.count();
+    if (!json_)
+        return print(stdout, fmt::format("{} pings of {} bytes with {}, in {:.3f} s", count, size,
+                                         peer.to_string(), seconds));
+    print({{"event", "result"},
+           {"peer", peer.to_string()},
+           {"count", count},
+           {"size", size},
+           {"seconds", seconds}});
+}
+
 void Report::error(const ndi::Failure& failure) const
 {
     if (!json_) return complain(failure.message);
@@ -179,6 +253,7 @@ void Report::adapter(const ndi::AdapterInfo& info) const
                       info.address.to_string(), info.interface, name(info.fabric), info.transport,
                       info.device.empty() ? "in user space" : "on " + info.device,
                       to_bytes(info.mtu), describe(info.max_depths), request, reply, reject));
+    print(stdout, data_path_of(info.can));
 }
 
 void Report::path(const ndi::Address& peer, const ndi::AdapterInfo& info, cep::Mtu mtu) const

@@ -26,6 +26,8 @@ public:
     void failed(const ndi::Connector& connector);
 
     void totals(std::uint64_t established, std::uint64_t failed, cep::Duration elapsed) const;
+    void pinged(const ndi::Address& peer, std::uint64_t count, std::size_t size,
+                cep::Duration elapsed) const;
     void error(const ndi::Failure& failure) const;
     void wrong_usage(const std::string& message) const;
 

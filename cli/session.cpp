@@ -12,6 +12,20 @@ namespace ndcm::cli {
 
 namespace asio = boost::asio;
 
+namespace {
+
+/// Awaits the operation that `start(handler)` begins, so that `start` can look at its first
+/// effects.
+Task<ndi::error_code> started_by(auto start)
+{
+    auto token = no_throw;
+    const auto [error] =
+        co_await asio::async_initiate<decltype(token), void(ndi::error_code)>(start, token);
+    co_return error;
+}
+
+} // namespace
+
 struct Session::Loop {
     asio::io_context context{1};
     asio::signal_set signals{context, SIGINT, SIGTERM};
@@ -39,7 +53,12 @@ void Session::draw_ladder(bool both_ends)
         const cep::Time now = std::chrono::steady_clock::now();
         if (!start) report_.trace(cep::draw_ladder_head());
         start = start.value_or(now);
-        report_.trace(cep::draw(event.rung, now - *start));
+        // The initiator's port tells connections apart.
+        const bool several = args_.count.value_or(args_.command == Command::listen ? 2 : 1) > 1;
+        const bool we_are_active = (event.rung.side == cep::Side::active) != event.received;
+        const std::string port =
+            " " + std::to_string((we_are_active ? event.local : event.peer).port);
+        report_.trace(cep::draw(event.rung, now - *start) + (several ? port : ""));
     });
 }
 
@@ -84,6 +103,53 @@ Task<> Session::sleep(cep::Duration duration)
     co_await timer.async_wait(no_throw);
 }
 
+Task<bool> Session::connect(ndi::Connector& connector, ndi::Peer peer, ndi::Offer offer)
+{
+    const OnStop on_stop{*this, [&] { connector.cancel(); }};
+    auto [error] = co_await connector.async_request(peer, offer, no_throw);
+
+    // The QP is read as the RTU leaves: when the call ends, a quick peer may have gone again.
+    cep::QpAttributes attributes;
+    const auto start = [&](auto handler) {
+        connector.async_complete(std::move(handler));
+        attributes = connector.queue_pair().query();
+    };
+    if (!error) error = co_await started_by(start);
+    if (!error) report_.established(connector, attributes);
+    if (!error || stopping_) co_return !error;
+
+    const ndi::Failure failure = connector.failure();
+    if (failure.phase == ndi::Phase::setup || failure.phase == ndi::Phase::address)
+        throw ndi::Error{failure};
+    report_.failed(connector);
+    co_return false;
+}
+
+Task<> Session::take_requests(ndi::Listener& listener, Serve serve, std::function<void()> on_served)
+{
+    const OnStop on_stop{*this, [&] { listener.close(); }};
+    for (;;) {
+        auto [error, connector] = co_await listener.async_get_request(no_throw);
+        if (stopping_) co_return;
+        if (error)
+            throw ndi::Error{
+                {.code = error, .message = "cannot listen any more: " + error.message()}};
+        spawn(serve_one(std::move(connector), serve, on_served));
+    }
+}
+
+Task<> Session::serve_one(ndi::Connector connector, Serve serve, std::function<void()> on_served)
+{
+    // One connection's trouble, such as no memory for its QP, is not the listener's.
+    try {
+        report_.request(connector);
+        co_await serve(connector);
+    } catch (const ndi::Error& error) {
+        report_.error(error.failure());
+    }
+    on_served();
+}
+
 Task<bool> Session::accept(ndi::Connector& connector, ndi::Offer offer)
 {
     const ndi::QueuePair qp = connector.queue_pair();
@@ -95,9 +161,7 @@ Task<bool> Session::accept(ndi::Connector& connector, ndi::Offer offer)
         connector.async_accept(offer, std::move(handler));
         attributes = qp.query();
     };
-    auto token = no_throw;
-    const auto [error] =
-        co_await asio::async_initiate<decltype(token), void(ndi::error_code)>(start, token);
+    const ndi::error_code error = co_await started_by(start);
 
     if (!error) report_.established(connector, attributes);
     if (error && !stopping_) report_.failed(connector);

@@ -2,7 +2,7 @@
 
 #include <cli/arguments.hpp>
 #include <cli/report.hpp>
-#include <ndi/connector.hpp>
+#include <ndi/listener.hpp>
 
 #include <boost/asio/as_tuple.hpp>
 #include <boost/asio/use_awaitable.hpp>
@@ -61,6 +61,15 @@ public:
     /// Waits, but not beyond a stop.
     Task<> sleep(cep::Duration duration);
 
+    /// Connects and reports it. False if that failed or was interrupted. Throws if no request left,
+    /// since what is wrong then is wrong for every connection.
+    Task<bool> connect(ndi::Connector& connector, ndi::Peer peer, ndi::Offer offer);
+
+    /// Starts `serve` as a task for each request, until the session stops, and calls `on_served`
+    /// when one has ended.
+    using Serve = std::function<Task<>(ndi::Connector&)>;
+    Task<> take_requests(ndi::Listener& listener, Serve serve, std::function<void()> on_served);
+
     /// Accepts and reports it. False if that failed.
     Task<bool> accept(ndi::Connector& connector, ndi::Offer offer);
 
@@ -70,6 +79,8 @@ public:
 
 private:
     struct Loop;
+
+    Task<> serve_one(ndi::Connector connector, Serve serve, std::function<void()> on_served);
 
     const Arguments& args_;
     Report report_;
@@ -88,6 +99,7 @@ Status run_demo(Session& session);
 Status run_info(Session& session);
 Status run_listen(Session& session);
 Status run_connect(Session& session);
+Status run_ping(Session& session);
 
 /// The first of this machine's addresses that has an adapter on `fabric`. Throws why none has.
 ndi::Adapter any_adapter(const ndi::Executor& executor, ndi::Fabric fabric);

@@ -9,7 +9,7 @@ namespace ndcm::ndi {
 
 namespace detail {
 class Device;
-struct Access;
+struct Handles;
 } // namespace detail
 
 /// One local address on one fabric. Copies share the adapter, and any thread may use them.
@@ -40,7 +40,7 @@ public:
     [[nodiscard]] const Executor& get_executor() const { return executor_; }
 
 private:
-    friend detail::Access;
+    friend detail::Handles;
     Adapter(Executor executor, std::shared_ptr<detail::Device> device);
 
     Executor executor_;

@@ -2,6 +2,7 @@
 
 #include <cep/private_data.hpp>
 #include <ndi/address.hpp>
+#include <ndi/capabilities.hpp>
 #include <ndi/options.hpp>
 
 namespace ndcm::ndi {
@@ -22,6 +23,8 @@ struct AdapterInfo {
     /// Whether an accept waits for the initiator to complete, so that it can still reject. If
     /// not, as on iWARP, completing does nothing and rejecting the reply is a disconnect.
     bool has_rtu = true;
+
+    Capabilities can; ///< Of its data path.
 };
 
 } // namespace ndcm::ndi

@@ -1,14 +1,14 @@
 #include <ndi/connector.hpp>
 
-#include <ndi/detail/access.hpp>
 #include <ndi/detail/asio_operation.hpp>
 #include <ndi/detail/connection.hpp>
 #include <ndi/detail/failure.hpp>
+#include <ndi/detail/handles.hpp>
 
 namespace ndcm::ndi {
 
-using detail::Access;
 using detail::Connection;
+using detail::Handles;
 
 namespace {
 
@@ -23,7 +23,7 @@ auto locked(const auto& self, const auto& action)
 void start(const auto& self, detail::Handler<> handler, const auto& begin)
 {
     locked(self, [&](Connection& connection) {
-        begin(connection, make_completion(connection.runtime(), self.executor, std::move(handler)));
+        begin(connection, make_pending(connection.runtime(), self.executor, std::move(handler)));
     });
 }
 
@@ -96,7 +96,7 @@ void Connector::bind(const Address& source)
 
 void Connector::attach(const QueuePair& qp)
 {
-    locked(self(), [&](Connection& connection) { connection.attach(Access::core(qp)); });
+    locked(self(), [&](Connection& connection) { connection.attach(Handles::core(qp)); });
 }
 
 void Connector::reject(Bytes data)
@@ -145,15 +145,16 @@ Failure Connector::failure() const
 Adapter Connector::adapter() const
 {
     return locked(self(), [&](const Connection& connection) {
-        return Access::make<Adapter>(self_.executor,
-                                     connection.runtime().share(connection.device()));
+        return Handles::make<Adapter>(self_.executor,
+                                      connection.runtime().share(connection.device()));
     });
 }
 
 QueuePair Connector::queue_pair()
 {
     return locked(self(), [&](Connection& connection) {
-        return Access::make<QueuePair>(self_.executor, connection.runtime().share(connection.qp()));
+        return Handles::make<QueuePair>(self_.executor,
+                                        connection.runtime().share(connection.qp()));
     });
 }
 

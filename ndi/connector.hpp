@@ -107,7 +107,8 @@ public:
 
     /// Ends the connection, and waits for the peer's answer. It succeeds too if the connection is
     /// already ending or has ended. With Errc::timed_out the peer did not answer, but the
-    /// connection has ended all the same, as it has after terminal cancellation.
+    /// connection has ended all the same, as it has after terminal cancellation. Before the
+    /// connection is established it gives Errc::not_connected.
     template <TokenFor Token = DefaultToken>
     auto async_disconnect(Token&& token = {})
     {
@@ -115,7 +116,8 @@ public:
     }
 
     /// Waits until the connection has ended: with success if either side disconnected, else with
-    /// the cause. There is nothing to acknowledge. Cancelling it changes nothing.
+    /// the cause. There is nothing to acknowledge. Cancelling it changes nothing. Before
+    /// the connection is established it gives Errc::not_connected.
     template <TokenFor Token = DefaultToken>
     auto async_wait_disconnect(Token&& token = {})
     {
@@ -157,7 +159,7 @@ public:
     [[nodiscard]] const Executor& get_executor() const { return self_.executor; }
 
 private:
-    friend detail::Access;
+    friend detail::Handles;
     using Data = std::vector<std::byte>;
     using Done = detail::Handler<>;
 

@@ -22,12 +22,18 @@ void set_tracer(const Executor& executor, Tracer tracer)
 
 void start_capture(const Executor& executor, const std::string& path)
 {
-    with_runtime(executor, [&](auto& runtime) { roce::capture_of(runtime).open(path); });
+    with_runtime(executor, [&](auto& runtime) {
+        roce::capture_of(runtime).open(path);
+        runtime.set_capturing(true);
+    });
 }
 
 void stop_capture(const Executor& executor)
 {
-    with_runtime(executor, [](auto& runtime) { roce::capture_of(runtime).close(); });
+    with_runtime(executor, [](auto& runtime) {
+        runtime.set_capturing(false);
+        roce::capture_of(runtime).close();
+    });
 }
 
 void start_progress_thread(const Executor& executor)

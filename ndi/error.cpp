@@ -1,14 +1,11 @@
 #include <ndi/error.hpp>
 
+#include <ndi/detail/category.hpp>
+
 namespace ndcm::ndi {
 namespace {
 
-struct Meaning {
-    boost::system::errc::errc_t condition;
-    const char* text;
-};
-
-Meaning meaning_of(int value)
+detail::Meaning meaning_of(int value)
 {
     namespace errc = boost::system::errc;
     switch (static_cast<Errc>(value)) {
@@ -56,30 +53,33 @@ Meaning meaning_of(int value)
         return {errc::timed_out,
                 "the peer did not answer in time; check that it is up, or raise the timeout"};
     case Errc::qp_failed: return {errc::connection_reset, "the queue pair failed or was closed"};
+    case Errc::queue_full:
+        return {errc::resource_unavailable_try_again,
+                "the queue is full; poll for completions first, or make it deeper"};
+    case Errc::too_many_buffers:
+        return {errc::argument_list_too_long,
+                "more buffers than the queue's max_buffers, or the adapter's max_read_buffers"};
+    case Errc::message_too_long:
+        return {errc::message_size,
+                "longer than the adapter's max_message, or if inline, the QP's max_inline"};
+    case Errc::needs_registration:
+        return {errc::message_size, "more unregistered memory than the adapter can copy for this "
+                                    "request; register a MemoryRegion"};
+    case Errc::no_read_depth:
+        return {errc::operation_not_permitted, "cannot read: the connection's init_depth is 0; ask "
+                                               "for more, and have the peer offer resp_res"};
+    case Errc::locked_memory_limit:
+        return {errc::not_enough_memory,
+                "RLIMIT_MEMLOCK allows no more locked memory; raise `ulimit -l`"};
     }
     return {errc::invalid_argument, "unknown error"};
 }
-
-class Category final : public boost::system::error_category {
-public:
-    // The number makes copies in different shared objects compare equal.
-    constexpr Category() : error_category{0x6e64'636d'2e6e'6469} {}
-
-    [[nodiscard]] const char* name() const noexcept override { return "ndcm"; }
-    [[nodiscard]] std::string message(int value) const override { return meaning_of(value).text; }
-
-    [[nodiscard]] boost::system::error_condition
-    default_error_condition(int value) const noexcept override
-    {
-        return meaning_of(value).condition;
-    }
-};
 
 } // namespace
 
 error_code make_error_code(Errc errc)
 {
-    static const Category category;
+    static const detail::Category category{"ndcm", 0x6e64'636d'2e6e'6469, meaning_of};
     return {static_cast<int>(errc), category};
 }
 

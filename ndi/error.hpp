@@ -36,6 +36,12 @@ enum class Errc : std::uint8_t {
     depth_mismatch,        ///< protocol_error
     timed_out,             ///< timed_out
     qp_failed,             ///< connection_reset
+    queue_full,            ///< resource_unavailable_try_again
+    too_many_buffers,      ///< argument_list_too_long
+    message_too_long,      ///< message_size
+    needs_registration,    ///< message_size
+    no_read_depth,         ///< operation_not_permitted
+    locked_memory_limit,   ///< not_enough_memory
 };
 
 /// Lets an Errc stand wherever an error_code is wanted.

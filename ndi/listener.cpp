@@ -1,10 +1,10 @@
 #include <ndi/listener.hpp>
 
-#include <ndi/detail/access.hpp>
 #include <ndi/detail/asio_operation.hpp>
 #include <ndi/detail/choice.hpp>
 #include <ndi/detail/connection.hpp>
 #include <ndi/detail/failure.hpp>
+#include <ndi/detail/handles.hpp>
 
 namespace ndcm::ndi {
 
@@ -27,13 +27,13 @@ public:
     [[nodiscard]] const Address& address() const { return address_; }
     [[nodiscard]] Fabric fabric() const { return options_.fabric; }
 
-    void get_request(const Completion<Connector>& done)
+    void get_request(const Pending<Connector>& done)
     {
         if (!port_) return done->finish(ending_, {});
 
         pending_.push_back(done);
         done->on_cancel(Cancel::harmless, [this, weak = std::weak_ptr{done}] {
-            const Completion<Connector> cancelled = weak.lock();
+            const Pending<Connector> cancelled = weak.lock();
             std::erase(pending_, cancelled);
             cancelled->finish(aborted(), {});
         });
@@ -61,9 +61,9 @@ private:
             if (!request) break;
 
             auto core = runtime_.share(std::make_shared<Connection>(runtime_, options_, request));
-            const Completion<Connector> done = std::move(pending_.front());
+            const Pending<Connector> done = std::move(pending_.front());
             pending_.pop_front();
-            done->finish({}, Access::make<Connector>(executor_, std::move(core)));
+            done->finish({}, Handles::make<Connector>(executor_, std::move(core)));
         }
         if (const error_code error = port_->error()) end(error);
     }
@@ -74,7 +74,7 @@ private:
     Address address_;
     std::unique_ptr<Port> port_;
     std::optional<Hold> hold_;
-    std::deque<Completion<Connector>> pending_;
+    std::deque<Pending<Connector>> pending_;
     error_code ending_;
 };
 
@@ -102,7 +102,7 @@ void Listener::start_get_request(const std::shared_ptr<detail::Acceptor>& core,
                                  detail::Handler<Connector> done)
 {
     const auto held = core->runtime().lock();
-    core->get_request(make_completion(core->runtime(), core->executor(), std::move(done)));
+    core->get_request(make_pending(core->runtime(), core->executor(), std::move(done)));
 }
 
 void Listener::cancel()

@@ -18,6 +18,14 @@ std::uint8_t parse_byte(Text text, std::uint8_t most)
     return static_cast<std::uint8_t>(parse_number(text, 0, most));
 }
 
+bool parse_switch(Text text)
+{
+    const std::string word = detail::lower_case(detail::trimmed(text));
+    if (word == "on" || word == "1" || word == "true" || word == "yes") return true;
+    if (word == "off" || word == "0" || word == "false" || word == "no") return false;
+    fail(Errc::bad_argument, "{} is neither on nor off", quoted(text));
+}
+
 Fabric parse_fabric(Text text)
 {
     for (const Fabric fabric : {Fabric::automatic, Fabric::rdmacm, Fabric::roce}) {
@@ -65,6 +73,9 @@ constexpr auto table = std::to_array<Tunable>({
      [](Options& o, Text text) { o.mtu = parse_mtu(text); }},
     {"tos", "N", "IP type of service, 0 to 255 (0)",
      [](Options& o, Text text) { o.tos = parse_byte(text, 255); }},
+    {"peer-to-peer", "on|off",
+     "iWARP: send an empty first message, so that the acceptor may start (off)",
+     [](Options& o, Text text) { o.peer_to_peer = parse_switch(text); }},
 });
 
 } // namespace

@@ -54,6 +54,9 @@ struct Options {
     cep::Mtu mtu = cep::Mtu::b4096;
     /// The IP type of service or traffic class. The initiator's value holds for both.
     std::optional<std::uint8_t> tos;
+    /// Where the initiator must send first, as on iWARP, has a connect do so at once: with a read
+    /// of length zero, or a write if init_depth is 0, that neither application sees.
+    bool peer_to_peer = false;
 
     /// The defaults, changed by any NDCM_* variables that are set and not empty.
     /// @throws Error with Errc::bad_argument, naming the variable.

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cep/qp.hpp>
-#include <ndi/adapter.hpp>
+#include <ndi/completion_queue.hpp>
+#include <ndi/post_options.hpp>
+#include <ndi/shared_receive_queue.hpp>
 
 namespace ndcm::ndi {
 
@@ -9,14 +11,119 @@ namespace detail {
 class Qp;
 } // namespace detail
 
+/// What a QueuePair is made of. All of it must be from one device.
+struct QueuePairOptions {
+    /// By default that of `shared_receives`, or else ProtectionDomain::default_of() the adapter.
+    std::optional<ProtectionDomain> domain;
+    /// Where its requests complete. By default in a queue of its own, which posting cannot
+    /// overflow.
+    std::optional<CompletionQueue> completions;
+    /// Where its receives complete, if not there too.
+    std::optional<CompletionQueue> receive_completions;
+    /// Takes its receives from here, and has none of its own.
+    std::optional<SharedReceiveQueue> shared_receives;
+
+    std::size_t send_depth = 128;          ///< Requests other than receives that may be under way.
+    std::size_t receive_depth = 128;       ///< Receives that may be posted.
+    std::size_t max_buffers = 4;           ///< In one request, not counting empty ones.
+    std::optional<std::size_t> max_inline; ///< Bytes. By default 64, or the adapter's limit.
+    std::uint64_t context = 0;             ///< Comes back in each completion.
+};
+
 /// A reliable-connected queue pair. It starts in INIT, serves one connection, and is moved by the
 /// Connector that it is attached to.
+///
+/// Receives may be posted at any time, and the other requests once it is connected. Each of the two
+/// queues completes in the order of posting. When the connection ends, what is left is flushed, and
+/// so is whatever is posted later.
 ///
 /// Copies share the QP, which lives while a copy or its Connector does. Any thread may use them.
 class QueuePair {
 public:
-    /// A new QP on `adapter`. @throws Error if the device refuses.
-    explicit QueuePair(const Adapter& adapter);
+    /// A new QP on `adapter`.
+    /// @throws Error if a size is above its limit, the parts do not match, or the device refuses.
+    explicit QueuePair(const Adapter& adapter, const QueuePairOptions& options = {});
+
+    /// @name Posting
+    /// These never block or allocate. An error means that nothing was posted and the QP is as it
+    /// was: Errc::queue_full, not_connected, too_many_buffers, message_too_long,
+    /// needs_registration, not_supported or bad_argument. Otherwise `context` comes back in one
+    /// Completion.
+    /// @{
+
+    /// Awaits one message.
+    [[nodiscard]] error_code post_receive(std::uint64_t context, const Sinks& buffers = {});
+
+    /// Sends one message, into the peer's oldest receive.
+    [[nodiscard]] error_code post_send(std::uint64_t context, const Sources& buffers = {},
+                                       const PostOptions& options = {});
+
+    /// Writes to the peer's memory. With no bytes, `to` is ignored.
+    [[nodiscard]] error_code post_write(std::uint64_t context, const Sources& buffers,
+                                        RemoteAddress to, const PostOptions& options = {});
+
+    /// Reads from the peer's memory. With no bytes, `from` is ignored. Reads beyond init_depth wait
+    /// their turn; if that is 0, this gives Errc::no_read_depth.
+    [[nodiscard]] error_code post_read(std::uint64_t context, const Sinks& buffers,
+                                       RemoteAddress from, const PostOptions& options = {});
+
+    /// Opens `window` to this QP's peer, on `part` of `region`, for Access::remote_read,
+    /// remote_write or both. Gives Status::window_bind if the domains, the range or the region's
+    /// rights are wrong.
+    [[nodiscard]] error_code post_bind(std::uint64_t context, MemoryWindow& window,
+                                       const MemoryRegion& region, ConstBuffer part, Access access,
+                                       const PostOptions& options = {});
+
+    /// Closes `window`. Gives Status::window_bind unless it is bound through this QP.
+    [[nodiscard]] error_code post_invalidate(std::uint64_t context, MemoryWindow& window,
+                                             const PostOptions& options = {});
+    /// @}
+
+    /// @name Asynchronous requests
+    /// These post as above, and end with that error or with the request's Status. They leave
+    /// nothing in the completion queue, and may be mixed with posting. A request cannot be
+    /// recalled, so terminal cancellation flushes the QP.
+    /// @{
+
+    /// Ends with the Completion, which has the message's length.
+    template <TokenFor<Completion> Token = DefaultToken>
+    auto async_receive(const Sinks& buffers = {}, Token&& token = {})
+    {
+        return detail::initiate<Completion>(std::forward<Token>(token), &start_receive, *this,
+                                            copy(buffers));
+    }
+
+    /// As post_send().
+    template <TokenFor Token = DefaultToken>
+    auto async_send(const Sources& buffers = {}, const PostOptions& options = {},
+                    Token&& token = {})
+    {
+        return detail::initiate(std::forward<Token>(token), &start_send, *this, copy(buffers),
+                                options);
+    }
+
+    /// As post_write().
+    template <TokenFor Token = DefaultToken>
+    auto async_write(const Sources& buffers, RemoteAddress to, const PostOptions& options = {},
+                     Token&& token = {})
+    {
+        return detail::initiate(std::forward<Token>(token), &start_write, *this, copy(buffers), to,
+                                options);
+    }
+
+    /// As post_read().
+    template <TokenFor Token = DefaultToken>
+    auto async_read(const Sinks& buffers, RemoteAddress from, const PostOptions& options = {},
+                    Token&& token = {})
+    {
+        return detail::initiate(std::forward<Token>(token), &start_read, *this, copy(buffers), from,
+                                options);
+    }
+    /// @}
+
+    /// Moves it to the error state for good, which ends its connection. When this returns, every
+    /// request has completed, and its buffers are free.
+    void flush();
 
     /// The QP's number.
     [[nodiscard]] cep::Qpn number() const;
@@ -24,15 +131,41 @@ public:
     /// Its state and attributes, as the device reports them. A device may round depths up.
     [[nodiscard]] cep::QpAttributes query() const;
 
-    /// Moves it to the error state for good, which ends its connection.
-    void flush();
+    /// The domain in which to register its memory.
+    /// @throws Error with Errc::not_supported for a caller's own ibv_qp, as do the next two.
+    [[nodiscard]] ProtectionDomain domain() const;
+
+    /// Where its requests complete.
+    [[nodiscard]] CompletionQueue completions() const;
+
+    /// Where its receives do.
+    [[nodiscard]] CompletionQueue receive_completions() const;
 
     /// The executor that its operations complete on.
     [[nodiscard]] const Executor& get_executor() const { return executor_; }
 
 private:
-    friend detail::Access;
+    friend detail::Handles;
+    using From = std::vector<ConstBuffer>;
+    using Into = std::vector<MutableBuffer>;
+    using Done = detail::Handler<>;
+
     QueuePair(Executor executor, std::shared_ptr<detail::Qp> core);
+
+    template <class Buffer>
+    static std::vector<Buffer> copy(const BufferList<Buffer>& buffers)
+    {
+        return {buffers.list().begin(), buffers.list().end()};
+    }
+
+    static void start_receive(const QueuePair& self, const Into& buffers,
+                              detail::Handler<Completion> done);
+    static void start_send(const QueuePair& self, const From& buffers, const PostOptions& options,
+                           Done done);
+    static void start_write(const QueuePair& self, const From& buffers, RemoteAddress to,
+                            const PostOptions& options, Done done);
+    static void start_read(const QueuePair& self, const Into& buffers, RemoteAddress from,
+                           const PostOptions& options, Done done);
 
     Executor executor_;
     std::shared_ptr<detail::Qp> core_;

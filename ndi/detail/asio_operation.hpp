@@ -2,9 +2,10 @@
 #pragma once
 
 #include <ndi/async.hpp>
-#include <ndi/detail/completion.hpp>
+#include <ndi/detail/operation.hpp>
 
 #include <boost/asio/append.hpp>
+#include <boost/asio/error.hpp>
 #include <boost/asio/post.hpp>
 
 namespace ndcm::ndi::detail {
@@ -18,14 +19,15 @@ public:
     {
         constexpr auto tracked = boost::asio::execution::outstanding_work.tracked;
         auto own_executor = boost::asio::get_associated_executor(handler, executor);
-        pending_.emplace(Pending{std::move(handler), boost::asio::prefer(executor, tracked),
-                                 boost::asio::prefer(own_executor, tracked)});
+        pending_.emplace(Parts{std::move(handler), boost::asio::prefer(executor, tracked),
+                               boost::asio::prefer(own_executor, tracked)});
         runtime.add(*this);
     }
 
     void finish(error_code error, Results... results) override
     {
         if (!pending_) return;
+        if (error && this->is_cancelled()) error = boost::asio::error::operation_aborted;
         boost::asio::post(pending_->executor, boost::asio::append(std::move(pending_->handler),
                                                                   error, std::move(results)...));
         pending_.reset();
@@ -53,11 +55,11 @@ public:
 
     std::shared_ptr<void> abandon() override
     {
-        return std::make_shared<std::optional<Pending>>(std::exchange(pending_, std::nullopt));
+        return std::make_shared<std::optional<Parts>>(std::exchange(pending_, std::nullopt));
     }
 
 private:
-    struct Pending {
+    struct Parts {
         Handler<Results...> handler;
         Executor executor;
         boost::asio::any_completion_executor handler_work;
@@ -65,13 +67,13 @@ private:
 
     Runtime& runtime_;
     std::optional<Hold> hold_;
-    std::optional<Pending> pending_;
+    std::optional<Parts> pending_;
     std::function<void()> react_;
 };
 
 template <class... Results>
-Completion<Results...> make_completion(Runtime& runtime, const Executor& executor,
-                                       Handler<Results...> handler)
+Pending<Results...> make_pending(Runtime& runtime, const Executor& executor,
+                                 Handler<Results...> handler)
 {
     return std::make_shared<AsioOperation<Results...>>(runtime, executor, std::move(handler));
 }

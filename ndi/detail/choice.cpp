@@ -1,15 +1,13 @@
 #include <ndi/detail/choice.hpp>
 
 #include <ndi/detail/failure.hpp>
-#include <ndi/rdmacm/probe.hpp>
-#include <ndi/roce/capture.hpp>
 
 namespace ndcm::ndi::detail {
 
 Fabric choose_fabric(Runtime& runtime, const Address& local, Fabric wish)
 {
-    if (wish == Fabric::automatic) wish = rdmacm::claims(local) ? Fabric::rdmacm : Fabric::roce;
-    if (wish == Fabric::rdmacm && roce::capture_of(runtime).is_open()) {
+    if (wish == Fabric::automatic) wish = hardware_claims(local) ? Fabric::rdmacm : Fabric::roce;
+    if (wish == Fabric::rdmacm && runtime.is_capturing()) {
         fail(Errc::not_supported,
              "cannot capture on rdmacm, whose packets never pass through ndcm; "
              "use the roce fabric, or tcpdump on the device");

@@ -16,6 +16,15 @@ Failure cancelled(Phase phase)
     return failure(aborted(), phase, "cancelled or closed");
 }
 
+std::string summary(cep::Depths wish, cep::Depths granted)
+{
+    const auto text = [](std::uint32_t depth) {
+        return depth >= cep::max_depth ? "max" : std::to_string(depth);
+    };
+    return fmt::format("established: asked {}/{}, granted {}/{}", text(wish.init_depth),
+                       text(wish.resp_res), granted.init_depth, granted.resp_res);
+}
+
 Failure not_connected()
 {
     return failure(Errc::not_connected, Phase::setup, "no connection has been established");
@@ -43,7 +52,7 @@ void Connection::bind(const Address& source)
     if (closed_ || link_ || handshake_) throw Error{refusal("bind")};
     if (!source.ip.is_wildcard()) {
         auto device = open_device(runtime_, source, options_.fabric);
-        if (qp_ && !device->shares_hardware_with(*qp_->device()))
+        if (qp_ && device->nic() != qp_->device()->nic())
             fail(Errc::bad_argument, "{} is not on the device of the attached QP", source.host());
         source_ = std::move(device);
     }
@@ -52,19 +61,32 @@ void Connection::bind(const Address& source)
 
 void Connection::attach(std::shared_ptr<Qp> qp)
 {
-    const bool in_time = !closed_ && !handshake_ && !(qp_ && qp_->was_used());
-    if (!in_time) throw Error{refusal("attach a QP")};
+    check_can_attach();
 
     const std::shared_ptr<Device> settled = link_ ? link_->device() : source_;
     if (&qp->device()->runtime() != &runtime_ ||
-        (settled && !settled->shares_hardware_with(*qp->device()))) {
+        (settled && settled->nic() != qp->device()->nic())) {
         fail(Errc::bad_argument, "the QP is on another device, fabric or context than the "
                                  "connection; make it from the connector's adapter()");
     }
     if (qp->was_used()) fail(Errc::wrong_state, "a QP serves one connection; make a new one");
     if (!settled) source_ = qp->device();
     qp_ = std::move(qp);
-    own_qp_ = false;
+    qp_owner_ = QpOwner::caller;
+}
+
+void Connection::attach_made_by(std::function<std::shared_ptr<Qp>(Device&)> make)
+{
+    check_can_attach();
+    if (link_ || source_) return attach(make(*device()));
+    make_attached_qp_ = std::move(make);
+    qp_owner_ = QpOwner::caller;
+}
+
+void Connection::check_can_attach() const
+{
+    if (closed_ || handshake_ || (link_ && state() != State::req_rcvd))
+        throw Error{refusal("attach a QP")};
 }
 
 std::shared_ptr<Device> Connection::device() const
@@ -76,10 +98,21 @@ std::shared_ptr<Device> Connection::device() const
 
 std::shared_ptr<Qp> Connection::qp()
 {
-    if (!qp_) qp_ = device()->create_qp();
-    // Whoever has seen the QP may have posted to it, so it is not ours to replace any more.
-    own_qp_ = false;
+    if (!qp_) ensure_qp(*device());
+    if (qp_owner_ == QpOwner::us) qp_owner_ = QpOwner::us_and_seen;
     return qp_;
+}
+
+void Connection::ensure_qp(Device& device)
+{
+    if (qp_owner_ == QpOwner::us) qp_ = make_qp(device);
+    if (!qp_) qp_ = make_attached_qp_(device);
+}
+
+/// Our QP will serve no other connection, so its receives must end even if it was never moved.
+void Connection::flush_own_qp()
+{
+    if (qp_ && qp_owner_ != QpOwner::caller) qp_->stop();
 }
 
 cep::Path Connection::ends() const
@@ -90,17 +123,17 @@ cep::Path Connection::ends() const
 
 // The handshake
 
-void Connection::complete(const Completion<>& done)
+void Connection::complete(const Pending<>& done)
 {
     if (state() == State::closed && phase_ == Phase::complete && !closed_)
         return finish(done, explain_ending(*link_, phase_, {}));
     if (state() != State::rep_rcvd) return finish(done, refusal("complete"));
 
     begin_handshake(done);
-    link_->handle(cep::Complete{});
+    give(cep::Complete{});
 }
 
-void Connection::accept(cep::Depths depths, cep::Bytes data, const Completion<>& done)
+void Connection::accept(cep::Depths depths, cep::Bytes data, const Pending<>& done)
 {
     if (state() == State::closed && phase_ == Phase::accept && !closed_)
         return finish(done, explain_ending(*link_, phase_, {}));
@@ -113,7 +146,7 @@ void Connection::accept(cep::Depths depths, cep::Bytes data, const Completion<>&
     } catch (const Error& error) {
         end_handshake(error.failure());
         // Shorter data may follow, but without a QP nothing will.
-        if (!qp_ && error.code() != Errc::private_data_too_long) link_->handle(cep::Destroy{});
+        if (!qp_ && error.code() != Errc::private_data_too_long) give(cep::Destroy{});
     }
 }
 
@@ -123,7 +156,13 @@ void Connection::reject(cep::Bytes data)
     if (state() != State::req_rcvd && state() != State::rep_rcvd) throw Error{refusal("reject")};
 
     check_private_data(data, link_->endpoint().settings().max_data.reject, "reject");
-    link_->handle(cep::Reject{data});
+    give(cep::Reject{data});
+}
+
+void Connection::give(const cep::Input& input)
+{
+    const std::shared_ptr<Link> link = link_; // A notice may replace it.
+    link->handle(input);
 }
 
 /// Gives Connect or Accept to the link.
@@ -134,13 +173,10 @@ void Connection::offer(const cep::Input& call, cep::Depths wish)
     wish_ = wish;
     qp_->join(link_);
     link_->use(qp_);
-    std::shared_ptr
-    {
-        link_
-    } -> handle(call);
+    give(call);
 }
 
-void Connection::begin_handshake(const Completion<>& done)
+void Connection::begin_handshake(const Pending<>& done)
 {
     handshake_ = done;
     done->on_cancel(Cancel::terminal, [this] { abandon_handshake(); });
@@ -158,12 +194,12 @@ void Connection::abandon_handshake()
 {
     if (!handshake_) return;
     end_handshake(cancelled(phase_));
-    if (link_) link_->handle(cep::Destroy{});
+    if (link_) give(cep::Destroy{});
 }
 
 // Ending
 
-void Connection::disconnect(const Completion<>& done)
+void Connection::disconnect(const Pending<>& done)
 {
     if (!was_established_) return finish(done, not_connected());
     if (state() == State::closed) return finish(done);
@@ -171,21 +207,21 @@ void Connection::disconnect(const Completion<>& done)
     disconnects_.push_back(done);
     done->on_cancel(Cancel::terminal, [this] {
         finish_all(disconnects_, cancelled(phase_));
-        link_->handle(cep::Destroy{});
+        give(cep::Destroy{});
     });
     if (std::exchange(phase_, Phase::disconnect) == Phase::disconnect) return;
     start_deadline(options_.disconnect_timeout);
-    link_->handle(cep::Disconnect{});
+    give(cep::Disconnect{});
 }
 
-void Connection::wait(const Completion<>& done)
+void Connection::wait(const Pending<>& done)
 {
     if (!was_established_) return finish(done, not_connected());
     if (state() == State::closed) return finish(done, outcome());
 
     waits_.push_back(done);
     done->on_cancel(Cancel::harmless, [this, weak = std::weak_ptr{done}] {
-        const Completion<> cancelled_wait = weak.lock();
+        const Pending<> cancelled_wait = weak.lock();
         std::erase(waits_, cancelled_wait);
         finish(cancelled_wait, cancelled(phase_));
     });
@@ -196,7 +232,7 @@ void Connection::cancel()
     const bool disconnecting = !disconnects_.empty();
     finish_all(waits_, cancelled(phase_));
     finish_all(disconnects_, cancelled(phase_));
-    if (disconnecting) link_->handle(cep::Destroy{});
+    if (disconnecting) give(cep::Destroy{});
     abandon_handshake();
 }
 
@@ -204,7 +240,8 @@ void Connection::close()
 {
     closed_ = true;
     cancel();
-    if (link_) link_->handle(cep::Destroy{});
+    if (link_) give(cep::Destroy{});
+    flush_own_qp();
 }
 
 /// How an established connection ended, for those who only watch: our own disconnect has done its
@@ -231,28 +268,39 @@ void Connection::on_notice(cep::Notice notice)
     case cep::Notice::reply:
         phase_ = Phase::complete;
         if (dial_ && dial_->request.complete) {
-            link_->handle(cep::Complete{});
+            give(cep::Complete{});
         } else {
             end_handshake();
         }
         break;
-    case cep::Notice::established:
-        phase_ = Phase::connected;
-        was_established_ = true;
-        link_->remark([&] {
-            const cep::Depths got = link_->endpoint().peer_data_and_depths().depths;
-            return fmt::format("established: asked {}/{}, granted {}/{}", wish_.init_depth,
-                               wish_.resp_res, got.init_depth, got.resp_res);
-        });
-        end_handshake();
-        break;
+    case cep::Notice::established: on_established(); break;
     case cep::Notice::closed: on_closed(); break;
     }
+}
+
+void Connection::on_established()
+{
+    const bool is_active = std::exchange(phase_, Phase::connected) == Phase::complete;
+    was_established_ = true;
+    link_->remark([&] { return summary(wish_, link_->endpoint().peer_data_and_depths().depths); });
+    if (options_.peer_to_peer && is_active) send_first_message();
+    end_handshake();
+}
+
+/// Where the acceptor may not send before it has heard from us, it hears from us now.
+void Connection::send_first_message()
+{
+    if (!link_->device()->nic()->capabilities().initiator_sends_first) return;
+    const bool may_read = link_->endpoint().peer_data_and_depths().depths.init_depth != 0;
+    // A QP of the caller's refuses, and is left to send for itself.
+    static_cast<void>(qp_->post(
+        detail::Request{.opcode = may_read ? Opcode::read : Opcode::write, .internal = true}, {}));
 }
 
 void Connection::on_closed()
 {
     const Failure failure = explain_ending(*link_, phase_, expired_after_);
+    flush_own_qp();
     if (dial_ && dial_again(failure)) return;
 
     end_handshake(failure);
@@ -278,10 +326,7 @@ void Connection::on_deadline()
         return;
     }
     expired_after_ = was_established_ ? options_.disconnect_timeout : options_.timeout;
-    std::shared_ptr
-    {
-        link_
-    } -> handle(cep::Timeout{});
+    give(cep::Timeout{});
 }
 
 // Helpers
@@ -301,15 +346,15 @@ Failure Connection::refusal(std::string_view call) const
                                : fmt::format("the connection's state is {}", name(state())));
 }
 
-void Connection::finish(const Completion<>& done, const Failure& failure)
+void Connection::finish(const Pending<>& done, const Failure& failure)
 {
     if (failure.code) failure_ = failure;
     done->finish(failure.code);
 }
 
-void Connection::finish_all(std::vector<Completion<>>& operations, const Failure& failure)
+void Connection::finish_all(std::vector<Pending<>>& operations, const Failure& failure)
 {
-    for (const Completion<>& done : std::exchange(operations, {})) finish(done, failure);
+    for (const Pending<>& done : std::exchange(operations, {})) finish(done, failure);
 }
 
 } // namespace ndcm::ndi::detail

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <ndi/detail/completion.hpp>
 #include <ndi/detail/fabric.hpp>
+#include <ndi/detail/operation.hpp>
 
 #include <deque>
 #include <variant>
@@ -26,12 +26,14 @@ public:
     // As Connector's. The operations report through `done`; the others throw.
     void bind(const Address& source);
     void attach(std::shared_ptr<Qp> qp);
-    void connect(Request request, const Completion<>& done);
-    void complete(const Completion<>& done);
-    void accept(cep::Depths depths, cep::Bytes data, const Completion<>& done);
+    /// Attaches what `make` gives, as soon as the device is known.
+    void attach_made_by(std::function<std::shared_ptr<Qp>(Device&)> make);
+    void connect(Request request, const Pending<>& done);
+    void complete(const Pending<>& done);
+    void accept(cep::Depths depths, cep::Bytes data, const Pending<>& done);
     void reject(cep::Bytes data);
-    void disconnect(const Completion<>& done);
-    void wait(const Completion<>& done);
+    void disconnect(const Pending<>& done);
+    void wait(const Pending<>& done);
     void cancel();
     void close();
 
@@ -44,6 +46,9 @@ public:
     [[nodiscard]] std::shared_ptr<Qp> qp();
 
 private:
+    /// Once the caller has seen our QP it may have posted to it, so it can no longer be replaced.
+    enum class QpOwner : std::uint8_t { us, us_and_seen, caller };
+
     /// A connect in progress.
     struct Dial {
         Request request;
@@ -62,15 +67,21 @@ private:
     [[nodiscard]] Failure refusal(std::string_view call) const;
     [[nodiscard]] Failure outcome() const;
     void adopt(std::shared_ptr<Link> link);
+    void check_can_attach() const;
+    void ensure_qp(Device& device);
+    void flush_own_qp();
+    void give(const cep::Input& input);
     void offer(const cep::Input& call, cep::Depths wish);
-    void begin_handshake(const Completion<>& done);
+    void begin_handshake(const Pending<>& done);
     void end_handshake(const Failure& failure = {});
     void abandon_handshake();
-    void finish(const Completion<>& done, const Failure& failure = {});
-    void finish_all(std::vector<Completion<>>& operations, const Failure& failure = {});
+    void finish(const Pending<>& done, const Failure& failure = {});
+    void finish_all(std::vector<Pending<>>& operations, const Failure& failure = {});
     void start_deadline(cep::Duration limit);
     void on_deadline();
     void on_notice(cep::Notice notice);
+    void on_established();
+    void send_first_message();
     void on_closed();
 
     Runtime& runtime_;
@@ -78,14 +89,15 @@ private:
     std::shared_ptr<Device> source_; // From bind() or attach().
     std::uint16_t source_port_ = 0;
     std::shared_ptr<Qp> qp_;
-    bool own_qp_ = true;
+    std::function<std::shared_ptr<Qp>(Device&)> make_attached_qp_;
+    QpOwner qp_owner_ = QpOwner::us;
     std::shared_ptr<Link> link_;
     std::shared_ptr<Dial> dial_;
     cep::Depths wish_;
 
-    Completion<> handshake_;
-    std::vector<Completion<>> disconnects_;
-    std::vector<Completion<>> waits_;
+    Pending<> handshake_;
+    std::vector<Pending<>> disconnects_;
+    std::vector<Pending<>> waits_;
     Timer deadline_;
     std::optional<cep::Duration> expired_after_;
 

@@ -8,7 +8,7 @@
 
 namespace ndcm::ndi::detail {
 
-void Connection::connect(Request request, const Completion<>& done)
+void Connection::connect(Request request, const Pending<>& done)
 {
     if (closed_ || link_ || handshake_) return finish(done, refusal("connect"));
 
@@ -67,9 +67,9 @@ void Connection::dial_next()
 void Connection::send_request(const Address& peer)
 {
     if (peer.port == 0) {
-        throw Error{detail::failure(Errc::bad_address, Phase::address,
-                                    "{} has no port; write it as in {}", peer,
-                                    peer.with_port(7471))};
+        throw Error{detail::failure(
+            Errc::bad_address, Phase::address,
+            "{} has no port; write HOST:PORT, with brackets around IPv6 as in [::1]:7471", peer)};
     }
     const std::shared_ptr<Dial> current = dial_; // The link may end the dial before it returns.
     const Request& request = current->request;
@@ -78,7 +78,7 @@ void Connection::send_request(const Address& peer)
 
     adopt(device->create_link(source_port_, peer, options_));
     check_private_data(request.data, link_->endpoint().settings().max_data.request, "request");
-    if (own_qp_) qp_ = device->create_qp();
+    ensure_qp(*device);
     phase_ = Phase::reply;
     offer(cep::Connect{qp_->identity(), request.depths, request.data}, request.depths);
 }
@@ -88,14 +88,16 @@ bool Connection::dial_again(const Failure& failure)
 {
     const bool nobody = failure.code == Errc::no_listener || failure.code == Errc::unreachable ||
                         failure.code == Errc::bad_address || failure.code == Errc::no_device;
-    if (!nobody) return false;
+    const bool silent =
+        failure.code == Errc::timed_out && !expired_after_ && !link_->has_heard_peer();
+    if (!nobody && !silent) return false;
 
     // That a host refused says more than that its other address has no route.
     std::optional<Failure>& best = dial_->best_failure;
     if (!best || (failure.code == Errc::no_listener && best->code != Errc::no_listener))
         best = failure;
 
-    if (dial_->untried.empty() || (!own_qp_ && qp_->was_used())) {
+    if (dial_->untried.empty() || (qp_owner_ != QpOwner::us && qp_ && qp_->was_used())) {
         end_handshake(Failure{*best});
     } else {
         dial_next();

@@ -8,10 +8,11 @@ namespace {
 
 using cep::RejectReason;
 
-std::string_view cure_for(RejectReason reason)
+std::string cure_for(RejectReason reason, Fabric fabric)
 {
     if (reason == RejectReason::invalid_service_id)
-        return "; check the port, and that the server is running";
+        return fmt::format("; check the port, and that the server runs on the {} fabric",
+                           name(fabric));
     if (reason == RejectReason::invalid_mtu) return "; lower ours with the mtu option";
     if (reason == RejectReason::invalid_gid) return "; RoCE does not pass through NAT";
     if (reason == RejectReason::stale_connection) return "; that one is ending, so try again";
@@ -19,10 +20,11 @@ std::string_view cure_for(RejectReason reason)
     return {};
 }
 
-Failure rejection(const Address& peer, Phase phase, RejectReason reason)
+Failure rejection(const Link& link, Phase phase, RejectReason reason)
 {
+    const Address peer = link.ends().remote;
     Failure result = failure(Errc::rejected, phase, "rejected by {}: {}{}", peer, describe(reason),
-                             cure_for(reason));
+                             cure_for(reason, link.device()->fabric()));
     if (reason == RejectReason::invalid_service_id) result.code = Errc::no_listener;
     if (reason == RejectReason::timeout || reason == RejectReason::invalid_comm_id)
         result.code = Errc::peer_gave_up;
@@ -30,8 +32,9 @@ Failure rejection(const Address& peer, Phase phase, RejectReason reason)
     return result;
 }
 
-Failure silence(const Address& peer, Phase phase, std::optional<cep::Duration> deadline)
+Failure silence(const Link& link, Phase phase, std::optional<cep::Duration> deadline)
 {
+    const Address peer = link.ends().remote;
     const std::string when = deadline ? "timed out after " + seconds(*deadline)
                                       : std::string{"timed out with every retry used"};
     if (phase == Phase::disconnect) {
@@ -43,6 +46,12 @@ Failure silence(const Address& peer, Phase phase, std::optional<cep::Duration> d
     if (phase == Phase::accept || phase == Phase::complete)
         return failure(Errc::timed_out, phase, "{}: the handshake with {} was not finished", when,
                        peer);
+    if (link.has_heard_peer()) {
+        return failure(Errc::timed_out, phase,
+                       "{}: no reply from {}, which has the request but has not accepted it; raise "
+                       "the timeout",
+                       when, peer);
+    }
     return failure(
         Errc::timed_out, phase,
         "{}: no reply from {}; check that it is up and accepting, that no firewall drops "
@@ -64,8 +73,8 @@ Failure explain_ending(const Link& link, Phase phase, std::optional<cep::Duratio
     case cep::Ending::peer_disconnected:
         if (phase != Phase::complete) break;
         return failure(Errc::peer_gave_up, phase, "{} disconnected before we completed", peer);
-    case cep::Ending::peer_rejected: return rejection(peer, phase, *endpoint.reject_reason());
-    case cep::Ending::timed_out: return silence(peer, phase, deadline);
+    case cep::Ending::peer_rejected: return rejection(link, phase, *endpoint.reject_reason());
+    case cep::Ending::timed_out: return silence(link, phase, deadline);
     case cep::Ending::reply_too_greedy:
         return failure(Errc::depth_mismatch, phase,
                        "we rejected the reply of {}: it would have {} reads in flight, and we can "

@@ -4,17 +4,6 @@
 
 namespace ndcm::ndi::detail {
 
-void Qp::join(const std::shared_ptr<Link>& link)
-{
-    link_ = link;
-    used_ = true;
-}
-
-void Qp::report(const cep::Input& input)
-{
-    if (const auto link = link_.lock()) link->handle(input);
-}
-
 Link::Link(std::shared_ptr<Device> device, cep::Side side)
     : runtime_{device->runtime()}, device_{std::move(device)}, side_{side}, hold_{runtime_}
 {}
@@ -42,9 +31,15 @@ void Link::abort(Failure cause)
     handle(cep::Destroy{});
 }
 
+void Link::start_qp()
+{
+    qp_->start(endpoint().peer_data_and_depths().depths.init_depth);
+}
+
 void Link::on_moved(cep::QpState state)
 {
     remark([&] { return describe(qp_->query()); });
+    if (state == cep::QpState::rts) start_qp();
     if (state != cep::QpState::error) handle(cep::QpMoved{});
 }
 

@@ -3,43 +3,10 @@
 
 #include <cep/endpoint.hpp>
 #include <ndi/adapter_info.hpp>
-#include <ndi/detail/runtime.hpp>
+#include <ndi/detail/qp.hpp>
 #include <ndi/error.hpp>
 
 namespace ndcm::ndi::detail {
-
-class Device;
-class Link;
-
-/// A reliable-connected QP. It is made in INIT, and its Link moves it from there.
-class Qp : Pinned {
-public:
-    virtual ~Qp() = default;
-
-    [[nodiscard]] const std::shared_ptr<Device>& device() const { return device_; }
-    [[nodiscard]] virtual cep::LocalQp identity() const = 0;
-
-    /// Read back from the device.
-    [[nodiscard]] virtual cep::QpAttributes query() const = 0;
-
-    /// Moves to the error state, for good.
-    virtual void stop() = 0;
-
-    /// A QP serves one Link in its life.
-    void join(const std::shared_ptr<Link>& link);
-    [[nodiscard]] bool was_used() const { return used_; }
-
-    /// Gives FirstData or QpFailed to the Link, if there still is one.
-    void report(const cep::Input& input);
-
-protected:
-    explicit Qp(std::shared_ptr<Device> device) : device_{std::move(device)} {}
-
-private:
-    std::shared_ptr<Device> device_;
-    std::weak_ptr<Link> link_;
-    bool used_ = false;
-};
 
 /// One Endpoint, and the means to carry out its actions.
 class Link : public std::enable_shared_from_this<Link>, Pinned {
@@ -52,6 +19,10 @@ public:
     [[nodiscard]] virtual const cep::Endpoint& endpoint() const = 0;
     [[nodiscard]] virtual cep::Path ends() const = 0;
     [[nodiscard]] const std::shared_ptr<Device>& device() const { return device_; }
+
+    /// Whether the peer has shown that it has our request, where the fabric can tell.
+    [[nodiscard]] bool has_heard_peer() const { return heard_; }
+    void on_heard() { heard_ = true; }
 
     /// Why the link ended, where the fabric knows more than the Endpoint's Ending says.
     [[nodiscard]] const std::optional<Failure>& cause() const { return cause_; }
@@ -85,6 +56,9 @@ protected:
     /// Ends the link at once for a reason of the fabric's.
     void abort(Failure cause);
 
+    /// Lets the QP take requests, under the depths as they stand.
+    void start_qp();
+
     /// Reports a move that the fabric has made.
     void on_moved(cep::QpState state);
 
@@ -94,6 +68,7 @@ private:
     cep::Side side_;
     std::shared_ptr<Qp> qp_;
     std::optional<Hold> hold_;
+    bool heard_ = false;
     std::optional<Failure> cause_;
     std::function<void(cep::Notice)> on_notice_;
 };
@@ -127,27 +102,26 @@ class Device : public std::enable_shared_from_this<Device>, Pinned {
 public:
     virtual ~Device() = default;
 
-    [[nodiscard]] Runtime& runtime() const { return runtime_; }
+    [[nodiscard]] const std::shared_ptr<Nic>& nic() const { return nic_; }
+    [[nodiscard]] Runtime& runtime() const { return nic_->runtime(); }
     [[nodiscard]] const Address& address() const { return address_; }
     [[nodiscard]] virtual Fabric fabric() const = 0;
     [[nodiscard]] virtual AdapterInfo info() const = 0;
 
-    /// Whether our QPs can serve `other`'s connections: the two differ at most in their address.
-    [[nodiscard]] virtual bool shares_hardware_with(const Device& other) const = 0;
-
-    [[nodiscard]] virtual std::shared_ptr<Qp> create_qp() = 0;
+    /// `parts` is checked and complete.
+    [[nodiscard]] virtual std::shared_ptr<Qp> create_qp(QpParts parts) = 0;
 
     /// An idle link from `source_port`, or from any if that is 0.
     [[nodiscard]] virtual std::shared_ptr<Link>
     create_link(std::uint16_t source_port, const Address& peer, const Options& options) = 0;
 
 protected:
-    Device(Runtime& runtime, const Address& address)
-        : runtime_{runtime}, address_{address.with_port(0)}
+    Device(std::shared_ptr<Nic> nic, const Address& address)
+        : nic_{std::move(nic)}, address_{address.with_port(0)}
     {}
 
 private:
-    Runtime& runtime_;
+    std::shared_ptr<Nic> nic_;
     Address address_;
 };
 
@@ -160,11 +134,17 @@ public:
     [[nodiscard]] virtual std::unique_ptr<Port> listen(const Address& local,
                                                        const Options& options) = 0;
 
+    /// The Runtime has stopped waiting for anything.
+    virtual void on_idle() {}
+
 protected:
     Provider() = default;
 };
 
 std::unique_ptr<Provider> start_rdmacm(Runtime& runtime);
 std::unique_ptr<Provider> start_roce(Runtime& runtime);
+
+/// Whether an RDMA device, usable or not, is meant to serve `local`. For a wildcard, any device.
+bool hardware_claims(const Address& local);
 
 } // namespace ndcm::ndi::detail

@@ -43,6 +43,13 @@ Failure port_in_use(const Address& address)
         address);
 }
 
+Failure unusable_memory()
+{
+    return failure({EFAULT, boost::system::system_category()}, Phase::setup,
+                   "cannot register the memory: not all of it is mapped, or it is read-only and "
+                   "the access lets it be filled");
+}
+
 Failure unreachable(Phase phase, const Address& peer, int error)
 {
     return failure(Errc::unreachable, phase,

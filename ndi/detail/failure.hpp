@@ -39,6 +39,7 @@ Failure system_failure(Phase phase, std::string_view action, int error);
 /// The same on either fabric.
 Failure not_local(const Address& address);
 Failure port_in_use(const Address& address);
+Failure unusable_memory();
 Failure unreachable(Phase phase, const Address& peer, int error);
 
 /// What a user typed, quoted so that it stays one line of text.

@@ -77,7 +77,8 @@ Route route_to(const Address& peer, const std::optional<Address>& source)
     // Linux would take the wildcard for this host.
     if (peer.ip.is_wildcard() || is_group(peer.ip)) {
         throw Error{failure(Errc::bad_address, Phase::address,
-                            "{} names no single host; give the peer's own address", peer.host())};
+                            "{} names no single host; give the peer's own, as in localhost:7471",
+                            peer)};
     }
     if (source && source->ip.is_v4() != peer.ip.is_v4()) {
         throw Error{failure(Errc::bad_address, Phase::route,

@@ -117,6 +117,7 @@ void Runtime::start_thread()
     reactor_ = std::make_shared<Reactor>(thread->executor());
     reactor_->thread = std::move(thread);
     for (Watch& watch : watches_) watch.detach();
+    ++holds_; // It holds up nobody's run(), so it need never rest.
     on_activity_changed();
 }
 
@@ -150,6 +151,7 @@ Hold::~Hold()
 
 void Runtime::on_activity_changed()
 {
+    if (holds_ == 0 && roce_) roce_->on_idle();
     update_alarm();
     for (Watch& watch : watches_) watch.update();
 }

@@ -147,6 +147,12 @@ public:
     void set_tracer(Tracer tracer) { tracer_ = std::move(tracer); }
     [[nodiscard]] const Tracer& tracer() const { return tracer_; }
 
+    void set_capturing(bool capturing) { capturing_ = capturing; }
+    [[nodiscard]] bool is_capturing() const { return capturing_; }
+
+    /// Fires the timers that are due, for those who poll rather than run the context.
+    void fire_timers();
+
     void start_thread();
 
     /// The context is being destroyed. Objects that outlive it can still be closed. Needs no lock.
@@ -161,7 +167,6 @@ private:
 
     void on_activity_changed();
     void update_alarm();
-    void fire_timers();
 
     std::recursive_mutex mutex_;
     std::shared_ptr<Reactor> reactor_;
@@ -170,6 +175,7 @@ private:
     List<Watch> watches_;
     List<Waiting> waiting_;
     Tracer tracer_;
+    bool capturing_ = false;
     std::unique_ptr<Provider> rdmacm_;
     std::unique_ptr<Provider> roce_;
 };

@@ -7,21 +7,6 @@
 
 namespace ndcm::ndi::detail {
 
-/// The shortest timeout that is at least `duration`, or the longest. Never 0, which means "none".
-inline cep::TimeoutCode timeout_code(cep::Duration duration)
-{
-    std::uint8_t code = 1;
-    while (code < 31 && to_duration(cep::TimeoutCode{code}) < duration) ++code;
-    return cep::TimeoutCode{code};
-}
-
-inline cep::RnrTimer rnr_timer(cep::Duration duration)
-{
-    std::uint8_t code = 1;
-    while (code < 32 && to_duration(cep::RnrTimer{code}) < duration) ++code;
-    return static_cast<cep::RnrTimer>(code % 32); // 0 is the longest.
-}
-
 /// A device's own settings, tuned by `options`.
 inline cep::Settings tuned(cep::Settings settings, const Options& options)
 {
@@ -30,8 +15,8 @@ inline cep::Settings tuned(cep::Settings settings, const Options& options)
     settings.traffic_class = options.tos.value_or(settings.traffic_class);
     settings.retry_count = options.retry_count.value_or(settings.retry_count);
     settings.rnr_retry = options.rnr_retry.value_or(settings.rnr_retry);
-    if (options.ack_timeout) settings.ack_timeout = timeout_code(*options.ack_timeout);
-    if (options.rnr_timer) settings.min_rnr_timer = rnr_timer(*options.rnr_timer);
+    if (options.ack_timeout) settings.ack_timeout = cep::timeout_code(*options.ack_timeout);
+    if (options.rnr_timer) settings.min_rnr_timer = cep::rnr_timer(*options.rnr_timer);
     return settings;
 }
 
@@ -39,7 +24,7 @@ inline cep::Timing timing_of(const Options& options)
 {
     cep::Timing timing;
     timing.max_retries = options.cm_retries.value_or(timing.max_retries);
-    if (options.cm_timeout) timing.response_timeout = timeout_code(*options.cm_timeout);
+    if (options.cm_timeout) timing.response_timeout = cep::timeout_code(*options.cm_timeout);
     return timing;
 }
 

@@ -25,6 +25,7 @@ void fail_in_verbs(std::string_view action)
     rlimit limit{};
     if ((error == ENOMEM || error == EPERM) && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
         limit.rlim_cur != RLIM_INFINITY) {
+        failure.code = Errc::locked_memory_limit;
         failure.message +=
             fmt::format("; RLIMIT_MEMLOCK allows {} KiB of locked memory, see `ulimit -l`",
                         limit.rlim_cur / 1024);
@@ -33,16 +34,22 @@ void fail_in_verbs(std::string_view action)
 }
 
 Hardware::Hardware(detail::Runtime& runtime, Id sentinel)
-    : name_{ibv_get_device_name(sentinel->verbs->device)},
+    : Nic{runtime},
+      name_{ibv_get_device_name(sentinel->verbs->device)},
       sentinel_{std::move(sentinel)},
       context_{
           own(ibv_open_device(sentinel_->verbs->device), ibv_close_device, "open the RDMA device")},
-      pd_{own(ibv_alloc_pd(context_.get()), ibv_dealloc_pd, "create a protection domain", context_)}
+      channel_{own(ibv_create_comp_channel(context_.get()), ibv_destroy_comp_channel,
+                   "create a completion channel", context_)},
+      settle_soon_{runtime, [this] { settle_qps(); }}
 {
-    if (errno = ibv_query_device(context_.get(), &limits_); errno != 0)
+    ibv_device_attr limits{};
+    if (errno = ibv_query_device(context_.get(), &limits); errno != 0)
         fail_in_verbs("query the RDMA device");
-    settings_.max_depths = {explicit_depth(limits_.max_qp_init_rd_atom),
-                            explicit_depth(limits_.max_qp_rd_atom)};
+    driver_ = driver_of(limits);
+    capabilities_ = probe_capabilities(context_, limits);
+    settings_.max_depths = {explicit_depth(limits.max_qp_init_rd_atom),
+                            explicit_depth(limits.max_qp_rd_atom)};
     if (context_->device->transport_type == IBV_TRANSPORT_IWARP) {
         // librdmacm's length has 8 bits, and MPA spends 4 bytes of that on the depths.
         settings_.handshake = cep::Handshake::iwarp;
@@ -51,6 +58,18 @@ Hardware::Hardware(detail::Runtime& runtime, Id sentinel)
 
     make_non_blocking(context_->async_fd);
     async_events_.emplace(runtime, context_->async_fd, [this] { on_async_events(); });
+    make_non_blocking(channel_->fd);
+    completion_events_.emplace(runtime, channel_->fd, [this] { on_completion_events(); });
+}
+
+std::shared_ptr<detail::Domain> Hardware::create_domain()
+{
+    return std::make_shared<Domain>(*this);
+}
+
+std::shared_ptr<detail::Cq> Hardware::create_cq(std::size_t capacity, bool shared)
+{
+    return std::make_shared<Cq>(*this, capacity, shared);
 }
 
 void Hardware::check_present() const
@@ -62,12 +81,6 @@ const std::shared_ptr<ibv_context>& Hardware::context() const
 {
     check_present();
     return context_;
-}
-
-const std::shared_ptr<ibv_pd>& Hardware::pd() const
-{
-    check_present();
-    return pd_;
 }
 
 ibv_port_attr Hardware::port(std::uint8_t number) const
@@ -90,7 +103,8 @@ void Hardware::remove()
     const auto keep_alive = shared_from_this();
     const LibraryContext library_context{*sentinel_->verbs};
     async_events_.reset();
-    pd_.reset();
+    completion_events_.reset();
+    channel_.reset();
     context_.reset();
     sentinel_.reset();
     while (!dependents_.empty()) {
@@ -107,15 +121,54 @@ void Hardware::on_async_events()
     ibv_async_event event{};
     while (!was_removed() && ibv_get_async_event(context_.get(), &event) == 0) {
         ibv_ack_async_event(&event);
-        const ibv_event_type type = event.event_type;
-        const bool qp_failed = type == IBV_EVENT_QP_FATAL || type == IBV_EVENT_QP_REQ_ERR ||
-                               type == IBV_EVENT_QP_ACCESS_ERR;
-
-        if (type == IBV_EVENT_DEVICE_FATAL) remove();
-        if (!qp_failed && type != IBV_EVENT_COMM_EST) continue;
-        if (const auto found = qps.find(event.element.qp); found != qps.end())
-            found->second->report(qp_failed ? cep::Input{cep::QpFailed{}} : cep::FirstData{});
+        on_async_event(event);
     }
+}
+
+void Hardware::on_async_event(const ibv_async_event& event)
+{
+    const ibv_event_type type = event.event_type;
+    if (type == IBV_EVENT_DEVICE_FATAL) return remove();
+    if (type == IBV_EVENT_CQ_ERR) {
+        const auto cq = cqs.find(event.element.cq);
+        if (cq == cqs.end()) return;
+        cq->second->drain();
+        return cq->second->fail(Status::queue_overflow);
+    }
+
+    const bool failed = type == IBV_EVENT_QP_FATAL || type == IBV_EVENT_QP_REQ_ERR ||
+                        type == IBV_EVENT_QP_ACCESS_ERR;
+    if (!failed && type != IBV_EVENT_COMM_EST) return;
+    // By its address: the caller may have made the QP, and destroyed it since.
+    const auto qp = std::ranges::find(
+        qps, event.element.qp, [](const auto& entry) { return entry.second->handle().get(); });
+    if (qp != qps.end()) failed ? qp->second->fail() : qp->second->report_data();
+}
+
+void Hardware::on_completion_events()
+{
+    ibv_cq* signalled = nullptr;
+    void* unused = nullptr;
+    // So many at a time, so that a stream of completions does not starve the rest of the executor.
+    for (int round = 0; round < 64 && ibv_get_cq_event(channel_.get(), &signalled, &unused) == 0;
+         ++round) {
+        ibv_ack_cq_events(signalled, 1);
+        if (const auto cq = cqs.find(signalled); cq != cqs.end()) cq->second->on_event();
+    }
+}
+
+void Hardware::settle_qps()
+{
+    while (!unsettled.empty()) {
+        Unsettled& qp = unsettled.front();
+        unsettled.pop_front();
+        qp.settle();
+    }
+}
+
+void Hardware::settle_qps_soon()
+{
+    if (!unsettled.empty()) settle_soon_.set(detail::now());
 }
 
 } // namespace ndcm::ndi::rdmacm

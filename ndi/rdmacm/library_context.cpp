@@ -20,7 +20,7 @@ void LibraryContext::release() const
 
     // Then its descriptors must stay valid, as it closes them later, but need not lead to the
     // device. Hardware drivers cut their users off in the same way.
-    struct stat now {};
+    struct stat now{};
     const bool still_open =
         fstat(command_fd_, &now) == 0 && now.st_dev == node_.st_dev && now.st_ino == node_.st_ino;
     const detail::Descriptor nothing{open("/dev/null", O_RDWR | O_CLOEXEC)};

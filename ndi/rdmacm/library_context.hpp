@@ -19,7 +19,7 @@ public:
 private:
     int command_fd_;
     int event_fd_;
-    struct stat node_ {};
+    struct stat node_{};
 };
 
 } // namespace ndcm::ndi::rdmacm

@@ -5,7 +5,7 @@
 #include <ndi/detail/failure.hpp>
 #include <ndi/detail/settings.hpp>
 #include <ndi/detail/workers.hpp>
-#include <ndi/rdmacm/qp.hpp>
+#include <ndi/rdmacm/qp_base.hpp>
 
 namespace ndcm::ndi::rdmacm {
 
@@ -93,6 +93,10 @@ std::error_code Link::handle(const cep::Input& input)
         on_call_failed("go on with the handshake", error);
         return {};
     }
+    // On iWARP the driver has moved the QP by now.
+    const bool driver_is_done =
+        endpoint_.state() == State::rep_sent || endpoint_.state() == State::established;
+    if (hardware_.is_iwarp() && driver_is_done) start_qp();
     if (endpoint_.state() == State::closed) release_id();
     for (const cep::Notice notice : actions.tell) tell(notice);
     return actions.error;
@@ -210,7 +214,7 @@ void Link::move_qp(const cep::QpAttributes& attributes)
     if (rdma_init_qp_attr(id_.get(), &path, &mask) != 0)
         return on_call_failed("get the path", errno);
 
-    if (const int error = static_cast<Qp&>(qp()).move(attributes, path, mask); error != 0) {
+    if (const int error = static_cast<QpBase&>(qp()).move(attributes, path, mask); error != 0) {
         set_cause(failure(Errc::qp_failed, phase_, "cannot move the QP to {}: {}; was it flushed?",
                           name(attributes.state), std::generic_category().message(error)));
         handle(cep::QpFailed{});
@@ -261,7 +265,7 @@ int Link::send_request(const cep::Req& req)
     if (!hardware_.is_iwarp()) return errno_of(rdma_connect(id_.get(), &param));
 
     // An iWARP driver may make its TCP connection inside the call.
-    runtime().offload([id = id_, qp = static_cast<Qp&>(qp()).handle(), param,
+    runtime().offload([id = id_, qp = static_cast<QpBase&>(qp()).handle(), param,
                        data = cep::PrivateData{req.data}, weak = weak_from_this()]() mutable {
         param.private_data = data.bytes().data();
         const int error = errno_of(rdma_connect(id.get(), &param));
@@ -304,7 +308,7 @@ void Link::release_id()
     provider_.links.erase(id_.get());
     // While an iWARP connect pends, destroying its id blocks, and so does destroying its QP.
     if (hardware_.is_iwarp()) {
-        const auto qp_handle = has_qp() ? static_cast<Qp&>(qp()).handle() : nullptr;
+        const auto qp_handle = has_qp() ? static_cast<QpBase&>(qp()).handle() : nullptr;
         detail::run_elsewhere([qp_handle, id = std::move(id_)]() mutable { id.reset(); });
     }
     id_.reset();

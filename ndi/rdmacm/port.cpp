@@ -20,7 +20,16 @@ Port::Port(Provider& provider, const Address& address, const Options& options)
     if (address.ip == cep::IpAddress{}) set_option(id_, RDMA_OPTION_ID_AFONLY, 0);
     if (options.tos) set_option(id_, RDMA_OPTION_ID_TOS, *options.tos);
     bind_id(id_, address);
-    if (!address.ip.is_wildcard()) Device{provider, id_}.hardware().add_connection(*this);
+    if (!address.ip.is_wildcard()) {
+        const Device device{provider, id_};
+        device.hardware().add_connection(*this);
+        if (!device.hardware().is_iwarp() && options.mtu < device.info().mtu) {
+            detail::fail(Errc::not_supported,
+                         "the path MTU here is {}, and the kernel will not lower it to {}; lower "
+                         "the interface's MTU instead",
+                         to_bytes(device.info().mtu), to_bytes(options.mtu));
+        }
+    }
 
     // The kernel holds the backlog to net.rdma_ucm.max_backlog.
     const auto backlog = static_cast<int>(std::min<std::size_t>(options.backlog, INT_MAX));

@@ -1,5 +1,6 @@
 #include <ndi/rdmacm/probe.hpp>
 
+#include <ndi/detail/fabric.hpp>
 #include <ndi/detail/failure.hpp>
 #include <ndi/detail/network.hpp>
 #include <ndi/rdmacm/channel.hpp>
@@ -78,13 +79,6 @@ bool kernel_serves(const Address& local)
 
 } // namespace
 
-bool claims(const Address& local)
-{
-    if (local.ip.is_loopback() || entries(device_class).empty()) return false;
-    return local.ip.is_wildcard() || kernel_serves(local) ||
-           !device_behind(detail::interface_of(local)).empty();
-}
-
 std::vector<std::string> usable_devices()
 {
     const Channel channel = open_channel();
@@ -152,3 +146,11 @@ Failure why_not_served(const Address& local)
 }
 
 } // namespace ndcm::ndi::rdmacm
+
+bool ndcm::ndi::detail::hardware_claims(const Address& local)
+{
+    using namespace rdmacm;
+    if (local.ip.is_loopback() || entries(device_class).empty()) return false;
+    return local.ip.is_wildcard() || kernel_serves(local) ||
+           !device_behind(detail::interface_of(local)).empty();
+}

@@ -6,9 +6,6 @@
 
 namespace ndcm::ndi::rdmacm {
 
-/// Whether an RDMA device, usable or not, is meant to serve `local`. For a wildcard, any device.
-bool claims(const Address& local);
-
 /// The names of the devices. Throws if there is none, or if librdmacm cannot be used.
 std::vector<std::string> usable_devices();
 

@@ -2,7 +2,6 @@
 
 #include <ndi/detail/failure.hpp>
 #include <ndi/detail/network.hpp>
-#include <ndi/detail/settings.hpp>
 #include <ndi/rdmacm/link.hpp>
 #include <ndi/rdmacm/port.hpp>
 #include <ndi/rdmacm/qp.hpp>
@@ -65,57 +64,53 @@ void Provider::on_events()
 }
 
 Device::Device(Provider& provider, const Id& id)
-    : detail::Device{provider.runtime(), local_address(id)},
+    : detail::Device{provider.hardware_of(id), local_address(id)},
       provider_{provider},
-      hardware_{provider.hardware_of(id)},
+      hardware_{static_cast<Hardware&>(*nic())},
       port_number_{id->port_num},
-      port_{hardware_->port(port_number_)}
+      port_{hardware_.port(port_number_)}
 {
     if (port_.state == IBV_PORT_ACTIVE) return;
     detail::fail(Errc::device_unusable,
                  "the RDMA device {} is present but its port {} is down ({}); check the cable and "
                  "`rdma link`",
-                 hardware_->name(), port_number_, ibv_port_state_str(port_.state));
+                 hardware_.name(), port_number_, ibv_port_state_str(port_.state));
 }
 
 AdapterInfo Device::info() const
 {
-    const bool iwarp = hardware_->is_iwarp();
+    const bool iwarp = hardware_.is_iwarp();
     const bool ethernet = port_.link_layer == IBV_LINK_LAYER_ETHERNET;
     return {.fabric = fabric(),
             .address = address(),
             .interface = detail::interface_of(address()),
-            .device = hardware_->name(),
+            .device = hardware_.name(),
             .transport = iwarp ? "iWARP" : (ethernet ? "RoCE" : "InfiniBand"),
             .mtu = static_cast<cep::Mtu>(port_.active_mtu),
-            .max_depths = hardware_->settings().max_depths,
-            .max_private_data = hardware_->settings().max_data,
+            .max_depths = hardware_.settings().max_depths,
+            .max_private_data = hardware_.settings().max_data,
             .exact_private_data = iwarp,
-            .has_rtu = !iwarp};
+            .has_rtu = !iwarp,
+            .can = hardware_.capabilities()};
 }
 
-bool Device::shares_hardware_with(const detail::Device& other) const
+std::shared_ptr<detail::Qp> Device::create_qp(detail::QpParts parts)
 {
-    const auto* ours = dynamic_cast<const Device*>(&other);
-    return ours != nullptr && ours->hardware_ == hardware_;
-}
-
-std::shared_ptr<detail::Qp> Device::create_qp()
-{
-    return std::make_shared<Qp>(std::static_pointer_cast<Device>(shared_from_this()));
+    return std::make_shared<Qp>(std::static_pointer_cast<Device>(shared_from_this()),
+                                std::move(parts));
 }
 
 std::shared_ptr<detail::Link> Device::create_link(std::uint16_t source_port, const Address& peer,
                                                   const Options& options)
 {
-    hardware_->check_present();
+    hardware_.check_present();
     detail::route_to(peer, address()); // The kernel's own errors say less.
 
     Id id = create_id(provider_.channel());
     if (options.tos) set_option(id, RDMA_OPTION_ID_TOS, *options.tos);
     if (options.ack_timeout)
         set_option(id, RDMA_OPTION_ID_ACK_TIMEOUT,
-                   static_cast<std::uint8_t>(detail::timeout_code(*options.ack_timeout)));
+                   static_cast<std::uint8_t>(cep::timeout_code(*options.ack_timeout)));
     bind_id(id, address().with_port(source_port));
     return std::make_shared<Link>(std::static_pointer_cast<Device>(shared_from_this()),
                                   cep::Side::active, std::move(id), peer, options);

@@ -41,18 +41,17 @@ public:
 
     [[nodiscard]] Fabric fabric() const override { return Fabric::rdmacm; }
     [[nodiscard]] AdapterInfo info() const override;
-    [[nodiscard]] bool shares_hardware_with(const detail::Device& other) const override;
-    std::shared_ptr<detail::Qp> create_qp() override;
+    std::shared_ptr<detail::Qp> create_qp(detail::QpParts parts) override;
     std::shared_ptr<detail::Link> create_link(std::uint16_t source_port, const Address& peer,
                                               const Options& options) override;
 
     [[nodiscard]] Provider& provider() const { return provider_; }
-    [[nodiscard]] Hardware& hardware() const { return *hardware_; }
+    [[nodiscard]] Hardware& hardware() const { return hardware_; }
     [[nodiscard]] std::uint8_t port_number() const { return port_number_; }
 
 private:
     Provider& provider_;
-    std::shared_ptr<Hardware> hardware_;
+    Hardware& hardware_;
     std::uint8_t port_number_;
     ibv_port_attr port_;
 };

@@ -1,115 +1,199 @@
 #include <ndi/rdmacm/qp.hpp>
 
+#include <ndi/rdmacm/work_request.hpp>
+
 namespace ndcm::ndi::rdmacm {
 namespace {
 
-cep::QpState from_verbs(ibv_qp_state state)
+std::shared_ptr<ibv_qp> create(const Domain& domain, const detail::QpParts& parts)
 {
-    if (state == IBV_QPS_RESET) return cep::QpState::reset;
-    if (state == IBV_QPS_INIT) return cep::QpState::init;
-    if (state == IBV_QPS_RTR) return cep::QpState::rtr;
-    return state == IBV_QPS_RTS ? cep::QpState::rts : cep::QpState::error;
-}
+    domain.hardware().check_present();
+    const auto& send_cq = static_cast<Cq&>(*parts.send_cq).handle();
+    const auto& receive_cq = static_cast<Cq&>(*parts.receive_cq).handle();
+    const auto srq = parts.srq ? static_cast<Srq&>(*parts.srq).handle() : nullptr;
+    const auto narrow = [](std::size_t size) { return static_cast<std::uint32_t>(size); };
 
-std::shared_ptr<ibv_qp> create(Hardware& hardware)
-{
-    const auto cq = own(ibv_create_cq(hardware.context().get(), 2, nullptr, nullptr, 0),
-                        ibv_destroy_cq, "create a completion queue", hardware.context());
     ibv_qp_init_attr wanted{
-        .send_cq = cq.get(), .recv_cq = cq.get(), .cap = {1, 1, 1, 1}, .qp_type = IBV_QPT_RC};
-    return own(ibv_create_qp(hardware.pd().get(), &wanted), ibv_destroy_qp, "create a QP",
-               hardware.pd(), cq);
+        .send_cq = send_cq.get(),
+        .recv_cq = receive_cq.get(),
+        .srq = srq.get(),
+        .cap = {.max_send_wr = narrow(parts.send_depth + 1),
+                .max_recv_wr = narrow(srq ? 0 : std::max<std::size_t>(parts.receive_depth, 1)),
+                .max_send_sge = narrow(parts.max_buffers),
+                .max_recv_sge = narrow(parts.max_buffers),
+                .max_inline_data = narrow(*parts.max_inline)},
+        .qp_type = IBV_QPT_RC};
+    return own(ibv_create_qp(domain.handle().get(), &wanted), ibv_destroy_qp, "create a QP",
+               domain.handle(), send_cq, receive_cq, srq);
 }
 
 } // namespace
 
-ibv_qp_state to_verbs(cep::QpState state)
+Qp::Qp(const std::shared_ptr<Device>& device, detail::QpParts parts)
+    : QpBase{device, std::move(parts)},
+      domain_{static_cast<Domain&>(*this->parts().domain)},
+      own_receives_{domain_, receives()},
+      bounces_(sends().depth())
 {
-    switch (state) {
-    case cep::QpState::reset: return IBV_QPS_RESET;
-    case cep::QpState::init: return IBV_QPS_INIT;
-    case cep::QpState::rtr: return IBV_QPS_RTR;
-    case cep::QpState::rts: return IBV_QPS_RTS;
-    case cep::QpState::error: break;
-    }
-    return IBV_QPS_ERR;
-}
-
-Qp::Qp(const std::shared_ptr<Device>& device)
-    : detail::Qp{device},
-      hardware_{device->hardware()},
-      qp_{create(hardware_)},
-      identity_{cep::Qpn{qp_->qp_num}}
-{
+    adopt(create(domain_, this->parts()));
     // INIT at once, so that receives can be posted. The handshake repeats it with the real path.
     ibv_qp_attr init{.qp_state = IBV_QPS_INIT, .port_num = device->port_number()};
     const int mask = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
-    if (errno = ibv_modify_qp(qp_.get(), &init, mask); errno != 0)
+    if (errno = ibv_modify_qp(handle().get(), &init, mask); errno != 0)
         fail_in_verbs("move a QP to INIT");
-
-    hardware_.qps[qp_.get()] = this;
-    hardware_.add_resource(*this);
+    hardware().qps[handle()->qp_num] = this;
 }
 
 Qp::~Qp()
 {
-    hardware_.qps.erase(qp_.get());
+    stop();
+    hardware().qps.erase(static_cast<std::uint32_t>(identity().qpn));
 }
 
-void Qp::on_removed(const Failure&)
+// Posting
+
+error_code Qp::prepare(std::uint64_t serial)
 {
-    hardware_.qps.erase(qp_.get());
-    qp_.reset();
+    const Request& request = sends()[serial];
+    if (goes_inline(request, *parts().max_inline)) return {};
+    return domain_.stage(request.buffers, bounce_of(serial));
 }
 
-int Qp::move(const cep::QpAttributes& attributes, ibv_qp_attr path, int mask)
+/// A fence promises the bytes that the reads bring. Our copies are made on the CPU, where the
+/// device's fence does not reach, so such a request is held back here.
+bool Qp::must_wait(const Request& request) const
 {
-    if (!qp_) return ENODEV;
-
-    // `mask` picks those that belong to this state.
-    path.qp_access_flags = (attributes.remote_write ? unsigned{IBV_ACCESS_REMOTE_WRITE} : 0U) |
-                           (attributes.remote_read ? unsigned{IBV_ACCESS_REMOTE_READ} : 0U);
-    path.max_dest_rd_atomic = attributes.max_dest_rd_atomic;
-    path.min_rnr_timer = static_cast<std::uint8_t>(attributes.min_rnr_timer);
-    path.max_rd_atomic = attributes.max_rd_atomic;
-    path.retry_cnt = attributes.retry_cnt;
-    path.rnr_retry = attributes.rnr_retry;
-    if (attributes.state == cep::QpState::rtr) mask |= IBV_QP_ACCESS_FLAGS;
-    return ibv_modify_qp(qp_.get(), &path, mask);
+    if (!request.options.fence || reads_ == 0) return false;
+    return bounced_reads_ != 0 ||
+           std::ranges::count(request.buffers, LocalKey::any, &detail::Sge::key) != 0;
 }
 
-void Qp::stop()
+void Qp::advance()
 {
-    ibv_qp_attr error{.qp_state = IBV_QPS_ERR};
-    if (qp_) ibv_modify_qp(qp_.get(), &error, IBV_QP_STATE);
+    while (submitted_ != sends().end() && !refusal_ && !must_wait(sends()[submitted_])) {
+        if (const Status status = submit_next(sends()[submitted_]); status != Status::success)
+            refusal_ = status;
+    }
+    if (refusal_ && (submitted_ == sends().first() || unsignalled_ != 0)) {
+        // Behind silent requests, whose end we would never hear of, it cannot wait for its turn.
+        if (submitted_ == sends().first()) retire_oldest(*refusal_, 0);
+        return fail();
+    }
+
+    // What is held back must leave even if the application never polls.
+    const bool holding_back = submitted_ != sends().end();
+    if (holding_back == std::exchange(holding_back_, holding_back)) return;
+    if (!holding_back) return parts().send_cq->drop_interest();
+    parts().send_cq->add_interest();
+    parts().send_cq->collect();
 }
 
-cep::QpAttributes Qp::query() const
+Status Qp::submit_next(const Request& request)
 {
-    const int mask = IBV_QP_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_AV | IBV_QP_PATH_MTU |
-                     IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
-                     IBV_QP_MIN_RNR_TIMER | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC |
-                     IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY;
-    ibv_qp_attr found{};
-    ibv_qp_init_attr created{};
-    if (!qp_ || ibv_query_qp(qp_.get(), &found, mask, &created) != 0)
-        return {.state = cep::QpState::error};
+    const Bounce& bounce = bounce_of(submitted_);
+    const bool is_read = request.opcode == Opcode::read;
+    if (!is_read) bounce.copy_in(request.buffers);
 
-    return {.state = from_verbs(found.qp_state),
-            .remote_write = (found.qp_access_flags & IBV_ACCESS_REMOTE_WRITE) != 0,
-            .remote_read = (found.qp_access_flags & IBV_ACCESS_REMOTE_READ) != 0,
-            .dest_qpn = cep::Qpn{found.dest_qp_num},
-            .rq_psn = cep::Psn{found.rq_psn},
-            .path_mtu =
-                std::clamp(static_cast<cep::Mtu>(found.path_mtu), cep::Mtu::b256, cep::Mtu::b4096),
-            .traffic_class = found.ah_attr.grh.traffic_class,
-            .max_dest_rd_atomic = found.max_dest_rd_atomic,
-            .min_rnr_timer = cep::RnrTimer{found.min_rnr_timer},
-            .sq_psn = cep::Psn{found.sq_psn},
-            .max_rd_atomic = found.max_rd_atomic,
-            .timeout = cep::TimeoutCode{found.timeout},
-            .retry_cnt = found.retry_cnt,
-            .rnr_retry = found.rnr_retry};
+    Elements elements = domain_.elements(request.buffers, bounce);
+    std::optional<ibv_send_wr> work = work_request(request, elements, hardware().is_iwarp());
+    if (!work) return Status::window_bind;
+
+    // A device frees a silent request's place only with a later completion.
+    const bool silent = request.options.silent && !request.done && !request.is_local() &&
+                        !is_read && !bounce.in_use() && 2 * (unsignalled_ + 1) < parts().send_depth;
+    work->wr_id = submitted_;
+    if (!silent) work->send_flags |= IBV_SEND_SIGNALED;
+    if (goes_inline(request, *parts().max_inline)) work->send_flags |= IBV_SEND_INLINE;
+
+    ibv_send_wr* refused = nullptr;
+    if (ibv_post_send(handle().get(), &*work, &refused) != 0) return Status::local_operation;
+    // Soft-RoCE takes a window's next bind under this key.
+    if (request.opcode == Opcode::bind) work->bind_mw.mw->rkey = work->bind_mw.rkey;
+
+    unsignalled_ = silent ? unsignalled_ + 1 : 0;
+    reads_ += is_read ? 1 : 0;
+    bounced_reads_ += is_read && bounce.in_use() ? 1U : 0U;
+    ++submitted_;
+    return Status::success;
+}
+
+// Completing
+
+void Qp::on_completion(const ibv_wc& entry)
+{
+    const bool is_receive = (entry.wr_id & receive_mark) != 0;
+    // What was ours is flushed already. A shared receive is not ours to flush.
+    if (halted_ && !(is_receive && parts().srq)) return;
+
+    is_receive ? on_receive_done(entry) : on_request_done(entry);
+    has_error_ = has_error_ || entry.status != IBV_WC_SUCCESS;
+    if (!Unsettled::is_linked()) hardware().unsettled.push_back(*this);
+}
+
+void Qp::on_request_done(const ibv_wc& entry)
+{
+    if (entry.wr_id < sends().first() || entry.wr_id >= submitted_) return;
+    // The silent ones before it have succeeded, or they would have had an entry.
+    while (sends().first() != entry.wr_id)
+        retire_oldest(has_error_ ? Status::flushed : Status::success, 0);
+    retire_oldest(status_of(entry), entry.status == IBV_WC_SUCCESS ? 0 : entry.vendor_err);
+}
+
+void Qp::retire_oldest(Status status, std::uint32_t vendor_error)
+{
+    const Request& request = sends()[sends().first()];
+    Bounce& bounce = bounce_of(sends().first());
+    if (request.opcode == Opcode::read && sends().first() < submitted_) {
+        --reads_;
+        bounced_reads_ -= bounce.in_use() ? 1U : 0U;
+        if (status == Status::success) bounce.copy_out(request.buffers, request.length);
+    }
+    domain_.release(bounce);
+    retire(status, vendor_error);
+}
+
+void Qp::on_receive_done(const ibv_wc& entry)
+{
+    const auto slot = static_cast<Receives::Slot>(entry.wr_id);
+    const Completion completion = receive_completion(entry);
+    const std::size_t filled = completion.opcode == Opcode::receive ? completion.length : 0;
+    (parts().srq ? static_cast<Srq&>(*parts().srq).receives() : own_receives_).finish(slot, filled);
+
+    receives().take(); // The device has chosen which; this only keeps the count.
+    retire(slot, completion, false);
+    has_received_ = has_received_ || entry.status == IBV_WC_SUCCESS;
+}
+
+void Qp::settle()
+{
+    if (has_received_) report_data();
+    if (has_error_) return fail();
+    if (holding_back_ && !is_stopped()) advance();
+}
+
+// Stopping
+
+/// The flush is done by the base class and not left to the device, since drivers differ in when
+/// they flush and in what they do with later requests.
+void Qp::halt()
+{
+    force(IBV_QPS_ERR);
+    drain();
+    // An error state may still be finishing a packet. iWARP's is not, and has no way back.
+    if (!hardware().is_iwarp()) force(IBV_QPS_RESET);
+    drain();
+
+    halted_ = true;
+    if (std::exchange(holding_back_, false)) parts().send_cq->drop_interest();
+    for (Bounce& bounce : bounces_) domain_.release(bounce);
+    own_receives_.release_all();
+}
+
+void Qp::drain()
+{
+    static_cast<Cq&>(*parts().send_cq).drain();
+    static_cast<Cq&>(*parts().receive_cq).drain();
+    hardware().settle_qps_soon(); // Those that share the queues.
 }
 
 } // namespace ndcm::ndi::rdmacm

@@ -1,33 +1,58 @@
 #pragma once
 
-#include <ndi/rdmacm/provider.hpp>
+#include <ndi/rdmacm/cq.hpp>
+#include <ndi/rdmacm/qp_base.hpp>
+#include <ndi/rdmacm/receives.hpp>
 
 namespace ndcm::ndi::rdmacm {
 
-ibv_qp_state to_verbs(cep::QpState state);
-
-class Qp final : public detail::Qp, Dependent {
+/// A verbs QP of our own, which takes requests.
+class Qp final : public QpBase, public Unsettled {
 public:
-    explicit Qp(const std::shared_ptr<Device>& device);
+    Qp(const std::shared_ptr<Device>& device, detail::QpParts parts);
     ~Qp() override;
 
-    [[nodiscard]] cep::LocalQp identity() const override { return identity_; }
-    [[nodiscard]] cep::QpAttributes query() const override;
-    void stop() override;
+    /// Retires what `entry` ends. It calls nothing that could poll, as its queue is being drained.
+    void on_completion(const ibv_wc& entry);
 
-    /// Moves on. `path` and `mask` are what rdma_init_qp_attr() gave for that state; all that was
-    /// negotiated is written over them. Returns an errno.
-    [[nodiscard]] int move(const cep::QpAttributes& attributes, ibv_qp_attr path, int mask);
-
-    /// Null once the device is removed.
-    [[nodiscard]] const std::shared_ptr<ibv_qp>& handle() const { return qp_; }
+    /// Acts on those completions: goes on posting, tells the Link of first data, or fails.
+    void settle() override;
 
 private:
-    void on_removed(const Failure& cause) override;
+    using Request = detail::Request;
 
-    Hardware& hardware_;
-    std::shared_ptr<ibv_qp> qp_;
-    cep::LocalQp identity_;
+    error_code prepare(std::uint64_t serial) override;
+    error_code submit(Receives::Slot slot) override
+    {
+        return own_receives_.submit(slot, handle().get());
+    }
+    void advance() override;
+    void halt() override;
+
+    [[nodiscard]] bool must_wait(const Request& request) const;
+    [[nodiscard]] Status submit_next(const Request& request);
+    void on_request_done(const ibv_wc& entry);
+    void on_receive_done(const ibv_wc& entry);
+    void retire_oldest(Status status, std::uint32_t vendor_error);
+    void drain();
+
+    [[nodiscard]] Bounce& bounce_of(std::uint64_t serial)
+    {
+        return bounces_[serial % bounces_.size()];
+    }
+
+    Domain& domain_;
+    Receives own_receives_;
+    std::vector<Bounce> bounces_;
+    std::uint64_t submitted_ = 0;   // The first request that the device does not have.
+    std::size_t unsignalled_ = 0;   // In a row.
+    std::size_t reads_ = 0;         // That the device has,
+    std::size_t bounced_reads_ = 0; // and of those.
+    std::optional<Status> refusal_; // Of the next request. It fails when it is the oldest.
+    bool holding_back_ = false;
+    bool has_received_ = false;
+    bool has_error_ = false;
+    bool halted_ = false;
 };
 
 } // namespace ndcm::ndi::rdmacm

@@ -3,6 +3,7 @@
 #include <ndi/detail/network.hpp>
 #include <ndi/detail/settings.hpp>
 #include <ndi/roce/link.hpp>
+#include <ndi/roce/packet.hpp>
 #include <ndi/roce/qp.hpp>
 
 namespace ndcm::ndi::roce {
@@ -16,18 +17,13 @@ AdapterInfo Device::info() const
             .transport = "RoCE",
             .mtu = detail::mtu_of(interface),
             .max_depths = device_settings.max_depths,
-            .max_private_data = device_settings.max_data};
+            .max_private_data = device_settings.max_data,
+            .can = nic()->capabilities()};
 }
 
-bool Device::shares_hardware_with(const detail::Device& other) const
+std::shared_ptr<detail::Qp> Device::create_qp(detail::QpParts parts)
 {
-    const auto* ours = dynamic_cast<const Device*>(&other);
-    return ours != nullptr && &ours->stack_ == &stack_;
-}
-
-std::shared_ptr<detail::Qp> Device::create_qp()
-{
-    return std::make_shared<Qp>(stack_, shared_from_this());
+    return std::make_shared<Qp>(stack_, shared_from_this(), std::move(parts));
 }
 
 std::shared_ptr<detail::Link> Device::create_link(std::uint16_t source_port, const Address& peer,
@@ -36,7 +32,10 @@ std::shared_ptr<detail::Link> Device::create_link(std::uint16_t source_port, con
     cep::Settings settings = device_settings;
     settings.mtu = detail::route_to(peer, address()).mtu;
 
-    const auto socket = stack_.initiator_socket(address());
+    // Whoever listens on the standard port answers to the standard port.
+    const bool standard = peer.port == standard_port && !is_same_host({address(), peer});
+    const auto socket = standard ? stack_.socket_at(address().with_port(standard_port))
+                                 : stack_.initiator_socket(address());
     const Address source =
         address().with_port(source_port != 0 ? source_port : stack_.next_source_port());
     const auto id =

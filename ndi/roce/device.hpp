@@ -8,13 +8,12 @@ namespace ndcm::ndi::roce {
 class Device final : public detail::Device {
 public:
     Device(Stack& stack, const Address& address)
-        : detail::Device{stack.runtime(), address}, stack_{stack}
+        : detail::Device{stack.nic(), address}, stack_{stack}
     {}
 
     [[nodiscard]] Fabric fabric() const override { return Fabric::roce; }
     [[nodiscard]] AdapterInfo info() const override;
-    [[nodiscard]] bool shares_hardware_with(const detail::Device& other) const override;
-    std::shared_ptr<detail::Qp> create_qp() override;
+    std::shared_ptr<detail::Qp> create_qp(detail::QpParts parts) override;
     std::shared_ptr<detail::Link> create_link(std::uint16_t source_port, const Address& peer,
                                               const Options& options) override;
 

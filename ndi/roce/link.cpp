@@ -1,6 +1,7 @@
 #include <ndi/roce/link.hpp>
 
 #include <cep/describe.hpp>
+#include <ndi/detail/network.hpp>
 #include <ndi/roce/packet.hpp>
 #include <ndi/roce/qp.hpp>
 
@@ -22,6 +23,8 @@ Link::Link(Stack& stack, std::shared_ptr<detail::Device> device, cep::Side side,
       socket_{stack.find_socket(view_.path.local)}
 {
     if (side == cep::Side::active) search_.emplace();
+    if (search_ && view_.path == standard_path())
+        search_ = {.own_port_refused = true, .standard_socket = socket_};
     stack.links[id] = this;
 }
 
@@ -42,6 +45,10 @@ std::error_code Link::handle(const cep::Input& input)
 
 void Link::on_event(const cep::MoveQp& event)
 {
+    const bool is_rtr = event.attributes.state == cep::QpState::rtr;
+    if (is_rtr && side() == cep::Side::passive && !check_way_back(event.attributes.path_mtu))
+        return;
+
     if (static_cast<Qp&>(qp()).move(event.attributes, socket_, view_.path)) {
         on_moved(event.attributes.state);
     } else {
@@ -49,8 +56,27 @@ void Link::on_event(const cep::MoveQp& event)
     }
 }
 
+/// The initiator chose the MTU by its own route. Ends the link unless ours can carry that too.
+bool Link::check_way_back(cep::Mtu mtu)
+{
+    if (is_same_host(view_.path)) return true;
+    try {
+        const cep::Mtu ours = detail::route_to(view_.path.remote, view_.path.local).mtu;
+        if (mtu <= ours) return true;
+        set_cause(detail::failure(
+            Errc::not_supported, Phase::accept,
+            "{} asks for a path MTU of {}, and our route to it carries {}; lower its mtu option",
+            Address{ends().remote}, to_bytes(mtu), to_bytes(ours)));
+    } catch (const Error& error) {
+        set_cause(error.failure());
+    }
+    handle(cep::QpFailed{});
+    return false;
+}
+
 void Link::on_event(const cep::Told& event)
 {
+    if (event.notice == cep::Notice::closed) stack_.linger(id_, socket_);
     socket_ = event.notice == cep::Notice::closed ? nullptr : stack_.find_socket(view_.path.local);
     search_.reset();
     tell(event.notice);
@@ -90,11 +116,6 @@ void Link::transmit(const cep::Datagram& datagram)
     if (search_->standard_socket) stack_.send_mad(standard_path(), datagram.mad, traffic_class());
 }
 
-void Link::on_heard()
-{
-    if (search_) search_->heard = true;
-}
-
 void Link::on_request_refused(const cep::Path& path, const cep::wire::Packet& request)
 {
     const bool on_standard_path = search_->standard_socket && path.local.port == standard_port;
@@ -106,7 +127,12 @@ void Link::on_request_refused(const cep::Path& path, const cep::wire::Packet& re
         stack_.send_mad(standard_path(), cep::wire::encode(request), traffic_class());
         return;
     }
-    if (!is_same_host(view_.path) && !search_->heard && !search_->standard_socket) {
+    if (has_heard_peer()) {
+        return abort(detail::failure(Errc::peer_gave_up, Phase::reply,
+                                     "{} had the request, but went away before it answered",
+                                     Address{ends().remote}));
+    }
+    if (!is_same_host(view_.path) && !search_->standard_socket) {
         Failure cause = detail::failure(
             Errc::no_listener, Phase::reply,
             "rejected by {}: {}; if it is a Linux or hardware RoCE peer, free this address's UDP "
@@ -125,12 +151,12 @@ bool Link::disregards(const cep::Path& path, const cep::wire::Packet& packet)
     const auto* rej = std::get_if<cep::wire::Rej>(&packet.body);
     if (rej == nullptr || rej->terms.reason != nobody_listens) return false;
     if (!search_ || search_->own_port_refused || path != standard_path()) return false;
-    return search_->heard || ++search_->doubtful_rejects < 4;
+    return has_heard_peer() || ++search_->doubtful_rejects < 4;
 }
 
 bool Link::try_standard_port()
 {
-    if (!search_->standard_socket && !search_->heard && !is_same_host(view_.path))
+    if (!search_->standard_socket && !has_heard_peer() && !is_same_host(view_.path))
         search_->standard_socket = stack_.standard_socket(view_.path.local);
     return search_->standard_socket != nullptr;
 }

@@ -24,7 +24,6 @@ public:
     void transmit(const cep::Datagram& datagram);
     void on_event(const cep::MoveQp& event);
     void on_event(const cep::Told& event);
-    void on_heard();
     void on_undelivered(const cep::Path& path, const cep::wire::Packet& packet, int error);
     [[nodiscard]] bool disregards(const cep::Path& path, const cep::wire::Packet& packet);
 
@@ -33,13 +32,13 @@ private:
     struct Search {
         int requests_sent = 0;
         int doubtful_rejects = 0;
-        bool heard = false;
         bool own_port_refused = false;
         std::shared_ptr<Socket> standard_socket;
     };
 
     [[nodiscard]] cep::Path standard_path() const;
     [[nodiscard]] std::uint8_t traffic_class() const;
+    bool check_way_back(cep::Mtu mtu);
     bool try_standard_port();
     void on_request_refused(const cep::Path& path, const cep::wire::Packet& request);
 

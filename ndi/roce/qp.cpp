@@ -1,11 +1,27 @@
 #include <ndi/roce/qp.hpp>
 
 namespace ndcm::ndi::roce {
+namespace {
 
-Qp::Qp(Stack& stack, std::shared_ptr<detail::Device> device)
-    : detail::Qp{std::move(device)},
+/// More than any window. It cuts only the response to another implementation's long read, so that
+/// the rest of the executor gets its turn.
+constexpr int burst = 96;
+
+} // namespace
+
+Qp::Running::Running(Stack& stack, std::shared_ptr<Socket> its_socket, const cep::Path& its_path,
+                     const rc::Context& context)
+    : socket{std::move(its_socket)},
+      path{its_path},
+      lane{stack.lanes, path.remote, context.qp.path_mtu},
+      transport{context}
+{}
+
+Qp::Qp(Stack& stack, std::shared_ptr<detail::Device> device, detail::QpParts parts)
+    : detail::Qp{std::move(device), std::move(parts)},
       stack_{stack},
-      identity_{.psn = cep::Psn{stack.random().bits24()}}
+      identity_{.psn = cep::Psn{stack.random().bits24()}, .srq = this->parts().srq != nullptr},
+      timer_{stack.runtime(), [this] { on_timer(); }}
 {
     // 0 and 1 are the management QPs, and 0xffffff is multicast.
     do {
@@ -15,27 +31,72 @@ Qp::Qp(Stack& stack, std::shared_ptr<detail::Device> device)
 
 Qp::~Qp()
 {
+    stop();
     stack_.qps.erase(identity_.qpn);
-}
-
-void Qp::stop()
-{
-    attributes_.state = cep::QpState::error;
-    socket_.reset();
 }
 
 bool Qp::move(const cep::QpAttributes& attributes, std::shared_ptr<Socket> socket,
               const cep::Path& path)
 {
-    if (attributes.state == cep::QpState::error) {
-        stop();
-        return true;
-    }
-    if (attributes_.state == cep::QpState::error) return false;
+    if (attributes.state == cep::QpState::error) stop();
+    if (is_stopped()) return attributes.state == cep::QpState::error;
+
     attributes_ = attributes;
-    socket_ = std::move(socket);
-    path_ = path;
+    // RTS follows RTR at once, so no packet can come between them.
+    if (attributes.state == cep::QpState::rts) {
+        const rc::Context context{attributes, sends(), receives(),
+                                  domain().protection_for(identity_.qpn), *this};
+        running_ = std::make_unique<Running>(stack_, std::move(socket), path, context);
+    }
     return true;
+}
+
+void Qp::halt()
+{
+    attributes_.state = cep::QpState::error;
+    timer_.stop();
+    if (running_) running_->transport.stop();
+    running_.reset();
+}
+
+bool Qp::bind(const detail::Request& request)
+{
+    return domain().bind(request, identity_.qpn);
+}
+
+void Qp::on_packet(const cep::Path& path, const rc::Packet& packet)
+{
+    if (!running_ || path != running_->path) return;
+    running_->transport.receive(detail::now(), packet);
+    if (running_->transport.has_heard_peer()) report_data();
+    advance();
+}
+
+void Qp::on_timer()
+{
+    // If it was this process that stalled, the answer is waiting in the socket.
+    running_->socket->receive();
+    if (running_) running_->transport.advance(detail::now());
+    advance();
+}
+
+void Qp::advance()
+{
+    if (!running_) return;
+    auto& [socket, path, lane, transport] = *running_;
+    const cep::Time now = detail::now();
+
+    rc::PacketBuffer buffer;
+    int sent = 0;
+    for (const std::size_t window = lane.window(); sent < burst; ++sent) {
+        const std::span<std::byte> packet = transport.poll(now, window, buffer);
+        if (packet.empty()) break;
+        stack_.send(*socket, path, packet, attributes_.traffic_class);
+    }
+    lane.set_in_flight(transport.in_flight());
+
+    if (transport.has_failed()) return fail();
+    timer_.set(sent == burst ? detail::now() : transport.next_deadline());
 }
 
 } // namespace ndcm::ndi::roce

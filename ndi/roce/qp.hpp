@@ -1,28 +1,59 @@
 #pragma once
 
+#include <ndi/roce/rc/transport.hpp>
 #include <ndi/roce/stack.hpp>
 
 namespace ndcm::ndi::roce {
 
-class Qp final : public detail::Qp {
+/// Runs an rc::Transport on a socket and a timer.
+class Qp final : public detail::Qp, rc::Owner {
 public:
-    Qp(Stack& stack, std::shared_ptr<detail::Device> device);
+    Qp(Stack& stack, std::shared_ptr<detail::Device> device, detail::QpParts parts);
     ~Qp() override;
 
     [[nodiscard]] cep::LocalQp identity() const override { return identity_; }
     [[nodiscard]] cep::QpAttributes query() const override { return attributes_; }
-    void stop() override;
 
-    /// False if the QP is in error already. From RTR on, its packets take `path` through `socket`.
+    /// False if the QP is in error already. From RTS on, its packets take `path` through `socket`.
     bool move(const cep::QpAttributes& attributes, std::shared_ptr<Socket> socket,
               const cep::Path& path);
 
+    void on_packet(const cep::Path& path, const rc::Packet& packet);
+
 private:
+    /// What it has while it is in RTS.
+    struct Running {
+        Running(Stack& stack, std::shared_ptr<Socket> its_socket, const cep::Path& its_path,
+                const rc::Context& context);
+
+        std::shared_ptr<Socket> socket;
+        cep::Path path;
+        LaneShare lane;
+        rc::Transport transport;
+    };
+
+    void advance() override;
+    void halt() override;
+    void on_timer();
+
+    bool bind(const detail::Request& request) override;
+    void on_request_done(Status status) override { retire(status); }
+    void on_receive_done(detail::ReceiveQueue::Slot slot, const Completion& completion,
+                         bool solicited) override
+    {
+        retire(slot, completion, solicited);
+    }
+
+    [[nodiscard]] const Domain& domain() const
+    {
+        return static_cast<const Domain&>(*parts().domain);
+    }
+
     Stack& stack_;
     cep::LocalQp identity_;
     cep::QpAttributes attributes_{.state = cep::QpState::init};
-    std::shared_ptr<Socket> socket_;
-    cep::Path path_;
+    std::unique_ptr<Running> running_;
+    detail::Timer timer_;
 };
 
 } // namespace ndcm::ndi::roce

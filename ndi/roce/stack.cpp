@@ -7,6 +7,7 @@
 #include <ndi/roce/icrc.hpp>
 #include <ndi/roce/link.hpp>
 #include <ndi/roce/packet.hpp>
+#include <ndi/roce/qp.hpp>
 
 namespace ndcm::ndi {
 
@@ -24,10 +25,14 @@ Capture& capture_of(detail::Runtime& runtime)
 
 Stack::Stack(detail::Runtime& runtime)
     : runtime_{runtime},
+      nic_{std::make_shared<Nic>(*this)},
       manager_{{.ca_guid = cep::Guid{random_()}, .random = std::ref(random_), .memory = &memory_}},
       timer_{runtime,
              [this] {
                  manager_.advance(detail::now());
+                 std::erase_if(lingering_, [&](const auto& entry) {
+                     return !manager_.is_resending(entry.first);
+                 });
                  pump();
              }},
       source_ports_used_{random_.bits24()}
@@ -90,6 +95,11 @@ std::shared_ptr<Socket> Stack::initiator_socket(const Address& address)
     if (!socket) socket = socket_at(key);
     sockets_[key] = socket;
     return socket;
+}
+
+void Stack::linger(cep::CommId endpoint, std::shared_ptr<Socket> socket)
+{
+    if (manager_.is_resending(endpoint)) lingering_[endpoint] = std::move(socket);
 }
 
 std::uint16_t Stack::next_source_port()
@@ -163,7 +173,21 @@ void Stack::on_datagram(const cep::Path& path, cep::Bytes bytes, std::uint8_t tr
     if (path.local.port == standard_port && !is_same_host(path))
         way_back.remote.port = standard_port;
 
-    if (const auto mad = mad_in(bytes)) on_mad(way_back, *mad);
+    if (const auto mad = mad_in(bytes)) return on_mad(way_back, *mad);
+    const std::optional<rc::Packet> packet = rc::decode(bytes);
+    if (const auto qp = packet ? qps.find(packet->dest_qpn) : qps.end(); qp != qps.end())
+        qp->second->on_packet(way_back, *packet);
+}
+
+void Stack::poll()
+{
+    // By key, as a datagram may open or close sockets.
+    for (auto at = sockets_.begin(); at != sockets_.end();) {
+        const cep::Address address = at->first;
+        if (const auto socket = address.port != 0 ? at->second.lock() : nullptr) socket->receive();
+        at = sockets_.upper_bound(address);
+    }
+    runtime_.fire_timers();
 }
 
 void Stack::on_mad(const cep::Path& path, cep::Bytes mad)
@@ -177,6 +201,7 @@ void Stack::on_mad(const cep::Path& path, cep::Bytes mad)
     trace(path, mad, endpoint, true);
     if (const auto target = link(endpoint)) target->on_heard();
     pump();
+    if (!manager_.is_resending(endpoint)) lingering_.erase(endpoint);
 }
 
 void Stack::on_undelivered(const cep::Path& path, cep::Bytes quoted, int error)
@@ -184,6 +209,7 @@ void Stack::on_undelivered(const cep::Path& path, cep::Bytes quoted, int error)
     // The quote shows that the report is about a message of ours, which a stranger has not seen.
     const auto mad = mad_in(quoted);
     const auto packet = mad ? cep::wire::decode(*mad) : std::nullopt;
+    if (packet) lingering_.erase(packet->local_id);
     if (const auto sender = packet ? link(packet->local_id) : nullptr)
         sender->on_undelivered(path, *packet, error);
 }

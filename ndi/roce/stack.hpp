@@ -3,6 +3,8 @@
 #include <cep/manager.hpp>
 #include <ndi/detail/fabric.hpp>
 #include <ndi/roce/capture.hpp>
+#include <ndi/roce/lane.hpp>
+#include <ndi/roce/nic.hpp>
 #include <ndi/roce/random.hpp>
 #include <ndi/roce/socket.hpp>
 
@@ -22,8 +24,10 @@ public:
 
     std::shared_ptr<detail::Device> open(const Address& local) override;
     std::unique_ptr<detail::Port> listen(const Address& local, const Options& options) override;
+    void on_idle() override { lingering_.clear(); }
 
     [[nodiscard]] detail::Runtime& runtime() const { return runtime_; }
+    [[nodiscard]] const std::shared_ptr<Nic>& nic() const { return nic_; }
     [[nodiscard]] Random& random() { return random_; }
     [[nodiscard]] Capture& capture() { return capture_; }
 
@@ -32,6 +36,9 @@ public:
 
     /// Carries out all that the Manager wants done.
     void pump();
+
+    /// Does what the context would: takes in what has arrived, and fires the timers.
+    void poll();
 
     /// Throws unless `address` is one of this machine's.
     void check_local(const Address& address);
@@ -48,6 +55,9 @@ public:
     /// The socket that all connections from `address` start from. Throws.
     [[nodiscard]] std::shared_ptr<Socket> initiator_socket(const Address& address);
 
+    /// Keeps `socket` open while the closed `endpoint` still repeats its DREQ.
+    void linger(cep::CommId endpoint, std::shared_ptr<Socket> socket);
+
     /// A port for an initiator that chose none. It only tells connections apart: no socket has it.
     [[nodiscard]] std::uint16_t next_source_port();
 
@@ -60,6 +70,7 @@ public:
     std::unordered_map<cep::CommId, Link*> links;
     std::map<cep::Address, Port*> ports;
     std::unordered_map<cep::Qpn, Qp*> qps;
+    Lanes lanes;
 
 private:
     void on_datagram(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class) override;
@@ -72,10 +83,12 @@ private:
     detail::Runtime& runtime_;
     Random random_;
     Capture capture_;
+    std::shared_ptr<Nic> nic_;
     std::pmr::unsynchronized_pool_resource memory_;
     cep::Manager manager_;
     detail::Timer timer_;
     std::map<cep::Address, std::weak_ptr<Socket>> sockets_; // Port 0 stands for the initiators'.
+    std::unordered_map<cep::CommId, std::shared_ptr<Socket>> lingering_;
     std::uint32_t mads_sent_ = 0;
     std::uint64_t source_ports_used_;
     bool pumping_ = false;

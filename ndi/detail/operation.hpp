@@ -18,9 +18,18 @@ public:
     /// `react` runs under the lock if the operation is cancelled while it pends, and must finish
     /// it.
     virtual void on_cancel(Cancel kind, std::function<void()> react) = 0;
+
+    /// From now on it reports any failure as its cancellation.
+    void mark_cancelled() { cancelled_ = true; }
+
+protected:
+    [[nodiscard]] bool is_cancelled() const { return cancelled_; }
+
+private:
+    bool cancelled_ = false;
 };
 
 template <class... Results>
-using Completion = std::shared_ptr<Operation<Results...>>;
+using Pending = std::shared_ptr<Operation<Results...>>;
 
 } // namespace ndcm::ndi::detail

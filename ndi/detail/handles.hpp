@@ -5,7 +5,7 @@
 namespace ndcm::ndi::detail {
 
 /// The one friend of the public handles, through which they reach each other's insides.
-struct Access {
+struct Handles {
     template <class Handle, class... Args>
     static Handle make(Args&&... args)
     {
@@ -16,6 +16,12 @@ struct Access {
     static const auto& core(const Handle& handle)
     {
         return handle.core_;
+    }
+
+    template <class Connector>
+    static const auto& connection(const Connector& connector)
+    {
+        return connector.self().core;
     }
 };
 

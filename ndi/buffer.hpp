@@ -1,0 +1,116 @@
+// Views of memory for requests. None of them owns anything.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <ranges>
+#include <span>
+
+namespace ndcm::ndi {
+
+/// Names a MemoryRegion in our own requests.
+enum class LocalKey : std::uint32_t {
+    /// Any memory of the process, registered or not. AdapterInfo says how, and up to what size.
+    any = 0xffff'ffff,
+};
+
+/// Lets the peer that holds it reach a MemoryRegion or a MemoryWindow. It is the verbs rkey, in
+/// host byte order.
+enum class RemoteKey : std::uint32_t {};
+
+/// A place in the peer's memory.
+struct RemoteAddress {
+    std::uint64_t address = 0;
+    RemoteKey key{};
+
+    /// The place `offset` bytes further on.
+    [[nodiscard]] RemoteAddress operator+(std::uint64_t offset) const
+    {
+        return {address + offset, key};
+    }
+};
+
+template <class Byte>
+struct BasicBuffer;
+
+/// A contiguous range of plain values that can be viewed as `Byte`s. A list of buffers is not one.
+template <class Range, class Byte>
+concept RangeOf =
+    std::ranges::contiguous_range<Range> &&
+    std::is_trivially_copyable_v<std::ranges::range_value_t<Range>> &&
+    !std::same_as<std::ranges::range_value_t<Range>, BasicBuffer<std::byte>> &&
+    !std::same_as<std::ranges::range_value_t<Range>, BasicBuffer<const std::byte>> &&
+    (std::is_const_v<Byte> ||
+     !std::is_const_v<std::remove_reference_t<std::ranges::range_reference_t<Range>>>);
+
+/// One piece of local memory, and the key under which the adapter may use it.
+template <class Byte>
+struct BasicBuffer {
+    std::span<Byte> bytes;
+    LocalKey key = LocalKey::any;
+
+    /// No bytes.
+    BasicBuffer() = default;
+
+    /// All of `range`: an array, a vector, a string or a span. A string literal is an array, so its
+    /// terminator counts.
+    template <RangeOf<Byte> Range>
+    BasicBuffer(Range&& range, LocalKey its_key = LocalKey::any) : key{its_key}
+    {
+        if constexpr (std::is_const_v<Byte>) {
+            bytes = std::as_bytes(std::span{range});
+        } else {
+            bytes = std::as_writable_bytes(std::span{range});
+        }
+    }
+
+    /// A writable buffer, for reading.
+    template <std::same_as<std::byte> Writable>
+        requires std::is_const_v<Byte>
+    BasicBuffer(const BasicBuffer<Writable>& other) : bytes{other.bytes}, key{other.key}
+    {}
+};
+
+/// Memory that a send or a write takes its bytes from.
+using ConstBuffer = BasicBuffer<const std::byte>;
+
+/// Memory that a receive or a read fills.
+using MutableBuffer = BasicBuffer<std::byte>;
+
+/// The buffers of one request, as an argument: none, one, or a scatter/gather list. The list is
+/// copied by the call. The bytes must stay in place until the request completes.
+template <class Buffer>
+class BufferList {
+public:
+    /// None, for a request of length zero.
+    BufferList() = default;
+
+    /// One, or anything that one can be made from.
+    template <std::convertible_to<Buffer> One>
+    BufferList(One&& one) : one_{std::forward<One>(one)}
+    {}
+
+    /// An array, a vector or a span of them.
+    template <std::ranges::contiguous_range Many>
+        requires std::same_as<std::ranges::range_value_t<Many>, Buffer>
+    BufferList(const Many& many) : many_{many}
+    {}
+
+    /// The buffers. Valid while this object is.
+    [[nodiscard]] std::span<const Buffer> list() const
+    {
+        return many_.empty() ? std::span{&one_, 1} : many_;
+    }
+
+private:
+    Buffer one_;
+    std::span<const Buffer> many_;
+};
+
+/// What a send or a write gathers.
+using Sources = BufferList<ConstBuffer>;
+
+/// What a receive or a read scatters into.
+using Sinks = BufferList<MutableBuffer>;
+
+} // namespace ndcm::ndi

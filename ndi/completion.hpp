@@ -1,0 +1,58 @@
+#pragma once
+
+#include <ndi/buffer.hpp>
+#include <ndi/error.hpp>
+
+namespace ndcm::ndi {
+
+/// What a request does.
+enum class Opcode : std::uint8_t {
+    send,
+    write,
+    read,
+    bind,
+    invalidate,
+    receive,
+    receive_write, ///< A receive that was taken by a write with immediate data, and not filled.
+};
+
+/// How a request ended, with the numbers of the verbs. Any but `success` ends the connection, and
+/// the QP's other requests are then `flushed`. It converts to an error_code that names the cause.
+enum class Status : std::uint8_t {
+    success = 0,
+    local_length = 1,     ///< The message was too long for this receive.
+    local_operation = 2,  ///< The device refused the request.
+    local_protection = 4, ///< A buffer is outside its region, or its key, domain or access wrong.
+    flushed = 5,          ///< The QP had stopped. Equals std::errc::operation_canceled.
+    window_bind = 6,      ///< A bind or an invalidate was refused.
+    bad_response = 7,     ///< The peer's answer made no sense.
+    local_access = 8,     ///< The peer's request for this receive broke our protection.
+    remote_invalid_request =
+        9,                   ///< Too long for the peer's receive, or a read that it does not serve.
+    remote_access = 10,      ///< The remote key, domain, bounds or access right is wrong.
+    remote_operation = 11,   ///< The peer could not carry it out.
+    retry_exceeded = 12,     ///< The peer stopped acknowledging. Equals std::errc::timed_out.
+    rnr_retry_exceeded = 13, ///< It posted no receive in time. Equals std::errc::timed_out.
+    fatal = 19,              ///< Any other error of the device.
+    queue_overflow = 255,    ///< Of no request: later completions were lost. See CompletionQueue.
+};
+
+/// Lets a Status stand wherever an error_code is wanted. `success` is no error.
+error_code make_error_code(Status status);
+
+/// The end of one request.
+struct Completion {
+    std::uint64_t context = 0;    ///< As it was posted.
+    std::uint64_t qp_context = 0; ///< Of its QP; with a shared queue, of the QP that received.
+    Opcode opcode = Opcode::send;
+    Status status = Status::success;
+    std::uint32_t vendor_error = 0;         ///< The device's own code for a failure.
+    std::size_t length = 0;                 ///< The bytes that were moved. 0 after a failure.
+    std::optional<std::uint32_t> immediate; ///< Of a receive: what the peer sent along.
+    std::optional<RemoteKey> invalidated;   ///< Of a receive: the window that the peer revoked.
+};
+
+} // namespace ndcm::ndi
+
+template <>
+struct boost::system::is_error_code_enum<ndcm::ndi::Status> : std::true_type {};

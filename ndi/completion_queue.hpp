@@ -1,0 +1,61 @@
+#pragma once
+
+#include <ndi/adapter.hpp>
+#include <ndi/completion.hpp>
+#include <ndi/notify.hpp>
+
+namespace ndcm::ndi {
+
+namespace detail {
+class Cq;
+} // namespace detail
+
+/// Where posted requests end. Many QPs may share one. Copies share the queue, and any thread may
+/// use them.
+///
+/// If more completions come than it holds, it has overflowed for good: its QPs fail, waits end with
+/// Status::queue_overflow, and poll() gives one entry with that status after those that fitted.
+class CompletionQueue {
+public:
+    /// A queue for `capacity` completions. @throws Error if that is 0 or above the limit.
+    CompletionQueue(const Adapter& adapter, std::size_t capacity);
+
+    /// Moves the oldest completions into `out`, and returns how many. It never blocks, allocates
+    /// nothing, and needs no running context: on roce it moves the data itself.
+    [[nodiscard]] std::size_t poll(std::span<Completion> out);
+
+    /// The same, for one.
+    [[nodiscard]] std::optional<Completion> poll();
+
+    /// Arms the queue, and waits until it holds a completion of that `kind`. It ends at once if it
+    /// already does, so nothing is missed between a poll and a wait. It may also end early: poll,
+    /// and wait again. Cancelling it changes nothing.
+    template <TokenFor Token = DefaultToken>
+    auto async_wait(Notify kind = Notify::any, Token&& token = {})
+    {
+        return detail::initiate(std::forward<Token>(token), &start_wait, *this, kind);
+    }
+
+    /// Cancels every pending wait.
+    void cancel();
+
+    /// Changes the capacity, and keeps the completions.
+    /// @throws Error if they would not fit, or with Errc::not_supported.
+    void resize(std::size_t capacity);
+
+    /// How many completions it can hold.
+    [[nodiscard]] std::size_t capacity() const;
+
+    /// The executor that its operations complete on.
+    [[nodiscard]] const Executor& get_executor() const { return executor_; }
+
+private:
+    friend detail::Handles;
+    CompletionQueue(Executor executor, std::shared_ptr<detail::Cq> core);
+    static void start_wait(const CompletionQueue& self, Notify kind, detail::Handler<> done);
+
+    Executor executor_;
+    std::shared_ptr<detail::Cq> core_;
+};
+
+} // namespace ndcm::ndi

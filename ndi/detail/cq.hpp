@@ -1,0 +1,81 @@
+#pragma once
+
+#include <ndi/completion.hpp>
+#include <ndi/detail/nic.hpp>
+#include <ndi/detail/operation.hpp>
+#include <ndi/notify.hpp>
+
+#include <boost/circular_buffer.hpp>
+
+#include <unordered_set>
+
+namespace ndcm::ndi::detail {
+
+class Qp;
+
+/// A completion queue. On either fabric its entries are kept here; a device's own queue only feeds
+/// it. So overflow, waiting and flushing behave alike, and asynchronous requests can pass it by.
+class Cq : Pinned {
+public:
+    virtual ~Cq();
+
+    [[nodiscard]] const std::shared_ptr<Nic>& nic() const { return nic_; }
+    [[nodiscard]] Runtime& runtime() const { return nic_->runtime(); }
+    [[nodiscard]] std::size_t size() const { return entries_.size(); }
+    [[nodiscard]] std::size_t capacity() const { return entries_.capacity(); }
+
+    // As CompletionQueue's
+    std::size_t poll(std::span<Completion> out);
+    void wait(Notify kind, const Pending<>& done);
+    void cancel();
+    void resize(std::size_t capacity);
+
+    // For its QPs
+    void check_usable() const;
+    void add(Qp& qp) { qps_.insert(&qp); }
+    void remove(Qp& qp) { qps_.erase(&qp); }
+    void push(const Completion& completion, bool solicited);
+
+    /// Brings in what the fabric has by now.
+    virtual void collect() = 0;
+
+    /// While any is counted, completions are collected as they come, without a poll or a wait.
+    void add_interest();
+    void drop_interest() { --interest_; }
+
+    /// Ends it for good. Its QPs fail soon after, as they may be in the middle of something now.
+    void fail(error_code error);
+
+protected:
+    Cq(std::shared_ptr<Nic> nic, std::size_t capacity);
+
+    [[nodiscard]] bool wants_every_completion() const;
+
+    /// For a fabric that cannot tell which: one of the entries that are here may be solicited.
+    void suspect_solicited();
+
+    /// Called when wants_every_completion() may have become true.
+    virtual void arm() {}
+    virtual void grow(std::size_t /*capacity*/) {}
+
+private:
+    struct Waiter {
+        Notify kind;
+        Pending<> done;
+    };
+
+    void wake();
+    void fail_qps();
+
+    std::shared_ptr<Nic> nic_;
+    boost::circular_buffer<Completion> entries_;
+    bool has_solicited_ = false;
+    error_code error_;
+    bool overflow_unreported_ = false;
+    std::size_t interest_ = 0;
+    std::vector<Waiter> waiters_;
+    std::unordered_set<Qp*> qps_;
+    Timer fail_qps_soon_;
+};
+
+} // namespace ndcm::ndi::detail

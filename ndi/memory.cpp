@@ -1,0 +1,118 @@
+#include <ndi/memory.hpp>
+
+#include <ndi/detail/fabric.hpp>
+#include <ndi/detail/failure.hpp>
+#include <ndi/detail/handles.hpp>
+#include <ndi/detail/memory.hpp>
+
+#include <unistd.h>
+
+namespace ndcm::ndi {
+
+using detail::fail;
+using detail::Handles;
+
+namespace {
+
+/// What holds on every fabric, so that code which passes on one passes on the others.
+void check(const detail::RegionSpec& spec, const Capabilities& can)
+{
+    const auto start = reinterpret_cast<std::uintptr_t>(spec.memory.data());
+    const std::size_t size = spec.memory.size();
+    const auto page = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+
+    if (has(spec.access, Access::no_snoop)) {
+        fail(Errc::not_supported, "no-snoop is not supported: Linux's verbs have no flag to pass "
+                                  "it to a device; register without it");
+    }
+    if (start == 0 || size == 0)
+        fail(Errc::bad_argument,
+             "cannot register no memory; requests of length zero need no region");
+    if (size > can.max_region) {
+        fail(Errc::bad_argument,
+             "cannot register {} bytes: this device's limit for one region is {}; "
+             "split the memory",
+             size, can.max_region);
+    }
+    if (size - 1 > UINT64_MAX - spec.remote_start)
+        fail(Errc::bad_argument, "the region's addresses would wrap around");
+    if (spec.remote_start == start) return;
+
+    if (!can.chosen_remote_address) {
+        fail(Errc::not_supported, "a chosen remote address is not supported: this device would "
+                                  "ignore it; give the peer the region's remote() instead");
+    }
+    if (spec.remote_start % page != start % page) {
+        fail(Errc::bad_argument,
+             "the remote address must have the memory's offset in its page, {}; "
+             "for a zero-based region, align the memory to {} bytes",
+             start % page, page);
+    }
+}
+
+} // namespace
+
+ProtectionDomain::ProtectionDomain(const Adapter& adapter)
+{
+    detail::Nic& nic = *Handles::core(adapter)->nic();
+    const auto held = nic.runtime().lock();
+    core_ = nic.runtime().share(nic.create_domain());
+}
+
+ProtectionDomain ProtectionDomain::default_of(const Adapter& adapter)
+{
+    detail::Nic& nic = *Handles::core(adapter)->nic();
+    const auto held = nic.runtime().lock();
+    return ProtectionDomain{nic.runtime().share(nic.default_domain())};
+}
+
+MemoryRegion::MemoryRegion(const ProtectionDomain& domain, ConstBuffer memory, Access access,
+                           std::optional<std::uint64_t> remote_start)
+{
+    if (has(access, Access::remote_write | Access::read_sink | Access::bind_windows))
+        access = access | Access::local_write;
+    const detail::RegionSpec spec{.memory = detail::writable(memory.bytes),
+                                  .access = access,
+                                  .remote_start = remote_start.value_or(
+                                      reinterpret_cast<std::uintptr_t>(memory.bytes.data()))};
+
+    detail::Domain& owner = *Handles::core(domain);
+    check(spec, owner.nic()->capabilities());
+    const auto held = owner.runtime().lock();
+    core_ = owner.runtime().share(owner.create_region(spec));
+}
+
+LocalKey MemoryRegion::key() const
+{
+    return core_ ? core_->local_key() : LocalKey{};
+}
+
+RemoteAddress MemoryRegion::remote() const
+{
+    return core_ ? RemoteAddress{core_->spec().remote_start, core_->remote_key()} : RemoteAddress{};
+}
+
+bool MemoryRegion::has_windows() const
+{
+    if (!core_) return false;
+    const auto held = core_->domain().runtime().lock();
+    return !core_->windows().empty();
+}
+
+MemoryWindow::MemoryWindow(const ProtectionDomain& domain)
+{
+    detail::Domain& owner = *Handles::core(domain);
+    if (!owner.nic()->capabilities().memory_windows)
+        fail(Errc::not_supported,
+             "memory windows are not supported by this device; register a region");
+    const auto held = owner.runtime().lock();
+    core_ = owner.runtime().share(owner.create_window());
+}
+
+RemoteAddress MemoryWindow::remote() const
+{
+    const auto held = core_->domain().runtime().lock();
+    return core_->remote();
+}
+
+} // namespace ndcm::ndi

@@ -1,0 +1,34 @@
+// For programs that have verbs code of their own. Link libibverbs yourself to use what this gives.
+#pragma once
+
+#include <ndi/connector.hpp>
+
+struct ibv_context;
+struct ibv_cq;
+struct ibv_pd;
+struct ibv_qp;
+
+namespace ndcm::ndi::native {
+
+/// Uses the caller's own QP for the coming connect or accept, on rdmacm. ndcm moves it to RTS, and
+/// to the error state when the connection ends. It never posts to it, polls it or destroys it.
+///
+/// `qp` must be reliable-connected, in RESET or INIT, on the connection's device in any context,
+/// and must outlive the connection. When one of its requests fails, disconnect: only you can see
+/// that.
+/// @throws Error as Connector::attach() does, or with Errc::not_supported on roce. For a connector
+/// that has no adapter yet, the connect fails so instead.
+void attach(Connector& connector, ibv_qp& qp);
+
+/// The verbs object behind one of ours, which stays its owner. Null on roce, and once the device is
+/// removed. ndcm reads the context's asynchronous events and polls its own completion queues, so
+/// make your own queues for requests that you post with libibverbs.
+[[nodiscard]] ibv_context* handle(const Adapter& adapter);
+/// @copydoc handle(const Adapter&)
+[[nodiscard]] ibv_pd* handle(const ProtectionDomain& domain);
+/// @copydoc handle(const Adapter&)
+[[nodiscard]] ibv_cq* handle(const CompletionQueue& queue);
+/// @copydoc handle(const Adapter&)
+[[nodiscard]] ibv_qp* handle(const QueuePair& qp);
+
+} // namespace ndcm::ndi::native

@@ -1,0 +1,58 @@
+// How unregistered memory reaches a device that has no on-demand paging: by a copy.
+//
+// The caller's pages are never registered behind its back. A registration would have to be cached
+// to pay, and a cached one goes on naming the old pages after munmap, so that a send succeeds with
+// other bytes.
+#pragma once
+
+#include <ndi/detail/work.hpp>
+#include <ndi/rdmacm/hardware.hpp>
+
+namespace ndcm::ndi::rdmacm {
+
+using Elements = boost::container::static_vector<ibv_sge, detail::most_buffers>;
+
+/// Registered memory that stands in for the unregistered buffers of one request, end to end.
+struct Bounce {
+    std::span<std::byte> memory;
+    std::uint32_t key = 0;
+
+    [[nodiscard]] bool in_use() const { return !memory.empty(); }
+
+    void copy_in(std::span<const detail::Sge> buffers) const;
+
+    /// Copies out what belongs to the first `length` bytes of the request.
+    void copy_out(std::span<const detail::Sge> buffers, std::size_t length) const;
+};
+
+/// Bounce buffers in powers of two, for local use only. It grows to what is in flight at once, and
+/// keeps that until it goes.
+class BouncePool {
+public:
+    static constexpr std::size_t largest = std::size_t{1} << 20U;
+
+    [[nodiscard]] error_code take(const std::shared_ptr<ibv_pd>& pd, std::size_t size,
+                                  Bounce& bounce);
+    void give_back(Bounce& bounce);
+
+    /// Frees the device's side. Buffers that are out stay readable.
+    void deregister();
+
+private:
+    struct Slab {
+        std::unique_ptr<std::byte[]> memory;
+        std::shared_ptr<ibv_mr> region;
+    };
+
+    struct SizeClass {
+        std::vector<Bounce> free;
+        std::size_t total = 0;
+    };
+
+    void grow(const std::shared_ptr<ibv_pd>& pd, std::size_t size);
+
+    std::vector<Slab> slabs_;
+    std::array<SizeClass, 21> classes_; // By the logarithm of their size.
+};
+
+} // namespace ndcm::ndi::rdmacm

@@ -1,0 +1,83 @@
+// The rdmacm fabric's domains, regions and windows.
+#pragma once
+
+#include <ndi/detail/memory.hpp>
+#include <ndi/rdmacm/bounce.hpp>
+
+namespace ndcm::ndi::rdmacm {
+
+/// The verbs flags for the remote rights in `access`.
+unsigned remote_flags(Access access);
+
+class Domain final : public detail::Domain, Dependent {
+public:
+    explicit Domain(Hardware& hardware);
+
+    std::shared_ptr<detail::Region> create_region(const detail::RegionSpec& spec) override;
+    std::shared_ptr<detail::Window> create_window() override;
+    std::shared_ptr<detail::Srq> create_srq(std::size_t depth, std::size_t max_buffers) override;
+
+    [[nodiscard]] Hardware& hardware() const { return hardware_; }
+
+    /// Null once the device is removed.
+    [[nodiscard]] const std::shared_ptr<ibv_pd>& handle() const { return pd_; }
+
+    /// Gives the unregistered parts of a request a place that the device can reach.
+    /// Leaves `bounce` empty if there is no need.
+    [[nodiscard]] error_code stage(std::span<const detail::Sge> buffers, Bounce& bounce);
+
+    /// `buffers` as the device must see them.
+    [[nodiscard]] Elements elements(std::span<const detail::Sge> buffers,
+                                    const Bounce& bounce) const;
+
+    void release(Bounce& bounce) { bounces_.give_back(bounce); }
+
+private:
+    void on_removed(const Failure& cause) override;
+
+    Hardware& hardware_;
+    std::shared_ptr<ibv_pd> pd_;
+    std::shared_ptr<ibv_mr> everything_; // With on-demand paging.
+    BouncePool bounces_;
+};
+
+class Region final : public detail::Region, Dependent {
+public:
+    Region(Domain& domain, const detail::RegionSpec& spec);
+    ~Region() override;
+
+    [[nodiscard]] LocalKey local_key() const override { return local_key_; }
+    [[nodiscard]] RemoteKey remote_key() const override { return remote_key_; }
+    [[nodiscard]] ibv_mr* handle() const { return by_address_.get(); }
+
+private:
+    void on_removed(const Failure& cause) override;
+
+    // A chosen address would hold for our own key too. It gets a second registration, so that a
+    // real pointer can never be taken for an offset.
+    std::shared_ptr<ibv_mr> by_address_;
+    std::shared_ptr<ibv_mr> by_chosen_address_;
+    LocalKey local_key_{};
+    RemoteKey remote_key_{};
+};
+
+/// A window of type 2. Revoking it frees it, and the next bind makes a new one.
+class Window final : public detail::Window, Dependent {
+public:
+    explicit Window(Domain& domain);
+
+    RemoteKey next_key() override;
+
+    /// Null while it is revoked.
+    [[nodiscard]] ibv_mw* handle() const { return mw_.get(); }
+
+private:
+    void open();
+    void close() override { mw_.reset(); }
+    void on_removed(const Failure&) override { revoke(); }
+
+    std::shared_ptr<ibv_mw> mw_;
+    std::uint32_t latest_key_ = 0;
+};
+
+} // namespace ndcm::ndi::rdmacm

@@ -1,0 +1,112 @@
+#include <ndi/rdmacm/qp_base.hpp>
+
+#include <ndi/detail/failure.hpp>
+
+namespace ndcm::ndi::rdmacm {
+namespace {
+
+cep::QpState from_verbs(ibv_qp_state state)
+{
+    if (state == IBV_QPS_RESET) return cep::QpState::reset;
+    if (state == IBV_QPS_INIT) return cep::QpState::init;
+    if (state == IBV_QPS_RTR) return cep::QpState::rtr;
+    return state == IBV_QPS_RTS ? cep::QpState::rts : cep::QpState::error;
+}
+
+} // namespace
+
+ibv_qp_state to_verbs(cep::QpState state)
+{
+    switch (state) {
+    case cep::QpState::reset: return IBV_QPS_RESET;
+    case cep::QpState::init: return IBV_QPS_INIT;
+    case cep::QpState::rtr: return IBV_QPS_RTR;
+    case cep::QpState::rts: return IBV_QPS_RTS;
+    case cep::QpState::error: break;
+    }
+    return IBV_QPS_ERR;
+}
+
+QpBase::QpBase(const std::shared_ptr<Device>& device, detail::QpParts parts)
+    : detail::Qp{device, std::move(parts)}, hardware_{device->hardware()}
+{}
+
+QpBase::QpBase(const std::shared_ptr<Device>& device, ibv_qp& qp)
+    : QpBase{device, detail::QpParts{}}
+{
+    const std::string_view owner = ibv_get_device_name(qp.context->device);
+    if (owner != hardware_.name())
+        detail::fail(Errc::bad_argument, "the ibv_qp is on {}, and the connection on {}", owner,
+                     hardware_.name());
+    adopt({std::shared_ptr<ibv_qp>{}, &qp}); // Which owns nothing.
+    if (qp.qp_type != IBV_QPT_RC || query().state > cep::QpState::init)
+        detail::fail(Errc::bad_argument,
+                     "the ibv_qp must be reliable-connected, and in RESET or INIT");
+}
+
+void QpBase::adopt(std::shared_ptr<ibv_qp> qp)
+{
+    qp_ = std::move(qp);
+    identity_ = {.qpn = cep::Qpn{qp_->qp_num}, .srq = qp_->srq != nullptr};
+    hardware_.add_resource(*this);
+}
+
+void QpBase::on_removed(const Failure&)
+{
+    stop();
+    qp_.reset();
+}
+
+int QpBase::move(const cep::QpAttributes& attributes, ibv_qp_attr path, int mask)
+{
+    if (is_stopped()) return EINVAL;
+
+    // `mask` picks those that belong to this state.
+    path.qp_access_flags = (attributes.remote_write ? unsigned{IBV_ACCESS_REMOTE_WRITE} : 0U) |
+                           (attributes.remote_read ? unsigned{IBV_ACCESS_REMOTE_READ} : 0U);
+    path.max_dest_rd_atomic = attributes.max_dest_rd_atomic;
+    path.min_rnr_timer = static_cast<std::uint8_t>(attributes.min_rnr_timer);
+    path.max_rd_atomic = attributes.max_rd_atomic;
+    path.retry_cnt = attributes.retry_cnt;
+    path.rnr_retry = attributes.rnr_retry;
+    if (attributes.state == cep::QpState::rtr) mask |= IBV_QP_ACCESS_FLAGS;
+    return ibv_modify_qp(qp_.get(), &path, mask);
+}
+
+void QpBase::force(ibv_qp_state state)
+{
+    ibv_qp_attr attributes{.qp_state = state};
+    if (qp_) ibv_modify_qp(qp_.get(), &attributes, IBV_QP_STATE);
+}
+
+cep::QpAttributes QpBase::query() const
+{
+    const int mask = IBV_QP_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_AV | IBV_QP_PATH_MTU |
+                     IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
+                     IBV_QP_MIN_RNR_TIMER | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC |
+                     IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY;
+    ibv_qp_attr found{};
+    ibv_qp_init_attr created{};
+    if (is_stopped() || ibv_query_qp(qp_.get(), &found, mask, &created) != 0)
+        return {.state = cep::QpState::error};
+    if (hardware_.driver() == Driver::siw)
+        std::swap(found.max_rd_atomic, found.max_dest_rd_atomic); // It mixes them up.
+
+    return {.state = from_verbs(found.qp_state),
+            .remote_write = (found.qp_access_flags & IBV_ACCESS_REMOTE_WRITE) != 0,
+            .remote_read = (found.qp_access_flags & IBV_ACCESS_REMOTE_READ) != 0,
+            .dest_qpn = cep::Qpn{found.dest_qp_num},
+            .rq_psn = cep::Psn{found.rq_psn},
+            .path_mtu =
+                std::clamp(static_cast<cep::Mtu>(found.path_mtu), cep::Mtu::b256, cep::Mtu::b4096),
+            .traffic_class = found.ah_attr.grh.traffic_class,
+            .max_dest_rd_atomic = found.max_dest_rd_atomic,
+            .min_rnr_timer = cep::RnrTimer{found.min_rnr_timer},
+            .sq_psn = cep::Psn{found.sq_psn},
+            .max_rd_atomic = found.max_rd_atomic,
+            .timeout = cep::TimeoutCode{found.timeout},
+            .retry_cnt = found.retry_cnt,
+            .rnr_retry = found.rnr_retry};
+}
+
+} // namespace ndcm::ndi::rdmacm

@@ -1,0 +1,100 @@
+#include <ndi/rdmacm/work_request.hpp>
+
+#include <ndi/rdmacm/memory.hpp>
+
+#include <arpa/inet.h>
+
+namespace ndcm::ndi::rdmacm {
+namespace {
+
+ibv_wr_opcode opcode_of(const detail::Request& request)
+{
+    const PostOptions& options = request.options;
+    if (request.opcode == Opcode::read) return IBV_WR_RDMA_READ;
+    if (request.opcode == Opcode::bind) return IBV_WR_BIND_MW;
+    if (request.opcode == Opcode::invalidate) return IBV_WR_LOCAL_INV;
+    if (request.opcode == Opcode::write)
+        return options.immediate ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE;
+    if (options.invalidate) return IBV_WR_SEND_WITH_INV;
+    return options.immediate ? IBV_WR_SEND_WITH_IMM : IBV_WR_SEND;
+}
+
+bool add_binding(const detail::Request& request, ibv_send_wr& work)
+{
+    const detail::Binding& binding = request.binding;
+    const auto window = std::static_pointer_cast<Window>(binding.window.lock());
+    const auto region = std::static_pointer_cast<Region>(binding.region.lock());
+    if (!window || !region || window->handle() == nullptr) return false;
+
+    work.bind_mw.mw = window->handle();
+    work.bind_mw.rkey = static_cast<std::uint32_t>(request.remote.key);
+    work.bind_mw.bind_info = {region->handle(), request.remote.address, binding.memory.size(),
+                              remote_flags(binding.access)};
+    return true;
+}
+
+} // namespace
+
+bool goes_inline(const detail::Request& request, std::size_t max_inline)
+{
+    const auto unregistered = [](const detail::Sge& sge) { return sge.key == LocalKey::any; };
+    const bool has_payload = request.opcode == Opcode::send || request.opcode == Opcode::write;
+    return has_payload && request.length != 0 && request.length <= max_inline &&
+           std::ranges::all_of(request.buffers, unregistered);
+}
+
+std::optional<ibv_send_wr> work_request(const detail::Request& request, Elements& elements,
+                                        bool iwarp)
+{
+    const PostOptions& options = request.options;
+    const auto key = static_cast<std::uint32_t>(request.remote.key);
+    ibv_send_wr work{.sg_list = elements.data(),
+                     .num_sge = static_cast<int>(elements.size()),
+                     .opcode = opcode_of(request)};
+    if (options.fence) work.send_flags |= IBV_SEND_FENCE;
+    if (options.solicited) work.send_flags |= IBV_SEND_SOLICITED;
+    if (options.immediate) work.imm_data = htonl(*options.immediate);
+    if (options.invalidate) work.invalidate_rkey = static_cast<std::uint32_t>(*options.invalidate);
+
+    if (request.opcode == Opcode::bind && !add_binding(request, work)) return std::nullopt;
+    if (request.opcode == Opcode::invalidate) work.invalidate_rkey = key;
+    if (request.opcode == Opcode::read || request.opcode == Opcode::write) {
+        // Some iWARP hardware refuses key 0 even for no bytes.
+        work.wr.rdma.remote_addr = request.remote.address;
+        work.wr.rdma.rkey = iwarp && request.length == 0 ? 1 : key;
+    }
+    return work;
+}
+
+Status status_of(const ibv_wc& entry)
+{
+    using enum Status;
+    for (const Status known :
+         {success, local_length, local_operation, local_protection, flushed, window_bind,
+          bad_response, local_access, remote_invalid_request, remote_access, remote_operation,
+          retry_exceeded, rnr_retry_exceeded}) {
+        if (static_cast<int>(known) == entry.status) return known;
+    }
+    return fatal;
+}
+
+Completion receive_completion(const ibv_wc& entry)
+{
+    Completion completion{.opcode = Opcode::receive, .status = status_of(entry)};
+    if (entry.status != IBV_WC_SUCCESS) {
+        completion.vendor_error = entry.vendor_err;
+        return completion;
+    }
+
+    completion.length = entry.byte_len;
+    if (entry.opcode == IBV_WC_RECV_RDMA_WITH_IMM) completion.opcode = Opcode::receive_write;
+    // Soft-RoCE marks an invalidation with the kernel's flag, which here means a good checksum.
+    if ((entry.wc_flags & IBV_WC_WITH_IMM) != 0) {
+        completion.immediate = ntohl(entry.imm_data);
+    } else if ((entry.wc_flags & (IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK)) != 0) {
+        completion.invalidated = RemoteKey{entry.invalidated_rkey};
+    }
+    return completion;
+}
+
+} // namespace ndcm::ndi::rdmacm

@@ -1,0 +1,164 @@
+#include <ndi/roce/nic.hpp>
+
+#include <ndi/roce/stack.hpp>
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace ndcm::ndi::roce {
+namespace {
+
+constexpr Capabilities abilities{.max_queue_depth = 1U << 16U,
+                                 .max_completions = 1U << 22U,
+                                 .max_buffers = detail::most_buffers,
+                                 .max_read_buffers = detail::most_buffers,
+                                 .max_inline = 1024,
+                                 .max_message = std::size_t{1} << 31U,
+                                 .max_region = UINT64_MAX,
+                                 .max_unregistered = std::size_t{1} << 31U};
+
+/// Refuses what an adapter would, since a peer could otherwise make us fault. Nothing is pinned,
+/// and only the first and last page are touched, so a huge region costs no more than a small one.
+void check_mapping(const detail::RegionSpec& spec)
+{
+    const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+    const auto page_of = [&](std::byte* at) {
+        return at - reinterpret_cast<std::uintptr_t>(at) % page;
+    };
+    std::byte* const first = page_of(&spec.memory.front());
+    std::byte* const last = page_of(&spec.memory.back());
+
+    const int touch =
+        has(spec.access, Access::local_write) ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
+    const bool can_touch = madvise(nullptr, 0, touch) == 0; // Since Linux 5.14.
+    const bool usable =
+        msync(first, static_cast<std::size_t>(last - first) + page, MS_ASYNC) == 0 &&
+        (!can_touch || (madvise(first, page, touch) == 0 && madvise(last, page, touch) == 0));
+    if (!usable) throw Error{detail::unusable_memory()};
+}
+
+class Region final : public detail::Region {
+public:
+    Region(Nic& nic, detail::Domain& domain, rc::DomainId id, const detail::RegionSpec& spec)
+        : detail::Region{domain, spec},
+          keys_{nic.keys()},
+          local_{nic.new_local_key()},
+          remote_{nic.new_remote_key()}
+    {
+        keys_.local[local_] = {id, spec.memory,
+                               reinterpret_cast<std::uintptr_t>(spec.memory.data()), spec.access};
+        keys_.remote[remote_] = {id, spec.memory, spec.remote_start, spec.access};
+    }
+
+    ~Region() override
+    {
+        windows().revoke_all();
+        keys_.local.erase(local_);
+        keys_.remote.erase(remote_);
+    }
+
+    [[nodiscard]] LocalKey local_key() const override { return local_; }
+    [[nodiscard]] RemoteKey remote_key() const override { return remote_; }
+
+private:
+    rc::KeyTable& keys_;
+    LocalKey local_;
+    RemoteKey remote_;
+};
+
+class Window final : public detail::Window {
+public:
+    Window(Nic& nic, detail::Domain& domain) : detail::Window{domain}, nic_{nic} {}
+    ~Window() override { close(); }
+
+    RemoteKey next_key() override { return nic_.new_remote_key(); }
+
+    void on_opened(RemoteKey key) { open_key_ = key; }
+
+private:
+    void close() override
+    {
+        // An invalidate may have closed it already, and a region may have its key by now.
+        auto& table = nic_.keys().remote;
+        const auto open = table.find(std::exchange(open_key_, RemoteKey{}));
+        if (open != table.end() && open->second.window_of) table.erase(open);
+    }
+
+    Nic& nic_;
+    RemoteKey open_key_{};
+};
+
+class Cq final : public detail::Cq {
+public:
+    Cq(Nic& nic, Stack& stack, std::size_t capacity)
+        : detail::Cq{nic.shared_from_this(), capacity}, stack_{stack}
+    {}
+
+    void collect() override { stack_.poll(); }
+
+private:
+    Stack& stack_;
+};
+
+} // namespace
+
+Nic::Nic(Stack& stack) : detail::Nic{stack.runtime()}, stack_{stack} {}
+
+const Capabilities& Nic::capabilities() const
+{
+    return abilities;
+}
+
+std::shared_ptr<detail::Domain> Nic::create_domain()
+{
+    return std::make_shared<Domain>(*this, rc::DomainId{++domains_made_});
+}
+
+std::shared_ptr<detail::Cq> Nic::create_cq(std::size_t capacity, bool)
+{
+    return std::make_shared<Cq>(*this, stack_, capacity);
+}
+
+LocalKey Nic::new_local_key()
+{
+    for (;;) {
+        const auto key = static_cast<LocalKey>(stack_.random()());
+        if (key != LocalKey{} && key != LocalKey::any && !keys_.local.contains(key)) return key;
+    }
+}
+
+RemoteKey Nic::new_remote_key()
+{
+    for (;;) {
+        const auto key = static_cast<RemoteKey>(stack_.random()());
+        if (key != RemoteKey{} && !keys_.remote.contains(key)) return key;
+    }
+}
+
+std::shared_ptr<detail::Region> Domain::create_region(const detail::RegionSpec& spec)
+{
+    check_mapping(spec);
+    return std::make_shared<Region>(nic_, *this, id_, spec);
+}
+
+bool Domain::bind(const detail::Request& request, cep::Qpn qpn) const
+{
+    const detail::Binding& binding = request.binding;
+    const std::shared_ptr<detail::Window> window = binding.window.lock();
+    if (!window || binding.region.expired()) return false;
+    if (!protection_for(qpn).bind(request.remote, binding.memory, binding.access)) return false;
+    static_cast<Window&>(*window).on_opened(request.remote.key);
+    return true;
+}
+
+std::shared_ptr<detail::Window> Domain::create_window()
+{
+    return std::make_shared<Window>(nic_, *this);
+}
+
+std::shared_ptr<detail::Srq> Domain::create_srq(std::size_t depth, std::size_t max_buffers)
+{
+    return std::make_shared<detail::Srq>(*this, depth, max_buffers);
+}
+
+} // namespace ndcm::ndi::roce

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cep/qp.hpp>
+#include <ndi/roce/rc/keys.hpp>
+
+namespace ndcm::ndi::roce::rc {
+
+/// Takes the transport's results. It must not call back into the transport.
+class Owner {
+public:
+    /// Opens the window of a bind whose turn has come. False if it cannot.
+    virtual bool bind(const detail::Request& request) = 0;
+
+    /// The oldest request has ended, and must be popped.
+    virtual void on_request_done(Status status) = 0;
+
+    /// A receive that was taken has ended. `completion` lacks only the contexts.
+    virtual void on_receive_done(detail::ReceiveQueue::Slot slot, const Completion& completion,
+                                 bool solicited) = 0;
+
+protected:
+    ~Owner() = default;
+};
+
+/// What both halves of a transport work on.
+struct Context {
+    cep::QpAttributes qp; // As of RTS.
+    detail::SendQueue& sends;
+    detail::ReceiveQueue& receives;
+    Protection protection;
+    Owner& owner;
+
+    [[nodiscard]] std::size_t mtu() const { return to_bytes(qp.path_mtu); }
+};
+
+} // namespace ndcm::ndi::roce::rc

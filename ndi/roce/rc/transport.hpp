@@ -1,0 +1,57 @@
+#pragma once
+
+#include <ndi/roce/rc/requester.hpp>
+#include <ndi/roce/rc/responder.hpp>
+
+namespace ndcm::ndi::roce::rc {
+
+/// The reliable connection of one QP. Like cep it does no I/O and reads no clock: packets and the
+/// time go in, and packets are polled out, as many at a time as the caller likes.
+///
+/// After a post, receive() or advance(), poll() until it gives nothing. If it has failed by then,
+/// the request at fault has its status, and the rest is the owner's to flush.
+class Transport {
+public:
+    explicit Transport(const Context& context) : context_{context} {}
+    Transport(const Transport&) = delete;
+    Transport& operator=(const Transport&) = delete;
+
+    /// `packet` must be intact, and from the peer to this QP.
+    void receive(cep::Time now, const Packet& packet)
+    {
+        if (requester_.has_failed()) return;
+        packet.is_response() ? requester_.receive(now, packet) : responder_.receive(packet);
+    }
+
+    /// The next packet, with room for its ICRC, or nothing. Up to `window` packets of our own
+    /// requests, or of the responses to them, may be in flight.
+    [[nodiscard]] std::span<std::byte> poll(cep::Time now, std::size_t window, PacketBuffer& buffer)
+    {
+        const Frame response = responder_.poll(buffer);
+        if (!response.whole.empty() || responder_.has_failed()) return response.whole;
+        return requester_.poll(now, window, buffer).whole;
+    }
+
+    void advance(cep::Time now) { requester_.advance(now); }
+    [[nodiscard]] std::optional<cep::Time> next_deadline() const
+    {
+        return requester_.next_deadline();
+    }
+
+    [[nodiscard]] std::size_t in_flight() const { return requester_.in_flight(); }
+    [[nodiscard]] bool has_heard_peer() const { return responder_.has_heard_peer(); }
+    [[nodiscard]] bool has_failed() const
+    {
+        return requester_.has_failed() || responder_.has_failed();
+    }
+
+    /// Flushes the receive that is being filled, which the owner no longer has in its queue.
+    void stop() { responder_.abandon_receive(Status::flushed); }
+
+private:
+    Context context_;
+    Requester requester_{context_};
+    Responder responder_{context_};
+};
+
+} // namespace ndcm::ndi::roce::rc

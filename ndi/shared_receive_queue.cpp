@@ -1,0 +1,30 @@
+#include <ndi/shared_receive_queue.hpp>
+
+#include <ndi/detail/failure.hpp>
+#include <ndi/detail/handles.hpp>
+#include <ndi/detail/qp.hpp>
+
+namespace ndcm::ndi {
+
+SharedReceiveQueue::SharedReceiveQueue(const ProtectionDomain& domain, std::size_t depth,
+                                       std::size_t max_buffers)
+{
+    detail::Domain& owner = *detail::Handles::core(domain);
+    const Capabilities& can = owner.nic()->capabilities();
+    if (!can.shared_receive_queues)
+        detail::fail(Errc::not_supported, "shared receive queues are not supported by this device");
+    detail::check_size("a shared receive queue's depth", depth, 1, can.max_queue_depth);
+    detail::check_size("the number of buffers", max_buffers, 1, can.max_buffers);
+
+    const auto held = owner.runtime().lock();
+    core_ = owner.runtime().share(owner.create_srq(depth, max_buffers));
+}
+
+error_code SharedReceiveQueue::post_receive(std::uint64_t context, const Sinks& buffers)
+{
+    const detail::SgeList list{buffers.list()};
+    const auto held = core_->domain().runtime().lock();
+    return core_->post({.context = context}, list);
+}
+
+} // namespace ndcm::ndi
