@@ -1,13 +1,25 @@
+add_library(ndi_bench OBJECT bench.cpp data_bench.cpp)
+target_include_directories(ndi_bench PUBLIC .)
+target_link_libraries(ndi_bench PUBLIC ndcm::ndi test_support)
+ndcm_warnings(ndi_bench)
+
 # The one suite for both fabrics. tests/vm runs it again on rdmacm.
 ndcm_suite(ndi_tests
     SOURCES
         address_test.cpp
+        allocation_test.cpp
         asio_test.cpp
-        bench.cpp
         failure_test.cpp
+        flush_test.cpp
         handshake_test.cpp
         listener_test.cpp
+        native_test.cpp
         options_test.cpp
+        queue_test.cpp
+        region_test.cpp
         removal_test.cpp
         teardown_test.cpp
-    LINKS ndcm::ndi)
+        transfer_test.cpp
+        unregistered_test.cpp
+        window_test.cpp
+    LINKS ndi_bench PkgConfig::RDMA)

@@ -103,6 +103,17 @@ TEST_CASE("private data of any length up to the limit arrives, with only zeros a
     }
 }
 
+TEST_CASE("an array of char is private data whole, and only a literal loses its terminator")
+{
+    char binary[4] = {1, 0, 2, 0};
+    const char unterminated[2] = {'o', 'k'};
+    const char* text = "text";
+    CHECK(Bytes{binary}.size() == 4);
+    CHECK(Bytes{unterminated}.size() == 2);
+    CHECK(Bytes{"a\0b"}.size() == 3);
+    CHECK(Bytes{text}.size() == 4);
+}
+
 TEST_CASE("too much private data is an error that names the limit, and the connector stays usable")
 {
     Bench net;
@@ -199,6 +210,22 @@ TEST_CASE("a QP of the caller's is used, once")
     Bench elsewhere;
     CHECK(thrown_by([&] { elsewhere.client.attach(QueuePair{net.adapter}); }).code ==
           Errc::bad_argument);
+}
+
+TEST_CASE("a QP that another connector took first can be replaced")
+{
+    Bench net;
+    const QueuePair contested{net.adapter};
+    Connector first{net.executor};
+    first.attach(contested);
+    net.client.attach(contested);
+    const Listener deaf{net.executor, test_address()};
+    first.async_connect(deaf.local_address(), {}, Outcome<>{});
+
+    CHECK(net.await([&](auto done) { net.client.async_connect(net.address, {}, done); }) ==
+          Errc::wrong_state);
+    net.client.attach(QueuePair{net.adapter});
+    net.establish();
 }
 
 TEST_CASE("a connector can be bound to a source port")

@@ -1,5 +1,5 @@
 // Run only when named, as it takes the device away. The two variables hold shell commands.
-#include "bench.hpp"
+#include "data_bench.hpp"
 
 #include <future>
 
@@ -17,7 +17,11 @@ TEST_CASE("device removal fails what pends and frees the device, which can be us
 {
     Bench net;
     net.establish();
-    const QueuePair qp = net.client.queue_pair();
+    QueuePair qp = net.client.queue_pair();
+    Registered memory{qp, Data(5000)};
+    const Outcome<Completion> receive;
+    qp.async_receive(memory.bytes, receive);
+    posted(qp.post_receive(1, memory.all()));
     const Listener deaf{net.executor, test_address()};
     Connector connecting{net.executor};
 
@@ -35,6 +39,10 @@ TEST_CASE("device removal fails what pends and frees the device, which can be us
     CHECK(net.await(connect) == Errc::device_removed);
     CHECK(net.await(wait) == Errc::device_removed);
     CHECK_THAT(connecting.failure().message, mentions("device removed"));
+    CHECK(net.await(receive) == Status::flushed);
+    CHECK(qp.completions().poll().value_or(Completion{}).status == Status::flushed);
+    CHECK(net.await([&](auto done) { qp.completions().async_wait(Notify::any, done); }) ==
+          Errc::device_removed);
     CHECK(qp.query().state == QpState::error);
     CHECK(thrown_by([&] { const QueuePair late{net.adapter}; }).code == Errc::device_removed);
     net.run_until([&] { return removal.wait_for(0s) == std::future_status::ready; });

@@ -1,10 +1,8 @@
 # What only the roce fabric has: its wire format and its sockets.
 ndcm_suite(roce_tests
     SOURCES
-        ../ndi/bench.cpp
         packet_test.cpp
         socket_test.cpp
-    LINKS ndcm::ndi)
-target_include_directories(roce_tests PRIVATE ../ndi)
+    LINKS ndi_bench ndcm::cep_testing)
 set_tests_properties(roce_tests PROPERTIES
     ENVIRONMENT "NDCM_FABRIC=roce;NDCM_TEST_ADDRESS=127.0.0.1")

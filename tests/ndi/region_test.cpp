@@ -1,0 +1,225 @@
+// Registration, and what keys, domains, bounds and rights forbid.
+#include "data_bench.hpp"
+#include "mapping.hpp"
+
+#include <linux/capability.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace ndcm::tests {
+namespace {
+
+Failure registering(DataBench& net, ConstBuffer memory, Access access,
+                    std::optional<std::uint64_t> start = {})
+{
+    return thrown_by([&] { const MemoryRegion region{net.a.domain(), memory, access, start}; });
+}
+
+/// Holds this thread to a limit on locked memory, as root too.
+class MemlockLimit {
+public:
+    explicit MemlockLimit(rlim_t bytes)
+    {
+        getrlimit(RLIMIT_MEMLOCK, &old_limit_);
+        syscall(SYS_capget, &header_, old_rights_.data());
+        auto rights = old_rights_;
+        rights[0].effective &= ~(1U << CAP_IPC_LOCK);
+        const rlimit limit{bytes, old_limit_.rlim_max};
+        REQUIRE(syscall(SYS_capset, &header_, rights.data()) == 0);
+        REQUIRE(setrlimit(RLIMIT_MEMLOCK, &limit) == 0);
+    }
+    MemlockLimit(const MemlockLimit&) = delete;
+    MemlockLimit& operator=(const MemlockLimit&) = delete;
+
+    ~MemlockLimit()
+    {
+        syscall(SYS_capset, &header_, old_rights_.data());
+        setrlimit(RLIMIT_MEMLOCK, &old_limit_);
+    }
+
+private:
+    __user_cap_header_struct header_{_LINUX_CAPABILITY_VERSION_3, 0};
+    std::array<__user_cap_data_struct, 2> old_rights_{};
+    rlimit old_limit_{};
+};
+
+TEST_CASE("a wrong remote key, domain, bound or right is refused, and no byte changes")
+{
+    DataBench net;
+    net.connect();
+    const bool writes = GENERATE(true, false);
+    const std::string fault =
+        GENERATE("key", "domain", "before", "after", "wrap", "right", "deregistered");
+    CAPTURE(writes, fault);
+
+    const std::size_t size = 3 * net.mtu;
+    Data memory = untouched(size + 2);
+    const Access other_right = writes ? Access::remote_read : Access::remote_write;
+    MemoryRegion region{fault == "domain" ? ProtectionDomain{net.adapter} : net.b.domain(),
+                        std::span{memory}.subspan(1, size),
+                        fault == "right" ? other_right : everything};
+    RemoteAddress target = region.remote();
+    if (fault == "key")
+        target.key = static_cast<RemoteKey>(static_cast<std::uint32_t>(target.key) ^ 0x40'0001U);
+    if (fault == "before") --target.address;
+    if (fault == "after") ++target.address;
+    if (fault == "wrap") target.address = UINT64_MAX - 1;
+    Registered local{net.a, pattern(size)};
+    if (fault == "deregistered") region = {};
+
+    posted(writes ? net.a.post_write(1, local.all(), target)
+                  : net.a.post_read(1, local.all(), target));
+    net.check_refused(Status::remote_access);
+    CHECK((memory.front() == std::byte{0xee} && memory.back() == std::byte{0xee}));
+    // iWARP checks a write segment by segment.
+    if (net.can.acknowledged || fault != "after") CHECK(same(memory, untouched(size + 2)));
+    CHECK(same(local.bytes, pattern(size)));
+}
+
+TEST_CASE("a wrong local key, domain or bound fails the send, and nothing arrives")
+{
+    DataBench net;
+    net.connect();
+    const std::string fault = GENERATE("key", "domain", "bound");
+    CAPTURE(fault);
+    const Data memory = pattern(2 * net.mtu);
+    const MemoryRegion region{fault == "domain" ? ProtectionDomain{net.adapter} : net.a.domain(),
+                              std::span{memory}.first(memory.size() - (fault == "bound" ? 1 : 0))};
+    const auto key = static_cast<LocalKey>(static_cast<std::uint32_t>(region.key()) ^
+                                           (fault == "key" ? 0x40'0001U : 0U));
+
+    Data inbox = untouched(memory.size());
+    posted(net.b.post_receive(1, inbox));
+    posted(net.a.post_send(2, ConstBuffer{memory, key}));
+    CHECK(error_code{net.next(net.a).status} == Status::local_protection);
+    net.await_end();
+    CHECK(net.next(net.b).status == Status::flushed);
+    CHECK(same(inbox, untouched(memory.size())));
+}
+
+TEST_CASE("memory that may not be filled is not, by a receive or a read")
+{
+    DataBench net;
+    net.connect();
+    Registered remote{net.b, pattern(100), Access::remote_read};
+    Registered read_only{net.a, untouched(100), Access::none};
+    if (GENERATE(true, false)) {
+        posted(net.a.post_read(1, read_only.all(), remote.region.remote()));
+    } else {
+        posted(net.a.post_receive(1, read_only.all()));
+        posted(net.b.post_send(2, remote.all()));
+    }
+    const Status status = net.next(net.a).status;
+    CHECK(status != Status::success);
+    if (net.info.device.empty()) CHECK(error_code{status} == Status::local_protection);
+    net.await_end();
+    CHECK(same(read_only.bytes, untouched(100)));
+}
+
+TEST_CASE("a message that is too long for its receive fails both, and stays inside the buffer")
+{
+    DataBench net;
+    net.connect();
+    const std::size_t room = GENERATE(0U, 10U, 5000U);
+    Registered inbox{net.b, untouched(room + 100)};
+    const Data message = pattern(room + 1);
+    posted(net.b.post_receive(1, GENERATE(true, false) ? inbox.part(0, room)
+                                                       : std::span{inbox.bytes}.first(room)));
+    posted(net.a.post_send(2, message));
+
+    CHECK(error_code{net.next(net.b).status} ==
+          (net.is_rxe() ? Status::local_operation : Status::local_length));
+    net.check_refused(net.is_rxe() ? Status::remote_operation : Status::remote_invalid_request);
+    CHECK(same(std::span{inbox.bytes}.last(100), untouched(100)));
+}
+
+TEST_CASE("a region can be zero-based for the peer, and keeps its real addresses for us")
+{
+    DataBench net;
+    net.connect();
+    const Mapping memory{2 * page};
+    const std::uint64_t start = GENERATE(std::uint64_t{0}, std::uint64_t{7} << 40U);
+    if (!net.can.chosen_remote_address) {
+        CHECK(registering(net, memory.bytes, everything, start).code == Errc::not_supported);
+        return;
+    }
+    CHECK_THAT(registering(net, memory.bytes, everything, start + 1).message,
+               mentions("offset in its page"));
+
+    const MemoryRegion region{net.b.domain(), memory.bytes, everything, start};
+    REQUIRE(region.remote().address == start);
+    const Data message = pattern(200);
+    posted(net.a.post_write(1, message, {start + page, region.remote().key}));
+    net.succeeds(net.a, 1, Opcode::write);
+    CHECK(same(memory.bytes.subspan(page, 200), message));
+
+    Data inbox(200);
+    posted(net.a.post_receive(2, inbox));
+    posted(net.b.post_send(3, ConstBuffer{memory.bytes.subspan(page, 200), region.key()}));
+    net.succeeds(net.a, 2, Opcode::receive);
+    CHECK(same(inbox, message));
+}
+
+TEST_CASE("a region reaches past 4 GiB, or names the limit that stops it")
+{
+    DataBench net;
+    net.connect();
+    constexpr std::size_t offset = (std::size_t{4} << 30U) + 12'345;
+    const Mapping memory{offset + 100'000};
+    if (net.can.pins_memory) {
+        // So that a device without a limit of its own does not pin it all.
+        const MemlockLimit limit{64U << 10U};
+        const bool too_large = memory.bytes.size() > net.can.max_region;
+        CHECK_THAT(registering(net, memory.bytes, everything).message,
+                   mentions(too_large
+                                ? "limit for one region is " + std::to_string(net.can.max_region)
+                                : "RLIMIT_MEMLOCK"));
+        return;
+    }
+
+    const MemoryRegion region{net.b.domain(), memory.bytes, everything};
+    const Data message = pattern(50'000);
+    Data echo(message.size());
+    posted(net.a.post_write(1, message, region.remote() + offset));
+    posted(net.a.post_read(2, echo, region.remote() + offset));
+    net.succeeds(net.a, 1, Opcode::write);
+    net.succeeds(net.a, 2, Opcode::read);
+    CHECK(same(memory.bytes.subspan(offset, message.size()), message));
+    CHECK(same(echo, message));
+    CHECK(same(memory.bytes.subspan(offset & 0xffff'ffffU, message.size()), Data(message.size())));
+}
+
+TEST_CASE("the limit on locked memory is named, with its value")
+{
+    DataBench net;
+    const Data memory(1U << 20U);
+    const MemlockLimit limit{64U << 10U};
+    const Failure failure = registering(net, memory, Access::none);
+    CHECK(failure.code == (net.can.pins_memory ? Errc::locked_memory_limit : error_code{}));
+    if (net.can.pins_memory) CHECK_THAT(failure.message, mentions("RLIMIT_MEMLOCK allows 64 KiB"));
+}
+
+TEST_CASE("memory that cannot serve is refused at registration")
+{
+    DataBench net;
+    const Mapping read_only{page, PROT_READ};
+    const Mapping forbidden{page, PROT_NONE};
+    CHECK(!registering(net, read_only.bytes, Access::remote_read).code);
+    CHECK(registering(net, read_only.bytes, Access::remote_write).code == std::errc::bad_address);
+    CHECK(registering(net, forbidden.bytes, Access::none).code == std::errc::bad_address);
+    CHECK(registering(net, read_only.bytes.first(0), Access::none).code == Errc::bad_argument);
+}
+
+TEST_CASE("relaxed ordering is taken, and no-snoop is refused with the reason")
+{
+    DataBench net;
+    const Data memory(100);
+    CHECK(!registering(net, memory, everything | Access::relaxed_ordering).code);
+    const Failure failure = registering(net, memory, Access::no_snoop);
+    CHECK(failure.code == std::errc::not_supported);
+    CHECK_THAT(failure.message, mentions("verbs have no flag"));
+}
+
+} // namespace
+} // namespace ndcm::tests
