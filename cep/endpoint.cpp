@@ -26,7 +26,7 @@ std::span<const Notice> notices(const Transition& row)
     return all.last(closes ? 1 : 0);
 }
 
-RejectReason reason_for(Ending ending, State from)
+RejectReason reason_for(Ending ending, State from, RejectReason qp_failure)
 {
     // Before the reply, the peer can match a REJ only by this reason and our GUID.
     if (from == State::req_sent && ending != Ending::reply_too_greedy) return RejectReason::timeout;
@@ -34,7 +34,7 @@ RejectReason reason_for(Ending ending, State from)
     switch (ending) {
     case Ending::mtu_too_large: return RejectReason::invalid_mtu;
     case Ending::reply_too_greedy: return RejectReason::insufficient_resp_res;
-    case Ending::qp_failed: return RejectReason::no_qp;
+    case Ending::qp_failed: return qp_failure;
     case Ending::timed_out:
         // Linux cannot match "timeout" to a request that has had no reply.
         return from == State::req_rcvd || from == State::rep_pending ? RejectReason::no_resources
@@ -150,6 +150,7 @@ void Endpoint::absorb(const Input& input)
                        absorb_offer(call.qp, lowered(call.depths, peer_.depths), call.data);
                    },
                    [&](const Reject& call) { own_data_ = PrivateData{call.data}; },
+                   [&](QpFailed report) { qp_failure_ = report.reason; },
                    [&](const Req& req) {
                        absorb_peer(req.qp, req.depths, req.rnr_retry, req.data);
                        set_depths(lowered(mirrored(req.depths), settings_.max_depths));
@@ -258,7 +259,7 @@ Message Endpoint::refusal(State from)
     const bool replied = from == State::rep_sent || from == State::rep_rcvd;
     if (settings_.handshake == Handshake::iwarp && replied) return Dreq{};
 
-    reject_reason_ = reason_for(ending_, from);
+    reject_reason_ = reason_for(ending_, from, qp_failure_);
     return Rej{.reason = *reject_reason_,
                .data = ending_ == Ending::rejected ? own_data_.bytes() : Bytes{}};
 }

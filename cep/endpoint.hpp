@@ -63,7 +63,9 @@ struct FirstData {};
 struct QpMoved {};
 
 /// Report: the last move failed, or the QP went into error by itself.
-struct QpFailed {};
+struct QpFailed {
+    RejectReason reason = RejectReason::no_qp; ///< For a peer that waits for our REP or RTU.
+};
 
 /// Everything that can happen to an Endpoint: a call, a report, or the peer's message.
 using Input = std::variant<Connect, Accept, Complete, Reject, Disconnect, Destroy, Timeout,
@@ -153,6 +155,7 @@ private:
     State state_ = State::idle;
     Ending ending_ = Ending::none;
     std::optional<RejectReason> reject_reason_;
+    RejectReason qp_failure_ = RejectReason::no_qp;
     LocalQp local_qp_;
     QpAttributes qp_;
     Depths peer_wish_{0, 0};

@@ -119,7 +119,7 @@ void describe_commands(CLI::App& app, Arguments& args)
     add_tunables(connect, args, false);
 
     CLI::App& ping = add_command(app, args, Command::ping, "ping",
-                                 "Move and check data by send, read and write, as rping does");
+                                 "Move and check data as rping does; the port defaults to 7174");
     add_address(ping, args);
     ping.add_flag("--listen", args.listen, "Answer pings");
     add_count(ping, args,

@@ -130,7 +130,8 @@ Task<> send_pings(Session& session, Mailbox& mailbox, Memory& source, Memory& si
             if (!go_ahead && session.is_stopping()) co_return;
             if (!go_ahead)
                 fail(ndi::Status::flushed,
-                     "the server disconnected; is its size limit below ours?");
+                     rounds == 0 ? "the server disconnected; is its size limit below ours?"
+                                 : "the server disconnected");
         }
         const auto wrong = std::ranges::mismatch(source.bytes, sink.bytes).in1;
         if (wrong != source.bytes.end())

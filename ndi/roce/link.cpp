@@ -67,10 +67,10 @@ bool Link::check_way_back(cep::Mtu mtu)
             Errc::not_supported, Phase::accept,
             "{} asks for a path MTU of {}, and our route to it carries {}; lower its mtu option",
             Address{ends().remote}, to_bytes(mtu), to_bytes(ours)));
+        handle(cep::QpFailed{cep::RejectReason::invalid_mtu});
     } catch (const Error& error) {
-        set_cause(error.failure());
+        abort(error.failure());
     }
-    handle(cep::QpFailed{});
     return false;
 }
 

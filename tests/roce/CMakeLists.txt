@@ -1,8 +1,11 @@
-# What only the roce fabric has: its wire format and its sockets.
+# What only the roce fabric has: its wire format, its RC transport and its sockets.
 ndcm_suite(roce_tests
     SOURCES
         packet_test.cpp
+        rc_pair.cpp
+        responder_test.cpp
         socket_test.cpp
+        transport_test.cpp
     LINKS ndi_bench ndcm::cep_testing)
 set_tests_properties(roce_tests PROPERTIES
     ENVIRONMENT "NDCM_FABRIC=roce;NDCM_TEST_ADDRESS=127.0.0.1")

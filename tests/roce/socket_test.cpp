@@ -1,14 +1,21 @@
 // What follows from running on shared UDP sockets.
-#include "bench.hpp"
+#include "data_bench.hpp"
 
 #include <ndi/context.hpp>
+#include <ndi/roce/icrc.hpp>
+#include <ndi/roce/lane.hpp>
+#include <ndi/roce/rc/packet.hpp>
 
 #include <boost/asio/ip/udp.hpp>
+
+#include <list>
 
 namespace ndcm::tests {
 namespace {
 
 using asio::ip::udp;
+using roce::Lanes;
+using roce::LaneShare;
 
 udp::endpoint endpoint_of(const Address& address)
 {
@@ -73,6 +80,54 @@ TEST_CASE("connections share their sockets")
     }
     CHECK(open_descriptors() == before);
     CHECK(kept.front().local_address() != net.client.local_address());
+}
+
+TEST_CASE("many QPs to one peer keep within what its socket holds")
+{
+    Lanes lanes;
+    std::list<LaneShare> qps;
+    std::size_t packets = 0;
+    for (int i = 0; i < 10; ++i) {
+        LaneShare& qp = qps.emplace_back(lanes, test_address(), cep::Mtu::b4096);
+        packets += qp.window();
+        qp.set_in_flight(qp.window());
+    }
+    CHECK(packets == 18 + 9); // The first took the budget, and each other may have one.
+    CHECK(LaneShare{lanes, test_address().with_port(1), cep::Mtu::b4096}.window() == 18);
+
+    qps.front().set_in_flight(0);
+    CHECK(qps.front().window() == 1); // Its fair share now.
+    qps.clear();
+    CHECK(lanes.empty());
+}
+
+TEST_CASE("a packet from another socket, with the right QP and PSN, is not taken")
+{
+    DataBench net;
+    net.connect();
+    posted(net.b.post_receive(1));
+    udp::socket stranger{net.io, endpoint_of(test_address())};
+    roce::rc::PacketBuffer buffer;
+    const auto packet =
+        roce::rc::encode(
+            {.dest_qpn = net.b.number(), .psn = net.b.query().rq_psn, .immediate = 666}, 0, buffer)
+            .whole;
+    roce::seal(test_address().with_port(stranger.local_endpoint().port()), net.address, packet);
+    stranger.send_to(asio::buffer(packet.data(), packet.size()), endpoint_of(net.address));
+
+    posted(net.a.post_send(2, {}, {.immediate = 1}));
+    CHECK(net.succeeds(net.b, 1, Opcode::receive).immediate == 1);
+}
+
+TEST_CASE("a closed connection keeps its socket until its DREQ is answered")
+{
+    Bench net;
+    net.establish();
+    const auto before = open_descriptors();
+    net.client.close();
+    CHECK(open_descriptors() == before);
+    net.run_until([&] { return open_descriptors() < before; });
+    CHECK(!net.server.is_connected());
 }
 
 TEST_CASE("the mtu option lowers the path's, and a listener refuses a larger one")
