@@ -4,6 +4,11 @@
 #include <cep/describe.hpp>
 #include <ndi/connector.hpp>
 
+#include <boost/asio/co_spawn.hpp>
+
+#include <iostream>
+
+namespace asio = boost::asio;
 using namespace ndcm;
 
 asio::awaitable<void> client(std::string server)

@@ -37,6 +37,8 @@ struct Capabilities {
 
     /// Whether registering locks the pages, and so counts against RLIMIT_MEMLOCK.
     bool pins_memory = false;
+    /// Whether it tells solicited messages from others. If not, Notify::solicited acts as any.
+    bool tells_solicited = true;
     /// Whether a send that finds no receive is repeated. If not, it ends the connection.
     bool waits_for_receives = true;
     /// Whether a send or a write completes only once the peer has taken it. If not, a completion

@@ -63,6 +63,7 @@ void Cq::resize(std::size_t capacity)
 
 void Cq::wait(Notify kind, const Pending<>& done)
 {
+    if (kind == Notify::solicited && !nic_->capabilities().tells_solicited) kind = Notify::any;
     waiters_.push_back({kind, done});
     done->on_cancel(Cancel::harmless, [this, operation = done.get()] {
         operation->finish(aborted());

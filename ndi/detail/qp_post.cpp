@@ -25,13 +25,6 @@ error_code check_receive(const ReceiveQueue& queue, const SgeList& buffers, cons
     return reachable ? error_code{} : Errc::needs_registration;
 }
 
-bool contains(std::span<const std::byte> whole, std::span<const std::byte> part)
-{
-    const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(part.data()) -
-                                  reinterpret_cast<std::uintptr_t>(whole.data());
-    return part.size() <= whole.size() && offset <= whole.size() - part.size();
-}
-
 } // namespace
 
 error_code Qp::post(Request request, const SgeList& buffers)

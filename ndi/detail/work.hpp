@@ -27,6 +27,13 @@ inline std::span<std::byte> writable(std::span<const std::byte> bytes)
     return {const_cast<std::byte*>(bytes.data()), bytes.size()};
 }
 
+inline bool contains(std::span<const std::byte> whole, std::span<const std::byte> part)
+{
+    const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(part.data()) -
+                                  reinterpret_cast<std::uintptr_t>(whole.data());
+    return part.size() <= whole.size() && offset <= whole.size() - part.size();
+}
+
 /// A scatter/gather element, never empty. Trivial, so that unused ones cost no resident memory.
 struct Sge {
     std::byte* data;

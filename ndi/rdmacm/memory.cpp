@@ -83,7 +83,18 @@ Elements Domain::elements(std::span<const detail::Sge> buffers, const Bounce& bo
         }
         elements.push_back(element);
     }
+    // Without one, siw refuses a receive, and gives a read the length of an earlier request.
+    if (elements.empty() && hardware_.driver() == Driver::siw) elements.push_back({});
     return elements;
+}
+
+bool Domain::covers(std::span<const detail::Sge> buffers) const
+{
+    return std::ranges::all_of(buffers, [&](const detail::Sge& sge) {
+        const auto region = regions.find(sge.key);
+        return sge.key == LocalKey::any ||
+               (region != regions.end() && detail::contains(region->second, {sge.data, sge.size}));
+    });
 }
 
 // Regions
@@ -109,12 +120,14 @@ Region::Region(Domain& domain, const detail::RegionSpec& spec) : detail::Region{
     if (chosen) by_chosen_address_ = register_at(spec.remote_start, all);
     local_key_ = LocalKey{by_address_->lkey};
     remote_key_ = RemoteKey{(chosen ? by_chosen_address_ : by_address_)->rkey};
+    domain.regions[local_key_] = spec.memory;
     domain.hardware().add_resource(*this);
 }
 
 Region::~Region()
 {
     windows().revoke_all();
+    static_cast<Domain&>(domain()).regions.erase(local_key_);
 }
 
 void Region::on_removed(const Failure&)

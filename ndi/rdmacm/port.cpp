@@ -11,17 +11,15 @@ Port::Port(Provider& provider, const Address& address, const Options& options)
     : provider_{provider},
       options_{options},
       channel_{open_channel()},
-      id_{create_id(channel_)},
       watch_{provider.runtime(), channel_->fd, [this] {
                  watch_.enable(false);
                  signal_ready();
              }}
 {
-    if (address.ip == cep::IpAddress{}) set_option(id_, RDMA_OPTION_ID_AFONLY, 0);
-    if (options.tos) set_option(id_, RDMA_OPTION_ID_TOS, *options.tos);
-    bind_id(id_, address);
+    const Id id = bind_next(address);
+    address_ = address.with_port(local_address(id).port);
     if (!address.ip.is_wildcard()) {
-        const Device device{provider, id_};
+        const Device device{provider, id};
         device.hardware().add_connection(*this);
         if (!device.hardware().is_iwarp() && options.mtu < device.info().mtu) {
             detail::fail(Errc::not_supported,
@@ -31,13 +29,26 @@ Port::Port(Provider& provider, const Address& address, const Options& options)
         }
     }
 
+    // IPv4 gets an id of its own, since iWARP drivers lose its requests on one for both.
+    if (address.ip == cep::IpAddress{})
+        bind_next({{cep::IpAddress::v4(0, 0, 0, 0), address_.port}});
+
     // The kernel holds the backlog to net.rdma_ucm.max_backlog.
     const auto backlog = static_cast<int>(std::min<std::size_t>(options.backlog, INT_MAX));
-    if (rdma_listen(id_.get(), backlog) != 0) {
+    for (const Id& bound : ids_) {
+        if (rdma_listen(bound.get(), backlog) == 0) continue;
         if (errno == EADDRINUSE) throw Error{detail::port_in_use(address)};
         detail::fail_with_errno("listen on " + address.to_string());
     }
-    address_ = address.with_port(local_address(id_).port);
+}
+
+Id Port::bind_next(const Address& address)
+{
+    Id id = ids_.emplace_back(create_id(channel_));
+    set_option(id, RDMA_OPTION_ID_AFONLY, 1);
+    if (options_.tos) set_option(id, RDMA_OPTION_ID_TOS, *options_.tos);
+    bind_id(id, address);
+    return id;
 }
 
 std::shared_ptr<detail::Link> Port::take_request()

@@ -15,13 +15,14 @@ public:
     [[nodiscard]] error_code error() const override { return error_; }
 
 private:
+    Id bind_next(const Address& address);
     void on_removed(const Failure& cause) override;
     std::shared_ptr<detail::Link> admit(const Event& request);
 
     Provider& provider_;
     Options options_;
     Channel channel_;
-    Id id_;
+    std::vector<Id> ids_;
     Address address_;
     detail::Watch watch_;
     error_code error_;

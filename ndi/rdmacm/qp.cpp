@@ -127,6 +127,8 @@ void Qp::on_completion(const ibv_wc& entry)
 
     is_receive ? on_receive_done(entry) : on_request_done(entry);
     has_error_ = has_error_ || entry.status != IBV_WC_SUCCESS;
+    has_cause_ =
+        has_cause_ || (entry.status != IBV_WC_SUCCESS && entry.status != IBV_WC_WR_FLUSH_ERR);
     if (!Unsettled::is_linked()) hardware().unsettled.push_back(*this);
 }
 
@@ -136,7 +138,12 @@ void Qp::on_request_done(const ibv_wc& entry)
     // The silent ones before it have succeeded, or they would have had an entry.
     while (sends().first() != entry.wr_id)
         retire_oldest(has_error_ ? Status::flushed : Status::success, 0);
-    retire_oldest(status_of(entry), entry.status == IBV_WC_SUCCESS ? 0 : entry.vendor_err);
+    Status status = status_of(entry);
+    // The software drivers report a bad local key as something vaguer.
+    const bool vague = (status == Status::flushed || status == Status::local_operation) &&
+                       !is_stopped() && hardware().driver() != Driver::other;
+    if (vague && !domain_.covers(sends()[entry.wr_id].buffers)) status = Status::local_protection;
+    retire_oldest(status, entry.status == IBV_WC_SUCCESS ? 0 : entry.vendor_err);
 }
 
 void Qp::retire_oldest(Status status, std::uint32_t vendor_error)
@@ -167,7 +174,8 @@ void Qp::on_receive_done(const ibv_wc& entry)
 void Qp::settle()
 {
     if (has_received_) report_data();
-    if (has_error_) return fail();
+    // On iWARP a disconnect flushes first, and its event follows.
+    if (has_error_) return hardware().is_iwarp() && !has_cause_ ? stop() : fail();
     if (holding_back_ && !is_stopped()) advance();
 }
 

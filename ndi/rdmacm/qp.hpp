@@ -52,6 +52,7 @@ private:
     bool holding_back_ = false;
     bool has_received_ = false;
     bool has_error_ = false;
+    bool has_cause_ = false; // An error that is more than a flush.
     bool halted_ = false;
 };
 

@@ -18,8 +18,6 @@ error_code Receives::submit(Slot slot, ibv_qp* qp, ibv_srq* srq)
     if (const error_code error = domain_.stage(buffers, bounces_[slot])) return error;
 
     Elements elements = domain_.elements(buffers, bounces_[slot]);
-    if (elements.empty() && domain_.hardware().driver() == Driver::siw)
-        elements.push_back({}); // It insists on one.
     ibv_recv_wr request{.wr_id = receive_mark | slot,
                         .sg_list = elements.data(),
                         .num_sge = static_cast<int>(elements.size())};

@@ -6,7 +6,7 @@ namespace ndcm::tests {
 namespace {
 
 /// Only a hang takes this long, even in an emulator.
-constexpr auto patience = 60s;
+constexpr auto patience = 30s;
 
 } // namespace
 
@@ -23,7 +23,7 @@ void Bench::run_until(const std::function<bool()>& condition)
 {
     const auto limit = std::chrono::steady_clock::now() + patience;
     while (!condition()) {
-        if (std::chrono::steady_clock::now() > limit) FAIL("still waiting after a minute");
+        if (std::chrono::steady_clock::now() > limit) FAIL("still waiting after half a minute");
         io.restart();
         io.run_one_for(1ms);
     }

@@ -83,7 +83,7 @@ TEST_CASE("a wait for solicited messages sleeps through the others, and wakes fo
     posted(net.a.post_send(5));
     net.succeeds(net.a, 5, Opcode::send);
     net.io.run_for(50ms);
-    CHECK(!woken.done());
+    if (net.can.tells_solicited) CHECK(!woken.done());
     posted(net.a.post_send(6, {}, {.solicited = true}));
     CHECK(net.await(woken) == error_code{});
     net.succeeds(net.b, 1, Opcode::receive);

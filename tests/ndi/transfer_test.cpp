@@ -61,6 +61,20 @@ TEST_CASE("requests of length zero need no buffer, key or address, and read no m
     CHECK(net.succeeds(net.a, 5, Opcode::read).length == 0);
 }
 
+TEST_CASE("a read of length zero inherits nothing from the request that had its place before")
+{
+    DataBench net;
+    net.a = QueuePair{net.adapter, {.send_depth = 1}};
+    net.connect();
+    Registered remote{net.b, Data(100), everything};
+    Registered local{net.a, pattern(100)};
+    for (std::uint64_t i = 0; i < 12; ++i) {
+        posted(
+            net.a.post_read(i, i % 3 == 2 ? MutableBuffer{} : local.all(), remote.region.remote()));
+        net.succeeds(net.a, i, Opcode::read);
+    }
+}
+
 TEST_CASE("a list gathers and scatters, over registered and unregistered buffers")
 {
     DataBench net;
