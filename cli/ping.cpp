@@ -5,6 +5,7 @@
 //                                         another
 #include <cli/session.hpp>
 
+#include <boost/asio/steady_timer.hpp>
 #include <boost/endian/buffers.hpp>
 #include <fmt/core.h>
 
@@ -56,13 +57,20 @@ public:
         check(qp_.post_send(0, std::span{&outbox_, 1}, {.silent = true}));
     }
 
-    /// Empty if the connection has ended in good order.
+    /// Empty if the connection has ended.
     Task<std::optional<Descriptor>> receive()
     {
         ndi::CompletionQueue queue = qp_.completions();
         std::optional<ndi::Completion> done;
         while (!(done = queue.poll())) {
-            const auto [error] = co_await queue.async_wait(ndi::Notify::any, no_throw);
+            // A peer that was killed sends no word on roce. An empty write finds that out.
+            boost::asio::steady_timer patience{qp_.get_executor(), std::chrono::seconds{1}};
+            patience.async_wait([queue](ndi::error_code cancelled) mutable {
+                if (!cancelled) queue.cancel();
+            });
+            auto [error] = co_await queue.async_wait(ndi::Notify::any, no_throw);
+            if (error == boost::asio::error::operation_aborted)
+                error = qp_.post_write(0, {}, {}, {.silent = true});
             check(error);
         }
         if (done->status == ndi::Status::flushed) co_return std::nullopt;
@@ -214,7 +222,7 @@ Task<> server(Session& session, std::uint64_t& total, ndi::Connector& connector)
         const bool answered = co_await answer_ping(session, qp, mailbox, memory);
         if (!answered) break;
     }
-    session.report().disconnected(connector.peer_address());
+    co_await session.hold(connector, std::nullopt); // Which reports how it ended.
     session.report().pinged(connector.peer_address(), rounds, memory.bytes.size(),
                             std::chrono::steady_clock::now() - start);
 }

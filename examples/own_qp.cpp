@@ -42,8 +42,9 @@ asio::awaitable<void> server(std::string address)
     ibv_context* device = ndi::native::handle(request.adapter());
     std::array<char, 4096> buffer{};
     const auto pd = owned(ibv_alloc_pd(device), ibv_dealloc_pd);
-    const auto mr = owned(
-        ibv_reg_mr(pd.get(), buffer.data(), buffer.size(), IBV_ACCESS_LOCAL_WRITE), ibv_dereg_mr);
+    const auto mr =
+        owned(ibv_reg_mr(pd.get(), buffer.data(), buffer.size(), unsigned{IBV_ACCESS_LOCAL_WRITE}),
+              ibv_dereg_mr);
     const auto cq = owned(ibv_create_cq(device, 2, nullptr, nullptr, 0), ibv_destroy_cq);
     ibv_qp_init_attr wanted{
         .send_cq = cq.get(), .recv_cq = cq.get(), .cap = {1, 1, 1, 1}, .qp_type = IBV_QPT_RC};

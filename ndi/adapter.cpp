@@ -42,10 +42,13 @@ cep::Mtu Adapter::mtu_to(const Address& peer) const
 std::vector<Address> local_addresses()
 {
     std::vector<Address> addresses;
-    for (const detail::Interface& interface : detail::interfaces()) {
-        if (interface.up) addresses.push_back(interface.address);
+    const std::vector<detail::Interface> interfaces = detail::interfaces();
+    for (const bool loopback : {false, true}) {
+        for (const detail::Interface& interface : interfaces) {
+            if (interface.up && interface.address.ip.is_loopback() == loopback)
+                addresses.push_back(interface.address);
+        }
     }
-    std::ranges::stable_partition(addresses, [](const Address& a) { return !a.ip.is_loopback(); });
     return addresses;
 }
 

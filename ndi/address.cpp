@@ -47,7 +47,7 @@ HostAndPort split(std::string_view whole)
     if (text.front() == '[') {
         const std::size_t bracket = text.find(']');
         const bool has_port = colon == bracket + 1;
-        if (bracket == npos || !(has_port || bracket + 1 == text.size()))
+        if (bracket == npos || (!has_port && bracket + 1 != text.size()))
             refuse(whole, "write [IPV6]:PORT");
         host = text.substr(1, bracket - 1);
         if (has_port) port = text.substr(colon + 1);

@@ -33,13 +33,24 @@ struct RemoteAddress {
 template <class Byte>
 struct BasicBuffer;
 
-/// A contiguous range of plain values that can be viewed as `Byte`s. A list of buffers is not one.
+namespace detail {
+
+/// A value that only points at bytes: sending it would send the pointer.
+template <class T>
+concept Indirect =
+    std::is_pointer_v<T> || std::ranges::view<T> || requires(T t) { t.iov_base; } ||
+    (!std::ranges::range<T> && requires(T t) { t.data(); }) ||
+    std::same_as<T, BasicBuffer<std::byte>> || std::same_as<T, BasicBuffer<const std::byte>>;
+
+} // namespace detail
+
+/// A contiguous range of plain values that can be viewed as `Byte`s. A range of pointers, spans,
+/// string views or other buffers is not one; for a list, make it a range of our buffers.
 template <class Range, class Byte>
 concept RangeOf =
     std::ranges::contiguous_range<Range> &&
     std::is_trivially_copyable_v<std::ranges::range_value_t<Range>> &&
-    !std::same_as<std::ranges::range_value_t<Range>, BasicBuffer<std::byte>> &&
-    !std::same_as<std::ranges::range_value_t<Range>, BasicBuffer<const std::byte>> &&
+    !detail::Indirect<std::ranges::range_value_t<Range>> &&
     (std::is_const_v<Byte> ||
      !std::is_const_v<std::remove_reference_t<std::ranges::range_reference_t<Range>>>);
 
@@ -53,8 +64,9 @@ struct BasicBuffer {
     BasicBuffer() = default;
 
     /// All of `range`: an array, a vector, a string or a span. A string literal is an array, so its
-    /// terminator counts.
+    /// terminator counts. A temporary container is refused, as it would be gone too soon.
     template <RangeOf<Byte> Range>
+        requires std::ranges::borrowed_range<Range>
     BasicBuffer(Range&& range, LocalKey its_key = LocalKey::any) : key{its_key}
     {
         if constexpr (std::is_const_v<Byte>) {

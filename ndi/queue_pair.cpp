@@ -56,7 +56,7 @@ void start(const QueuePair& self, auto work, const SgeList& buffers,
 }
 
 template <class Part>
-const std::shared_ptr<Part>& ours(const std::shared_ptr<Part>& part)
+std::shared_ptr<Part> ours(std::shared_ptr<Part> part)
 {
     if (!part)
         detail::fail(Errc::not_supported,

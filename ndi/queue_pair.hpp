@@ -45,10 +45,10 @@ public:
     explicit QueuePair(const Adapter& adapter, const QueuePairOptions& options = {});
 
     /// @name Posting
-    /// These never block or allocate. An error means that nothing was posted and the QP is as it
-    /// was: Errc::queue_full, not_connected, too_many_buffers, message_too_long,
-    /// needs_registration, not_supported or bad_argument. Otherwise `context` comes back in one
-    /// Completion.
+    /// These never wait, and allocate only to make bounce buffers or to reopen a revoked window. An
+    /// error means that nothing was posted and the QP is as it was: Errc::queue_full,
+    /// not_connected, too_many_buffers, message_too_long, needs_registration, locked_memory_limit,
+    /// not_supported or bad_argument. Otherwise `context` comes back in one Completion.
     /// @{
 
     /// Awaits one message.
@@ -69,7 +69,7 @@ public:
 
     /// Opens `window` to this QP's peer, on `part` of `region`, for Access::remote_read,
     /// remote_write or both. Gives Status::window_bind if the domains, the range or the region's
-    /// rights are wrong.
+    /// rights are wrong, or if the window is still open: its invalidate must have completed.
     [[nodiscard]] error_code post_bind(std::uint64_t context, MemoryWindow& window,
                                        const MemoryRegion& region, ConstBuffer part, Access access,
                                        const PostOptions& options = {});

@@ -64,7 +64,6 @@ public:
 
     void on_bind_posted(const Qp& qp, RemoteAddress remote)
     {
-        on_closed();
         qp_ = &qp;
         remote_ = remote;
     }

@@ -150,7 +150,6 @@ void Qp::retire(ReceiveQueue::Slot slot, Completion completion, bool solicited)
 
 void Qp::on_window_closed(RemoteKey key)
 {
-    // One that has been bound again since has another key.
     const auto window =
         std::ranges::find(windows_, key, [](const Window& w) { return w.remote().key; });
     if (window != windows_.end()) window->on_closed();

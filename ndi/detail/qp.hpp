@@ -94,7 +94,6 @@ protected:
 private:
     [[nodiscard]] error_code check(const Request& request, const SgeList& buffers) const;
     [[nodiscard]] error_code check_window(Request& request) const;
-    [[nodiscard]] bool is_closing(const Window& window) const;
     [[nodiscard]] bool has_room_to_complete() const;
     void on_window_closed(RemoteKey key);
     void flush();

@@ -129,11 +129,10 @@ error_code Qp::check_window(Request& request) const
     }
 
     const std::shared_ptr<Region> region = binding.region.lock();
-    const bool allowed = region && &region->domain() == parts_.domain.get() &&
-                         has(region->spec().access, Access::bind_windows) &&
-                         !binding.memory.empty() &&
-                         contains(region->spec().memory, binding.memory) &&
-                         (!window->qp_hook.is_linked() || is_closing(*window));
+    const bool allowed =
+        region && &region->domain() == parts_.domain.get() &&
+        has(region->spec().access, Access::bind_windows) && !binding.memory.empty() &&
+        contains(region->spec().memory, binding.memory) && !window->qp_hook.is_linked();
     if (!allowed) return Status::window_bind;
     try {
         request.remote = {reinterpret_cast<std::uintptr_t>(binding.memory.data()),
@@ -144,22 +143,12 @@ error_code Qp::check_window(Request& request) const
     return {};
 }
 
-/// Whether an invalidate for it is under way here, so that a bind may follow.
-bool Qp::is_closing(const Window& window) const
-{
-    for (std::uint64_t serial = sends_.first(); serial != sends_.end(); ++serial) {
-        const Request& request = sends_[serial];
-        if (request.opcode == Opcode::invalidate && request.remote.key == window.remote().key)
-            return true;
-    }
-    return false;
-}
-
 /// A queue that was made for us counts as part of ours until it is polled, so it cannot overflow.
 bool Qp::has_room_to_complete() const
 {
     const Cq& cq = *parts_.send_cq;
-    const std::size_t receives = parts_.receive_cq == parts_.send_cq ? own_receives_.size() : 0;
+    const std::size_t expected = parts_.srq ? parts_.srq->queue().depth() : own_receives_.size();
+    const std::size_t receives = parts_.receive_cq == parts_.send_cq ? expected : 0;
     return !parts_.owns_cq ||
            cq.size() + sends_.size() - internal_requests_ + receives < cq.capacity();
 }

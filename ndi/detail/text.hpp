@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <memory>
 
 namespace ndcm::ndi::detail {
 
@@ -27,8 +28,8 @@ template <class Number>
 std::optional<Number> to_number(std::string_view text, int base = 10)
 {
     Number value{};
-    const char* const last = text.data() + text.size();
-    const auto [end, error] = std::from_chars(text.data(), last, value, base);
+    const char* const last = std::to_address(text.end());
+    const auto [end, error] = std::from_chars(std::to_address(text.begin()), last, value, base);
     return error == std::errc{} && end == last ? std::optional{value} : std::nullopt;
 }
 

@@ -59,8 +59,9 @@ void BouncePool::grow(const std::shared_ptr<ibv_pd>& pd, std::size_t size)
 {
     const std::size_t total = std::max(size, slab_size);
     Slab slab{std::make_unique<std::byte[]>(total)};
-    slab.region = own(ibv_reg_mr(pd.get(), slab.memory.get(), total, IBV_ACCESS_LOCAL_WRITE),
-                      ibv_dereg_mr, "register a bounce buffer", pd);
+    slab.region =
+        own(ibv_reg_mr(pd.get(), slab.memory.get(), total, unsigned{IBV_ACCESS_LOCAL_WRITE}),
+            ibv_dereg_mr, "register a bounce buffer", pd);
 
     SizeClass& size_class = classes_[class_of(size)];
     size_class.total += total / size;

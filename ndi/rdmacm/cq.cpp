@@ -2,14 +2,14 @@
 
 #include <ndi/rdmacm/qp.hpp>
 
+#include <bit>
+
 namespace ndcm::ndi::rdmacm {
 
-// The device's queue is the larger, so that ours overflows first and surely. A shared one must also
-// hold what the caller did not count: asynchronous requests, and silent ones that we had signalled.
 Cq::Cq(Hardware& hardware, std::size_t capacity, bool shared)
     : detail::Cq{hardware.shared_from_this(), capacity},
       hardware_{hardware},
-      slack_{shared ? 1024U : 2U},
+      shared_{shared},
       cq_{own(ibv_create_cq(hardware.context().get(), device_size(capacity), nullptr,
                             hardware.completion_channel().get(), 0),
               ibv_destroy_cq, "create a completion queue", hardware.completion_channel())}
@@ -24,10 +24,20 @@ Cq::~Cq()
     hardware_.cqs.erase(cq_.get());
 }
 
+/// The device's queue is the larger, so that ours overflows first and surely. A shared one must
+/// also hold what the caller did not count: silent and asynchronous requests.
 int Cq::device_size(std::size_t capacity) const
 {
+    const std::size_t slack = shared_ ? std::bit_ceil(std::max<std::size_t>(reserved_, 1024)) : 2;
     return static_cast<int>(
-        std::min(capacity + slack_, hardware_.capabilities().max_completions + 1));
+        std::min(capacity + slack, hardware_.capabilities().max_completions + 1));
+}
+
+void Cq::reserve(std::size_t entries)
+{
+    reserved_ += entries;
+    if (cq_ && device_size(capacity()) > cq_->cqe)
+        ibv_resize_cq(cq_.get(), device_size(capacity()));
 }
 
 void Cq::grow(std::size_t capacity)

@@ -16,6 +16,10 @@ public:
 
     void collect() override;
 
+    /// Tries to keep room in the device's queue for a QP's silent requests.
+    void reserve(std::size_t entries);
+    void unreserve(std::size_t entries) { reserved_ -= entries; }
+
     /// The device has signalled it.
     void on_event();
 
@@ -29,7 +33,8 @@ private:
     [[nodiscard]] int device_size(std::size_t capacity) const;
 
     Hardware& hardware_;
-    std::size_t slack_;
+    bool shared_;
+    std::size_t reserved_ = 0;
     std::shared_ptr<ibv_cq> cq_;
     Notify armed_ = Notify::errors;
 };

@@ -42,11 +42,13 @@ Qp::Qp(const std::shared_ptr<Device>& device, detail::QpParts parts)
     if (errno = ibv_modify_qp(handle().get(), &init, mask); errno != 0)
         fail_in_verbs("move a QP to INIT");
     hardware().qps[handle()->qp_num] = this;
+    static_cast<Cq&>(*this->parts().send_cq).reserve(sends().depth());
 }
 
 Qp::~Qp()
 {
     stop();
+    static_cast<Cq&>(*parts().send_cq).unreserve(sends().depth());
     hardware().qps.erase(static_cast<std::uint32_t>(identity().qpn));
 }
 
@@ -74,9 +76,8 @@ void Qp::advance()
         if (const Status status = submit_next(sends()[submitted_]); status != Status::success)
             refusal_ = status;
     }
-    if (refusal_ && (submitted_ == sends().first() || unsignalled_ != 0)) {
-        // Behind silent requests, whose end we would never hear of, it cannot wait for its turn.
-        if (submitted_ == sends().first()) retire_oldest(*refusal_, 0);
+    if (refusal_ && submitted_ == sends().first()) {
+        retire_oldest(*refusal_, 0);
         return fail();
     }
 
@@ -98,11 +99,10 @@ Status Qp::submit_next(const Request& request)
     std::optional<ibv_send_wr> work = work_request(request, elements, hardware().is_iwarp());
     if (!work) return Status::window_bind;
 
-    // A device frees a silent request's place only with a later completion.
-    const bool silent = request.options.silent && !request.done && !request.is_local() &&
-                        !is_read && !bounce.in_use() && 2 * (unsignalled_ + 1) < parts().send_depth;
+    // Silent requests too, whose completions the base class drops. Otherwise we could not tell at a
+    // disconnect which of them had arrived, nor when their places and bounce buffers are free.
     work->wr_id = submitted_;
-    if (!silent) work->send_flags |= IBV_SEND_SIGNALED;
+    work->send_flags |= IBV_SEND_SIGNALED;
     if (goes_inline(request, *parts().max_inline)) work->send_flags |= IBV_SEND_INLINE;
 
     ibv_send_wr* refused = nullptr;
@@ -110,7 +110,6 @@ Status Qp::submit_next(const Request& request)
     // Soft-RoCE takes a window's next bind under this key.
     if (request.opcode == Opcode::bind) work->bind_mw.mw->rkey = work->bind_mw.rkey;
 
-    unsignalled_ = silent ? unsignalled_ + 1 : 0;
     reads_ += is_read ? 1 : 0;
     bounced_reads_ += is_read && bounce.in_use() ? 1U : 0U;
     ++submitted_;
@@ -135,9 +134,8 @@ void Qp::on_completion(const ibv_wc& entry)
 void Qp::on_request_done(const ibv_wc& entry)
 {
     if (entry.wr_id < sends().first() || entry.wr_id >= submitted_) return;
-    // The silent ones before it have succeeded, or they would have had an entry.
-    while (sends().first() != entry.wr_id)
-        retire_oldest(has_error_ ? Status::flushed : Status::success, 0);
+    // A device that is failing may pass over requests.
+    while (sends().first() != entry.wr_id) retire_oldest(Status::flushed, 0);
     Status status = status_of(entry);
     // The software drivers report a bad local key as something vaguer.
     const bool vague = (status == Status::flushed || status == Status::local_operation) &&

@@ -45,7 +45,6 @@ private:
     Receives own_receives_;
     std::vector<Bounce> bounces_;
     std::uint64_t submitted_ = 0;   // The first request that the device does not have.
-    std::size_t unsignalled_ = 0;   // In a row.
     std::size_t reads_ = 0;         // That the device has,
     std::size_t bounced_reads_ = 0; // and of those.
     std::optional<Status> refusal_; // Of the next request. It fails when it is the oldest.

@@ -22,7 +22,7 @@ Link::Link(Stack& stack, std::shared_ptr<detail::Device> device, cep::Side side,
       view_{*stack.manager().find(id)},
       socket_{stack.find_socket(view_.path.local)}
 {
-    if (side == cep::Side::active) search_.emplace();
+    if (side == cep::Side::active) search_ = Search{};
     if (search_ && view_.path == standard_path())
         search_ = {.own_port_refused = true, .standard_socket = socket_};
     stack.links[id] = this;

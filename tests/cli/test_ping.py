@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import signal
 
 import pytest
 
@@ -128,6 +129,12 @@ def test_ctrl_c_on_the_client_gives_a_result_and_leaves_the_listener_serving(ndc
     assert server.expect("result")["count"] in (checked, checked + 1)
     assert pinged(ndcm.ping(LOOPBACK, port)) == (10, 64)
     assert "error" not in server.story()
+
+
+def test_a_killed_listener_fails_the_client(endless_ping):
+    server, _, client = endless_ping
+    server.send_signal(signal.SIGKILL)
+    assert "stopped acknowledging" in failure(client)["message"]
 
 
 def test_ctrl_c_on_the_listener_fails_the_client(endless_ping):

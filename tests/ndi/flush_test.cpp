@@ -99,6 +99,17 @@ TEST_CASE("what was delivered before a disconnect succeeds and is reported first
     CHECK(net.runs_dry());
 }
 
+TEST_CASE("silent requests that were delivered leave nothing behind at a disconnect")
+{
+    DataBench net;
+    for (const std::uint64_t context : {1U, 2U, 3U}) posted(net.b.post_receive(context));
+    net.connect();
+    for (int i = 0; i < 3; ++i) posted(net.a.post_send(0, {}, {.silent = true}));
+    for (const std::uint64_t context : {1U, 2U, 3U}) net.succeeds(net.b, context, Opcode::receive);
+    CHECK(net.await([&](auto done) { net.client.async_disconnect(done); }) == error_code{});
+    CHECK(!net.a.completions().poll());
+}
+
 TEST_CASE("the acceptor can answer a message before its accept has ended")
 {
     DataBench net;

@@ -23,6 +23,17 @@ TEST_CASE("a full queue refuses the post, and takes it once there is room")
     net.succeeds(net.a, 5, Opcode::write);
 }
 
+TEST_CASE("unpolled requests leave room in the QP's own queue for its shared receives")
+{
+    DataBench net;
+    const SharedReceiveQueue shared{net.a.domain(), 4};
+    net.a = QueuePair{net.adapter, {.shared_receives = shared, .send_depth = 4}};
+    net.connect();
+    for (int i = 0; i < 4; ++i) posted(net.a.post_write(0, {}, {}));
+    net.io.run_for(20ms);
+    CHECK(net.a.post_write(0, {}, {}) == Errc::queue_full);
+}
+
 TEST_CASE("a request or a queue that makes no sense is refused")
 {
     DataBench net;

@@ -99,22 +99,12 @@ TEST_CASE("a connect that is given up ends once, and the late accept fails clear
     net.io.poll();
     REQUIRE(!net.requested.done());
 
-    SECTION("by its slot")
-    {
-        signal.emit(asio::cancellation_type::terminal);
-    }
-    SECTION("by cancel()")
-    {
-        net.client.cancel();
-    }
-    SECTION("by close()")
-    {
-        net.client.close();
-    }
-    SECTION("by destruction")
-    {
-        net.client = {};
-    }
+    const std::string how = GENERATE("slot", "cancel", "close", "destruction");
+    CAPTURE(how);
+    if (how == "slot") signal.emit(asio::cancellation_type::terminal);
+    if (how == "cancel") net.client.cancel();
+    if (how == "close") net.client.close();
+    if (how == "destruction") net.client = {};
     CHECK(net.await(net.requested) == aborted);
     signal.emit(asio::cancellation_type::terminal);
 

@@ -1,8 +1,20 @@
 // Sends, writes and reads that succeed.
 #include "data_bench.hpp"
 
+#include <boost/asio/buffer.hpp>
+#include <sys/uio.h>
+
 namespace ndcm::tests {
 namespace {
+
+// What would send pointers, or memory that is gone, does not compile.
+static_assert(std::convertible_to<std::string&, Sources> &&
+              !std::convertible_to<std::string, Sources>);
+static_assert(!std::convertible_to<std::array<std::string_view, 2>&, Sources>);
+static_assert(!std::convertible_to<std::array<std::span<char>, 2>&, Sinks>);
+static_assert(!std::convertible_to<std::array<asio::const_buffer, 2>&, Sources>);
+static_assert(!std::convertible_to<std::array<iovec, 2>&, Sinks>);
+static_assert(!std::convertible_to<const std::string&, Sinks>);
 
 TEST_CASE("sends, writes and reads of any size arrive whole, and touch nothing beside")
 {
@@ -124,7 +136,8 @@ TEST_CASE("inline data is copied by the call, whatever its keys")
     std::ranges::fill(message, std::byte{});
     net.succeeds(net.b, 1, Opcode::receive);
     CHECK(same(inbox, pattern(64)));
-    CHECK(net.a.post_send(3, pattern(65), {.inline_data = true}) == Errc::message_too_long);
+    message.resize(65);
+    CHECK(net.a.post_send(3, message, {.inline_data = true}) == Errc::message_too_long);
 }
 
 TEST_CASE("immediate data comes with a send, or with a write that takes a receive")

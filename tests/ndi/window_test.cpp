@@ -53,10 +53,10 @@ TEST_CASE("a window opens its part of a region, under a new key each time")
                           Access::remote_read) == Status::window_bind);
 
     posted(net.b.post_invalidate(11, *net.window));
+    net.succeeds(net.b, 11, Opcode::invalidate);
     posted(
         net.b.post_bind(12, *net.window, net.memory.region, net.memory.part(100, 100), everything));
     CHECK(net.window->remote().key != first.key);
-    net.succeeds(net.b, 11, Opcode::invalidate);
     net.succeeds(net.b, 12, Opcode::bind);
 
     Data echo(100);
@@ -92,6 +92,21 @@ TEST_CASE("a window's key is dead however the window was closed")
     }
     if (how == "window goes") net.window.reset();
     if (how == "region goes") net.memory.region = {};
+    net.check_write_is_refused(stale);
+}
+
+TEST_CASE("a window whose invalidate is stuck cannot move on, and still closes with its region")
+{
+    WindowBench net;
+    if (!net.has_windows()) return;
+    const RemoteAddress stale = net.bind();
+    Registered other{net.b, Data(100), Access::bind_windows};
+    posted(net.b.post_send(11)); // The peer has no receive.
+    posted(net.b.post_invalidate(12, *net.window));
+    CHECK(net.b.post_bind(13, *net.window, other.region, other.all(), everything) ==
+          Status::window_bind);
+    CHECK(net.memory.region.has_windows());
+    net.memory.region = {};
     net.check_write_is_refused(stale);
 }
 
