@@ -5,6 +5,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+// Defined only under a sanitizer.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" [[gnu::weak]] void __sanitizer_set_death_callback(void (*)());
+
 namespace ndcm::tests {
 namespace {
 
@@ -31,6 +35,8 @@ void check_arrives(DataBench& net, cep::Bytes bytes)
 std::unique_ptr<Mapping> highest_page()
 {
     for (const unsigned bits : {56U, 52U, 48U, 47U, 39U}) {
+        if (bits > 47 && __sanitizer_set_death_callback != nullptr)
+            continue; // It has no shadow there.
         for (std::uintptr_t below = 1; below <= 1U << 20U; below += 1 + below / 64) {
             auto* address = reinterpret_cast<std::byte*>((std::uintptr_t{1} << bits) -
                                                          below * page); // NOLINT(*-int-to-ptr)
