@@ -7,6 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <future>
+
 namespace ndcm::tests {
 namespace {
 
@@ -16,33 +18,25 @@ Failure registering(DataBench& net, ConstBuffer memory, Access access,
     return thrown_by([&] { const MemoryRegion region{net.a.domain(), memory, access, start}; });
 }
 
-/// Holds this thread to a limit on locked memory, as root too.
-class MemlockLimit {
-public:
-    explicit MemlockLimit(rlim_t bytes)
-    {
-        getrlimit(RLIMIT_MEMLOCK, &old_limit_);
-        syscall(SYS_capget, &header_, old_rights_.data());
-        auto rights = old_rights_;
-        rights[0].effective &= ~(1U << CAP_IPC_LOCK);
-        const rlimit limit{bytes, old_limit_.rlim_max};
-        REQUIRE(syscall(SYS_capset, &header_, rights.data()) == 0);
-        REQUIRE(setrlimit(RLIMIT_MEMLOCK, &limit) == 0);
-    }
-    MemlockLimit(const MemlockLimit&) = delete;
-    MemlockLimit& operator=(const MemlockLimit&) = delete;
+/// The same with 64 KiB of locked memory, as root too. The privilege is dropped on another thread,
+/// because librdmacm's descriptors refuse a thread whose credentials have ever changed.
+Failure registering_under_limit(DataBench& net, ConstBuffer memory)
+{
+    rlimit old{};
+    getrlimit(RLIMIT_MEMLOCK, &old);
+    const rlimit limit{64U << 10U, old.rlim_max};
+    REQUIRE(setrlimit(RLIMIT_MEMLOCK, &limit) == 0);
 
-    ~MemlockLimit()
-    {
-        syscall(SYS_capset, &header_, old_rights_.data());
-        setrlimit(RLIMIT_MEMLOCK, &old_limit_);
-    }
-
-private:
-    __user_cap_header_struct header_{_LINUX_CAPABILITY_VERSION_3, 0};
-    std::array<__user_cap_data_struct, 2> old_rights_{};
-    rlimit old_limit_{};
-};
+    auto unprivileged = std::async(std::launch::async, [&] {
+        __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+        const std::array<__user_cap_data_struct, 2> no_rights{};
+        syscall(SYS_capset, &header, no_rights.data());
+        return registering(net, memory, everything);
+    });
+    unprivileged.wait();
+    setrlimit(RLIMIT_MEMLOCK, &old);
+    return unprivileged.get();
+}
 
 TEST_CASE("a wrong remote key, domain, bound or right is refused, and no byte changes")
 {
@@ -169,9 +163,8 @@ TEST_CASE("a region reaches past 4 GiB, or names the limit that stops it")
     const Mapping memory{offset + 100'000};
     if (net.can.pins_memory) {
         // So that a device without a limit of its own does not pin it all.
-        const MemlockLimit limit{64U << 10U};
         const bool too_large = memory.bytes.size() > net.can.max_region;
-        CHECK_THAT(registering(net, memory.bytes, everything).message,
+        CHECK_THAT(registering_under_limit(net, memory.bytes).message,
                    mentions(too_large
                                 ? "limit for one region is " + std::to_string(net.can.max_region)
                                 : "RLIMIT_MEMLOCK"));
@@ -194,8 +187,7 @@ TEST_CASE("the limit on locked memory is named, with its value")
 {
     DataBench net;
     const Data memory(1U << 20U);
-    const MemlockLimit limit{64U << 10U};
-    const Failure failure = registering(net, memory, Access::none);
+    const Failure failure = registering_under_limit(net, memory);
     CHECK(failure.code == (net.can.pins_memory ? Errc::locked_memory_limit : error_code{}));
     if (net.can.pins_memory) CHECK_THAT(failure.message, mentions("RLIMIT_MEMLOCK allows 64 KiB"));
 }

@@ -34,10 +34,12 @@ void check_arrives(DataBench& net, cep::Bytes bytes)
 /// The highest free page, in an address space of 57 bits or of 48.
 std::unique_ptr<Mapping> highest_page()
 {
+    // A sanitizer's shadow ends just below 47 bits.
+    const bool sanitized = __sanitizer_set_death_callback != nullptr;
     for (const unsigned bits : {56U, 52U, 48U, 47U, 39U}) {
-        if (bits > 47 && __sanitizer_set_death_callback != nullptr)
-            continue; // It has no shadow there.
-        for (std::uintptr_t below = 1; below <= 1U << 20U; below += 1 + below / 64) {
+        if (sanitized && bits > 47) continue;
+        for (std::uintptr_t below = sanitized ? 2 : 1; below <= 1U << 20U;
+             below += 1 + below / 64) {
             auto* address = reinterpret_cast<std::byte*>((std::uintptr_t{1} << bits) -
                                                          below * page); // NOLINT(*-int-to-ptr)
             if (auto mapping = std::make_unique<Mapping>(address, page); !mapping->bytes.empty())
