@@ -35,8 +35,8 @@ template <class... Results, class Token, class Start, class... Args>
 auto initiate(Token&& token, Start* start, Args... args)
 {
     return boost::asio::async_initiate<Token, void(error_code, Results...)>(
-        [start](Handler<Results...> handler, Args... arguments) {
-            start(std::move(arguments)..., std::move(handler));
+        [start](Handler<Results...> handler, auto&&... arguments) {
+            start(std::forward<decltype(arguments)>(arguments)..., std::move(handler));
         },
         token, std::move(args)...);
 }

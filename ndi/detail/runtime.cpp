@@ -144,6 +144,7 @@ Hold::Hold(Runtime& runtime) : runtime_{runtime}
     if (runtime_.holds_++ == 0) runtime_.on_activity_changed();
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): with no hold left, waits are only cancelled.
 Hold::~Hold()
 {
     if (--runtime_.holds_ == 0) runtime_.on_activity_changed();
