@@ -40,8 +40,8 @@ std::unique_ptr<Mapping> highest_page()
         if (sanitized && bits > 47) continue;
         for (std::uintptr_t below = sanitized ? 2 : 1; below <= 1U << 20U;
              below += 1 + below / 64) {
-            auto* address = reinterpret_cast<std::byte*>((std::uintptr_t{1} << bits) -
-                                                         below * page); // NOLINT(*-int-to-ptr)
+            const std::uintptr_t number = (std::uintptr_t{1} << bits) - below * page;
+            auto* address = reinterpret_cast<std::byte*>(number); // NOLINT(*-int-to-ptr)
             if (auto mapping = std::make_unique<Mapping>(address, page); !mapping->bytes.empty())
                 return mapping;
         }
