@@ -149,6 +149,10 @@ void Endpoint::absorb(const Input& input)
                    [&](const Accept& call) {
                        absorb_offer(call.qp, lowered(call.depths, peer_.depths), call.data);
                    },
+                   [&](Complete call) {
+                       if (settings_.handshake != Handshake::iwarp)
+                           set_depths(lowered(peer_.depths, {.init_depth = call.init_depth}));
+                   },
                    [&](const Reject& call) { own_data_ = PrivateData{call.data}; },
                    [&](QpFailed report) { qp_failure_ = report.reason; },
                    [&](const Req& req) {
@@ -191,7 +195,7 @@ void Endpoint::absorb_peer(const LocalQp& qp, Depths wish, std::uint8_t rnr_retr
     peer_.data = from_peer(data);
     qp_.dest_qpn = qp.qpn;
     qp_.sq_psn = qp.psn;
-    qp_.rnr_retry = std::min(rnr_retry, settings_.rnr_retry);
+    qp_.rnr_retry = std::min(rnr_retry, qp.srq ? max_retries : settings_.rnr_retry);
 }
 
 void Endpoint::set_depths(Depths depths)

@@ -21,8 +21,10 @@ struct Settings {
     std::uint8_t traffic_class = 0; ///< The active side's value binds both.
     TimeoutCode ack_timeout{17};    ///< 537 ms. The active side's value binds both.
     std::uint8_t retry_count = 7;   ///< 0 to 7. The active side's value binds both.
-    std::uint8_t rnr_retry = 7;     ///< 0 to 7, and 7 is for ever. The lower of the sides' holds.
-    RnrTimer min_rnr_timer{12};     ///< 0.64 ms: how long the peer waits when we have no receive.
+    /// 0 to 7, and 7 is for ever. The lower of the sides' holds, but a peer whose QP has a shared
+    /// receive queue dictates it: others' traffic can empty that queue.
+    std::uint8_t rnr_retry = 7;
+    RnrTimer min_rnr_timer{12}; ///< 0.64 ms: how long the peer waits when we have no receive.
 };
 
 /// Call: ask the peer for a connection. `depths` is a wish, and is lowered rather than refused.
@@ -40,7 +42,10 @@ struct Accept {
 };
 
 /// Call: take the reply.
-struct Complete {};
+struct Complete {
+    /// Lowers our own init_depth further, which never harms the peer. Ignored on iWARP.
+    std::uint32_t init_depth = max_depth;
+};
 
 /// Call: refuse the request or the reply. On iWARP, refusing the reply is a disconnect.
 struct Reject {

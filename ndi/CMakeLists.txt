@@ -46,6 +46,7 @@ ndcm_library(ndi
     detail/qp.cpp
     detail/qp_post.cpp
     detail/runtime.cpp
+    detail/srq.cpp
     detail/work.cpp
     detail/workers.cpp
     roce/capture.cpp

@@ -14,7 +14,7 @@ enum class Access : std::uint8_t {
     /// Reads may fill it on any adapter. Includes local_write, and on iWARP also remote_write,
     /// which its hardware demands for that.
     read_sink = 1U << 3U,
-    bind_windows = 1U << 4U, ///< Windows may be bound to it. Includes local_write.
+    bind_windows = 1U << 4U, ///< Windows may be bound to it; writable ones need local_write too.
     /// The device may store incoming bytes in any order, so only a completion shows that they are
     /// all there. It is passed on; a device that gains nothing from it ignores it.
     relaxed_ordering = 1U << 5U,

@@ -52,6 +52,13 @@ void CompletionQueue::resize(std::size_t capacity)
     core_->resize(capacity);
 }
 
+std::size_t CompletionQueue::size() const
+{
+    const auto held = core_->runtime().lock();
+    core_->collect();
+    return core_->size();
+}
+
 std::size_t CompletionQueue::capacity() const
 {
     const auto held = core_->runtime().lock();

@@ -43,7 +43,10 @@ public:
     /// @throws Error if they would not fit, or with Errc::not_supported.
     void resize(std::size_t capacity);
 
-    /// How many completions it can hold.
+    /// How many completions it holds now.
+    [[nodiscard]] std::size_t size() const;
+
+    /// How many it can hold.
     [[nodiscard]] std::size_t capacity() const;
 
     /// The executor that its operations complete on.

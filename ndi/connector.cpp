@@ -67,9 +67,11 @@ void Connector::start_connect(const Self& self, Peer peer, Depths depths, Data d
     });
 }
 
-void Connector::start_complete(const Self& self, Done done)
+void Connector::start_complete(const Self& self, std::uint32_t init_depth, Done done)
 {
-    start(self, std::move(done), std::mem_fn(&Connection::complete));
+    start(self, std::move(done), [&](Connection& connection, const auto& completion) {
+        connection.complete({init_depth}, completion);
+    });
 }
 
 void Connector::start_accept(const Self& self, Depths depths, const Data& data, Done done)

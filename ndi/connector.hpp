@@ -52,7 +52,8 @@ public:
     /// Closes.
     ~Connector() { close(); }
 
-    /// Connects from `source`, rather than from where the route leaves. Port 0 means any.
+    /// Connects from `source`, rather than from where the route leaves. Port 0 means any. So, on
+    /// rdmacm, does the port of one of this context's listeners, which the kernel will not share.
     /// @throws Error as Adapter's constructor does, or with Errc::wrong_state after a connect.
     void bind(const Address& source);
 
@@ -86,7 +87,14 @@ public:
     template <TokenFor Token = DefaultToken>
     auto async_complete(Token&& token = {})
     {
-        return detail::initiate(std::forward<Token>(token), &start_complete, self());
+        return async_complete_with(cep::max_depth, std::forward<Token>(token));
+    }
+
+    /// The same, and first lowers our own init_depth to at most `init_depth`, except on iWARP.
+    template <TokenFor Token = DefaultToken>
+    auto async_complete_with(std::uint32_t init_depth, Token&& token = {})
+    {
+        return detail::initiate(std::forward<Token>(token), &start_complete, self(), init_depth);
     }
 
     /// Accepts the request, and ends when the initiator has completed.
@@ -174,7 +182,7 @@ private:
     static Data copy(Bytes data);
     static void start_connect(const Self& self, Peer peer, Depths depths, Data data, bool complete,
                               Done done);
-    static void start_complete(const Self& self, Done done);
+    static void start_complete(const Self& self, std::uint32_t init_depth, Done done);
     static void start_accept(const Self& self, Depths depths, const Data& data, Done done);
     static void start_disconnect(const Self& self, Done done);
     static void start_wait(const Self& self, Done done);

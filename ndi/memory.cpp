@@ -52,7 +52,7 @@ void check(const detail::RegionSpec& spec, const Capabilities& can)
 
 } // namespace
 
-ProtectionDomain::ProtectionDomain(const Adapter& adapter)
+ProtectionDomain::ProtectionDomain(const Adapter& adapter) : executor_{adapter.get_executor()}
 {
     detail::Nic& nic = *Handles::core(adapter)->nic();
     const auto held = nic.runtime().lock();
@@ -63,13 +63,13 @@ ProtectionDomain ProtectionDomain::default_of(const Adapter& adapter)
 {
     detail::Nic& nic = *Handles::core(adapter)->nic();
     const auto held = nic.runtime().lock();
-    return ProtectionDomain{nic.runtime().share(nic.default_domain())};
+    return {adapter.get_executor(), nic.runtime().share(nic.default_domain())};
 }
 
 MemoryRegion::MemoryRegion(const ProtectionDomain& domain, ConstBuffer memory, Access access,
                            std::optional<std::uint64_t> remote_start)
 {
-    if (has(access, Access::remote_write | Access::read_sink | Access::bind_windows))
+    if (has(access, Access::remote_write | Access::read_sink))
         access = access | Access::local_write;
     const detail::RegionSpec spec{.memory = detail::writable(memory.bytes),
                                   .access = access,
@@ -113,6 +113,12 @@ RemoteAddress MemoryWindow::remote() const
 {
     const auto held = core_->domain().runtime().lock();
     return core_->remote();
+}
+
+bool MemoryWindow::is_open() const
+{
+    const auto held = core_->domain().runtime().lock();
+    return core_->qp_hook.is_linked();
 }
 
 } // namespace ndcm::ndi

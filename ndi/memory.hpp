@@ -24,12 +24,21 @@ public:
     [[nodiscard]] static ProtectionDomain default_of(const Adapter& adapter);
 
     /// Whether they are the same domain.
-    friend bool operator==(const ProtectionDomain&, const ProtectionDomain&) = default;
+    friend bool operator==(const ProtectionDomain& a, const ProtectionDomain& b)
+    {
+        return a.core_ == b.core_;
+    }
+
+    /// The executor of the adapter that it came from.
+    [[nodiscard]] const Executor& get_executor() const { return executor_; }
 
 private:
     friend detail::Handles;
-    explicit ProtectionDomain(std::shared_ptr<detail::Domain> core) : core_{std::move(core)} {}
+    ProtectionDomain(Executor executor, std::shared_ptr<detail::Domain> core)
+        : executor_{std::move(executor)}, core_{std::move(core)}
+    {}
 
+    Executor executor_;
     std::shared_ptr<detail::Domain> core_;
 };
 
@@ -86,6 +95,9 @@ public:
     /// Its first byte and its key, which each bind changes. They are known as soon as the bind is
     /// posted, so the very next send can carry them.
     [[nodiscard]] RemoteAddress remote() const;
+
+    /// Whether a bind was posted, and the window is not yet known to have closed.
+    [[nodiscard]] bool is_open() const;
 
 private:
     friend detail::Handles;

@@ -45,7 +45,7 @@ struct Options {
     /// How often it then tries again, 0 to 7. The initiator's value holds for both.
     std::optional<std::uint8_t> retry_count;
     /// How often a send is repeated when no receive awaits it, 0 to 7, where 7 is for ever. The
-    /// lower of the two sides' values holds.
+    /// lower of the two sides' values holds, but towards a shared receive queue, that side's.
     std::optional<std::uint8_t> rnr_retry;
     /// How long the peer should wait between those.
     std::optional<cep::Duration> rnr_timer;

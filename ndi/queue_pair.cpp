@@ -29,7 +29,8 @@ detail::QpParts parts_of(const QueuePairOptions& options)
             .receive_depth = options.receive_depth,
             .max_buffers = options.max_buffers,
             .max_inline = options.max_inline,
-            .context = options.context};
+            .context = options.context,
+            .outlives_refusal = options.outlives_refusal};
 }
 
 error_code post(detail::Qp& qp, Request request, const SgeList& buffers)
@@ -164,6 +165,12 @@ void QueuePair::flush()
     core_->fail();
 }
 
+void QueuePair::set_context(std::uint64_t context)
+{
+    const auto held = core_->runtime().lock();
+    core_->set_context(context);
+}
+
 cep::Qpn QueuePair::number() const
 {
     return core_->identity().qpn;
@@ -178,7 +185,8 @@ cep::QpAttributes QueuePair::query() const
 ProtectionDomain QueuePair::domain() const
 {
     const auto held = core_->runtime().lock();
-    return Handles::make<ProtectionDomain>(core_->runtime().share(ours(core_->parts().domain)));
+    return Handles::make<ProtectionDomain>(executor_,
+                                           core_->runtime().share(ours(core_->parts().domain)));
 }
 
 CompletionQueue QueuePair::completions() const

@@ -28,6 +28,10 @@ struct QueuePairOptions {
     std::size_t max_buffers = 4;           ///< In one request, not counting empty ones.
     std::optional<std::size_t> max_inline; ///< Bytes. By default 64, or the adapter's limit.
     std::uint64_t context = 0;             ///< Comes back in each completion.
+
+    /// Leaves it as it was, receives and all, when a handshake ends before it has left INIT, so
+    /// that another connector can try with it. By default, and always on iWARP, it is flushed.
+    bool outlives_refusal = false;
 };
 
 /// A reliable-connected queue pair. It starts in INIT, serves one connection, and is moved by the
@@ -124,6 +128,9 @@ public:
     /// Moves it to the error state for good, which ends its connection. When this returns, every
     /// request has completed, and its buffers are free.
     void flush();
+
+    /// Changes QueuePairOptions::context, for the requests that complete from now on.
+    void set_context(std::uint64_t context);
 
     /// The QP's number.
     [[nodiscard]] cep::Qpn number() const;

@@ -1,13 +1,15 @@
 #include <ndi/shared_receive_queue.hpp>
 
+#include <ndi/detail/asio_operation.hpp>
 #include <ndi/detail/failure.hpp>
 #include <ndi/detail/handles.hpp>
-#include <ndi/detail/qp.hpp>
+#include <ndi/detail/srq.hpp>
 
 namespace ndcm::ndi {
 
 SharedReceiveQueue::SharedReceiveQueue(const ProtectionDomain& domain, std::size_t depth,
                                        std::size_t max_buffers)
+    : executor_{domain.get_executor()}
 {
     detail::Domain& owner = *detail::Handles::core(domain);
     const Capabilities& can = owner.nic()->capabilities();
@@ -25,6 +27,32 @@ error_code SharedReceiveQueue::post_receive(std::uint64_t context, const Sinks& 
     const detail::SgeList list{buffers.list()};
     const auto held = core_->domain().runtime().lock();
     return core_->post({.context = context}, list);
+}
+
+void SharedReceiveQueue::start_wait(const SharedReceiveQueue& self, std::size_t count,
+                                    detail::Handler<> done)
+{
+    detail::Runtime& runtime = self.core_->domain().runtime();
+    const auto held = runtime.lock();
+    self.core_->wait_below(count, make_pending(runtime, self.executor_, std::move(done)));
+}
+
+void SharedReceiveQueue::cancel()
+{
+    const auto held = core_->domain().runtime().lock();
+    core_->cancel();
+}
+
+void SharedReceiveQueue::resize(std::size_t depth)
+{
+    const auto held = core_->domain().runtime().lock();
+    core_->resize(depth);
+}
+
+std::size_t SharedReceiveQueue::size() const
+{
+    const auto held = core_->domain().runtime().lock();
+    return core_->size();
 }
 
 } // namespace ndcm::ndi

@@ -20,8 +20,33 @@ public:
     /// As QueuePair::post_receive().
     [[nodiscard]] error_code post_receive(std::uint64_t context, const Sinks& buffers = {});
 
+    /// Waits until fewer than `count` receives are posted, or the device is removed. It ends at
+    /// once if that is so already. Cancelling it changes nothing.
+    template <TokenFor Token = DefaultToken>
+    auto async_wait_below(std::size_t count, Token&& token = {})
+    {
+        return detail::initiate(std::forward<Token>(token), &start_wait, *this, count);
+    }
+
+    /// Cancels every pending wait.
+    void cancel();
+
+    /// Changes the depth, and keeps the receives. The completion queues do not grow with it.
+    /// @throws Error if they would not fit, or with Errc::not_supported if the device cannot grow.
+    void resize(std::size_t depth);
+
+    /// How many receives are posted and have not completed.
+    [[nodiscard]] std::size_t size() const;
+
+    /// The executor that its operations complete on.
+    [[nodiscard]] const Executor& get_executor() const { return executor_; }
+
 private:
     friend detail::Handles;
+    static void start_wait(const SharedReceiveQueue& self, std::size_t count,
+                           detail::Handler<> done);
+
+    Executor executor_;
     std::shared_ptr<detail::Srq> core_;
 };
 

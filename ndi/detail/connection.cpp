@@ -123,14 +123,14 @@ cep::Path Connection::ends() const
 
 // The handshake
 
-void Connection::complete(const Pending<>& done)
+void Connection::complete(cep::Complete call, const Pending<>& done)
 {
     if (state() == State::closed && phase_ == Phase::complete && !closed_)
         return finish(done, explain_ending(*link_, phase_, {}));
     if (state() != State::rep_rcvd) return finish(done, refusal("complete"));
 
     begin_handshake(done);
-    give(cep::Complete{});
+    give(call);
 }
 
 void Connection::accept(cep::Depths depths, cep::Bytes data, const Pending<>& done)

@@ -29,7 +29,7 @@ public:
     /// Attaches what `make` gives, as soon as the device is known.
     void attach_made_by(std::function<std::shared_ptr<Qp>(Device&)> make);
     void connect(Request request, const Pending<>& done);
-    void complete(const Pending<>& done);
+    void complete(cep::Complete call, const Pending<>& done);
     void accept(cep::Depths depths, cep::Bytes data, const Pending<>& done);
     void reject(cep::Bytes data);
     void disconnect(const Pending<>& done);

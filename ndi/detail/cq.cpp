@@ -9,11 +9,6 @@ Cq::Cq(std::shared_ptr<Nic> nic, std::size_t capacity)
     : nic_{std::move(nic)}, entries_{capacity}, fail_qps_soon_{runtime(), [this] { fail_qps(); }}
 {}
 
-Cq::~Cq()
-{
-    cancel();
-}
-
 void Cq::check_usable() const
 {
     if (error_)
@@ -64,12 +59,7 @@ void Cq::resize(std::size_t capacity)
 void Cq::wait(Notify kind, const Pending<>& done)
 {
     if (kind == Notify::solicited && !nic_->capabilities().tells_solicited) kind = Notify::any;
-    waiters_.push_back({kind, done});
-    done->on_cancel(Cancel::harmless, [this, operation = done.get()] {
-        operation->finish(aborted());
-        std::erase_if(waiters_,
-                      [&](const Waiter& waiter) { return waiter.done.get() == operation; });
-    });
+    waiters_.add(kind, done);
     // In this order, so that no completion falls between the two.
     arm();
     collect();
@@ -78,17 +68,11 @@ void Cq::wait(Notify kind, const Pending<>& done)
 
 void Cq::wake()
 {
-    std::erase_if(waiters_, [&](const Waiter& waiter) {
-        const bool ready = error_ || (waiter.kind == Notify::any && !entries_.empty()) ||
-                           (waiter.kind == Notify::solicited && has_solicited_);
-        if (ready) waiter.done->finish(error_);
-        return ready;
-    });
-}
-
-void Cq::cancel()
-{
-    for (const Waiter& waiter : std::exchange(waiters_, {})) waiter.done->finish(aborted());
+    const auto holds = [&](Notify kind) {
+        return error_ || (kind == Notify::any && !entries_.empty()) ||
+               (kind == Notify::solicited && has_solicited_);
+    };
+    waiters_.finish_if(holds, error_);
 }
 
 void Cq::add_interest()
@@ -98,7 +82,7 @@ void Cq::add_interest()
 
 bool Cq::wants_every_completion() const
 {
-    return interest_ != 0 || std::ranges::count(waiters_, Notify::any, &Waiter::kind) != 0;
+    return interest_ != 0 || waiters_.waits_for(Notify::any);
 }
 
 void Cq::suspect_solicited()

@@ -2,7 +2,7 @@
 
 #include <ndi/completion.hpp>
 #include <ndi/detail/nic.hpp>
-#include <ndi/detail/operation.hpp>
+#include <ndi/detail/wait_list.hpp>
 #include <ndi/notify.hpp>
 
 #include <boost/circular_buffer.hpp>
@@ -17,7 +17,7 @@ class Qp;
 /// it. So overflow, waiting and flushing behave alike, and asynchronous requests can pass it by.
 class Cq : Pinned {
 public:
-    virtual ~Cq();
+    virtual ~Cq() = default;
 
     [[nodiscard]] const std::shared_ptr<Nic>& nic() const { return nic_; }
     [[nodiscard]] Runtime& runtime() const { return nic_->runtime(); }
@@ -27,7 +27,7 @@ public:
     // As CompletionQueue's
     std::size_t poll(std::span<Completion> out);
     void wait(Notify kind, const Pending<>& done);
-    void cancel();
+    void cancel() { waiters_.cancel(); }
     void resize(std::size_t capacity);
 
     // For its QPs
@@ -59,11 +59,6 @@ protected:
     virtual void grow(std::size_t /*capacity*/) {}
 
 private:
-    struct Waiter {
-        Notify kind;
-        Pending<> done;
-    };
-
     void wake();
     void fail_qps();
 
@@ -73,7 +68,7 @@ private:
     error_code error_;
     bool overflow_unreported_ = false;
     std::size_t interest_ = 0;
-    std::vector<Waiter> waiters_;
+    WaitList<Notify> waiters_;
     std::unordered_set<Qp*> qps_;
     Timer fail_qps_soon_;
 };

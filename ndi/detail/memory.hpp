@@ -126,22 +126,4 @@ private:
     WindowList<&Window::region_hook> windows_;
 };
 
-class Srq : public InDomain {
-public:
-    Srq(Domain& domain, std::size_t depth, std::size_t max_buffers)
-        : InDomain{domain}, queue_{depth, max_buffers}
-    {}
-    virtual ~Srq() = default;
-
-    [[nodiscard]] ReceiveQueue& queue() { return queue_; }
-    [[nodiscard]] error_code post(Receive receive, const SgeList& buffers);
-
-protected:
-    /// Hands a receive that was just pushed to the device, if the fabric has one.
-    virtual error_code submit(ReceiveQueue::Slot) { return {}; }
-
-private:
-    ReceiveQueue queue_;
-};
-
 } // namespace ndcm::ndi::detail

@@ -55,11 +55,13 @@ Qp::Qp(std::shared_ptr<Device> device, QpParts parts)
     parts_.send_cq->check_usable();
     parts_.receive_cq->add(*this);
     parts_.send_cq->add(*this);
+    if (parts_.srq) parts_.srq->add(*parts_.receive_cq);
 }
 
 Qp::~Qp()
 {
     if (!parts_.domain) return;
+    if (parts_.srq) parts_.srq->remove(*parts_.receive_cq);
     parts_.send_cq->remove(*this);
     parts_.receive_cq->remove(*this);
 }
@@ -75,6 +77,13 @@ void Qp::join(const std::shared_ptr<Link>& link)
 {
     link_ = link;
     used_ = true;
+}
+
+void Qp::leave()
+{
+    if (!parts_.outlives_refusal || init_depth_) return stop();
+    link_.reset();
+    used_ = false;
 }
 
 void Qp::report(const cep::Input& input)
@@ -146,6 +155,7 @@ void Qp::retire(ReceiveQueue::Slot slot, Completion completion, bool solicited)
     } else {
         parts_.receive_cq->push(completion, solicited);
     }
+    if (parts_.srq) parts_.srq->on_receive_done();
 }
 
 void Qp::on_window_closed(RemoteKey key)

@@ -2,7 +2,7 @@
 
 #include <cep/endpoint.hpp>
 #include <ndi/detail/cq.hpp>
-#include <ndi/detail/memory.hpp>
+#include <ndi/detail/srq.hpp>
 
 namespace ndcm::ndi::detail {
 
@@ -20,6 +20,7 @@ struct QpParts {
     std::size_t max_buffers = 0;
     std::optional<std::size_t> max_inline;
     std::uint64_t context = 0;
+    bool outlives_refusal = false;
     bool owns_cq = false; // Its send_cq was made for it.
 };
 
@@ -48,8 +49,11 @@ public:
     [[nodiscard]] error_code post(Request request, const SgeList& buffers);
     [[nodiscard]] error_code post(Receive receive, const SgeList& buffers);
 
-    /// A QP serves one Link in its life.
+    void set_context(std::uint64_t context) { parts_.context = context; }
+
+    /// A QP serves one Link in its life, not counting refusals that it outlives.
     void join(const std::shared_ptr<Link>& link);
+    void leave();
     [[nodiscard]] bool was_used() const { return used_; }
 
     /// It can send from now on.

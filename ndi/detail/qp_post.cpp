@@ -129,10 +129,13 @@ error_code Qp::check_window(Request& request) const
     }
 
     const std::shared_ptr<Region> region = binding.region.lock();
-    const bool allowed =
-        region && &region->domain() == parts_.domain.get() &&
-        has(region->spec().access, Access::bind_windows) && !binding.memory.empty() &&
-        contains(region->spec().memory, binding.memory) && !window->qp_hook.is_linked();
+    const bool allowed = region && &region->domain() == parts_.domain.get() &&
+                         has(region->spec().access, Access::bind_windows) &&
+                         (has(region->spec().access, Access::local_write) ||
+                          !has(binding.access, Access::remote_write)) &&
+                         !binding.memory.empty() &&
+                         contains(region->spec().memory, binding.memory) &&
+                         !window->qp_hook.is_linked();
     if (!allowed) return Status::window_bind;
     try {
         request.remote = {reinterpret_cast<std::uintptr_t>(binding.memory.data()),

@@ -65,6 +65,22 @@ ReceiveQueue::ReceiveQueue(std::size_t depth, std::size_t max_buffers)
     free_.reserve(depth);
 }
 
+void ReceiveQueue::resize(std::size_t depth)
+{
+    const std::size_t room = std::max(depth, slots_.size());
+    auto elements = std::make_unique_for_overwrite<Sge[]>(room * max_buffers_);
+    slots_.reserve(room);
+    free_.reserve(room);
+    waiting_.set_capacity(depth);
+
+    Sge* place = elements.get();
+    for (Receive& receive : slots_) {
+        receive.buffers = {place, std::ranges::copy(receive.buffers, place).out};
+        place += max_buffers_;
+    }
+    elements_ = std::move(elements);
+}
+
 error_code ReceiveQueue::check(const SgeList& buffers) const
 {
     if (buffers.error) return buffers.error;

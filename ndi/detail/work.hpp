@@ -137,6 +137,9 @@ public:
     [[nodiscard]] std::size_t size() const { return slots_.size() - free_.size(); }
     [[nodiscard]] const Receive& operator[](Slot slot) const { return slots_[slot]; }
 
+    /// `depth` must be at least size(). Slots keep their numbers.
+    void resize(std::size_t depth);
+
     /// Why `buffers` cannot be pushed, if so.
     [[nodiscard]] error_code check(const SgeList& buffers) const;
     Slot push(Receive receive, const SgeList& buffers);

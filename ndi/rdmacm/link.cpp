@@ -44,9 +44,14 @@ cep::Depths peer_depths(const Event& event)
 }
 
 /// The PSNs stay with the kernel, which gives them to the QP moves.
+cep::LocalQp peer_qp(const Event& event)
+{
+    return {.qpn = cep::Qpn{event.param.qp_num}, .srq = event.param.srq != 0};
+}
+
 cep::Rep reply_in(const Event& event)
 {
-    return {.qp = {cep::Qpn{event.param.qp_num}},
+    return {.qp = peer_qp(event),
             .depths = peer_depths(event),
             .rnr_retry = event.param.rnr_retry_count,
             .data = event.data.bytes()};
@@ -146,7 +151,7 @@ void Link::on_route_resolved()
 
 void Link::on_request(const Event& event)
 {
-    receive(cep::Req{.qp = {cep::Qpn{event.param.qp_num}},
+    receive(cep::Req{.qp = peer_qp(event),
                      .depths = peer_depths(event),
                      .mtu = path_mtu(),
                      .retry_count = event.param.retry_count,
@@ -201,7 +206,7 @@ cep::Mtu Link::path_mtu() const
 void Link::move_qp(const cep::QpAttributes& attributes)
 {
     if (attributes.state == cep::QpState::error) {
-        qp().stop();
+        hardware_.is_iwarp() ? qp().stop() : qp().leave();
         return on_moved(attributes.state);
     }
     // The active side's INIT needs the path, and waits until that is found.

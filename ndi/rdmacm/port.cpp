@@ -40,6 +40,7 @@ Port::Port(Provider& provider, const Address& address, const Options& options)
         if (errno == EADDRINUSE) throw Error{detail::port_in_use(address)};
         detail::fail_with_errno("listen on " + address.to_string());
     }
+    provider.ports.insert(address_);
 }
 
 Id Port::bind_next(const Address& address)

@@ -9,6 +9,7 @@ namespace ndcm::ndi::rdmacm {
 class Port final : public detail::Port, Dependent {
 public:
     Port(Provider& provider, const Address& address, const Options& options);
+    ~Port() override { provider_.ports.erase(address_); }
 
     [[nodiscard]] Address address() const override { return address_; }
     std::shared_ptr<detail::Link> take_request() override;

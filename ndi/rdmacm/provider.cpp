@@ -111,7 +111,12 @@ std::shared_ptr<detail::Link> Device::create_link(std::uint16_t source_port, con
     if (options.ack_timeout)
         set_option(id, RDMA_OPTION_ID_ACK_TIMEOUT,
                    static_cast<std::uint8_t>(cep::timeout_code(*options.ack_timeout)));
-    bind_id(id, address().with_port(source_port));
+    // The kernel lets initiators share a port with each other, but never with a listener.
+    const Address source = address().with_port(source_port);
+    const bool listening =
+        std::ranges::any_of(provider_.ports, [&](const auto& port) { return port.covers(source); });
+    if (source_port != 0 && !listening) set_option(id, RDMA_OPTION_ID_REUSEADDR, 1);
+    bind_id(id, listening ? address() : source);
     return std::make_shared<Link>(std::static_pointer_cast<Device>(shared_from_this()),
                                   cep::Side::active, std::move(id), peer, options);
 }

@@ -3,6 +3,8 @@
 #include <ndi/detail/fabric.hpp>
 #include <ndi/rdmacm/hardware.hpp>
 
+#include <set>
+
 namespace ndcm::ndi::rdmacm {
 
 class Link;
@@ -23,6 +25,8 @@ public:
 
     /// Each Link enters itself, and leaves when its id goes.
     std::unordered_map<const rdma_cm_id*, Link*> links;
+    /// And so does each Port.
+    std::set<cep::Address> ports;
 
 private:
     void on_events();

@@ -1,5 +1,7 @@
 #include <ndi/rdmacm/receives.hpp>
 
+#include <ndi/detail/failure.hpp>
+
 namespace ndcm::ndi::rdmacm {
 
 error_code post_error(int result)
@@ -52,6 +54,24 @@ Srq::Srq(Domain& domain, std::size_t depth, std::size_t max_buffers)
 error_code Srq::submit(Receives::Slot slot)
 {
     return receives_.submit(slot, srq_.get());
+}
+
+void Srq::grow(std::size_t depth)
+{
+    if (depth <= receives_.room()) return;
+    static_cast<Domain&>(domain()).hardware().check_present();
+    ibv_srq_attr wanted{.max_wr = static_cast<std::uint32_t>(depth)};
+    if (ibv_modify_srq(srq_.get(), &wanted, IBV_SRQ_MAX_WR) != 0) {
+        detail::fail(Errc::not_supported,
+                     "growing a shared receive queue is not supported by this device");
+    }
+    receives_.grow(depth);
+}
+
+void Srq::on_removed(const Failure& cause)
+{
+    srq_.reset();
+    fail(cause.code);
 }
 
 } // namespace ndcm::ndi::rdmacm

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ndi/detail/srq.hpp>
 #include <ndi/rdmacm/memory.hpp>
 
 namespace ndcm::ndi::rdmacm {
@@ -23,6 +24,10 @@ public:
     /// The device has put `length` bytes into it.
     void finish(Slot slot, std::size_t length);
 
+    /// The most that it has ever had room for.
+    [[nodiscard]] std::size_t room() const { return bounces_.size(); }
+    void grow(std::size_t depth) { bounces_.resize(depth); }
+
     /// The device is done with them all.
     void release_all();
 
@@ -43,7 +48,8 @@ public:
 
 private:
     error_code submit(Receives::Slot slot) override;
-    void on_removed(const Failure&) override { srq_.reset(); }
+    void grow(std::size_t depth) override;
+    void on_removed(const Failure& cause) override;
 
     Receives receives_;
     std::shared_ptr<ibv_srq> srq_;

@@ -1,7 +1,7 @@
 // The roce fabric's domains and queues.
 #pragma once
 
-#include <ndi/detail/memory.hpp>
+#include <ndi/detail/srq.hpp>
 #include <ndi/roce/rc/keys.hpp>
 
 namespace ndcm::ndi::roce {

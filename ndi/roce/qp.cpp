@@ -38,8 +38,11 @@ Qp::~Qp()
 bool Qp::move(const cep::QpAttributes& attributes, std::shared_ptr<Socket> socket,
               const cep::Path& path)
 {
-    if (attributes.state == cep::QpState::error) stop();
-    if (is_stopped()) return attributes.state == cep::QpState::error;
+    if (attributes.state == cep::QpState::error) {
+        leave();
+        return true;
+    }
+    if (is_stopped()) return false;
 
     attributes_ = attributes;
     // RTS follows RTR at once, so no packet can come between them.

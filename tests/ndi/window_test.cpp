@@ -39,7 +39,9 @@ public:
     }
 
     const Data message = pattern(100);
-    Registered memory{b, untouched(300), can.memory_windows ? Access::bind_windows : Access::none};
+    Registered memory{b, untouched(300),
+                      can.memory_windows ? Access::bind_windows | Access::local_write
+                                         : Access::none};
     std::optional<MemoryWindow> window;
 };
 
