@@ -16,6 +16,7 @@ endif()
 
 include(cmake/dependencies.cmake)
 add_subdirectory(ndi)
+add_subdirectory(compat)
 if(NDCM_BUILD_CLI OR NDCM_BUILD_TESTS)
     add_subdirectory(cli)
 endif()

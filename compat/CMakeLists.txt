@@ -1,0 +1,27 @@
+add_library(ndcm_compat STATIC
+    win32/dispatcher.cpp
+    win32/error.cpp
+    win32/event.cpp
+    win32/file.cpp
+    win32/futex.cpp
+    win32/handle.cpp
+    win32/port.cpp
+    win32/signal.cpp
+    win32/thread.cpp
+    win32/wait.cpp)
+add_library(ndcm::compat ALIAS ndcm_compat)
+set_target_properties(ndcm_compat PROPERTIES POSITION_INDEPENDENT_CODE ON)
+ndcm_warnings(ndcm_compat)
+target_link_libraries(ndcm_compat PUBLIC Threads::Threads PRIVATE Boost::headers)
+
+# A client needs only C++17, and sees only include/ and the other spellings of its names.
+target_compile_features(ndcm_compat PRIVATE cxx_std_20 INTERFACE cxx_std_17)
+ndcm_expose_folder(ndcm_compat PRIVATE)
+include(spellings.cmake)
+ndcm_write_spellings(${CMAKE_CURRENT_BINARY_DIR}/spellings)
+target_include_directories(ndcm_compat SYSTEM PUBLIC
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}/spellings>)
+
+# Our own code has no use for the macros that make room for a client's.
+target_compile_definitions(ndcm_compat PRIVATE NDCM_NO_MS_PRINTF NDCM_NO_OLD_SAL NOMINMAX)

@@ -1,0 +1,4 @@
+// The scalar types.
+#pragma once
+
+#include "ndcm_win32/types.h"

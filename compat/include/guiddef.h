@@ -1,0 +1,4 @@
+// GUIDs.
+#pragma once
+
+#include "ndcm_win32/guid.h"

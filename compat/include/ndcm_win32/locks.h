@@ -1,0 +1,75 @@
+// Locks, condition variables and one-time initialisation. All-zero bytes are a valid initial
+// state of each, and none owns a resource.
+#pragma once
+
+#include "errors.h"
+
+typedef struct alignas(8) _RTL_SRWLOCK {
+    UINT32 State;
+} SRWLOCK, *PSRWLOCK;
+
+typedef struct alignas(8) _RTL_CONDITION_VARIABLE {
+    UINT32 Wakes;
+    UINT32 Sleepers;
+} CONDITION_VARIABLE, *PCONDITION_VARIABLE;
+
+typedef struct _RTL_CRITICAL_SECTION {
+    SRWLOCK Lock;
+    LONG RecursionCount;
+    ULONG_PTR OwningThread;
+    ULONG_PTR Reserved[2];
+} CRITICAL_SECTION, *PCRITICAL_SECTION, *LPCRITICAL_SECTION;
+
+typedef struct _RTL_RUN_ONCE {
+    ULONG_PTR State;
+} INIT_ONCE, *PINIT_ONCE, *LPINIT_ONCE;
+
+static_assert(sizeof(SRWLOCK) == 8 && sizeof(CONDITION_VARIABLE) == 8 &&
+              sizeof(CRITICAL_SECTION) == 40 && sizeof(INIT_ONCE) == 8);
+
+typedef BOOL (*PINIT_ONCE_FN)(PINIT_ONCE once, PVOID parameter, PVOID* context);
+
+// clang-format off
+#define SRWLOCK_INIT {}
+#define CONDITION_VARIABLE_INIT {}
+#define INIT_ONCE_STATIC_INIT {}
+// clang-format on
+#define CONDITION_VARIABLE_LOCKMODE_SHARED 0x1
+#define CRITICAL_SECTION_NO_DEBUG_INFO 0x01000000
+#define INIT_ONCE_CTX_RESERVED_BITS 2
+
+extern "C" {
+
+/// A lock for one writer or many readers. It is not recursive, and a waiting writer stops new
+/// readers.
+void InitializeSRWLock(PSRWLOCK lock);
+void AcquireSRWLockExclusive(PSRWLOCK lock);
+void AcquireSRWLockShared(PSRWLOCK lock);
+BOOLEAN TryAcquireSRWLockExclusive(PSRWLOCK lock);
+BOOLEAN TryAcquireSRWLockShared(PSRWLOCK lock);
+void ReleaseSRWLockExclusive(PSRWLOCK lock);
+void ReleaseSRWLockShared(PSRWLOCK lock);
+
+/// A lock that its owner may enter again. Spin counts and flags are ignored.
+void InitializeCriticalSection(LPCRITICAL_SECTION section);
+BOOL InitializeCriticalSectionAndSpinCount(LPCRITICAL_SECTION section, DWORD spins);
+BOOL InitializeCriticalSectionEx(LPCRITICAL_SECTION section, DWORD spins, DWORD flags);
+void EnterCriticalSection(LPCRITICAL_SECTION section);
+BOOL TryEnterCriticalSection(LPCRITICAL_SECTION section);
+void LeaveCriticalSection(LPCRITICAL_SECTION section);
+void DeleteCriticalSection(LPCRITICAL_SECTION section);
+
+/// A sleep gives up the lock and takes it back. It may wake early, and fails with ERROR_TIMEOUT.
+void InitializeConditionVariable(PCONDITION_VARIABLE condition);
+BOOL SleepConditionVariableCS(PCONDITION_VARIABLE condition, PCRITICAL_SECTION section,
+                              DWORD milliseconds);
+BOOL SleepConditionVariableSRW(PCONDITION_VARIABLE condition, PSRWLOCK lock, DWORD milliseconds,
+                               ULONG flags);
+void WakeConditionVariable(PCONDITION_VARIABLE condition);
+void WakeAllConditionVariable(PCONDITION_VARIABLE condition);
+
+/// Runs `routine`, one caller at a time, until it has succeeded once. Every caller then gets the
+/// context that it stored, whose two low bits must be 0.
+BOOL InitOnceExecuteOnce(PINIT_ONCE once, PINIT_ONCE_FN routine, PVOID parameter, LPVOID* context);
+void InitOnceInitialize(PINIT_ONCE once);
+}

@@ -1,0 +1,4 @@
+// _beginthreadex and its kin.
+#pragma once
+
+#include "ndcm_win32/threads.h"

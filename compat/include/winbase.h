@@ -1,0 +1,4 @@
+// A part of windows.h.
+#pragma once
+
+#include "windows.h"

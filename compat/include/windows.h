@@ -1,0 +1,14 @@
+// As much of Win32 as NetworkDirect clients use. docs/win32.md has the list.
+#pragma once
+
+#include "ndcm_win32/clocks.h"
+#include "ndcm_win32/device.h"
+#include "ndcm_win32/format.h"
+#include "ndcm_win32/guid.h"
+#include "ndcm_win32/handles.h"
+#include "ndcm_win32/heaps.h"
+#include "ndcm_win32/interlocked.h"
+#include "ndcm_win32/locks.h"
+#include "ndcm_win32/overlapped.h"
+#include "ndcm_win32/threads.h"
+#include "sal.h"

@@ -1,0 +1,4 @@
+// CTL_CODE and DeviceIoControl.
+#pragma once
+
+#include "ndcm_win32/device.h"

@@ -1,0 +1,5 @@
+// Win32, and Winsock's addresses.
+#pragma once
+
+#include "ndcm_win32/winsock.h"
+#include "windows.h"

@@ -1,0 +1,4 @@
+// Socket addresses.
+#pragma once
+
+#include "ndcm_win32/addresses.h"
