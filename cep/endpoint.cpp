@@ -49,6 +49,14 @@ RejectReason reason_for(Ending ending, State from, RejectReason qp_failure)
     return RejectReason::consumer;
 }
 
+std::optional<Bytes> data_to_send(const Input& input)
+{
+    if (const auto* call = std::get_if<Connect>(&input)) return call->data;
+    if (const auto* call = std::get_if<Accept>(&input)) return call->data;
+    if (const auto* call = std::get_if<Reject>(&input)) return call->data;
+    return std::nullopt;
+}
+
 /// A fabric's message never holds more, but an embedder's own transport might.
 PrivateData from_peer(Bytes data)
 {
@@ -57,7 +65,7 @@ PrivateData from_peer(Bytes data)
 
 } // namespace
 
-Endpoint::Endpoint(const Settings& settings) : settings_{settings}
+EndpointState::EndpointState(const Settings& settings) : settings_{settings}
 {
     settings_.max_depths = lowered(settings.max_depths, Depths{});
     settings_.retry_count = std::min(settings.retry_count, max_retries);
@@ -72,7 +80,7 @@ Endpoint::Endpoint(const Settings& settings) : settings_{settings}
     qp_.retry_cnt = settings_.retry_count;
 }
 
-Actions Endpoint::handle(const Input& input)
+Actions EndpointState::handle(const Input& input, PrivateData& own_data)
 {
     const Event event = classify(input);
     const Transition* row = detail::find_transition(settings_.handshake, state_, event);
@@ -80,12 +88,13 @@ Actions Endpoint::handle(const Input& input)
     if (!data_fits(input)) return {Errc::private_data_too_long};
 
     absorb(input);
-    return follow(*row);
+    if (const auto data = data_to_send(input)) own_data = PrivateData{*data};
+    return follow(*row, own_data.bytes());
 }
 
 // Reading an input
 
-Event Endpoint::classify(const Input& input) const
+Event EndpointState::classify(const Input& input) const
 {
     return std::visit(
         Overloaded{
@@ -112,7 +121,7 @@ Event Endpoint::classify(const Input& input) const
         input);
 }
 
-bool Endpoint::data_fits(const Input& input) const
+bool EndpointState::data_fits(const Input& input) const
 {
     const DataLimits& limit = settings_.max_data;
     return std::visit(Overloaded{
@@ -124,14 +133,14 @@ bool Endpoint::data_fits(const Input& input) const
                       input);
 }
 
-std::optional<Depths> Endpoint::depths_after(const Rep& rep) const
+std::optional<Depths> EndpointState::depths_after(const Rep& rep) const
 {
     // iWARP's driver has already set the QP to the reply.
     if (settings_.handshake == Handshake::iwarp) return mirrored(rep.depths);
     return settled(peer_.depths, rep.depths, settings_.max_depths);
 }
 
-QpState Endpoint::qp_goal() const
+QpState EndpointState::qp_goal() const
 {
     const bool stops_early =
         state_ == State::req_pending || settings_.handshake == Handshake::iwarp;
@@ -140,56 +149,53 @@ QpState Endpoint::qp_goal() const
 
 // Remembering what it says
 
-void Endpoint::absorb(const Input& input)
+void EndpointState::absorb(const Input& input)
 {
-    std::visit(Overloaded{
-                   [&](const Connect& call) {
-                       absorb_offer(call.qp, lowered(call.depths, settings_.max_depths), call.data);
-                   },
-                   [&](const Accept& call) {
-                       absorb_offer(call.qp, lowered(call.depths, peer_.depths), call.data);
-                   },
-                   [&](Complete call) {
-                       if (settings_.handshake != Handshake::iwarp)
-                           set_depths(lowered(peer_.depths, {.init_depth = call.init_depth}));
-                   },
-                   [&](const Reject& call) { own_data_ = PrivateData{call.data}; },
-                   [&](QpFailed report) { qp_failure_ = report.reason; },
-                   [&](const Req& req) {
-                       absorb_peer(req.qp, req.depths, req.rnr_retry, req.data);
-                       set_depths(lowered(mirrored(req.depths), settings_.max_depths));
-                       qp_.path_mtu = req.mtu;
-                       qp_.traffic_class = req.traffic_class;
-                       qp_.timeout = req.ack_timeout;
-                       qp_.retry_cnt = req.retry_count;
-                   },
-                   [&](const Rep& rep) {
-                       absorb_peer(rep.qp, rep.depths, rep.rnr_retry, rep.data);
-                       set_depths(depths_after(rep).value_or(peer_.depths));
-                   },
-                   [&](const Rtu& rtu) {
-                       if (rtu.depths && settings_.handshake == Handshake::iwarp)
-                           set_depths(mirrored(*rtu.depths));
-                   },
-                   [&](const Rej& rej) {
-                       if (ending_ != Ending::none) return;
-                       reject_reason_ = rej.reason;
-                       peer_.data = from_peer(rej.data);
-                   },
-                   [](const auto&) {},
-               },
-               input);
+    std::visit(
+        Overloaded{
+            [&](const Connect& call) {
+                absorb_offer(call.qp, lowered(call.depths, settings_.max_depths));
+            },
+            [&](const Accept& call) { absorb_offer(call.qp, lowered(call.depths, peer_.depths)); },
+            [&](Complete call) {
+                if (settings_.handshake != Handshake::iwarp)
+                    set_depths(lowered(peer_.depths, {.init_depth = call.init_depth}));
+            },
+            [&](QpFailed report) { qp_failure_ = report.reason; },
+            [&](const Req& req) {
+                absorb_peer(req.qp, req.depths, req.rnr_retry, req.data);
+                set_depths(lowered(mirrored(req.depths), settings_.max_depths));
+                qp_.path_mtu = req.mtu;
+                qp_.traffic_class = req.traffic_class;
+                qp_.timeout = req.ack_timeout;
+                qp_.retry_cnt = req.retry_count;
+            },
+            [&](const Rep& rep) {
+                absorb_peer(rep.qp, rep.depths, rep.rnr_retry, rep.data);
+                set_depths(depths_after(rep).value_or(peer_.depths));
+            },
+            [&](const Rtu& rtu) {
+                if (rtu.depths && settings_.handshake == Handshake::iwarp)
+                    set_depths(mirrored(*rtu.depths));
+            },
+            [&](const Rej& rej) {
+                if (ending_ != Ending::none) return;
+                reject_reason_ = rej.reason;
+                peer_.data = from_peer(rej.data);
+            },
+            [](const auto&) {},
+        },
+        input);
 }
 
-void Endpoint::absorb_offer(const LocalQp& qp, Depths depths, Bytes data)
+void EndpointState::absorb_offer(const LocalQp& qp, Depths depths)
 {
     local_qp_ = qp;
-    own_data_ = PrivateData{data};
     qp_.rq_psn = qp.psn;
     set_depths(depths);
 }
 
-void Endpoint::absorb_peer(const LocalQp& qp, Depths wish, std::uint8_t rnr_retry, Bytes data)
+void EndpointState::absorb_peer(const LocalQp& qp, Depths wish, std::uint8_t rnr_retry, Bytes data)
 {
     peer_wish_ = wish;
     peer_.data = from_peer(data);
@@ -198,7 +204,7 @@ void Endpoint::absorb_peer(const LocalQp& qp, Depths wish, std::uint8_t rnr_retr
     qp_.rnr_retry = std::min(rnr_retry, qp.srq ? max_retries : settings_.rnr_retry);
 }
 
-void Endpoint::set_depths(Depths depths)
+void EndpointState::set_depths(Depths depths)
 {
     peer_.depths = lowered(depths, Depths{});
     qp_.max_rd_atomic = static_cast<std::uint8_t>(peer_.depths.init_depth);
@@ -208,7 +214,7 @@ void Endpoint::set_depths(Depths depths)
 
 // Following the table
 
-Actions Endpoint::follow(const Transition& row)
+Actions EndpointState::follow(const Transition& row, Bytes own_data)
 {
     const State from = state_;
     state_ = row.to;
@@ -216,10 +222,10 @@ Actions Endpoint::follow(const Transition& row)
     const bool undecided = ending_ == Ending::none || ending_ == Ending::disconnected;
     if (undecided && row.ending != Ending::none) ending_ = row.ending;
 
-    return {.move_qp = move_qp(row), .send = message(row, from), .tell = notices(row)};
+    return {.move_qp = move_qp(row), .send = message(row, from, own_data), .tell = notices(row)};
 }
 
-std::optional<QpAttributes> Endpoint::move_qp(const Transition& row)
+std::optional<QpAttributes> EndpointState::move_qp(const Transition& row)
 {
     const bool running = qp_.state != QpState::reset && qp_.state != QpState::error;
     if (row.effects.has(Effect::advance_qp)) {
@@ -232,7 +238,7 @@ std::optional<QpAttributes> Endpoint::move_qp(const Transition& row)
     return qp_;
 }
 
-std::optional<Message> Endpoint::message(const Transition& row, State from)
+std::optional<Message> EndpointState::message(const Transition& row, State from, Bytes own_data)
 {
     if (row.effects.has(Effect::send_req)) {
         return Req{.qp = local_qp_,
@@ -242,30 +248,29 @@ std::optional<Message> Endpoint::message(const Transition& row, State from)
                    .ack_timeout = qp_.timeout,
                    .retry_count = qp_.retry_cnt,
                    .rnr_retry = settings_.rnr_retry,
-                   .data = own_data_.bytes()};
+                   .data = own_data};
     }
     if (row.effects.has(Effect::send_rep)) {
         return Rep{.qp = local_qp_,
                    .depths = peer_.depths,
                    .rnr_retry = settings_.rnr_retry,
-                   .data = own_data_.bytes()};
+                   .data = own_data};
     }
-    if (row.effects.has(Effect::send_rej)) return refusal(from);
+    if (row.effects.has(Effect::send_rej)) return refusal(from, own_data);
     if (row.effects.has(Effect::send_rtu)) return Rtu{};
     if (row.effects.has(Effect::send_dreq)) return Dreq{};
     if (row.effects.has(Effect::send_drep)) return Drep{};
     return std::nullopt;
 }
 
-Message Endpoint::refusal(State from)
+Message EndpointState::refusal(State from, Bytes own_data)
 {
     // With the reply, an iWARP connection already exists.
     const bool replied = from == State::rep_sent || from == State::rep_rcvd;
     if (settings_.handshake == Handshake::iwarp && replied) return Dreq{};
 
     reject_reason_ = reason_for(ending_, from, qp_failure_);
-    return Rej{.reason = *reject_reason_,
-               .data = ending_ == Ending::rejected ? own_data_.bytes() : Bytes{}};
+    return Rej{.reason = *reject_reason_, .data = ending_ == Ending::rejected ? own_data : Bytes{}};
 }
 
 } // namespace ndcm::cep

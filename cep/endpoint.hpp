@@ -101,20 +101,11 @@ struct PeerDataAndDepths {
     Depths depths{0, 0};
 };
 
-/// One connection's life, from request to close, on any fabric.
-///
-/// It decides and never acts: inputs go in, and Actions come out. It assumes that each message
-/// arrives once and has no timers; a Manager or the kernel sees to both. It is a plain value,
-/// never allocates, and serves one attempt.
-class Endpoint {
+/// All that can be read from an endpoint, be it an Endpoint or one of a Manager's.
+class EndpointState {
 public:
-    /// An idle endpoint, which becomes active by Connect or passive by a Req.
-    explicit Endpoint(const Settings& settings = {});
-
-    /// Takes one input. A call that the state does not allow gives Errc::wrong_state, and data
-    /// over the limit gives Errc::private_data_too_long. A message or report that means nothing in
-    /// this state is ignored.
-    [[nodiscard]] Actions handle(const Input& input);
+    /// That of an idle endpoint.
+    explicit EndpointState(const Settings& settings = {});
 
     /// Where the connection stands.
     [[nodiscard]] State state() const { return state_; }
@@ -140,6 +131,11 @@ public:
     /// What the endpoint was made with, with depths and counts lowered to what the wire can carry.
     [[nodiscard]] const Settings& settings() const { return settings_; }
 
+protected:
+    /// As Endpoint::handle(). Our own private data waits in `own_data` until it is sent, so that a
+    /// Manager can do without that room once the handshake is over.
+    [[nodiscard]] Actions handle(const Input& input, PrivateData& own_data);
+
 private:
     [[nodiscard]] detail::Event classify(const Input& input) const;
     [[nodiscard]] bool data_fits(const Input& input) const;
@@ -147,14 +143,14 @@ private:
     [[nodiscard]] QpState qp_goal() const;
 
     void absorb(const Input& input);
-    void absorb_offer(const LocalQp& qp, Depths depths, Bytes data);
+    void absorb_offer(const LocalQp& qp, Depths depths);
     void absorb_peer(const LocalQp& qp, Depths wish, std::uint8_t rnr_retry, Bytes data);
     void set_depths(Depths depths);
 
-    Actions follow(const detail::Transition& row);
+    Actions follow(const detail::Transition& row, Bytes own_data);
     std::optional<QpAttributes> move_qp(const detail::Transition& row);
-    std::optional<Message> message(const detail::Transition& row, State from);
-    Message refusal(State from);
+    std::optional<Message> message(const detail::Transition& row, State from, Bytes own_data);
+    Message refusal(State from, Bytes own_data);
 
     Settings settings_;
     State state_ = State::idle;
@@ -165,6 +161,27 @@ private:
     QpAttributes qp_;
     Depths peer_wish_{0, 0};
     PeerDataAndDepths peer_;
+};
+
+/// One connection's life, from request to close, on any fabric.
+///
+/// It decides and never acts: inputs go in, and Actions come out. It assumes that each message
+/// arrives once and has no timers; a Manager or the kernel sees to both. It is a plain value,
+/// never allocates, and serves one attempt.
+class Endpoint : public EndpointState {
+public:
+    /// An idle endpoint, which becomes active by Connect or passive by a Req.
+    explicit Endpoint(const Settings& settings = {}) : EndpointState{settings} {}
+
+    /// Takes one input. A call that the state does not allow gives Errc::wrong_state, and data
+    /// over the limit gives Errc::private_data_too_long. A message or report that means nothing in
+    /// this state is ignored.
+    [[nodiscard]] Actions handle(const Input& input)
+    {
+        return EndpointState::handle(input, own_data_);
+    }
+
+private:
     PrivateData own_data_;
 };
 

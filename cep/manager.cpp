@@ -1,31 +1,44 @@
-// The Manager's tables and timers.
+// The Manager's calls and timers, and how an input reaches an endpoint.
 #include <cep/manager.hpp>
 
 namespace ndcm::cep {
 namespace {
 
-constexpr std::uint8_t most_cm_retries = 15;
+using detail::no_slot;
 
-/// Removes `key` only if it leads to `id`: a closed endpoint's key may have a new holder.
-void unindex(auto& index, const detail::PeerKey& key, CommId id)
+/// In a burst, a user that thinks for longer than this keeps the peer's next message from its turn.
+constexpr Duration brief_thought = std::chrono::milliseconds{5};
+/// So many handshakes at once make a burst.
+constexpr std::size_t burst = 32;
+
+Time later(Time now, Duration duration)
 {
-    if (const auto found = index.find(key); found != index.end() && found->second == id)
-        index.erase(found);
+    return now + std::min(duration, Time::max() - std::max(now, Time{}));
 }
 
 } // namespace
 
 Manager::Manager(Config config)
     : config_{std::move(config)},
+      hash_seed_{config_.random()},
       connections_{config_.memory},
-      by_peer_id_{0, detail::PeerKeyHash{config_.random()}, config_.memory},
-      by_peer_qp_{0, detail::PeerKeyHash{config_.random()}, config_.memory},
+      by_id_{config_.memory},
+      by_peer_id_{config_.memory},
+      by_peer_qp_{config_.memory},
       listeners_{config_.memory},
-      timers_{config_.memory},
       timewait_{config_.memory},
+      exchanges_{config_.memory},
+      timers_{config_.memory},
+      lanes_{config_.memory},
+      lanes_by_peer_{config_.memory},
+      lane_lines_{config_.memory},
+      half_open_lines_{config_.memory},
       events_{config_.memory},
       datagrams_{config_.memory}
-{}
+{
+    config_.max_half_open = std::max<std::size_t>(config_.max_half_open, 1);
+    config_.max_in_flight = std::max<std::size_t>(config_.max_in_flight, 1);
+}
 
 // Listeners
 
@@ -35,8 +48,8 @@ std::error_code Manager::listen(const Address& address, std::size_t backlog,
     for (const auto& [other, listener] : listeners_) {
         if (other.covers(address) || address.covers(other)) return Errc::address_in_use;
     }
-    listeners_.emplace(address, detail::Listener{settings, timing, backlog,
-                                                 std::pmr::deque<CommId>{config_.memory}});
+    listeners_.emplace(
+        address, detail::Listener{settings, timing, backlog, detail::Queue<Slot>{config_.memory}});
     return {};
 }
 
@@ -44,18 +57,17 @@ void Manager::stop_listening(Time now, const Address& address)
 {
     const auto listener = listeners_.extract(address);
     if (!listener) return;
-    for (const CommId id : listener.mapped().waiting) apply(now, *lookup(id), Destroy{});
+    for (const Slot slot : listener.mapped().waiting.items())
+        apply(now, connections_[slot], Destroy{});
 }
 
 std::optional<CommId> Manager::take_request(const Address& listener)
 {
     const auto found = listeners_.find(listener);
-    if (found == listeners_.end() || found->second.waiting.empty()) return std::nullopt;
-
-    const CommId id = found->second.waiting.front();
-    found->second.waiting.pop_front();
-    lookup(id)->owned = true;
-    return id;
+    const auto slot = found == listeners_.end() ? std::nullopt : found->second.waiting.pop();
+    if (!slot) return std::nullopt;
+    connections_[*slot].owned = true;
+    return connections_[*slot].id;
 }
 
 Manager::Listeners::iterator Manager::listener_for(const Address& address)
@@ -78,75 +90,53 @@ std::optional<CommId> Manager::open(const Path& ends, const Path& path, const Se
 
 std::error_code Manager::handle(Time now, CommId endpoint, const Input& input)
 {
-    Connection* connection = lookup(endpoint);
+    Connection* connection = at(slot_of(endpoint));
     if (connection == nullptr || !connection->owned) return Errc::unknown_endpoint;
-    return apply(now, *connection, input);
+    const std::error_code error = apply(now, *connection, input);
+
+    if (half_open_.size > config_.max_half_open) {
+        ++counters_.half_open_evicted;
+        apply(now, connections_[exchanges_[half_open_.first].connection], Timeout{});
+    }
+    return error;
 }
 
 void Manager::release(Time now, CommId endpoint)
 {
-    if (handle(now, endpoint, Destroy{})) return;
-    Connection& connection = *lookup(endpoint);
-    connection.owned = false;
-    if (connection.expired) connections_.erase(endpoint);
+    Connection* connection = at(slot_of(endpoint));
+    if (connection == nullptr || !connection->owned) return;
+    if (connection->endpoint.state() != State::closed) apply(now, *connection, Destroy{});
+    connection->owned = false;
+    if (connection->expired) erase(*connection);
 }
 
 std::optional<Manager::View> Manager::find(CommId endpoint) const
 {
-    const auto found = connections_.find(endpoint);
-    if (found == connections_.end() || !found->second.owned) return std::nullopt;
-    return View{found->second.endpoint, found->second.ends, found->second.path};
+    const Slot slot = slot_of(endpoint);
+    if (slot == no_slot || !connections_[slot].owned) return std::nullopt;
+    const Connection& connection = connections_[slot];
+    return View{connection.endpoint, connection.ends(), connection.path};
 }
 
 bool Manager::is_resending(CommId endpoint) const
 {
-    const auto found = connections_.find(endpoint);
-    return found != connections_.end() && found->second.resending;
-}
-
-Manager::Connection* Manager::lookup(CommId id)
-{
-    const auto found = connections_.find(id);
-    return found == connections_.end() ? nullptr : &found->second;
-}
-
-Manager::Connection* Manager::lookup(const PeerIndex& index, const detail::PeerKey& key)
-{
-    const auto found = index.find(key);
-    return found == index.end() ? nullptr : lookup(found->second);
-}
-
-Manager::Connection* Manager::create(Side side, const Path& ends, const Path& path,
-                                     const Settings& settings, const Timing& timing)
-{
-    while (size() >= config_.max_endpoints && !timewait_.empty()) end_oldest_timewait();
-    if (size() >= config_.max_endpoints) return nullptr;
-
-    // Counting on from a taken id ends even if the randomness is a test's constant.
-    auto number = static_cast<std::uint32_t>(config_.random());
-    while (number == 0 || connections_.contains(CommId{number})) ++number;
-
-    Connection& connection = connections_[CommId{number}];
-    connection.endpoint = Endpoint{settings};
-    connection.side = side;
-    connection.id = CommId{number};
-    connection.ends = ends;
-    connection.path = path;
-    connection.timing = timing;
-    connection.timing.max_retries = std::min(timing.max_retries, most_cm_retries);
-    return &connection;
+    const Slot slot = slot_of(endpoint);
+    const Slot exchange = slot == no_slot ? no_slot : connections_[slot].exchange;
+    return exchange != no_slot && exchanges_[exchange].resending;
 }
 
 std::error_code Manager::apply(Time now, Connection& connection, const Input& input)
 {
     const State from = connection.endpoint.state();
-    const Actions actions = connection.endpoint.handle(input);
-    const bool changed = connection.endpoint.state() != from;
+    const bool had_exchange = connection.exchange != no_slot;
+    Exchange& exchange = exchange_of(connection);
+    const Actions actions = connection.endpoint.handle(input, exchange.own_data);
+    const State to = connection.endpoint.state();
 
     // A new state has its answer, or waits for it no more. But a DREQ outlives its endpoint's
     // destruction: nothing else would tell an idle peer.
     const bool orphaned_dreq = from == State::dreq_sent && std::holds_alternative<Destroy>(input);
-    if (changed && !orphaned_dreq) connection.resending = false;
+    if (to != from && !orphaned_dreq) stop_resending(now, connection);
 
     if (actions.move_qp) events_.push(MoveQp{connection.id, *actions.move_qp});
     if (actions.send) send(now, connection, *actions.send, from);
@@ -154,90 +144,100 @@ std::error_code Manager::apply(Time now, Connection& connection, const Input& in
         if (connection.owned) events_.push(Told{connection.id, notice});
         if (notice == Notice::closed) on_closed(connection);
     }
-    if (changed && !connection.resending) retime(now, connection);
+
+    if (to == from) {
+        if (!had_exchange) end_exchange(connection);
+        return actions.error;
+    }
+    // A DREQ must not wait for its turn beyond the close, when the user may be gone.
+    const bool unanswered = exchange.resending || std::holds_alternative<Timeout>(input);
+    if (to == State::closed && unanswered && said_goodbye(connection) && !exchange.was_sent)
+        send_last_word(connection);
+    track_half_open(connection, from);
+    if (!exchange.resending) retime(now, connection);
     return actions.error;
+}
+
+void Manager::track_half_open(const Connection& connection, State from)
+{
+    if (from == State::rep_sent) half_open_lines_.leave(half_open_, connection.exchange);
+    if (connection.endpoint.state() == State::rep_sent)
+        half_open_lines_.join(half_open_, connection.exchange);
 }
 
 void Manager::on_closed(Connection& connection)
 {
-    const Qpn peer_qpn = connection.endpoint.qp_attributes().dest_qpn;
-    unindex(by_peer_qp_, detail::peer_key(connection.path, connection.peer_guid, peer_qpn),
-            connection.id);
+    unindex_peer_qp(connection);
     if (connection.owned) return;
 
-    if (const auto listener = listener_for(connection.ends.local); listener != listeners_.end())
-        std::erase(listener->second.waiting, connection.id);
+    if (const auto listener = listener_for(connection.ends().local); listener != listeners_.end())
+        listener->second.waiting.erase(connection.slot);
 }
 
 // Time
 
 void Manager::advance(Time now)
 {
-    while (!timers_.empty() && timers_.begin()->first <= now)
-        on_timer(now, *lookup(timers_.begin()->second));
-    while (!timewait_.empty() && timewait_.front().first <= now) end_oldest_timewait();
+    while (timers_.size() != 0 && timers_.next().due <= now)
+        on_timer(now, connections_[exchanges_[timers_.next().slot].connection]);
+    while (!timewait_.empty() && timewait_.items().front().first <= now) end_oldest_timewait();
 }
 
 std::optional<Time> Manager::next_deadline() const
 {
-    if (timers_.empty() && timewait_.empty()) return std::nullopt;
-    return std::min(timers_.empty() ? Time::max() : timers_.begin()->first,
-                    timewait_.empty() ? Time::max() : timewait_.front().first);
+    if (timers_.size() == 0 && timewait_.empty()) return std::nullopt;
+    return std::min(timers_.next().due,
+                    timewait_.empty() ? Time::max() : timewait_.items().front().first);
 }
 
 /// Sets the timer for a state in which we owe the peer nothing by ourselves.
 void Manager::retime(Time now, Connection& connection)
 {
     const State state = connection.endpoint.state();
-    if (state == State::closed) {
-        enter_timewait(now, connection);
-    } else if (state == State::established) {
-        set_timer(connection, std::nullopt);
-    } else {
-        const Duration longest = Time::max() - now;
-        set_timer(connection, now + std::min(connection.timing.answer_timeout, longest));
-    }
-}
+    if (state == State::closed) return enter_timewait(now, connection);
+    if (state == State::established) return end_exchange(connection);
 
-void Manager::set_timer(Connection& connection, std::optional<Time> due)
-{
-    if (connection.due) timers_.erase({*connection.due, connection.id});
-    connection.due = due;
-    if (due) timers_.emplace(*due, connection.id);
+    const Time give_up = later(now, connection.timing.answer_timeout);
+    const bool holds_a_turn = state != State::req_pending && timers_.size() >= burst;
+    exchange_of(connection).give_up = give_up;
+    timers_.set(connection.exchange,
+                holds_a_turn ? std::min(now + brief_thought, give_up) : give_up);
 }
 
 void Manager::on_timer(Time now, Connection& connection)
 {
-    if (connection.resending && now < connection.give_up) {
-        ++counters_.retries;
-        send_last_word(connection);
-        schedule_retry(now, connection);
+    const Exchange& exchange = exchange_of(connection);
+    if (exchange.resending && retry(now, connection)) return;
+
+    if (now < exchange.give_up) {
+        // A request in the backlog keeps its sender's turn, so that the backlog does not overflow.
+        if (connection.owned) ask_for_time(connection);
+        timers_.set(connection.exchange, exchange.give_up);
     } else if (connection.endpoint.state() == State::closed) {
         enter_timewait(now, connection);
     } else {
+        ++counters_.timeouts;
         apply(now, connection, Timeout{});
     }
 }
 
 void Manager::enter_timewait(Time now, Connection& connection)
 {
-    connection.resending = false;
-    set_timer(connection, std::nullopt);
+    stop_resending(now, connection);
+    timers_.cancel(connection.exchange);
+    if (!said_goodbye(connection)) end_exchange(connection);
+
     // Making room first means that `connection` itself always outlives this call.
-    if (!timewait_.empty() && timewait_.size() >= config_.max_timewait) end_oldest_timewait();
-    timewait_.emplace_back(now + config_.timewait, connection.id);
+    if (!timewait_.empty() && timewait_.size() >= config_.max_timewait) {
+        ++counters_.timewait_evicted;
+        end_oldest_timewait();
+    }
+    timewait_.push({later(now, config_.timewait), connection.slot});
 }
 
 void Manager::end_oldest_timewait()
 {
-    const CommId id = timewait_.front().second;
-    timewait_.pop_front();
-
-    Connection& connection = *lookup(id);
-    unindex(by_peer_id_,
-            detail::peer_key(connection.path, connection.peer_guid, connection.peer_id), id);
-    connection.expired = true;
-    if (!connection.owned) connections_.erase(id);
+    if (const auto oldest = timewait_.pop()) forget(connections_[oldest->second]);
 }
 
 } // namespace ndcm::cep

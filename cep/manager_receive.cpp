@@ -7,9 +7,7 @@ namespace {
 
 using detail::peer_key;
 
-/// What an MRA asks for while our user thinks: 69 s, as Linux does.
-constexpr TimeoutCode thinking_time{24};
-/// What it asks for while the backlog is full: 4.3 s, which keeps a Linux peer at its usual pace.
+/// What an MRA asks for while the backlog is full: 4.3 s, which keeps Linux at its usual pace.
 constexpr TimeoutCode queueing_time{20};
 
 /// What makes a REQ unusable, whoever listens.
@@ -37,16 +35,6 @@ Timing timing_for(const wire::Req& req, Timing timing)
         std::clamp(req.local_response_timeout, TimeoutCode{14}, TimeoutCode{20});
     timing.max_retries = req.max_cm_retries;
     return timing;
-}
-
-void on_mra(Time now, detail::Connection& connection, const wire::Mra& mra)
-{
-    const State state = connection.endpoint.state();
-    const bool awaited = (state == State::req_sent && mra.subject == wire::Subject::req) ||
-                         (state == State::rep_sent && mra.subject == wire::Subject::rep);
-    // The retries go on meanwhile: they notice a peer that died, or whose answer was lost.
-    if (awaited)
-        connection.give_up = std::max(connection.give_up, now + to_duration(mra.service_timeout));
 }
 
 } // namespace
@@ -78,8 +66,7 @@ Manager::Connection* Manager::on_req(Time now, const Path& path, const wire::Pac
     const auto& req = std::get<wire::Req>(packet.body);
     if (packet.local_id == CommId{}) {
         ++counters_.malformed;
-    } else if (Connection* known =
-                   lookup(by_peer_id_, peer_key(path, req.ca_guid, packet.local_id))) {
+    } else if (Connection* known = with_peer_id(peer_key(path, req.ca_guid, packet.local_id))) {
         if (known->side == Side::passive) on_duplicate(*known);
         return known;
     } else if (const auto fault = fault_in(req, path)) {
@@ -105,7 +92,7 @@ Manager::Connection* Manager::admit(Time now, const Path& path, const wire::Pack
         return nullptr;
     }
     auto& [address, listener] = *found;
-    if (listener.waiting.size() >= listener.backlog) {
+    if (listener.waiting.size() >= listener.backlog && !displace(listener, path.remote)) {
         ++counters_.backlog_full;
         answer(path, packet, wire::Mra{wire::Subject::req, queueing_time});
         return nullptr;
@@ -121,7 +108,7 @@ Manager::Connection* Manager::admit(Time now, const Path& path, const wire::Pack
     index_peer(*connection, packet.local_id, req.ca_guid, req.terms.qp.qpn);
     apply(now, *connection, req.terms);
     if (connection->endpoint.state() == State::req_rcvd) {
-        listener.waiting.push_back(connection->id);
+        listener.waiting.push(connection->slot);
         events_.push(RequestWaiting{address});
     } else {
         ++counters_.refused;
@@ -129,21 +116,31 @@ Manager::Connection* Manager::admit(Time now, const Path& path, const wire::Pack
     return connection;
 }
 
+/// Makes room in a full backlog, at the cost of a peer that seems to hold much of it: two samples
+/// are both its own. Its request is dropped as if it had never arrived, and may come again.
+bool Manager::displace(detail::Listener& listener, const Address& newcomer)
+{
+    const std::span<const Slot> waiting = listener.waiting.items();
+    if (waiting.size() < 2) return false;
+    const std::size_t half = waiting.size() / 2;
+    const std::size_t pick = config_.random() % half;
+    Connection& victim = connections_[waiting[half + pick]];
+    const Address& peer = victim.path.remote;
+    if (peer == newcomer || peer != connections_[waiting[pick]].path.remote) return false;
+
+    ++counters_.backlog_full;
+    on_closed(victim);
+    forget(victim);
+    return true;
+}
+
 /// A QP that is offered while we are still connected to it has lost that connection.
 bool Manager::ends_stale_connection(Time now, const detail::PeerKey& qp)
 {
-    Connection* stale = lookup(by_peer_qp_, qp);
+    Connection* stale = with_peer_qp(qp);
     if (stale != nullptr && stale->endpoint.state() == State::established)
         apply(now, *stale, Disconnect{});
     return stale != nullptr;
-}
-
-void Manager::index_peer(Connection& connection, CommId id, Guid guid, Qpn qpn)
-{
-    connection.peer_id = id;
-    connection.peer_guid = guid;
-    by_peer_id_.emplace(peer_key(connection.path, guid, id), connection.id);
-    by_peer_qp_.emplace(peer_key(connection.path, guid, qpn), connection.id);
 }
 
 // All other messages
@@ -153,16 +150,18 @@ Manager::Connection* Manager::match(const Path& path, const wire::Packet& packet
     // An initiator that gives up before the REP has never learnt our id.
     const auto* rej = std::get_if<wire::Rej>(&packet.body);
     if (rej != nullptr && packet.remote_id == CommId{})
-        return lookup(by_peer_id_, peer_key(path, rej->ca_guid, packet.local_id));
+        return with_peer_id(peer_key(path, rej->ca_guid, packet.local_id));
 
-    Connection* connection = lookup(packet.remote_id);
-    if (connection == nullptr) return nullptr;
+    Connection* connection = at(slot_of(packet.remote_id));
+    if (connection == nullptr || connection->expired) return nullptr;
 
     if (connection->peer_id == CommId{}) {
         const bool is_rep = std::holds_alternative<wire::Rep>(packet.body);
         const bool answers_req = rej != nullptr || std::holds_alternative<wire::Mra>(packet.body) ||
                                  (is_rep && packet.local_id != CommId{});
-        return answers_req && path.remote.ip == connection->path.remote.ip ? connection : nullptr;
+        const bool same_hosts = path.remote.ip == connection->path.remote.ip &&
+                                path.local.ip == connection->path.local.ip;
+        return answers_req && same_hosts ? connection : nullptr;
     }
     const bool from_peer =
         packet.local_id == connection->peer_id && path.remote == connection->path.remote;
@@ -174,7 +173,8 @@ void Manager::on_unmatched(const Path& path, const wire::Packet& packet)
     // Either way the sender holds on to a connection that we do not have. Let it go at once.
     ++counters_.unmatched;
     if (std::holds_alternative<wire::Dreq>(packet.body)) answer(path, packet, wire::Drep{});
-    if (std::holds_alternative<wire::Rep>(packet.body))
+    if (std::holds_alternative<wire::Rep>(packet.body) ||
+        std::holds_alternative<wire::Rtu>(packet.body))
         refuse(path, packet, RejectReason::invalid_comm_id);
 }
 
@@ -182,26 +182,23 @@ void Manager::on_message(Time now, Connection& connection, const Path& path,
                          const wire::Packet& packet)
 {
     const State state = connection.endpoint.state();
-    const auto end_orphaned_dreq = [&] {
-        if (state == State::closed && connection.resending) enter_timewait(now, connection);
-    };
-
     std::visit(detail::Overloaded{
                    [](const wire::Req&) {}, // See on_req().
-                   [&](const wire::Mra& mra) { on_mra(now, connection, mra); },
-                   [&](const wire::Rej& rej) { apply(now, connection, rej.terms); },
+                   [&](const wire::Mra&) { on_mra(now, connection, packet); },
+                   [&](const wire::Rej& rej) { on_rej(now, connection, rej.terms); },
                    [&](const wire::Rep&) {
                        if (state == State::req_sent) {
                            on_first_rep(now, connection, path, packet);
-                       } else if (state == State::closed && !connection.said_goodbye) {
+                       } else if (state == State::closed && !said_goodbye(connection)) {
                            on_unmatched(path, packet);
                        } else if (connection.side == Side::active) {
                            on_duplicate(connection);
                        }
                    },
                    [&](wire::Rtu) {
-                       if (state == State::closed && connection.said_goodbye)
+                       if (state == State::closed && said_goodbye(connection))
                            send_last_word(connection);
+                       if (state == State::rep_sent) note_answer(now, connection);
                        apply(now, connection, Rtu{});
                    },
                    [&](wire::Dreq dreq) {
@@ -210,27 +207,62 @@ void Manager::on_message(Time now, Connection& connection, const Path& path,
                            return;
                        }
                        connection.tid = packet.tid;
-                       apply(now, connection, Dreq{});
-                       end_orphaned_dreq();
+                       on_farewell(now, connection, Dreq{});
                    },
-                   [&](wire::Drep) {
-                       apply(now, connection, Drep{});
-                       end_orphaned_dreq();
-                   },
+                   [&](wire::Drep) { on_farewell(now, connection, Drep{}); },
                },
                packet.body);
+}
+
+void Manager::on_mra(Time now, Connection& connection, const wire::Packet& packet)
+{
+    const auto& mra = std::get<wire::Mra>(packet.body);
+    const State state = connection.endpoint.state();
+    const bool awaited = (state == State::req_sent && mra.subject == wire::Subject::req) ||
+                         (state == State::rep_sent && mra.subject == wire::Subject::rep);
+    if (!awaited) return;
+
+    // The retries go on meanwhile: they notice a peer that died, or whose answer was lost.
+    Exchange& exchange = exchange_of(connection);
+    exchange.give_up = std::max(exchange.give_up, now + to_duration(mra.service_timeout));
+    note_answer(now, connection);
+    // An MRA without an id comes from a full backlog, where the next REQ would fare no better.
+    if (packet.local_id != CommId{} && !exchange.waiting) leave_lane(now, connection);
+}
+
+void Manager::on_rej(Time now, Connection& connection, const Rej& rej)
+{
+    const State state = connection.endpoint.state();
+    note_answer(now, connection);
+    apply(now, connection, rej);
+    if (connection.endpoint.state() != state) counters_.rejects_received.add(rej.reason);
+}
+
+/// A DREQ or a DREP. Either answers our own DREQ, even one that has outlived its endpoint.
+void Manager::on_farewell(Time now, Connection& connection, const Input& message)
+{
+    const bool answered = said_goodbye(connection) && exchange_of(connection).resending;
+    const bool was_closed = connection.endpoint.state() == State::closed;
+    if (answered) note_answer(now, connection);
+    apply(now, connection, message);
+    if (!answered) return;
+
+    if (was_closed) enter_timewait(now, connection);
+    end_exchange(connection);
 }
 
 void Manager::on_first_rep(Time now, Connection& connection, const Path& path,
                            const wire::Packet& packet)
 {
     const auto& rep = std::get<wire::Rep>(packet.body);
+    note_answer(now, connection);
     if (ends_stale_connection(now, peer_key(path, rep.ca_guid, rep.terms.qp.qpn))) {
         refuse(path, packet, RejectReason::stale_connection);
         apply(now, connection, Rej{RejectReason::stale_connection});
         return;
     }
-    connection.path = path;
+    connection.path.local.port = path.local.port;
+    connection.path.remote = path.remote;
     index_peer(connection, packet.local_id, rep.ca_guid, rep.terms.qp.qpn);
     apply(now, connection, rep.terms);
 }
@@ -242,19 +274,21 @@ void Manager::on_duplicate(Connection& connection)
     switch (connection.endpoint.state()) {
     case State::req_rcvd:
     case State::rep_pending:
-        send_once(connection, wire::Mra{wire::Subject::req, thinking_time});
-        break;
     case State::rep_rcvd:
-    case State::rtu_pending:
-        send_once(connection, wire::Mra{wire::Subject::rep, thinking_time});
+    case State::rtu_pending: ask_for_time(connection); break;
+    case State::rep_sent:
+        if (exchange_of(connection).was_sent) {
+            send_last_word(connection);
+        } else {
+            ask_for_time(connection);
+        }
         break;
-    case State::rep_sent: send_last_word(connection); break;
     case State::established:
     case State::dreq_sent:
         if (connection.side == Side::active) send_once(connection, wire::Rtu{});
         break;
     case State::closed:
-        if (connection.said_goodbye) send_last_word(connection);
+        if (said_goodbye(connection)) send_last_word(connection);
         break;
     case State::idle:
     case State::req_pending:

@@ -1,13 +1,16 @@
-// The Manager's outgoing messages, and their retries.
+// The Manager's outgoing messages.
 #include <cep/detail/overloaded.hpp>
 #include <cep/manager.hpp>
 
 namespace ndcm::cep {
 namespace {
 
+/// What an MRA asks for while our user thinks: 69 s, as Linux does.
+constexpr TimeoutCode thinking_time{24};
+
 wire::Req request(const Req& terms, const detail::Connection& connection, Guid ca_guid)
 {
-    const auto& [local, remote] = connection.ends;
+    const auto [local, remote] = connection.ends();
     return {
         .terms = terms,
         .service_id = wire::service_id(remote.port),
@@ -41,6 +44,15 @@ wire::Rej rejection(const Rej& terms, const detail::Connection& connection, Stat
     return rej;
 }
 
+detail::Word word_for(const Message& message)
+{
+    using enum detail::Word;
+    if (std::holds_alternative<Req>(message)) return req;
+    if (std::holds_alternative<Rep>(message)) return rep;
+    if (std::holds_alternative<Rej>(message)) return rej;
+    return std::holds_alternative<Dreq>(message) ? dreq : none;
+}
+
 wire::Mad encode(const detail::Connection& connection, const wire::Body& body)
 {
     return wire::encode({connection.tid, connection.id, connection.peer_id, body});
@@ -66,34 +78,24 @@ wire::Body Manager::to_wire(const Connection& connection, const Message& message
 
 void Manager::send(Time now, Connection& connection, const Message& message, State from)
 {
-    const wire::Body body = to_wire(connection, message, from);
-    if (std::holds_alternative<Rtu>(message) || std::holds_alternative<Drep>(message)) {
-        send_once(connection, body);
-        return;
+    const detail::Word word = word_for(message);
+    if (word == detail::Word::none)
+        return send_once(connection, to_wire(connection, message, from));
+
+    // To the peer, a REQ or REP that was still waiting for its turn never existed.
+    Exchange& exchange = exchange_of(connection);
+    if (from == State::req_sent && !exchange.was_sent) return;
+    if (from == State::rep_sent && !exchange.was_sent) from = State::rep_pending;
+
+    exchange.word = word;
+    exchange.was_sent = false;
+    exchange.last_word = encode(connection, to_wire(connection, message, from));
+    if (const auto* rej = std::get_if<Rej>(&message)) {
+        counters_.rejects_sent.add(rej->reason);
+        send_last_word(connection); // Nothing answers it.
+    } else {
+        start_resending(now, connection);
     }
-
-    const bool is_rej = std::holds_alternative<Rej>(message);
-    connection.last_word = encode(connection, body);
-    connection.said_goodbye = is_rej || std::holds_alternative<Dreq>(message);
-    send_last_word(connection);
-    if (is_rej) return; // Nothing answers it.
-
-    const Timing& timing = connection.timing;
-    connection.resending = true;
-    connection.give_up = now + (timing.max_retries + 1) * to_duration(timing.response_timeout);
-    connection.interval = std::max<Duration>(timing.first_retry, std::chrono::microseconds{1});
-    schedule_retry(now, connection);
-}
-
-void Manager::schedule_retry(Time now, Connection& connection)
-{
-    Duration wait = to_duration(connection.timing.response_timeout);
-    if (connection.interval < wait) {
-        const auto jitter = static_cast<int>(config_.random() % 256);
-        wait = connection.interval - connection.interval / 1024 * jitter;
-        connection.interval *= 2;
-    }
-    set_timer(connection, std::min(now + wait, connection.give_up));
 }
 
 void Manager::send_once(const Connection& connection, const wire::Body& body)
@@ -102,10 +104,18 @@ void Manager::send_once(const Connection& connection, const wire::Body& body)
     datagrams_.push({connection.id, connection.path, encode(connection, body)});
 }
 
-void Manager::send_last_word(const Connection& connection)
+void Manager::send_last_word(Connection& connection)
 {
+    Exchange& exchange = exchange_of(connection);
+    exchange.was_sent = true;
     ++counters_.sent;
-    datagrams_.push({connection.id, connection.path, connection.last_word});
+    datagrams_.push({connection.id, connection.path, exchange.last_word});
+}
+
+void Manager::ask_for_time(const Connection& connection)
+{
+    const auto subject = connection.side == Side::passive ? wire::Subject::req : wire::Subject::rep;
+    send_once(connection, wire::Mra{subject, thinking_time});
 }
 
 /// Answers `packet` without keeping anything.
@@ -118,11 +128,12 @@ void Manager::answer(const Path& path, const wire::Packet& packet, const wire::B
 
 void Manager::refuse(const Path& path, const wire::Packet& packet, RejectReason reason)
 {
-    const bool is_req = std::holds_alternative<wire::Req>(packet.body);
+    wire::Rej rej{.terms = {reason}, .subject = wire::Subject::other};
+    if (std::holds_alternative<wire::Req>(packet.body)) rej.subject = wire::Subject::req;
+    if (std::holds_alternative<wire::Rep>(packet.body)) rej.subject = wire::Subject::rep;
     ++counters_.refused;
-    answer(
-        path, packet,
-        wire::Rej{.terms = {reason}, .subject = is_req ? wire::Subject::req : wire::Subject::rep});
+    counters_.rejects_sent.add(reason);
+    answer(path, packet, rej);
 }
 
 } // namespace ndcm::cep

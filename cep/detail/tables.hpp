@@ -1,45 +1,84 @@
 // What a Manager keeps.
 #pragma once
 
+#include <cep/detail/containers.hpp>
 #include <cep/endpoint.hpp>
 #include <cep/timing.hpp>
 #include <cep/wire.hpp>
 
-#include <cstring>
-#include <deque>
-#include <memory_resource>
-#include <vector>
-
 namespace ndcm::cep::detail {
 
-/// An Endpoint, and what it takes to run it over datagrams.
+/// An Endpoint whose outgoing private data is kept elsewhere.
+struct Machine : EndpointState {
+    using EndpointState::EndpointState;
+    using EndpointState::handle;
+};
+
+/// An endpoint, and what it takes to run it over datagrams. An established one has nothing else.
 struct Connection {
-    Endpoint endpoint;
-    Side side = Side::active;
+    explicit Connection(const Settings& settings) : endpoint{settings} {}
+
+    /// The addresses that the applications see.
+    [[nodiscard]] Path ends() const
+    {
+        Path ends = path;
+        ends.local.port = local_port;
+        ends.remote.port = remote_port;
+        return ends;
+    }
+
+    Slot slot = no_slot;
+    Slot exchange = no_slot;
     CommId id{};
     CommId peer_id{}; // Unknown on the active side until the REP.
     Guid peer_guid{};
     std::uint64_t tid = 0;
-    Path ends;
-    Path path;
     Timing timing;
-
-    wire::Mad last_word{};     // The latest REQ, REP, REJ or DREQ, for sending again.
-    bool said_goodbye = false; // The last word is a REJ or a DREQ.
-    bool resending = false;
-    std::optional<Time> due;
-    Time give_up;
-    Duration interval{};
-
+    Path path;
+    std::uint16_t local_port = 0;
+    std::uint16_t remote_port = 0;
+    Side side = Side::active;
     bool owned = false;   // The user has the id, and has not released it.
     bool expired = false; // Timewait is over.
+    Machine endpoint;
+};
+
+/// A message that is sent again until it is answered, or that is repeated on demand.
+enum class Word : std::uint8_t { none, req, rep, rej, dreq };
+
+/// What a Connection needs only while it is being made or ended. Its slot names its timer.
+struct Exchange {
+    explicit Exchange(Slot of) : connection{of} {}
+
+    Slot connection;
+    Slot lane = no_slot;    // Set while the last word is in flight or waits for its turn.
+    bool waiting = false;   // For its turn.
+    bool resending = false; // The last word lacks its answer.
+    bool was_sent = false;  // The last word has left at least once.
+    Word word = Word::none;
+    Time give_up;
+    Duration interval{};
+    wire::Mad last_word{};
+    PrivateData own_data;
+};
+
+/// The messages of one kind for one peer. The kinds are apart so that a REP never waits behind
+/// REQs, which may themselves wait for REPs.
+struct Lane {
+    Lane(const Address& to, Word of) : peer{to}, word{of} {}
+
+    Address peer;
+    Word word;
+    std::size_t in_flight = 0;
+    Line waiting;
+    Time heard = Time::min(); // When the peer last answered.
 };
 
 struct Listener {
     Settings settings;
     Timing timing;
     std::size_t backlog = 0;
-    std::pmr::deque<CommId> waiting;
+    Queue<Slot> waiting;
 };
 
 /// A peer's name for a connection or a QP. With the address in it, a stranger cannot claim one.
@@ -58,45 +97,7 @@ PeerKey peer_key(const Path& path, Guid guid, Number number)
     return {path.remote.ip, guid, static_cast<std::uint32_t>(number)};
 }
 
-/// Seeded, because peers choose the keys.
-struct PeerKeyHash {
-    std::uint64_t seed = 0;
-
-    std::size_t operator()(const PeerKey& key) const noexcept
-    {
-        std::array<std::uint64_t, 4> words{0, 0, static_cast<std::uint64_t>(key.guid), key.number};
-        std::memcpy(words.data(), key.ip.bytes.data(), key.ip.bytes.size());
-        std::uint64_t hash = seed;
-        for (const std::uint64_t word : words) {
-            hash = (hash ^ word) * 0x9e37'79b9'7f4a'7c15U;
-            hash ^= hash >> 32U;
-        }
-        return static_cast<std::size_t>(hash);
-    }
-};
-
-/// A queue that keeps its memory, so that a warm Manager does not allocate for its output.
-template <class T>
-class Outbox {
-public:
-    explicit Outbox(std::pmr::memory_resource* memory) : items_{memory} {}
-
-    void push(const T& item) { items_.push_back(item); }
-
-    std::optional<T> pop()
-    {
-        if (items_.empty()) return std::nullopt;
-        std::optional<T> item = items_[next_++];
-        if (next_ == items_.size()) {
-            items_.clear();
-            next_ = 0;
-        }
-        return item;
-    }
-
-private:
-    std::pmr::vector<T> items_;
-    std::size_t next_ = 0;
-};
+/// Reads a Manager's tables. The exhaustive check defines it, to tell states apart.
+struct Inspector;
 
 } // namespace ndcm::cep::detail

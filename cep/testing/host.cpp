@@ -36,7 +36,7 @@ std::error_code Connection::handle(const Input& input)
     return error;
 }
 
-const Endpoint& Connection::endpoint() const
+const EndpointState& Connection::endpoint() const
 {
     const auto view = host_->manager_.find(id_);
     return view ? view->endpoint : remains_;
@@ -48,7 +48,8 @@ Host::Host(Pair& pair, Side side, const Config& config, std::uint64_t seed)
       config_{config},
       manager_{{.ca_guid = Guid{seed},
                 .random = std::mt19937_64{seed},
-                .max_endpoints = config.max_endpoints}}
+                .max_endpoints = config.max_endpoints,
+                .max_half_open = config.max_half_open}}
 {}
 
 std::error_code Host::listen(std::uint16_t port, std::size_t backlog)

@@ -47,7 +47,7 @@ public:
     std::error_code handle(const Input& input);
 
     /// The endpoint as it stands.
-    [[nodiscard]] const Endpoint& endpoint() const;
+    [[nodiscard]] const EndpointState& endpoint() const;
 
     /// Short for endpoint().state().
     [[nodiscard]] State state() const { return endpoint().state(); }
@@ -78,7 +78,7 @@ private:
     Path ends_;
     RecordingQp qp_;
     std::vector<Notice> notices_;
-    Endpoint remains_; // What destroy() left of it.
+    EndpointState remains_; // What destroy() left of it.
 };
 
 /// A machine with one address and one Manager.
@@ -90,6 +90,7 @@ public:
         Settings settings; ///< Its device.
         Timing timing;
         std::size_t max_endpoints = Manager::Config{}.max_endpoints;
+        std::size_t max_half_open = Manager::Config{}.max_half_open;
     };
 
     /// The logic under test. It may make any call, but must not run the Pair.

@@ -65,7 +65,7 @@ Failure explain_ending(const Link& link, Phase phase, std::optional<cep::Duratio
 {
     if (link.cause()) return *link.cause();
 
-    const cep::Endpoint& endpoint = link.endpoint();
+    const cep::EndpointState& endpoint = link.endpoint();
     const Address peer = link.ends().remote;
     switch (endpoint.ending()) {
     case cep::Ending::none:

@@ -16,7 +16,7 @@ public:
     /// As Endpoint::handle(). Notices come through the callback, perhaps before this returns.
     virtual std::error_code handle(const cep::Input& input) = 0;
 
-    [[nodiscard]] virtual const cep::Endpoint& endpoint() const = 0;
+    [[nodiscard]] virtual const cep::EndpointState& endpoint() const = 0;
     [[nodiscard]] virtual cep::Path ends() const = 0;
     [[nodiscard]] const std::shared_ptr<Device>& device() const { return device_; }
 

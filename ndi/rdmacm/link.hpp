@@ -14,7 +14,7 @@ public:
     ~Link() override;
 
     std::error_code handle(const cep::Input& input) override;
-    [[nodiscard]] const cep::Endpoint& endpoint() const override { return endpoint_; }
+    [[nodiscard]] const cep::EndpointState& endpoint() const override { return endpoint_; }
     [[nodiscard]] cep::Path ends() const override { return ends_; }
 
     void on_event(const Event& event);

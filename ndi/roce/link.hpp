@@ -16,7 +16,7 @@ public:
     ~Link() override;
 
     std::error_code handle(const cep::Input& input) override;
-    [[nodiscard]] const cep::Endpoint& endpoint() const override { return view_.endpoint; }
+    [[nodiscard]] const cep::EndpointState& endpoint() const override { return view_.endpoint; }
     [[nodiscard]] cep::Path ends() const override { return view_.ends; }
     using detail::Link::side;
 

@@ -1,5 +1,6 @@
 ndcm_suite(cep_tests
     SOURCES
+        burst_test.cpp
         describe_test.cpp
         endpoint_test.cpp
         handshake_test.cpp

@@ -1,0 +1,105 @@
+#include <cep/detail/containers.hpp>
+
+namespace ndcm::cep::detail {
+
+// Index
+
+void Index::insert(std::uint32_t hash, Slot slot)
+{
+    if (2 * (size_ + 1) > entries_.size()) {
+        std::pmr::vector<Entry> other(2 * entries_.size(), entries_.get_allocator());
+        entries_.swap(other);
+        for (const Entry entry : other) {
+            if (entry.slot != no_slot) place(entry);
+        }
+    }
+    place({hash, slot});
+    ++size_;
+}
+
+void Index::place(Entry entry)
+{
+    std::size_t at = wrap(entry.hash);
+    while (entries_[at].slot != no_slot) at = wrap(at + 1);
+    entries_[at] = entry;
+}
+
+void Index::erase(std::uint32_t hash, Slot slot)
+{
+    std::size_t gap = wrap(hash);
+    for (; entries_[gap].slot != slot; gap = wrap(gap + 1)) {
+        if (entries_[gap].slot == no_slot) return;
+    }
+    // A search stops at a gap, so each entry that was pushed past this one moves back into it.
+    for (std::size_t at = wrap(gap + 1); entries_[at].slot != no_slot; at = wrap(at + 1)) {
+        if (wrap(at - entries_[at].hash) >= wrap(at - gap))
+            entries_[std::exchange(gap, at)] = entries_[at];
+    }
+    entries_[gap] = {};
+    --size_;
+}
+
+// Lines
+
+void Lines::join(Line& line, Slot slot)
+{
+    if (slot >= links_.size()) links_.resize(slot + std::size_t{1});
+    links_[slot] = {.before = line.last};
+    (line.last == no_slot ? line.first : links_[line.last].after) = slot;
+    line.last = slot;
+    ++line.size;
+}
+
+void Lines::leave(Line& line, Slot slot)
+{
+    const auto [before, after] = links_[slot];
+    (before == no_slot ? line.first : links_[before].after) = after;
+    (after == no_slot ? line.last : links_[after].before) = before;
+    --line.size;
+}
+
+// Timers
+
+void Timers::set(Slot slot, Time due)
+{
+    if (slot >= positions_.size()) positions_.resize(slot + std::size_t{1}, no_slot);
+    if (positions_[slot] != no_slot) return settle(positions_[slot], {due, slot});
+    heap_.emplace_back();
+    settle(heap_.size() - 1, {due, slot});
+}
+
+void Timers::cancel(Slot slot)
+{
+    if (!due(slot)) return;
+    const std::size_t at = std::exchange(positions_[slot], no_slot);
+    const Timer last = heap_.back();
+    heap_.pop_back();
+    if (at < heap_.size()) settle(at, last);
+}
+
+std::optional<Time> Timers::due(Slot slot) const
+{
+    if (slot >= positions_.size() || positions_[slot] == no_slot) return std::nullopt;
+    return heap_[positions_[slot]].due;
+}
+
+/// Fills the hole `at` with `timer`, after moving the hole up or down to where that belongs.
+void Timers::settle(std::size_t at, Timer timer)
+{
+    for (; at > 0 && timer.due < heap_[(at - 1) / 2].due; at = (at - 1) / 2)
+        put(at, heap_[(at - 1) / 2]);
+    for (std::size_t child = 2 * at + 1; child < heap_.size(); child = 2 * at + 1) {
+        if (child + 1 < heap_.size() && heap_[child + 1].due < heap_[child].due) ++child;
+        if (heap_[child].due >= timer.due) break;
+        put(std::exchange(at, child), heap_[child]);
+    }
+    put(at, timer);
+}
+
+void Timers::put(std::size_t at, Timer timer)
+{
+    heap_[at] = timer;
+    positions_[timer.slot] = static_cast<std::uint32_t>(at);
+}
+
+} // namespace ndcm::cep::detail

@@ -1,0 +1,195 @@
+// The Manager's containers. The standard's node containers would double an endpoint's memory and
+// allocate for each message. These name their elements by number, and keep the memory they grew to.
+#pragma once
+
+#include <cep/types.hpp>
+
+#include <algorithm>
+#include <memory>
+#include <memory_resource>
+#include <optional>
+#include <utility>
+#include <vector>
+
+namespace ndcm::cep::detail {
+
+/// An element's number in a Slab.
+using Slot = std::uint32_t;
+inline constexpr Slot no_slot = ~Slot{0};
+
+/// Elements that never move.
+template <class T>
+class Slab {
+public:
+    explicit Slab(std::pmr::memory_resource* memory) : chunks_{memory}, free_{memory} {}
+
+    Slab(const Slab& other) : chunks_{other.chunks_.get_allocator()}, free_{other.free_}
+    {
+        for (const auto& chunk : other.chunks_) add_chunk().assign(chunk.begin(), chunk.end());
+    }
+    Slab(Slab&&) noexcept = default;
+    Slab& operator=(const Slab&) = delete;
+    Slab& operator=(Slab&&) = delete;
+    ~Slab() = default;
+
+    /// The slot of a new T, made from `arguments`.
+    template <class... Arguments>
+    Slot add(const Arguments&... arguments)
+    {
+        if (free_.empty()) {
+            if (extent() % chunk_size == 0) add_chunk();
+            chunks_.back().emplace_back(arguments...);
+            return static_cast<Slot>(extent() - 1);
+        }
+        const Slot slot = free_.back();
+        free_.pop_back();
+        static_assert(std::is_trivially_destructible_v<T>);
+        std::construct_at(&(*this)[slot], arguments...);
+        return slot;
+    }
+
+    void remove(Slot slot) { free_.push_back(slot); }
+
+    T& operator[](Slot slot) { return chunks_[slot / chunk_size][slot % chunk_size]; }
+    const T& operator[](Slot slot) const { return chunks_[slot / chunk_size][slot % chunk_size]; }
+    [[nodiscard]] std::size_t size() const { return extent() - free_.size(); }
+
+private:
+    static constexpr std::size_t chunk_size = 32;
+
+    [[nodiscard]] std::size_t extent() const
+    {
+        return chunks_.empty() ? 0 : (chunks_.size() - 1) * chunk_size + chunks_.back().size();
+    }
+
+    std::pmr::vector<T>& add_chunk()
+    {
+        std::pmr::vector<T> chunk{chunks_.get_allocator()};
+        chunk.reserve(chunk_size);
+        return chunks_.emplace_back(std::move(chunk));
+    }
+
+    std::pmr::vector<std::pmr::vector<T>> chunks_;
+    std::pmr::vector<Slot> free_;
+};
+
+/// A first-in, first-out queue.
+template <class T>
+class Queue {
+public:
+    explicit Queue(std::pmr::memory_resource* memory) : items_{memory} {}
+
+    void push(const T& item) { items_.push_back(item); }
+
+    std::optional<T> pop()
+    {
+        if (empty()) return std::nullopt;
+        std::optional<T> item = items_[next_++];
+        if (next_ >= size()) {
+            items_.erase(items_.begin(), first());
+            next_ = 0;
+        }
+        return item;
+    }
+
+    void erase(const T& item)
+    {
+        items_.erase(std::remove(first(), items_.end(), item), items_.end());
+    }
+
+    /// Oldest first.
+    [[nodiscard]] std::span<const T> items() const { return std::span{items_}.subspan(next_); }
+    [[nodiscard]] std::size_t size() const { return items_.size() - next_; }
+    [[nodiscard]] bool empty() const { return size() == 0; }
+
+private:
+    auto first() { return items_.begin() + static_cast<std::ptrdiff_t>(next_); }
+
+    std::pmr::vector<T> items_;
+    std::size_t next_ = 0;
+};
+
+/// Finds slots by the hash of a key that their elements hold. Open addressing, at most half full.
+class Index {
+public:
+    explicit Index(std::pmr::memory_resource* memory) : entries_(4, memory) {}
+
+    /// The slot with `hash` that `has_key`, or no_slot.
+    [[nodiscard]] Slot find(std::uint32_t hash, const auto& has_key) const
+    {
+        for (std::size_t at = wrap(hash); entries_[at].slot != no_slot; at = wrap(at + 1)) {
+            if (entries_[at].hash == hash && has_key(entries_[at].slot)) return entries_[at].slot;
+        }
+        return no_slot;
+    }
+
+    void insert(std::uint32_t hash, Slot slot);
+    /// Harmless if it is not there.
+    void erase(std::uint32_t hash, Slot slot);
+    [[nodiscard]] std::size_t size() const { return size_; }
+
+private:
+    struct Entry {
+        std::uint32_t hash = 0;
+        Slot slot = no_slot;
+    };
+
+    [[nodiscard]] std::size_t wrap(std::size_t at) const { return at & (entries_.size() - 1); }
+    void place(Entry entry);
+
+    std::pmr::vector<Entry> entries_;
+    std::size_t size_ = 0;
+};
+
+/// Slots in order of arrival. Lines keeps what lies between the ends.
+struct Line {
+    Slot first = no_slot;
+    Slot last = no_slot;
+    std::size_t size = 0;
+};
+
+/// The links of any number of Lines. A slot stands in at most one, and may leave from anywhere.
+class Lines {
+public:
+    explicit Lines(std::pmr::memory_resource* memory) : links_{memory} {}
+
+    void join(Line& line, Slot slot);
+    void leave(Line& line, Slot slot);
+
+private:
+    struct Links {
+        Slot before = no_slot;
+        Slot after = no_slot;
+    };
+
+    std::pmr::vector<Links> links_;
+};
+
+/// At most one deadline for each slot, in a binary heap.
+class Timers {
+public:
+    struct Timer {
+        Time due;
+        Slot slot = no_slot;
+    };
+
+    explicit Timers(std::pmr::memory_resource* memory) : heap_{memory}, positions_{memory} {}
+
+    void set(Slot slot, Time due);
+    /// Harmless if it is not set.
+    void cancel(Slot slot);
+
+    /// The earliest, or else one at Time::max().
+    [[nodiscard]] Timer next() const { return heap_.empty() ? Timer{Time::max()} : heap_.front(); }
+    [[nodiscard]] std::optional<Time> due(Slot slot) const;
+    [[nodiscard]] std::size_t size() const { return heap_.size(); }
+
+private:
+    void settle(std::size_t at, Timer timer);
+    void put(std::size_t at, Timer timer);
+
+    std::pmr::vector<Timer> heap_;
+    std::pmr::vector<std::uint32_t> positions_; // By slot.
+};
+
+} // namespace ndcm::cep::detail
