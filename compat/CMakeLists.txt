@@ -1,13 +1,27 @@
 add_library(ndcm_compat STATIC
+    win32/address.cpp
+    win32/callback.cpp
+    win32/crt.cpp
     win32/dispatcher.cpp
     win32/error.cpp
     win32/event.cpp
     win32/file.cpp
+    win32/format.cpp
     win32/futex.cpp
     win32/handle.cpp
+    win32/heap.cpp
+    win32/lock.cpp
+    win32/main.cpp
+    win32/pages.cpp
     win32/port.cpp
+    win32/printf.cpp
+    win32/resolver.cpp
     win32/signal.cpp
+    win32/system.cpp
+    win32/text.cpp
     win32/thread.cpp
+    win32/time.cpp
+    win32/timer.cpp
     win32/wait.cpp)
 add_library(ndcm::compat ALIAS ndcm_compat)
 set_target_properties(ndcm_compat PROPERTIES POSITION_INDEPENDENT_CODE ON)
