@@ -4,6 +4,7 @@
 #include <windows.h>
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 using namespace ndcm::compat::win32;
@@ -43,6 +44,23 @@ std::size_t length_of(const Char* text, std::size_t limit)
     return text ? prefix(text, limit).size() : 0;
 }
 
+/// The first `count` characters of text that may have no terminator after them.
+std::wstring_view characters(const wchar_t* text, std::size_t count)
+{
+    return prefix(text, count);
+}
+
+std::string_view characters(const char* text, std::size_t count)
+{
+    std::size_t length = 0;
+    for (; count > 0 && text[length] != 0; --count) {
+        // A first byte of UTF-8 has as many leading ones as its character has bytes.
+        const int bytes = std::countl_one(static_cast<unsigned char>(text[length]));
+        length += prefix(text + length, static_cast<std::size_t>(std::clamp(bytes, 1, 4))).size();
+    }
+    return {text, length};
+}
+
 template <class To, class From>
 errno_t convert_into(std::size_t* length, To* target, std::size_t capacity, const From* source,
                      std::size_t count)
@@ -51,10 +69,7 @@ errno_t convert_into(std::size_t* length, To* target, std::size_t capacity, cons
     if ((target == nullptr) != (capacity == 0)) return error(EINVAL);
     if (source == nullptr) return copy_after<To>(0, target, capacity, nullptr, all);
 
-    // Of narrow text, the count is a limit on what is read: it may have no terminator.
-    constexpr std::size_t longest_character = std::is_same_v<From, char> ? 4 : 1;
-    const bool whole = target == nullptr || count > all / longest_character;
-    const auto text = convert<To>(prefix(source, whole ? all : count * longest_character));
+    const auto text = convert<To>(characters(source, target ? count : all));
     const errno_t result = target ? copy_after(0, target, capacity, text.c_str(), count) : 0;
     if (length != nullptr && result != ERANGE)
         *length = 1 + (target ? length_of(target, capacity) : text.size());

@@ -48,8 +48,8 @@ int main(int argc, char** argv, char** envp)
     if (forms::two) return forms::two(argc, arguments);
     if (forms::constant) return forms::constant(argc, arguments);
     if (forms::none) return forms::none();
-    if (const auto wmain = forms::three ? forms::three : forms::plain)
-        return wmain(argc, arguments, lists.environment.copy(envp));
+    if (forms::three) return forms::three(argc, arguments, lists.environment.copy(envp));
+    if (forms::plain) return forms::plain(argc, arguments, lists.environment.copy(envp));
 
     std::fputs("This program was linked with neither main nor wmain.\n", stderr);
     return EXIT_FAILURE;
