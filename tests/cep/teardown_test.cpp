@@ -191,5 +191,18 @@ TEST_CASE("a QP that is offered again ends its stale connection")
     CHECK(old_passive.state() == State::closed);
 }
 
+TEST_CASE("an RTU that comes after timewait is rejected, so a lost REJ leaves nobody connected")
+{
+    Story net;
+    const auto [active, passive] = net.reply();
+    net.delay_next<wire::Rtu>(6s);
+    net.lose_next<wire::Rej>();
+    active.complete();
+    passive.handle(GENERATE(Input{Destroy{}}, Input{QpFailed{}}));
+    net.run_until_quiet();
+    CHECK(active.endpoint().reject_reason() == RejectReason::invalid_comm_id);
+    net.check_nothing_is_left({&active, &passive});
+}
+
 } // namespace
 } // namespace ndcm::tests

@@ -1,0 +1,75 @@
+#include "inspector.hpp"
+
+#include "witness.hpp"
+
+namespace ndcm::cep::detail {
+namespace {
+
+void append_endpoint(std::string& print, const EndpointState& endpoint)
+{
+    const QpAttributes& qp = endpoint.qp_attributes();
+    append(print, endpoint.state(), endpoint.ending(),
+           endpoint.reject_reason().value_or(RejectReason{}), endpoint.local_qp().qpn,
+           endpoint.local_qp().psn, endpoint.peer_data_and_depths().depths, qp.state, qp.dest_qpn,
+           qp.sq_psn);
+}
+
+} // namespace
+
+// The bindings name every member, so that a new one must be thought about here.
+std::string Inspector::fingerprint(const Manager& manager, Time now, std::span<const CommId> ids)
+{
+    std::string print;
+    const auto id_of = [&](Slot exchange) {
+        return exchange == no_slot
+                   ? CommId{}
+                   : manager.connections_[manager.exchanges_[exchange].connection].id;
+    };
+    const auto append_exchange = [&](Slot slot) {
+        const auto& [connection, lane, waiting, resending, was_sent, word, give_up, interval,
+                     last_word, own_data] = manager.exchanges_[slot];
+        append(print, lane != no_slot, waiting, resending, was_sent, word, last_word);
+        if (const auto due = manager.timers_.due(slot))
+            append(print, (*due - now).count(), (give_up - now).count());
+        if (lane == no_slot) return;
+
+        const auto& [peer, kind, in_flight, line, heard] = manager.lanes_[lane];
+        append(print, in_flight, line.size, id_of(line.first), id_of(line.last),
+               (std::max(heard, now - std::chrono::seconds{10}) - now).count());
+    };
+
+    for (const CommId known : ids) {
+        const Slot found = manager.slot_of(known);
+        if (found == no_slot) continue;
+        const auto& [slot, exchange, id, peer_id, peer_guid, tid, timing, path, local_port,
+                     remote_port, side, owned, expired, endpoint] = manager.connections_[found];
+        append(print, id, peer_id, tid, owned, expired, exchange != no_slot);
+        append_endpoint(print, endpoint);
+        if (exchange != no_slot) append_exchange(exchange);
+    }
+    append(print, manager.size(), manager.by_peer_id_.size(), manager.by_peer_qp_.size(),
+           manager.lanes_.size(), manager.half_open_.size, id_of(manager.half_open_.first),
+           manager.listeners_.size(), manager.timewait_.size());
+    for (const auto& [end, slot] : manager.timewait_.items())
+        append(print, (end - now).count(), manager.connections_[slot].id);
+    for (const auto& [address, listener] : manager.listeners_) {
+        for (const Slot slot : listener.waiting.items())
+            append(print, manager.connections_[slot].id);
+    }
+    return print;
+}
+
+void Inspector::check_at_rest(const Manager& manager, std::size_t owned, std::size_t established)
+{
+    check::require(manager.size() == owned && manager.by_id_.size() == owned,
+                   "no endpoint is left after timewait");
+    check::require(manager.by_peer_qp_.size() == established &&
+                       manager.by_peer_id_.size() <= established,
+                   "no peer is remembered after timewait");
+    check::require(manager.exchanges_.size() + manager.lanes_.size() +
+                           manager.lanes_by_peer_.size() + manager.half_open_.size ==
+                       0,
+                   "nothing of a handshake is left after timewait");
+}
+
+} // namespace ndcm::cep::detail

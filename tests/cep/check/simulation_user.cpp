@@ -1,0 +1,235 @@
+// The simulation's applications, and their QPs: one packet at a time, with the attributes that the
+// Manager gave.
+#include "simulation.hpp"
+
+#include <cep/describe.hpp>
+
+#include <cstring>
+
+namespace ndcm::check {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Longer than any chain of waits that the faults can cause.
+constexpr Duration longest_life = 30min;
+constexpr Duration keepalive = 60s;
+/// PSNs between the first of two ends: more than one ever sends.
+constexpr std::uint32_t psn_stride = 64;
+
+Psn operator+(Psn psn, std::uint32_t count)
+{
+    return Psn{(static_cast<std::uint32_t>(psn) + count) & 0xff'ffffU};
+}
+
+} // namespace
+
+// Making connections
+
+void Simulation::connect(std::size_t host, std::size_t peer)
+{
+    const Path path{address_of(host), address_of(peer)};
+    const auto id =
+        manager(host).open(path, path, {.max_depths = hosts_[host].limit}, {.answer_timeout = 30s});
+    End& end = adopt(host, id.value_or(CommId{}), Side::active);
+    call(end, Connect{end.own.offer.qp, end.own.offer.wish, std::as_bytes(std::span{&end.own, 1})});
+    drain(host);
+}
+
+Simulation::End& Simulation::adopt(std::size_t host, CommId id, Side side)
+{
+    Host& machine = hosts_[host];
+    const auto serial = static_cast<Serial>(partners_.size());
+    partners_.push_back(0);
+    machine.ends[id] = serial;
+
+    // The lowest free number, so that a peer may still be connected to it.
+    const auto qpn =
+        static_cast<std::uint32_t>(std::ranges::find(machine.qps, 0U) - machine.qps.begin());
+    machine.qps.resize(std::max<std::size_t>(machine.qps.size(), qpn + 1));
+    machine.qps[qpn] = serial;
+
+    const Depths wish{static_cast<std::uint32_t>(below(20)), static_cast<std::uint32_t>(below(20))};
+    const End end{.host = host,
+                  .id = id,
+                  .side = side,
+                  .own = {serial, {{Qpn{qpn}, Psn{} + serial * psn_stride}, wish, machine.limit}},
+                  .witness = Witness{side},
+                  .born = now_,
+                  .to_send = static_cast<std::uint32_t>(below(4))};
+    if (rarely()) plan(up_to(300ms), end, Chore::Kind::give_up);
+    return ends_.emplace(serial, end).first->second;
+}
+
+void Simulation::read_card(End& end)
+{
+    std::memcpy(&end.peer, endpoint(end).peer_data_and_depths().data.bytes().data(), sizeof(Card));
+    if (const auto view = manager(end.host).find(end.id))
+        end.peer_host = host_at(view->ends.remote);
+    // A user that is slow, or never answers.
+    plan(rarely() ? up_to(60s) : up_to(2ms), end, Chore::Kind::answer);
+}
+
+void Simulation::on_event(std::size_t host, const RequestWaiting&)
+{
+    plan(up_to(rarely() ? 2s : 1000us), host, Collect{});
+}
+
+void Simulation::perform(std::size_t host, Collect)
+{
+    if (const auto id = manager(host).take_request(address_of(host)))
+        read_card(adopt(host, *id, Side::passive));
+}
+
+void Simulation::answer(End& end)
+{
+    const State state = endpoint(end).state();
+    if (state == State::closed) return;
+    if (rarely()) return call(end, Reject{});
+    if (state == State::rep_rcvd) return call(end, Complete{});
+    call(end, Accept{end.own.offer.qp, end.own.offer.wish, std::as_bytes(std::span{&end.own, 1})});
+}
+
+void Simulation::on_event(std::size_t host, const MoveQp& event)
+{
+    End& end = ends_.at(hosts_[host].ends.at(event.endpoint));
+    trace(end, name(event.attributes.state));
+    end.witness.on_move(event.attributes);
+    if (event.attributes.state == QpState::rts)
+        check_qp(event.attributes, end.own.offer, end.peer.offer);
+    if (end.witness.is_moving()) plan(up_to(100us), end, Chore::Kind::finish_move);
+}
+
+void Simulation::on_event(std::size_t host, const Told& event)
+{
+    End& end = ends_.at(hosts_[host].ends.at(event.endpoint));
+    trace(end, name(event.notice));
+    end.witness.on_notice(event.notice);
+    if (event.notice == Notice::reply) read_card(end);
+    if (event.notice == Notice::established) on_established(end);
+    if (event.notice == Notice::closed)
+        plan(up_to(rarely() ? 20s : 1ms), end, Chore::Kind::release);
+}
+
+void Simulation::on_established(End& end)
+{
+    if (end.side == Side::active) {
+        ++totals_.counts["established"];
+        partners_[end.own.serial] = end.peer.serial;
+    } else {
+        // Only the RTU, data or the initiator's own DREQ gets a passive end here.
+        require(partners_[end.peer.serial] == end.own.serial,
+                "an acceptor is connected only to an initiator that completed with it");
+    }
+    // One side hangs up, and sometimes both do.
+    const bool initiator_closes = (end.own.serial + end.peer.serial) % 2 == 0;
+    end.closes = initiator_closes == (end.side == Side::active) || (!calm_ && below(10) == 0);
+    plan(up_to(1ms), end, Chore::Kind::send);
+}
+
+void Simulation::perform(std::size_t, const Chore& chore)
+{
+    const auto found = ends_.find(chore.serial);
+    if (found == ends_.end()) return;
+    End& end = found->second;
+    latest_ = chore.serial;
+    end.witness.compare(endpoint(end));
+    require(now_ - end.born < longest_life, "every connection ends in bounded time");
+    const bool is_current = chore.acknowledged == end.acknowledged;
+
+    switch (chore.kind) {
+    case Chore::Kind::finish_move:
+        if (!end.witness.is_moving()) return;
+        end.witness.on_moved();
+        return call(end, rarely() ? Input{QpFailed{}} : Input{QpMoved{}});
+    case Chore::Kind::answer: return answer(end);
+    case Chore::Kind::probe:
+        if (is_current) ++end.to_send;
+        [[fallthrough]];
+    case Chore::Kind::send:
+        if (is_current) send(end);
+        return;
+    case Chore::Kind::give_up: return call(end, Destroy{});
+    case Chore::Kind::release: return release(end);
+    }
+}
+
+void Simulation::release(End& end)
+{
+    static const auto labels = [] {
+        std::vector<std::string> all;
+        for (int ending = 0; ending <= static_cast<int>(Ending::destroyed); ++ending)
+            all.push_back("ends: " + std::string{name(static_cast<Ending>(ending))});
+        return all;
+    }();
+    ++totals_.counts[labels.at(static_cast<std::size_t>(endpoint(end).ending()))];
+
+    Host& machine = hosts_[end.host];
+    manager(end.host).release(now_, end.id);
+    machine.qps[static_cast<std::size_t>(end.own.offer.qp.qpn)] = 0;
+    machine.ends.erase(end.id);
+    ends_.erase(Serial{end.own.serial});
+}
+
+// Data
+
+void Simulation::send(End& end)
+{
+    if (endpoint(end).state() != State::established) return;
+    if (end.acknowledged == end.to_send) {
+        if (!end.closes) return plan(keepalive, end, Chore::Kind::probe);
+        return call(end, !calm_ && below(4) == 0 ? Input{Destroy{}} : Input{Disconnect{}});
+    }
+    const QpAttributes& qp = end.witness.qp();
+    if (end.tries++ > qp.retry_cnt) return call(end, QpFailed{});
+    carry(end.host, end.peer_host,
+          Data{end.host, qp.dest_qpn, qp.sq_psn + end.acknowledged, false, end.own.serial});
+    plan(to_duration(qp.timeout), end, Chore::Kind::send);
+}
+
+void Simulation::perform(std::size_t host, const Data& data)
+{
+    const auto number = static_cast<std::size_t>(data.qpn);
+    if (number >= hosts_[host].qps.size() || hosts_[host].qps[number] == 0) return;
+    End& end = ends_.at(hosts_[host].qps[number]);
+    const QpAttributes qp = end.witness.qp();
+    if ((qp.state != QpState::rtr && qp.state != QpState::rts) || data.from != end.peer_host)
+        return;
+
+    if (data.is_ack) {
+        if (data.sender != end.peer.serial || data.psn != qp.sq_psn + end.acknowledged) return;
+        ++end.acknowledged;
+        end.tries = 0;
+        return send(end);
+    }
+    if (data.psn == qp.rq_psn + end.received) {
+        latest_ = end.own.serial;
+        require(data.sender == end.peer.serial, "data comes from the peer alone");
+        ++totals_.counts["messages"];
+        if (end.received++ == 0) call(end, FirstData{});
+    } else if (end.received == 0 || data.psn != qp.rq_psn + (end.received - 1)) {
+        return;
+    }
+    carry(host, end.peer_host, Data{host, qp.dest_qpn, data.psn, true, end.own.serial});
+}
+
+// Details
+
+void Simulation::call(const End& end, const Input& input)
+{
+    require(!manager(end.host).handle(now_, end.id, input), "a call in its own state succeeds");
+}
+
+void Simulation::plan(Duration delay, const End& end, Chore::Kind kind)
+{
+    plan(delay, end.host, Chore{end.own.serial, kind, end.acknowledged});
+}
+
+const EndpointState& Simulation::endpoint(const End& end)
+{
+    const auto view = manager(end.host).find(end.id);
+    if (!view) throw Violation{"an id is good until it is released"};
+    return view->endpoint;
+}
+
+} // namespace ndcm::check
