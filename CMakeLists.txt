@@ -16,6 +16,8 @@ endif()
 
 include(cmake/dependencies.cmake)
 add_subdirectory(ndi)
+add_subdirectory(uapi)
+add_subdirectory(ioctl)
 add_subdirectory(compat)
 if(NDCM_BUILD_CLI OR NDCM_BUILD_TESTS)
     add_subdirectory(cli)

@@ -1,0 +1,24 @@
+ndcm_library(ioctl
+    abi.cpp
+    address.cpp
+    call.cpp
+    device.cpp
+    engine.cpp
+    file.cpp
+    files.cpp
+    post.cpp
+    refusal.cpp
+    session.cpp
+    abi/ibal.cpp
+    abi/ibal_resources.cpp
+    abi/nd.cpp
+    abi/query.cpp
+    objects/adapter.cpp
+    objects/connector.cpp
+    objects/listener.cpp
+    objects/memory.cpp
+    objects/qp.cpp
+    objects/queues.cpp)
+# Its users see only the C headers.
+ndcm_expose_folder(ndcm_ioctl PRIVATE)
+target_link_libraries(ndcm_ioctl PUBLIC ndcm::uapi PRIVATE ndcm::ndi)

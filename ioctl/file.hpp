@@ -1,0 +1,86 @@
+#pragma once
+
+#include <ioctl/call.hpp>
+
+#include <chrono>
+#include <condition_variable>
+#include <memory>
+#include <optional>
+
+namespace ndcm::ioctl {
+
+class Engine;
+class Session;
+
+/// What ndcm_open() makes: the calls that were sent on it, their results, and its Session.
+class File {
+public:
+    using Lock = std::unique_lock<std::mutex>;
+
+    /// Pending calls and uncollected results, together.
+    static constexpr std::size_t max_calls = std::size_t{1} << 20U;
+
+    explicit File(std::shared_ptr<Engine> engine) : engine_{std::move(engine)} {}
+    File(const File&) = delete;
+    File& operator=(const File&) = delete;
+    ~File();
+
+    [[nodiscard]] Engine& engine() const { return *engine_; }
+
+    /// Null until it has joined one, and once that has ended.
+    [[nodiscard]] std::shared_ptr<Session> session() const { return session_.lock(); }
+
+    /// A session ends when the last file that `holds` it is closed.
+    void join(const std::shared_ptr<Session>& session, bool holds);
+
+    /// Ends every call, and wakes every thread that waits. Gives up its share of the Engine, which
+    /// must be dropped without the lock.
+    [[nodiscard]] std::shared_ptr<Engine> close();
+
+    /// A new pending call. With NDCM_BLOCK as its tag, collect it by await().
+    Call& add_call(std::uint64_t tag, Output output, std::span<const Rename> renames);
+
+    /// Forgets a call that was refused after all.
+    void withdraw(Call& call) { pending_.erase(call.place_); }
+
+    void on_finished(Call& call) noexcept;
+
+    ndcm_result await(Lock& lock, Call& call);
+
+    /// As ndcm_wait(). Empty if the time has passed.
+    std::optional<ndcm_result> wait(Lock& lock, std::uint64_t tag,
+                                    std::optional<std::chrono::milliseconds> timeout);
+
+    /// As ndcm_cancel(). Whether there was any.
+    bool cancel(std::uint64_t tag);
+
+    [[nodiscard]] int descriptor();
+    void set_callback(ndcm_callback* callback, void* context);
+
+    /// Whether this thread is inside a callback, and so holds the lock.
+    [[nodiscard]] static bool in_callback();
+
+private:
+    using Calls = std::list<Call>;
+
+    static Calls::iterator find(Calls& calls, std::uint64_t tag);
+    static ndcm_result collect(Calls& calls, Calls::iterator call);
+    void update_descriptor() noexcept;
+
+    std::shared_ptr<Engine> engine_; // Null once closed.
+    std::weak_ptr<Session> session_;
+    std::shared_ptr<Session> held_session_;
+
+    // A call moves from the first list to one of the others, so ending one needs no memory.
+    Calls pending_;
+    Calls finished_;
+    Calls unblocked_;
+    std::uint64_t calls_made_ = 0;
+
+    std::condition_variable changed_;
+    std::function<void(const ndcm_result&)> callback_;
+    int descriptor_ = -1;
+    bool readable_ = false;
+};
+
+} // namespace ndcm::ioctl

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <ioctl/object.hpp>
+#include <ndi/memory.hpp>
+#include <uapi/nd.h>
+
+namespace ndcm::ioctl {
+
+/// The private data of a request; and of a reply or a reject, for which ND has one limit.
+inline constexpr std::size_t max_caller_data = cep::DataLimits{}.request;
+inline constexpr std::size_t max_callee_data = cep::DataLimits{}.reject;
+
+/// One local address, and the limits that the device holds its users to.
+class Adapter : public Object {
+public:
+    static constexpr Kind kind = Kind::adapter;
+
+    Adapter(const Engine& engine, const ndi::Address& local);
+
+    /// @throws Refusal if no adapter has that id.
+    [[nodiscard]] static std::shared_ptr<Adapter> open(const Engine& engine, std::uint64_t id);
+
+    [[nodiscard]] const ndi::Adapter& device() const { return device_; }
+    [[nodiscard]] const ndi::AdapterInfo& info() const { return info_; }
+    [[nodiscard]] const ndcm_nd_adapter_info& limits() const { return limits_; }
+
+    /// What the environment said when it was opened, on its fabric.
+    [[nodiscard]] const ndi::Options& options() const { return options_; }
+
+    /// Its own address, with the port of `address`. @throws Refusal unless that is its own or the
+    /// wildcard.
+    [[nodiscard]] ndi::Address own(const ndi::Address& address) const;
+
+private:
+    ndi::Options options_ = ndi::Options::from_environment();
+    ndi::Adapter device_;
+    ndi::AdapterInfo info_ = device_.info();
+    ndcm_nd_adapter_info limits_;
+};
+
+/// The addresses on which an adapter opens: hardware first, and loopback last.
+[[nodiscard]] std::vector<ndi::Address> served_addresses(const Engine& engine);
+
+class Pd : public Object {
+public:
+    static constexpr Kind kind = Kind::pd;
+
+    explicit Pd(Adapter& adapter) : adapter_{share(adapter)}, domain_{adapter.device()} {}
+
+    [[nodiscard]] Adapter& adapter() const { return *adapter_; }
+    [[nodiscard]] const ndi::ProtectionDomain& domain() const { return domain_; }
+
+private:
+    std::shared_ptr<Adapter> adapter_;
+    ndi::ProtectionDomain domain_;
+};
+
+} // namespace ndcm::ioctl

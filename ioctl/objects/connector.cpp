@@ -1,0 +1,333 @@
+#include <ioctl/objects/connector.hpp>
+
+#include <ioctl/refusal.hpp>
+
+#include <boost/asio/post.hpp>
+
+namespace ndcm::ioctl {
+
+using enum Connector::State;
+
+namespace {
+
+void check_private_data(cep::Bytes data, std::size_t limit)
+{
+    if (data.size() <= limit) return;
+    refuse(NDCM_STATUS_INVALID_BUFFER_SIZE,
+           std::to_string(data.size()) + " bytes of private data are too many: the limit is " +
+               std::to_string(limit));
+}
+
+const char* name(Connector::State state)
+{
+    switch (state) {
+    case idle: return "not bound";
+    case bound: return "not connected";
+    case connecting: return "waiting for a reply";
+    case replied: return "holding a reply";
+    case completing: return "completing";
+    case waiting: return "waiting for a request";
+    case requested: return "holding a request";
+    case accepting: return "accepting";
+    case connected: return "connected";
+    case closing: return "disconnecting";
+    case closed: break;
+    }
+    return "closed";
+}
+
+void attach(ndi::Connector& attempt, Qp& qp)
+{
+    const std::shared_ptr<Connector> other = qp.connector();
+    require(qp.state() == NDCM_QP_INIT &&
+                (!other || (other->state() != connecting && other->state() != replied) ||
+                 other->qp().get() != &qp),
+            NDCM_STATUS_CONNECTION_ACTIVE, "the QP has been used, or is in use; make a new one");
+    attempt.attach(qp.queue());
+}
+
+} // namespace
+
+// The active side
+
+void Connector::bind(const ndi::Address& local)
+{
+    if (state_ != idle) refuse_now(NDCM_STATUS_ADDRESS_ALREADY_ASSOCIATED, "bind");
+    bound_ = adapter_->own(local);
+    state_ = bound;
+}
+
+void Connector::connect(Qp& qp, const ndi::Address& peer, const ndi::Offer& offer, Call& call)
+{
+    if (state_ == idle) refuse_now(NDCM_STATUS_ADDRESS_NOT_ASSOCIATED, "connect");
+    connect_from(bound_.value_or(ndi::Address{}), qp, peer, offer, call);
+}
+
+void Connector::connect_from(const ndi::Address& local, Qp& qp, const ndi::Address& peer,
+                             const ndi::Offer& offer, Call& call)
+{
+    if (state_ == waiting || state_ == closed)
+        refuse_now(NDCM_STATUS_INVALID_DEVICE_STATE, "connect");
+    if (state_ != idle && state_ != bound) refuse_now(NDCM_STATUS_CONNECTION_ACTIVE, "connect");
+    check_private_data(offer.data, max_caller_data);
+    require(!peer.ip.is_wildcard(), NDCM_STATUS_BAD_NETWORK_NAME,
+            "the destination is the wildcard; name a host");
+
+    const Adapter& adapter = adapter_ ? *adapter_ : qp.adapter();
+    const ndi::Address source = adapter.own(local);
+    // As on Windows, "this host" means the adapter's own address.
+    const bool to_self = peer.ip.is_loopback() && !source.ip.is_loopback();
+    ndi::Address destination = to_self ? source.with_port(peer.port) : peer;
+    if (destination.ip.is_link_local() && destination.scope == 0) destination.scope = source.scope;
+
+    // The lower of the two sides' counts holds, so the initiator's is enough.
+    ndi::Options options = adapter.options();
+    if (manners_.impatient && !qp.has_srq()) options.rnr_retry = options.rnr_retry.value_or(6);
+    if (manners_.impatient) options.rnr_timer = options.rnr_timer.value_or(impatient_rnr_timer);
+
+    ndi::Connector attempt{adapter.device().get_executor(), options};
+    attempt.bind(source);
+    attach(attempt, qp);
+    attempt.async_request(destination, offer, then(&Connector::on_reply));
+
+    attempt_ = std::move(attempt);
+    bound_ = source;
+    said_ = Said::nothing;
+    qp_ = share(qp);
+    qp.set_connector(*this);
+    begin(connecting, call);
+}
+
+void Connector::on_reply(ndi::error_code error)
+{
+    if (error) return fail(bound, status_of(error));
+    hear(Said::reply);
+    state_ = replied;
+    finish_all(step_, NDCM_STATUS_SUCCESS);
+}
+
+void Connector::complete(std::uint32_t init_depth, Call& call)
+{
+    if (state_ == closed) refuse_now(NDCM_STATUS_CONNECTION_ABORTED, "complete");
+    if (state_ != replied) refuse_now(NDCM_STATUS_CONNECTION_INVALID, "complete");
+    attempt_->async_complete_with(init_depth, then(&Connector::on_established));
+    begin(completing, call);
+    // Clients post as soon as this call returns.
+    if (attempt_->is_connected()) on_established({});
+}
+
+// The passive side
+
+void Connector::start_waiting(Call& call)
+{
+    if (state_ != idle) refuse_now(NDCM_STATUS_CONNECTION_ACTIVE, "get a request");
+    begin(waiting, call);
+}
+
+void Connector::stop_waiting(ndcm_status status)
+{
+    unlink();
+    end(idle, status);
+}
+
+void Connector::take(ndi::Connector request)
+{
+    unlink();
+    attempt_ = std::move(request);
+    hear(Said::request);
+    state_ = requested;
+    finish_all(step_, NDCM_STATUS_SUCCESS);
+}
+
+void Connector::accept(Qp& qp, const ndi::Offer& offer, Call& call)
+{
+    if (state_ == closed) refuse_now(NDCM_STATUS_CONNECTION_ABORTED, "accept");
+    if (state_ != requested) refuse_now(NDCM_STATUS_CONNECTION_ACTIVE, "accept");
+    check_private_data(offer.data, max_callee_data);
+    try {
+        attach(*attempt_, qp);
+    } catch (const ndi::Error& error) {
+        if (error.code() != ndi::Errc::wrong_state) throw;
+        // The initiator has given up, and the accept will say so.
+    }
+    attempt_->async_accept(offer, then(&Connector::on_established));
+    // An accept that fails before its REP leaves has already posted its handler.
+    if (qp.adapter().info().has_rtu)
+        boost::asio::post(attempt_->get_executor(), then(&Connector::on_reply_sent));
+
+    qp_ = share(qp);
+    qp.set_connector(*this);
+    begin(accepting, call);
+}
+
+void Connector::on_reply_sent()
+{
+    reply_sent_ = true;
+    if (manners_.accepts_early && state_ == accepting) finish_all(step_, NDCM_STATUS_SUCCESS);
+}
+
+// Either side
+
+void Connector::on_established(ndi::error_code error)
+{
+    if (state_ != accepting && state_ != completing) return;
+    if (error == ndi::Errc::timed_out || error == ndi::Errc::device_removed)
+        return fail(closed, status_of(error));
+    if (error) {
+        const bool refused = reply_sent_ && error != ndi::Errc::qp_failed;
+        return fail(closed,
+                    refused ? NDCM_STATUS_CONNECTION_REFUSED : NDCM_STATUS_CONNECTION_ABORTED);
+    }
+    state_ = connected;
+    was_connected_ = true;
+    finish_all(step_, NDCM_STATUS_SUCCESS);
+    watch();
+}
+
+void Connector::reject(cep::Bytes data)
+{
+    if (state_ == closed) refuse_now(NDCM_STATUS_CONNECTION_INVALID, "reject");
+    if (state_ != requested && state_ != replied)
+        refuse_now(NDCM_STATUS_INVALID_DEVICE_STATE, "reject");
+    check_private_data(data, max_callee_data);
+    attempt_->reject(data);
+    end(closed, NDCM_STATUS_SUCCESS);
+}
+
+void Connector::notify_disconnect(Call& call)
+{
+    if (was_connected_ && state_ != connected)
+        return call.finish(NDCM_STATUS_CONNECTION_DISCONNECTED);
+    if (state_ == closed && reply_sent_) return call.finish(NDCM_STATUS_SUCCESS);
+    if (state_ != connected && state_ != accepting)
+        refuse_now(NDCM_STATUS_INVALID_DEVICE_STATE, "wait for a disconnect");
+    watchers_.push_back(call);
+    watch();
+}
+
+void Connector::watch()
+{
+    if (state_ != connected || watchers_.empty() || std::exchange(watching_, true)) return;
+    attempt_->async_wait_disconnect(then(&Connector::on_peer_gone));
+}
+
+void Connector::on_peer_gone(ndi::error_code error)
+{
+    watching_ = false;
+    if (error) failure_ = attempt_->failure();
+    finish_all(watchers_,
+               error == ndi::Errc::device_removed ? status_of(error) : NDCM_STATUS_SUCCESS);
+}
+
+void Connector::disconnect(Call& call)
+{
+    if (state_ == accepting) {
+        // Either the RTU has come and its handler is on the way, or this withdraws the REP.
+        attempt_->cancel();
+        on_established(attempt_->failure().code);
+    }
+    if (state_ == closed && reply_sent_ && !was_connected_ && manners_.accepts_early)
+        return call.finish(NDCM_STATUS_SUCCESS);
+    if (state_ == closing) refuse_now(NDCM_STATUS_INVALID_DEVICE_STATE, "disconnect");
+    if (state_ != connected) refuse_now(NDCM_STATUS_CONNECTION_INVALID, "disconnect");
+
+    const bool peer_went_first = !attempt_->is_connected();
+    attempt_->async_disconnect(then(&Connector::on_disconnected));
+    finish_all(watchers_,
+               peer_went_first ? NDCM_STATUS_SUCCESS : NDCM_STATUS_CONNECTION_DISCONNECTED);
+    begin(closing, call);
+    if (peer_went_first) end(closed, NDCM_STATUS_SUCCESS);
+}
+
+void Connector::on_disconnected(ndi::error_code error)
+{
+    if (!error) return end(closed, NDCM_STATUS_SUCCESS);
+    fail(closed, error == ndi::Errc::timed_out ? NDCM_STATUS_TIMEOUT : status_of(error));
+}
+
+void Connector::cancel()
+{
+    const auto self = shared_from_this();
+    if (!step_.empty()) step_.front().cancel();
+    finish_all(watchers_, NDCM_STATUS_CANCELLED);
+}
+
+void Connector::close()
+{
+    const auto self = shared_from_this();
+    cancel();
+    end(closed, NDCM_STATUS_CANCELLED);
+    qp_.reset();
+}
+
+// Queries
+
+cep::Depths Connector::depths() const
+{
+    if (said_ != Said::request && said_ != Said::reply) return {0, 0};
+    return attempt_->peer_data_and_depths().depths;
+}
+
+ndi::Address Connector::local_address() const
+{
+    if (attempt_ && state_ != bound) return attempt_->local_address();
+    if (!bound_) refuse_now(NDCM_STATUS_ADDRESS_NOT_ASSOCIATED, "give its address");
+    return *bound_;
+}
+
+ndi::Address Connector::peer_address() const
+{
+    if (!attempt_ || state_ == bound) refuse_now(NDCM_STATUS_CONNECTION_INVALID, "name its peer");
+    return attempt_->peer_address();
+}
+
+// Helpers
+
+void Connector::refuse_now(ndcm_status status, const char* action) const
+{
+    refuse(status, std::string{"cannot "} + action + ": the connector is " + name(state_));
+}
+
+void Connector::begin(State state, Call& call)
+{
+    state_ = state;
+    step_.push_back(call);
+    call.on_cancel([this] {
+        const auto self = shared_from_this();
+        if (state_ == waiting) return stop_waiting(NDCM_STATUS_CANCELLED);
+        end(state_ == connecting ? bound : closed, NDCM_STATUS_CANCELLED);
+    });
+}
+
+void Connector::hear(Said said)
+{
+    said_ = said;
+    peer_data_ = attempt_->peer_data_and_depths().data;
+}
+
+/// Lets go of the peer, and ends every call.
+void Connector::end(State state, ndcm_status status, std::string_view cause)
+{
+    drop_handlers();
+    if (attempt_) attempt_->close();
+    state_ = state;
+    finish_all(step_, status, cause);
+    finish_all(watchers_, status == NDCM_STATUS_CANCELLED ? status : NDCM_STATUS_SUCCESS);
+}
+
+void Connector::fail(State state, ndcm_status status)
+{
+    failure_ = attempt_->failure();
+    if (failure_.code == ndi::Errc::rejected) hear(Said::reject);
+    end(state, status, failure_.message);
+}
+
+Call& reporting_qp_state(Connector& connector, Call& call)
+{
+    call.on_success([&connector](Output& output) {
+        if (output.room() != 0) output.write_word(connector.qp()->state());
+    });
+    return call;
+}
+
+} // namespace ndcm::ioctl

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <ioctl/objects/qp.hpp>
+#include <ndi/connector.hpp>
+
+namespace ndcm::ioctl {
+
+/// How long a peer of an impatient client waits before it repeats a send that found no receive.
+inline constexpr std::chrono::microseconds impatient_rnr_timer{163'840};
+
+/// One side of a connection, as ND and IBAL see it. Unlike ndi's, it exists before its request
+/// does, and may try again after a refusal.
+///
+/// It waits for a request in a Listener's Line.
+class Connector : public Object, public AutoUnlink {
+public:
+    static constexpr Kind kind = Kind::connector;
+
+    enum class State : std::uint8_t {
+        idle,
+        bound,
+        connecting,
+        replied,
+        completing,
+        waiting,
+        requested,
+        accepting,
+        connected, ///< Also after the peer has gone, until we disconnect.
+        closing,
+        closed,
+    };
+
+    /// The message that brought the peer's data.
+    enum class Said : std::uint8_t { nothing, request, reply, reject };
+
+    /// What differs between the families of ABIs.
+    struct Manners {
+        /// Whether an accept ends once the REP is sent, rather than when the RTU comes.
+        bool accepts_early = false;
+        /// Whether a send that finds no receive fails in about a second, rather than waits.
+        bool impatient = false;
+    };
+
+    /// Without an adapter, it takes that of its QP.
+    explicit Connector(Manners manners, std::shared_ptr<Adapter> adapter = {})
+        : manners_{manners}, adapter_{std::move(adapter)}
+    {}
+
+    [[nodiscard]] State state() const { return state_; }
+
+    // The active side.
+    void bind(const ndi::Address& local);
+    void connect(Qp& qp, const ndi::Address& peer, const ndi::Offer& offer, Call& call);
+    /// Binds anew, and connects.
+    void connect_from(const ndi::Address& local, Qp& qp, const ndi::Address& peer,
+                      const ndi::Offer& offer, Call& call);
+    void complete(std::uint32_t init_depth, Call& call);
+
+    // The passive side.
+    void start_waiting(Call& call);
+    void stop_waiting(ndcm_status status);
+    void take(ndi::Connector request);
+    void accept(Qp& qp, const ndi::Offer& offer, Call& call);
+
+    // Either.
+    void reject(cep::Bytes data);
+    void notify_disconnect(Call& call);
+    void disconnect(Call& call);
+    void cancel() override;
+    void close() override;
+
+    [[nodiscard]] Said said() const { return said_; }
+    [[nodiscard]] cep::Bytes peer_data() const { return peer_data_.bytes(); }
+    /// In our view. Zero unless a request or a reply was the last thing said.
+    [[nodiscard]] cep::Depths depths() const;
+    [[nodiscard]] ndi::Address local_address() const;
+    [[nodiscard]] ndi::Address peer_address() const;
+    [[nodiscard]] const ndi::Failure& failure() const { return failure_; }
+
+    /// The QP of its latest connect or accept, or null.
+    [[nodiscard]] const std::shared_ptr<Qp>& qp() const { return qp_; }
+
+private:
+    [[noreturn]] void refuse_now(ndcm_status status, const char* action) const;
+    void begin(State state, Call& call);
+    void hear(Said said);
+    void end(State state, ndcm_status status, std::string_view cause = {});
+    void fail(State state, ndcm_status status);
+    void watch();
+
+    void on_reply(ndi::error_code error);
+    void on_reply_sent();
+    void on_established(ndi::error_code error);
+    void on_peer_gone(ndi::error_code error);
+    void on_disconnected(ndi::error_code error);
+
+    Manners manners_;
+    std::shared_ptr<Adapter> adapter_;
+    State state_ = State::idle;
+    std::optional<ndi::Address> bound_;
+    std::optional<ndi::Connector> attempt_;
+    std::shared_ptr<Qp> qp_;
+
+    bool reply_sent_ = false;
+    bool watching_ = false;
+    bool was_connected_ = false;
+    Said said_ = Said::nothing;
+    cep::PrivateData peer_data_;
+    ndi::Failure failure_;
+
+    Line<Call> step_; // The one call that is moving it, if any.
+    Line<Call> watchers_;
+};
+
+/// Has `call` report the state of the connector's QP, in an output of any length.
+Call& reporting_qp_state(Connector& connector, Call& call);
+
+} // namespace ndcm::ioctl

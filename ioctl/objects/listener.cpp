@@ -1,0 +1,104 @@
+#include <ioctl/objects/listener.hpp>
+
+#include <ioctl/refusal.hpp>
+
+#include <random>
+
+namespace ndcm::ioctl {
+namespace {
+
+ndi::Listener on_a_dynamic_port(const ndi::Executor& executor, const ndi::Address& address,
+                                const ndi::Options& options)
+{
+    constexpr unsigned first = 49'152;
+    constexpr unsigned count = 16'384;
+    const unsigned start = std::random_device{}() % count;
+    for (unsigned i = 0; i < count; ++i) {
+        try {
+            const auto port = static_cast<std::uint16_t>(first + (start + i) % count);
+            return {executor, address.with_port(port), options};
+        } catch (const ndi::Error& error) {
+            if (error.code() != ndi::Errc::address_in_use) throw;
+        }
+    }
+    refuse(NDCM_STATUS_TOO_MANY_ADDRESSES, "every port from 49152 to 65535 is in use");
+}
+
+} // namespace
+
+Listener::Listener(const Engine& engine, Connector::Manners manners,
+                   std::shared_ptr<Adapter> adapter)
+    : executor_{engine.executor()},
+      adapter_{std::move(adapter)},
+      options_{adapter_ ? adapter_->options() : ndi::Options::from_environment()}
+{
+    if (manners.impatient) options_.rnr_timer = options_.rnr_timer.value_or(impatient_rnr_timer);
+}
+
+void Listener::bind(const ndi::Address& address)
+{
+    require(!port_, NDCM_STATUS_ADDRESS_ALREADY_ASSOCIATED, "the listener is already bound");
+    const ndi::Address local = adapter_ ? adapter_->own(address) : address;
+    port_ = local.port == 0 ? on_a_dynamic_port(executor_, local, options_)
+                            : ndi::Listener{executor_, local, options_};
+    serve();
+}
+
+void Listener::listen()
+{
+    require(port_ && !listening_, NDCM_STATUS_INVALID_DEVICE_STATE,
+            "a listener listens once, after its bind");
+    listening_ = true;
+}
+
+ndi::Address Listener::address() const
+{
+    require(port_.has_value(), NDCM_STATUS_INVALID_DEVICE_STATE, "the listener is not bound");
+    return port_->local_address();
+}
+
+void Listener::get_request(Connector& connector, Call& call)
+{
+    require(listening_, NDCM_STATUS_INVALID_DEVICE_STATE, "the listener is not listening");
+    connector.start_waiting(call);
+    waiting_.push_back(connector);
+    serve();
+}
+
+void Listener::cancel()
+{
+    dismiss(NDCM_STATUS_CANCELLED);
+}
+
+void Listener::close()
+{
+    cancel();
+    drop_handlers();
+    fetched_.reset();
+    port_.reset();
+}
+
+/// Requests stay in ndi's backlog, which is bounded, until one is wanted.
+void Listener::serve()
+{
+    if (fetched_ && !waiting_.empty())
+        share(waiting_.front())->take(*std::exchange(fetched_, std::nullopt));
+    if (fetching_ || (listening_ && waiting_.empty())) return;
+    port_->async_get_request(then(&Listener::on_request));
+    fetching_ = true;
+}
+
+void Listener::dismiss(ndcm_status status)
+{
+    while (!waiting_.empty()) share(waiting_.front())->stop_waiting(status);
+}
+
+void Listener::on_request(ndi::error_code error, ndi::Connector request)
+{
+    fetching_ = false;
+    if (error) return dismiss(status_of(error));
+    if (listening_) fetched_ = std::move(request); // Dropping it rejects.
+    serve();
+}
+
+} // namespace ndcm::ioctl

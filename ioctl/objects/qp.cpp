@@ -1,0 +1,61 @@
+#include <ioctl/objects/qp.hpp>
+
+#include <ioctl/objects/connector.hpp>
+#include <ioctl/refusal.hpp>
+
+namespace ndcm::ioctl {
+namespace {
+
+ndi::QueuePairOptions options_for(const Qp::Parts& parts)
+{
+    const ndcm_nd_adapter_info& limits = parts.pd.adapter().limits();
+    require_size("a QP's send depth", parts.send_depth, 0, limits.max_initiator_queue_depth);
+    require_size("a QP's receive depth", parts.receive_depth, 0, limits.max_receive_queue_depth);
+    ndi::QueuePairOptions options{.domain = parts.pd.domain(),
+                                  .completions = parts.send_cq.queue(),
+                                  .receive_completions = parts.receive_cq.queue(),
+                                  .send_depth = std::max(parts.send_depth, 1U),
+                                  .receive_depth = parts.receive_depth,
+                                  .max_buffers = granted_sge(parts.pd.adapter(), parts.max_sge),
+                                  .max_inline = parts.max_inline,
+                                  .context = parts.context,
+                                  .outlives_refusal = true};
+    if (parts.srq != nullptr) options.shared_receives = parts.srq->queue();
+    return options;
+}
+
+} // namespace
+
+Qp::Qp(const Parts& parts)
+    : adapter_{share(parts.pd.adapter())},
+      queue_{adapter_->device(), options_for(parts)},
+      has_srq_{parts.srq != nullptr},
+      max_inline_{parts.max_inline}
+{}
+
+std::uint8_t Qp::state() const
+{
+    switch (queue_.query().state) {
+    case cep::QpState::reset: return NDCM_QP_RESET;
+    case cep::QpState::init: return NDCM_QP_INIT;
+    case cep::QpState::rtr: return NDCM_QP_RTR;
+    case cep::QpState::rts: return NDCM_QP_RTS;
+    case cep::QpState::error: break;
+    }
+    return NDCM_QP_ERROR;
+}
+
+void Qp::set_connector(Connector& connector)
+{
+    connector_ = share(connector);
+    own_connector_ = connector.handle() == 0 ? share(connector) : nullptr;
+}
+
+void Qp::close()
+{
+    const std::shared_ptr<Connector> own = std::move(own_connector_);
+    if (own && own->handle() == 0) own->close();
+    queue_.flush();
+}
+
+} // namespace ndcm::ioctl

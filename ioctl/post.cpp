@@ -1,0 +1,269 @@
+// The functions of uapi/queue.h.
+#include <uapi/queue.h>
+
+#include <ioctl/address.hpp>
+#include <ioctl/files.hpp>
+#include <ioctl/objects/memory.hpp>
+#include <ioctl/objects/qp.hpp>
+#include <ioctl/session.hpp>
+
+#include <boost/container/static_vector.hpp>
+
+using namespace ndcm;
+using namespace ndcm::ioctl;
+
+namespace {
+
+constexpr std::uint32_t any_request = NDCM_OP_SILENT | NDCM_OP_FENCE;
+constexpr std::uint32_t any_write = any_request | NDCM_OP_INLINE;
+constexpr std::uint32_t any_send = any_write | NDCM_OP_SOLICIT;
+constexpr std::uint32_t any_bind = any_request | NDCM_OP_ALLOW_READ | NDCM_OP_ALLOW_WRITE;
+
+template <class T>
+T* pointer_for(ndcm_file file, std::uint64_t handle)
+{
+    T* object = nullptr;
+    enter([&](File::Lock&) {
+        const std::shared_ptr<Session> session = get_file(file)->session();
+        if (!session) throw BadHandle{T::kind};
+        object = &session->get<T>(handle);
+        return NDCM_STATUS_SUCCESS;
+    });
+    return object;
+}
+
+ndi::QueuePair& queue_of(ndcm_qp* qp)
+{
+    return static_cast<Qp*>(qp)->queue();
+}
+
+ndi::PostOptions options_of(std::uint32_t flags)
+{
+    return {.silent = (flags & NDCM_OP_SILENT) != 0,
+            .solicited = (flags & NDCM_OP_SOLICIT) != 0,
+            .fence = (flags & NDCM_OP_FENCE) != 0,
+            .inline_data = (flags & NDCM_OP_INLINE) != 0};
+}
+
+ndi::RemoteKey key_of(std::uint32_t token)
+{
+    return ndi::RemoteKey{swap_network(token)};
+}
+
+/// Calls `action()`, if the arguments are `valid`. Only making room for a request can throw.
+ndcm_status guarded(bool valid, const auto& action) noexcept
+{
+    try {
+        return valid ? action() : NDCM_STATUS_INVALID_PARAMETER;
+    } catch (...) {
+        return status_of_exception();
+    }
+}
+
+/// Calls `post(buffers)`, if the arguments are `valid`.
+template <class Buffer>
+ndcm_status with(bool valid, const ndcm_sge* sge, std::uint32_t count, const auto& post) noexcept
+{
+    return guarded(valid && (sge != nullptr || count == 0), [&] {
+        if (count > NDCM_MAX_SGE) return NDCM_STATUS_DATA_OVERRUN;
+        boost::container::static_vector<Buffer, NDCM_MAX_SGE> buffers;
+        for (const ndcm_sge& piece : std::span{sge, count})
+            buffers.emplace_back(memory_at(piece.address, piece.length),
+                                 ndi::LocalKey{piece.token});
+        return status_of(post(std::span<const Buffer>{buffers.data(), buffers.size()}));
+    });
+}
+
+ndcm_status send(ndcm_qp* qp, std::uint64_t context, const ndcm_sge* sge, std::uint32_t count,
+                 bool known_flags, const ndi::PostOptions& options)
+{
+    return with<ndi::ConstBuffer>(qp != nullptr && known_flags, sge, count, [&](auto buffers) {
+        return queue_of(qp).post_send(context, buffers, options);
+    });
+}
+
+ndcm_status write(ndcm_qp* qp, std::uint64_t context, const ndcm_sge* sge, std::uint32_t count,
+                  ndi::RemoteAddress to, bool known_flags, const ndi::PostOptions& options)
+{
+    return with<ndi::ConstBuffer>(qp != nullptr && known_flags, sge, count, [&](auto buffers) {
+        return queue_of(qp).post_write(context, buffers, to, options);
+    });
+}
+
+bool only(std::uint32_t allowed, std::uint32_t flags)
+{
+    return (flags & ~allowed) == 0;
+}
+
+std::uint8_t type_of(const ndi::Completion& completion)
+{
+    if (completion.status == ndi::Status::queue_overflow) return NDCM_REQUEST_NONE;
+    switch (completion.opcode) {
+    case ndi::Opcode::send: return NDCM_REQUEST_SEND;
+    case ndi::Opcode::write: return NDCM_REQUEST_WRITE;
+    case ndi::Opcode::read: return NDCM_REQUEST_READ;
+    case ndi::Opcode::bind: return NDCM_REQUEST_BIND;
+    case ndi::Opcode::invalidate: return NDCM_REQUEST_INVALIDATE;
+    case ndi::Opcode::receive: return NDCM_REQUEST_RECEIVE;
+    case ndi::Opcode::receive_write: return NDCM_REQUEST_RECEIVE_WRITE;
+    }
+    return NDCM_REQUEST_NONE;
+}
+
+ndcm_completion to_abi(const ndi::Completion& completion)
+{
+    ndcm_completion result{.context = completion.context,
+                           .qp_context = completion.qp_context,
+                           .bytes = static_cast<std::uint32_t>(completion.length),
+                           .vendor_error = completion.vendor_error,
+                           .type = type_of(completion)};
+    if (completion.status != ndi::Status::success) result.status = status_of(completion.status);
+    if (completion.immediate) {
+        result.word = *completion.immediate;
+        result.word_kind = NDCM_WORD_IMMEDIATE;
+    } else if (completion.invalidated) {
+        result.word = swap_network(static_cast<std::uint32_t>(*completion.invalidated));
+        result.word_kind = NDCM_WORD_INVALIDATED;
+    }
+    return result;
+}
+
+} // namespace
+
+ndcm_qp* ndcm_qp_of(ndcm_file file, uint64_t handle)
+{
+    return pointer_for<Qp>(file, handle);
+}
+
+ndcm_cq* ndcm_cq_of(ndcm_file file, uint64_t handle)
+{
+    return pointer_for<Cq>(file, handle);
+}
+
+ndcm_srq* ndcm_srq_of(ndcm_file file, uint64_t handle)
+{
+    return pointer_for<Srq>(file, handle);
+}
+
+ndcm_mr* ndcm_mr_of(ndcm_file file, uint64_t handle)
+{
+    return pointer_for<Mr>(file, handle);
+}
+
+ndcm_mw* ndcm_mw_of(ndcm_file file, uint64_t handle)
+{
+    return pointer_for<Mw>(file, handle);
+}
+
+uint32_t ndcm_poll(ndcm_cq* cq, ndcm_completion* out, uint32_t count)
+{
+    std::uint32_t done = 0;
+    guarded(cq != nullptr && out != nullptr, [&] {
+        constexpr std::uint32_t batch_size = 16;
+        while (done < count) {
+            boost::container::static_vector<ndi::Completion, batch_size> batch(
+                std::min(count - done, batch_size));
+            const std::size_t got =
+                static_cast<Cq*>(cq)->queue().poll({batch.data(), batch.size()});
+            for (std::size_t i = 0; i < got; ++i) out[done++] = to_abi(batch[i]);
+            if (got < batch.size()) break;
+        }
+        return NDCM_STATUS_SUCCESS;
+    });
+    return done;
+}
+
+ndcm_status ndcm_set_qp_context(ndcm_qp* qp, uint64_t context)
+{
+    return guarded(qp != nullptr, [&] {
+        queue_of(qp).set_context(context);
+        return NDCM_STATUS_SUCCESS;
+    });
+}
+
+ndcm_status ndcm_post_receive(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge, uint32_t count)
+{
+    return with<ndi::MutableBuffer>(qp != nullptr, sge, count, [&](auto buffers) {
+        return queue_of(qp).post_receive(context, buffers);
+    });
+}
+
+ndcm_status ndcm_post_shared_receive(ndcm_srq* srq, uint64_t context, const ndcm_sge* sge,
+                                     uint32_t count)
+{
+    return with<ndi::MutableBuffer>(srq != nullptr, sge, count, [&](auto buffers) {
+        return static_cast<Srq*>(srq)->queue().post_receive(context, buffers);
+    });
+}
+
+ndcm_status ndcm_post_send(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge, uint32_t count,
+                           uint32_t flags)
+{
+    return send(qp, context, sge, count, only(any_send, flags), options_of(flags));
+}
+
+ndcm_status ndcm_post_send_immediate(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge,
+                                     uint32_t count, uint32_t immediate, uint32_t flags)
+{
+    ndi::PostOptions options = options_of(flags);
+    options.immediate = immediate;
+    return send(qp, context, sge, count, only(any_send, flags), options);
+}
+
+ndcm_status ndcm_post_send_invalidate(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge,
+                                      uint32_t count, uint32_t remote_token, uint32_t flags)
+{
+    ndi::PostOptions options = options_of(flags);
+    options.invalidate = key_of(remote_token);
+    return send(qp, context, sge, count, only(any_send, flags), options);
+}
+
+ndcm_status ndcm_post_write(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge, uint32_t count,
+                            uint64_t remote_address, uint32_t remote_token, uint32_t flags)
+{
+    return write(qp, context, sge, count, {remote_address, key_of(remote_token)},
+                 only(any_write, flags), options_of(flags));
+}
+
+ndcm_status ndcm_post_write_immediate(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge,
+                                      uint32_t count, uint64_t remote_address,
+                                      uint32_t remote_token, uint32_t immediate, uint32_t flags)
+{
+    ndi::PostOptions options = options_of(flags);
+    options.immediate = immediate;
+    return write(qp, context, sge, count, {remote_address, key_of(remote_token)},
+                 only(any_send, flags), options);
+}
+
+ndcm_status ndcm_post_read(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge, uint32_t count,
+                           uint64_t remote_address, uint32_t remote_token, uint32_t flags)
+{
+    const bool valid = qp != nullptr && only(any_request, flags);
+    return with<ndi::MutableBuffer>(valid, sge, count, [&](auto buffers) {
+        return queue_of(qp).post_read(context, buffers, {remote_address, key_of(remote_token)},
+                                      options_of(flags));
+    });
+}
+
+ndcm_status ndcm_post_bind(ndcm_qp* qp, uint64_t context, ndcm_mr* mr, ndcm_mw* mw,
+                           uint64_t address, uint64_t length, uint32_t flags,
+                           uint32_t* remote_token)
+{
+    const bool valid = qp != nullptr && mr != nullptr && mw != nullptr && remote_token != nullptr &&
+                       only(any_bind, flags) && length <= PTRDIFF_MAX;
+    return guarded(valid, [&] {
+        using enum ndi::Access;
+        const ndi::Access access = ((flags & NDCM_OP_ALLOW_READ) != 0 ? remote_read : none) |
+                                   ((flags & NDCM_OP_ALLOW_WRITE) != 0 ? remote_write : none);
+        return static_cast<Mw*>(mw)->bind(queue_of(qp), context, *static_cast<Mr*>(mr),
+                                          memory_at(address, length), access, options_of(flags),
+                                          *remote_token);
+    });
+}
+
+ndcm_status ndcm_post_invalidate(ndcm_qp* qp, uint64_t context, ndcm_mw* mw, uint32_t flags)
+{
+    return guarded(qp != nullptr && mw != nullptr && only(any_request, flags), [&] {
+        return static_cast<Mw*>(mw)->invalidate(queue_of(qp), context, options_of(flags));
+    });
+}

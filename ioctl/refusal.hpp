@@ -1,0 +1,46 @@
+// The device's one vocabulary of failure: an NTSTATUS, and a line of text.
+#pragma once
+
+#include <uapi/status.h>
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace boost::system {
+class error_code;
+} // namespace boost::system
+
+namespace ndcm::ioctl {
+
+/// Thrown by a call that fails at once, before it has changed anything.
+class Refusal : public std::runtime_error {
+public:
+    Refusal(ndcm_status status, const std::string& cause) : runtime_error{cause}, status_{status} {}
+
+    [[nodiscard]] ndcm_status status() const { return status_; }
+
+private:
+    ndcm_status status_;
+};
+
+[[noreturn]] void refuse(ndcm_status status, const std::string& cause);
+
+/// Refuses unless `holds`.
+inline void require(bool holds, ndcm_status status, const char* cause)
+{
+    if (!holds) refuse(status, cause);
+}
+
+/// Refuses with INVALID_PARAMETER unless `least` <= `size` <= `most`.
+void require_size(const char* what, std::uint64_t size, std::uint64_t least, std::uint64_t most);
+
+/// The status for an error of ndi's, or for a completion's.
+[[nodiscard]] ndcm_status status_of(const boost::system::error_code& error);
+
+/// The status of the exception that is being handled. Its text becomes ndcm_last_error().
+[[nodiscard]] ndcm_status status_of_exception() noexcept;
+
+void set_last_error(std::string_view cause) noexcept;
+
+} // namespace ndcm::ioctl

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <ioctl/object.hpp>
+#include <ioctl/refusal.hpp>
+
+#include <optional>
+#include <unordered_map>
+
+namespace ndcm::ioctl {
+
+struct Abi;
+
+/// A number that no handle or file of this process has had. Its low half, the cid, comes round
+/// again only after 2^32 others, and its high half is then the generation that tells them apart.
+[[nodiscard]] std::uint64_t new_handle();
+
+/// The Refusal of a handle that is stale, foreign, or of another kind.
+class BadHandle : public Refusal {
+public:
+    explicit BadHandle(Kind wanted);
+
+    [[nodiscard]] Kind wanted() const { return wanted_; }
+
+private:
+    Kind wanted_;
+};
+
+/// The handles of one client, and the ABI that it speaks. Several files may share it.
+class Session {
+public:
+    static constexpr std::size_t max_handles = std::size_t{1} << 22U;
+
+    explicit Session(const Abi& abi) : abi_{abi} {}
+    Session(const Session&) = delete;
+    Session& operator=(const Session&) = delete;
+    ~Session();
+
+    [[nodiscard]] const Abi& abi() const { return abi_; }
+
+    /// Gives `object` a handle; if need be one with a chosen `cid`, which must be free.
+    std::uint64_t add(std::shared_ptr<Object> object, std::optional<std::uint32_t> cid = {});
+
+    /// Closes `object`, and takes its handle away.
+    void free(Object& object);
+
+    /// Null if there is none.
+    [[nodiscard]] Object* find(std::uint64_t handle) const;
+    [[nodiscard]] Object* find_cid(std::uint32_t cid) const;
+
+    /// @throws BadHandle
+    template <class T>
+    [[nodiscard]] T& get(std::uint64_t handle) const
+    {
+        return as<T>(find(handle));
+    }
+
+    /// @throws BadHandle
+    template <class T>
+    [[nodiscard]] T& get_cid(std::uint32_t cid) const
+    {
+        return as<T>(find_cid(cid));
+    }
+
+private:
+    template <class T>
+    static T& as(Object* object)
+    {
+        T* const wanted = dynamic_cast<T*>(object);
+        if (wanted == nullptr) throw BadHandle{T::kind};
+        return *wanted;
+    }
+
+    const Abi& abi_;
+    std::unordered_map<std::uint32_t, std::shared_ptr<Object>> objects_; // By cid.
+};
+
+} // namespace ndcm::ioctl
