@@ -1,0 +1,17 @@
+add_library(ioctl_bench OBJECT client.cpp file.cpp samples.cpp spinner.cpp)
+target_include_directories(ioctl_bench PUBLIC .)
+target_link_libraries(ioctl_bench PUBLIC ndcm::ioctl)
+ndcm_warnings(ioctl_bench)
+
+# tests/vm runs it again on rdmacm.
+ndcm_suite(ioctl_tests
+    SOURCES
+        device_test.cpp
+        ibal_test.cpp
+        nd_test.cpp
+        pairing_test.cpp
+        post_test.cpp
+        spin_test.cpp
+        sweep_test.cpp
+    LINKS ioctl_bench counted_allocations)
+set_tests_properties(ioctl_tests PROPERTIES LABELS threads)
