@@ -5,4 +5,9 @@ foreach(example client server echo_client echo_server remote_read own_qp)
 endforeach()
 target_link_libraries(example_own_qp PRIVATE PkgConfig::RDMA)
 
+add_executable(example_c_client c_client.c)
+target_link_libraries(example_c_client PRIVATE ndcm::ioctl)
+set_target_properties(example_c_client PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+ndcm_warnings(example_c_client)
+
 ndcm_suite(example_unit_test SOURCES unit_test.cpp LINKS ndcm::cep_testing)

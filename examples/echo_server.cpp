@@ -20,7 +20,7 @@ asio::awaitable<void> echo(ndi::Connector request)
     // Before the accept, so that no message can arrive without one.
     for (std::size_t slot = 0; slot < slots.size(); ++slot)
         check(qp.post_receive(slot, slots[slot]));
-    co_await connector.async_accept();
+    co_await connector.async_accept({.depths = {.init_depth = 16, .resp_res = 4}, .data = "echo"});
 
     // Each slot goes round: receive, send, receive. Its number is the context of both.
     for (;;) {

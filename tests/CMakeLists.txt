@@ -7,6 +7,9 @@ target_compile_definitions(test_support PRIVATE CAPTURES="${CMAKE_CURRENT_SOURCE
 target_link_libraries(test_support PUBLIC Catch2::Catch2 ndcm::cep)
 ndcm_warnings(test_support)
 
+add_library(counted_allocations OBJECT support/allocations.cpp)
+ndcm_warnings(counted_allocations)
+
 # Adds a Catch2 program, and a test of the same name that runs it.
 function(ndcm_suite name)
     cmake_parse_arguments(suite "" "" "SOURCES;LINKS" ${ARGN})
@@ -22,5 +25,7 @@ add_subdirectory(ndi)
 add_subdirectory(roce)
 add_subdirectory(compat)
 add_subdirectory(fuzz)
+add_subdirectory(uapi)
+add_subdirectory(ioctl)
 add_subdirectory(cli)
 add_subdirectory(vm)

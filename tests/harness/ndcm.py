@@ -79,6 +79,14 @@ class Ndcm:
         settings = {"NDCM_FABRIC": self.fabric}
         return self.machine.start(program, endpoint(address, port), env=settings)
 
+    def suite(self, name: str, address: str, *selection: str, **settings: str) -> None:
+        """Runs a Catch2 program, which must pass."""
+        env = {"NDCM_FABRIC": self.fabric, "NDCM_TEST_ADDRESS": address, **settings}
+        suite = self.machine.start(NDCM.with_name(name), *selection, env=env)
+        suite.patience = 600
+        assert suite.wait() == 0, suite
+        assert "All tests passed" in suite.stdout  # Catch2 2 succeeds when it selects nothing.
+
     def example_server(self, name: str, address: str) -> tuple[Process, int]:
         """Returns once it listens, with its port."""
         process = self.example(name, address)

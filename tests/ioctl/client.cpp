@@ -1,7 +1,6 @@
 #include "client.hpp"
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <stdexcept>
 #include <thread>
@@ -114,7 +113,8 @@ NdClient::NdClient()
     };
     adapter = made(NDCM_ND_ADAPTER_OPEN, ndcm_nd_open_adapter{.version = 1, .adapter_id = id});
     pd = create(NDCM_ND_PD_CREATE, adapter);
-    cq = made(NDCM_ND_CQ_CREATE, ndcm_nd_create_cq{.version = 1, .depth = depth, .adapter = adapter});
+    cq = made(NDCM_ND_CQ_CREATE,
+              ndcm_nd_create_cq{.version = 1, .depth = depth, .adapter = adapter});
     qp = made(NDCM_ND_QP_CREATE, ndcm_nd_create_qp{qp_header(), depth, 2});
     mr = create(NDCM_ND_MR_CREATE, pd);
     tokens = file.get<ndcm_nd_mr_tokens>(NDCM_ND_MR_REGISTER, registration());
@@ -198,8 +198,10 @@ std::string NdClient::peer_text()
 
 std::optional<Depths> NdClient::peer_depths()
 {
-    const auto limits = on(NDCM_ND_CONNECTOR_GET_READ_LIMITS, connector, 8).result<ndcm_nd_read_limits>();
-    return Depths{static_cast<std::uint8_t>(limits.outbound), static_cast<std::uint8_t>(limits.inbound)};
+    const auto limits =
+        on(NDCM_ND_CONNECTOR_GET_READ_LIMITS, connector, 8).result<ndcm_nd_read_limits>();
+    return Depths{static_cast<std::uint8_t>(limits.outbound),
+                  static_cast<std::uint8_t>(limits.inbound)};
 }
 
 // IBAL
@@ -208,13 +210,16 @@ IbalClient::IbalClient(std::uint32_t its_version) : version{its_version}
 {
     file.call(NDCM_IBAL_BIND, version).succeed();
     adapter = file.get<ndcm_ibal_created>(NDCM_IBAL_OPEN_CA,
-                                          ndcm_ibal_open_ca{.guid = test_adapter().ca_guid}).handle;
+                                          ndcm_ibal_open_ca{.guid = test_adapter().ca_guid})
+                  .handle;
     pd = file.get<ndcm_ibal_created>(NDCM_IBAL_ALLOC_PD, ndcm_ibal_alloc_pd{.ca = adapter}).handle;
     cq = file.get<ndcm_ibal_created_cq>(code(NDCM_IBAL13_CREATE_CQ, NDCM_IBAL7_CREATE_CQ),
-                                        ndcm_ibal_create_cq{.ca = adapter, .size = depth}).cq;
+                                        ndcm_ibal_create_cq{.ca = adapter, .size = depth})
+             .cq;
     qp = file.get<ndcm_ibal_created_qp>(NDCM_IBAL_CREATE_QP, qp_to_create()).qp;
     file.call(code(NDCM_IBAL13_MODIFY_QP, NDCM_IBAL7_MODIFY_QP),
-              ndcm_ibal_modify_qp{qp, NDCM_IB_QP_INIT}).succeed();
+              ndcm_ibal_modify_qp{qp, NDCM_IB_QP_INIT})
+        .succeed();
     const auto region = file.get<ndcm_ibal_registered>(
         NDCM_IBAL_REG_MR, ndcm_ibal_reg_mr{pd, address_of(memory.data()), memory.size(), 0xb});
     mr = region.mr;
@@ -226,8 +231,15 @@ IbalClient::IbalClient(std::uint32_t its_version) : version{its_version}
 
 ndcm_ibal_create_qp IbalClient::qp_to_create() const
 {
-    return {.pd = pd, .max_inline = 32, .send_depth = depth, .receive_depth = depth, .send_sge = 2,
-            .receive_sge = 2, .send_cq = cq, .receive_cq = cq, .context = 77};
+    return {.pd = pd,
+            .max_inline = 32,
+            .send_depth = depth,
+            .receive_depth = depth,
+            .send_sge = 2,
+            .receive_sge = 2,
+            .send_cq = cq,
+            .receive_cq = cq,
+            .context = 77};
 }
 
 std::uint32_t IbalClient::new_cep()
@@ -296,7 +308,8 @@ Buffer IbalClient::request(const ndcm_sockaddr& peer, Depths depths, std::string
     if (version == 6) return filled(ndcm_ibal_req6{});
     if (version == 7)
         return filled(ndcm_ibal_req7{.resp_res = depths.resp_res, .init_depth = depths.init_depth});
-    return filled(ndcm_ibal_req13{.cid = cid, .resp_res = depths.resp_res, .init_depth = depths.init_depth});
+    return filled(
+        ndcm_ibal_req13{.cid = cid, .resp_res = depths.resp_res, .init_depth = depths.init_depth});
 }
 
 Call IbalClient::connect(const ndcm_sockaddr& peer, Depths depths, std::string_view data)

@@ -3,6 +3,7 @@
 
 #include "file.hpp"
 
+#include <array>
 #include <optional>
 
 namespace ndcm::tests {
@@ -19,7 +20,7 @@ struct Depths {
 };
 
 /// 1 is ND's; the others are IBAL's.
-inline constexpr std::uint32_t versions[]{1, 6, 7, 13};
+inline constexpr std::array versions{1U, 6U, 7U, 13U};
 
 /// A file with an adapter, a domain, a queue, a QP, registered memory, and a fresh endpoint.
 class Client {
@@ -120,7 +121,8 @@ public:
 
     std::uint32_t new_cep();
     ndcm_ibal_connection_data connection_data();
-    [[nodiscard]] Buffer request(const ndcm_sockaddr& peer, Depths depths, std::string_view data) const;
+    [[nodiscard]] Buffer request(const ndcm_sockaddr& peer, Depths depths,
+                                 std::string_view data) const;
     [[nodiscard]] ndcm_ibal_listen listen_on(std::uint16_t port) const;
     [[nodiscard]] ndcm_ibal_create_qp qp_to_create() const;
 

@@ -72,9 +72,4 @@ ndcm_address_info test_adapter()
     return File{}.get<ndcm_address_info>(NDCM_QUERY_ADDRESS, ndcm_address_query{test_address()});
 }
 
-bool is_iwarp()
-{
-    return std::getenv("NDCM_TEST_IWARP") != nullptr;
-}
-
 } // namespace ndcm::tests

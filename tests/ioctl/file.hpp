@@ -126,9 +126,6 @@ ndcm_sockaddr parsed(const std::string& text);
 /// What serves test_address().
 ndcm_address_info test_adapter();
 
-/// iWARP has no RTU, pads no private data, and lets its driver change the depths.
-bool is_iwarp();
-
 inline std::uint64_t address_of(const void* memory)
 {
     return reinterpret_cast<std::uintptr_t>(memory);

@@ -26,8 +26,9 @@ void read_many(Client& reader, const Client& server)
     constexpr std::uint64_t count = 32;
     for (std::uint64_t i = 0; i < count; ++i) {
         const ndcm_sge sink = reader.piece(100 + i, 1);
-        REQUIRE(Status{ndcm_post_read(reader.queue_pair, i, &sink, 1, address_of(server.memory.data()),
-                                      server.tokens.remote, 0)} == NDCM_STATUS_SUCCESS);
+        REQUIRE(Status{ndcm_post_read(reader.queue_pair, i, &sink, 1,
+                                      address_of(server.memory.data()), server.tokens.remote, 0)} ==
+                NDCM_STATUS_SUCCESS);
     }
     for (std::uint64_t i = 0; i < count; ++i) {
         const ndcm_completion done = reader.next_completion();
@@ -107,7 +108,8 @@ TEST_CASE("in every pairing, a reject's data can be read and the same QP can try
     pair.passive->reject(std::string(148, 'r')).succeed();
     CHECK(replied.status() == NDCM_STATUS_CONNECTION_REFUSED);
     CHECK(active.peer_text() == std::string(148, 'r'));
-    const auto failure = active.file.get<ndcm_failure_info>(NDCM_QUERY_FAILURE, ndcm_handle_query{active.qp});
+    const auto failure =
+        active.file.get<ndcm_failure_info>(NDCM_QUERY_FAILURE, ndcm_handle_query{active.qp});
     CHECK(failure.reject_reason == 28);
     CHECK_THAT(failure.text, mentions("rejected by"));
 
@@ -123,17 +125,20 @@ TEST_CASE("in every ABI, nobody listening is a refusal that says so")
 {
     const auto active = Client::of(GENERATE(from_range(versions)));
     const std::uint16_t closed_port = NdClient{}.listen();
-    CHECK(active->connect(test_address(closed_port), {}, {}).status() == NDCM_STATUS_CONNECTION_REFUSED);
+    CHECK(active->connect(test_address(closed_port), {}, {}).status() ==
+          NDCM_STATUS_CONNECTION_REFUSED);
     CHECK_THAT(ndcm_last_error(), mentions("nobody listens"));
-    CHECK(active->file.get<ndcm_failure_info>(NDCM_QUERY_FAILURE, ndcm_handle_query{active->qp}).reject_reason == 8);
+    CHECK(active->file.get<ndcm_failure_info>(NDCM_QUERY_FAILURE, ndcm_handle_query{active->qp})
+              .reject_reason == 8);
 }
 
-// test_programs.py starts the peer, with depths 16/4 and the text "welcome".
+// harness/device.py starts the peer, with depths 16/4 and the text "welcome".
 TEST_CASE("every ABI connects to ndcm listen", "[.listen]")
 {
     const std::uint32_t version = GENERATE(from_range(versions));
     const auto active = Client::of(version);
-    active->succeed(active->connect(parsed(std::getenv("NDCM_TEST_PEER")), {8, 2}, std::to_string(version)));
+    active->succeed(
+        active->connect(parsed(std::getenv("NDCM_TEST_PEER")), {8, 2}, std::to_string(version)));
     CHECK(active->peer_text() == "welcome");
     active->complete().succeed();
     CHECK(active->qp_depths() == Depths{4, version == 6 ? std::uint8_t{16} : std::uint8_t{2}});

@@ -2,7 +2,6 @@
 
 #include "samples.hpp"
 
-#include <array>
 #include <deque>
 #include <functional>
 #include <mutex>
@@ -17,7 +16,7 @@ public:
 
     struct Tally {
         std::size_t pended = 0;
-        std::size_t succeeded = 0;   ///< Of those.
+        std::size_t succeeded = 0;  ///< Of those.
         std::size_t miscounted = 0; ///< Pended and did not end once, or ended and had not pended.
     };
 
@@ -44,7 +43,7 @@ private:
     void note(Record& record);
 
     std::uint32_t version_;
-    std::mutex mutex_; // Never held while calling the device.
+    std::mutex mutex_;           // Never held while calling the device.
     std::deque<Record> records_; // By tag, from 1.
     std::map<Kind, std::vector<std::uint64_t>> handles_;
     std::array<ndcm_file, 3> files_{};

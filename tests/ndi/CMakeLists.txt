@@ -22,4 +22,4 @@ ndcm_suite(ndi_tests
         transfer_test.cpp
         unregistered_test.cpp
         window_test.cpp
-    LINKS ndi_bench PkgConfig::RDMA)
+    LINKS ndi_bench counted_allocations PkgConfig::RDMA)

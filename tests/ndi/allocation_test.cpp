@@ -1,37 +1,5 @@
+#include "allocations.hpp"
 #include "data_bench.hpp"
-
-namespace {
-
-thread_local std::size_t allocations = 0;
-
-void* counted(std::size_t size) noexcept
-{
-    ++allocations;
-    return std::malloc(size == 0 ? 1 : size);
-}
-
-} // namespace
-
-void* operator new(std::size_t size)
-{
-    if (void* memory = counted(size)) return memory;
-    throw std::bad_alloc{};
-}
-
-void* operator new(std::size_t size, const std::nothrow_t&) noexcept
-{
-    return counted(size);
-}
-
-void operator delete(void* memory) noexcept
-{
-    std::free(memory);
-}
-
-void operator delete(void* memory, std::size_t) noexcept
-{
-    std::free(memory);
-}
 
 namespace ndcm::tests {
 namespace {
@@ -60,10 +28,10 @@ TEST_CASE("posting and polling allocate nothing")
     };
     REQUIRE(round() == 4); // The bounce buffers are made on first use.
 
-    const std::size_t before = allocations;
+    const std::size_t before = allocations();
     int good = 0;
     for (int i = 0; i < 200; ++i) good += round();
-    const std::size_t made = allocations - before;
+    const std::size_t made = allocations() - before;
     CHECK(before != 0);
     CHECK(made == 0);
     CHECK(good == 800);
