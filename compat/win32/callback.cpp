@@ -3,6 +3,8 @@
 #include <compat/win32/immortal.hpp>
 #include <compat/win32/port.hpp>
 
+#include <bit>
+
 using namespace ndcm::compat::win32;
 
 namespace {
@@ -59,9 +61,7 @@ private:
     static void call(const Port::Packet& packet)
     {
         const auto status = static_cast<NTSTATUS>(packet.Internal);
-        // NOLINTNEXTLINE(*-no-int-to-ptr)
-        const auto routine =
-            reinterpret_cast<LPOVERLAPPED_COMPLETION_ROUTINE>(packet.lpCompletionKey);
+        const auto routine = std::bit_cast<LPOVERLAPPED_COMPLETION_ROUTINE>(packet.lpCompletionKey);
         routine(NT_SUCCESS(status) ? ERROR_SUCCESS : error_of(status),
                 packet.dwNumberOfBytesTransferred, packet.lpOverlapped);
     }

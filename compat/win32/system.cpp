@@ -43,8 +43,9 @@ void GetSystemInfo(LPSYSTEM_INFO info)
 void Sleep(DWORD milliseconds)
 {
     if (milliseconds == 0) return std::this_thread::yield();
-    do std::this_thread::sleep_for(std::chrono::milliseconds{milliseconds});
-    while (milliseconds == INFINITE);
+    const std::chrono::nanoseconds forever = std::chrono::years{100};
+    std::this_thread::sleep_for(milliseconds == INFINITE ? forever
+                                                         : std::chrono::milliseconds{milliseconds});
 }
 
 DWORD SleepEx(DWORD milliseconds, BOOL)
