@@ -2,13 +2,14 @@
 #include "wire_pair.hpp"
 
 #include <cstdio>
+#include <ctime>
 #include <random>
 
 namespace {
 
 using ndcm::tests::WirePair;
 
-constexpr std::size_t cycles = 50'000;
+constexpr long cycles = 30'000;
 
 class Load {
 public:
@@ -21,20 +22,21 @@ public:
     /// One connection lives and dies; or, with `at_random`, a new one replaces any of the old.
     void time(bool at_random)
     {
-        const auto start = std::chrono::steady_clock::now();
-        for (std::size_t cycle = 0; cycle < cycles; ++cycle) {
+        const std::clock_t start = std::clock(); // Processor time, which other load disturbs less.
+        for (long cycle = 0; cycle < cycles; ++cycle) {
             WirePair::Ids ids = pair_.connect();
             if (at_random) std::swap(ids, open_[random_() % open_.size()]);
             pair_.disconnect(ids);
         }
-        times_[at_random ? 1 : 0].push_back((std::chrono::steady_clock::now() - start) / cycles);
+        times_[at_random ? 1 : 0].push_back((std::clock() - start) *
+                                            (1'000'000'000 / CLOCKS_PER_SEC) / cycles);
     }
 
     void print()
     {
         const auto median = [](auto& times) {
             std::ranges::sort(times);
-            return static_cast<long>(times[times.size() / 2].count());
+            return times[times.size() / 2];
         };
         std::printf("%zu open: %zu bytes each, %ld ns a cycle, %ld ns if a random one ends\n",
                     open_.size(), bytes_each_, median(times_[0]), median(times_[1]));
@@ -45,7 +47,7 @@ private:
     std::vector<WirePair::Ids> open_;
     std::size_t bytes_each_ = 0;
     std::minstd_rand random_;
-    std::array<std::vector<std::chrono::nanoseconds>, 2> times_;
+    std::array<std::vector<long>, 2> times_;
 };
 
 } // namespace

@@ -34,6 +34,13 @@ Settings settings_of(Side side)
     return {.max_depths = side == Side::active ? Depths{16, 3} : Depths{12, 16}};
 }
 
+template <class Kind>
+bool is(const wire::Mad& mad)
+{
+    const auto packet = wire::decode(mad);
+    return packet && std::holds_alternative<Kind>(packet->body);
+}
+
 const char* name_of(Act act)
 {
     static constexpr std::array names{"deliver",    "connect",       "take_request", "QP moved",
@@ -95,6 +102,8 @@ void Station::step(Move move, Output& output)
     act(move);
     ended_one_ |= move.act == Act::disconnect || move.act >= Act::reject;
     drain(output);
+    require(move.act != Act::first_data || ends_[move.subject].state == State::established,
+            "data stands in for the RTU");
 }
 
 void Station::receive(const wire::Mad& mad, Output& output)
@@ -102,6 +111,8 @@ void Station::receive(const wire::Mad& mad, Output& output)
     drawn = next_id();
     manager_.receive(now_, path_from(side_), mad);
     drain(output);
+    require(!is<wire::Dreq>(mad) || std::ranges::any_of(output.sent, is<wire::Drep>),
+            "every DREQ is answered");
 }
 
 void Station::act(Move move)

@@ -48,6 +48,9 @@ void Witness::compare(const EndpointState& endpoint) const
     require(state != State::rep_rcvd || was_told(Notice::reply), "the user is told of the reply");
     require((endpoint.ending() != Ending::none) == (state >= State::dreq_sent),
             "a connection that ends has a cause");
+    require(side_ == Side::active || endpoint.ending() != Ending::peer_disconnected ||
+                was_told(Notice::established),
+            "an accept succeeds before the initiator's disconnect is told");
 
     if (state == State::established || state == State::rep_sent) {
         require(qp_.state == QpState::rts && !moving_, "a REP or an RTU waits for RTS");
