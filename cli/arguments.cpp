@@ -33,10 +33,10 @@ std::uint32_t parse_depth(const std::string& text)
     return static_cast<std::uint32_t>(ndi::parse_number(text, 0, UINT32_MAX));
 }
 
-void add_tunables(CLI::App& app, Arguments& args, bool fabric_only)
+void add_tunables(CLI::App& app, Arguments& args, bool path_only)
 {
     for (const ndi::Tunable& tunable : ndi::tunables()) {
-        if (fabric_only && tunable.name != "fabric") continue;
+        if (path_only && tunable.name != "fabric" && tunable.name != "tos") continue;
         add_value(app, "--" + std::string{tunable.name}, tunable.value, tunable.help,
                   [&args, &tunable](const std::string& text) { tunable.set(args.options, text); })
             ->group("Tunables (also variables: --rnr-retry is NDCM_RNR_RETRY)");
@@ -57,6 +57,11 @@ void add_observers(CLI::App& app, Arguments& args)
     app.add_flag("--trace", args.trace, "Draw the ladder of messages and QP transitions");
     add_value(app, "--pcap", "FILE", "roce: write the packets to a file for Wireshark",
               [&](const std::string& text) { args.pcap = text; });
+    app.add_flag("--counters", args.counters,
+                 "End with the retries, duplicates, drops and rejects");
+    add_value(app, "--faults", "LIST",
+              "roce: inject these, as in loss=1%,delay=5ms,partition=2s+1s (NDCM_FAULTS)",
+              [&](const std::string& text) { args.faults = ndi::Faults::parse(text); });
 }
 
 void add_address(CLI::App& app, Arguments& args)
@@ -155,7 +160,10 @@ std::variant<Arguments, Status> parse_arguments(std::span<char*> argv)
     try {
         describe_commands(app, args);
         // A bad variable must not stand in the way of the help that explains it.
-        if (!given("--help") && !given("-h")) args.options = ndi::Options::from_environment();
+        if (!given("--help") && !given("-h")) {
+            args.options = ndi::Options::from_environment();
+            args.faults = ndi::Faults::from_environment();
+        }
         app.parse(static_cast<int>(argv.size()), argv.data());
     } catch (const CLI::Success& request) {
         app.exit(request);

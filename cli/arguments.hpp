@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ndi/faults.hpp>
 #include <ndi/options.hpp>
 
 #include <string>
@@ -37,6 +38,8 @@ struct Arguments {
     bool json = false;
     bool quiet = false;
     bool trace = false;
+    bool counters = false;
+    ndi::Faults faults;
     std::optional<std::string> pcap;
 };
 

@@ -56,6 +56,7 @@ Status run_demo(Session& session)
             : ndi::Address::parse("127.0.0.1");
     ndi::Listener listener{session.executor(), address, args.options};
 
+    session.count_on(listener);
     Report& report = session.report();
     report.listening(listener.local_address(), listener.fabric());
     report.remark(

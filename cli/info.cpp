@@ -44,7 +44,7 @@ Status run_info(Session& session)
     }
     return show_each(session, ndi::resolve(args.address), [&](const ndi::Address& peer) {
         const auto adapter = ndi::Adapter::reaching(session.executor(), peer, fabric);
-        report.path(peer, adapter.info(), adapter.mtu_to(peer));
+        report.path(peer, adapter.info(), adapter.mtu_to(peer), args.options.tos.value_or(0));
     });
 }
 

@@ -10,12 +10,8 @@ namespace {
 /// Finds out now what would otherwise fail each request.
 void check_private_data(Session& session, const ndi::Listener& listener)
 {
-    const ndi::Address address = listener.local_address();
-    const ndi::Adapter adapter = address.ip.is_wildcard()
-                                     ? any_adapter(session.executor(), listener.fabric())
-                                     : ndi::Adapter{session.executor(), address, listener.fabric()};
     const Arguments& args = session.args();
-    const cep::DataLimits limits = adapter.info().max_private_data;
+    const cep::DataLimits limits = adapter_of(listener).info().max_private_data;
     const std::size_t limit = args.reject ? limits.reject : limits.reply;
     if (args.pdata.size() <= limit) return;
 
@@ -32,8 +28,11 @@ Task<> answer(Session& session, ndi::Connector& connector)
     if (session.is_stopping()) co_return;
 
     if (args.reject) {
-        connector.reject(args.pdata);
-        session.report().we_rejected(connector.peer_address(), args.pdata);
+        if (connector.reject(args.pdata)) {
+            session.report().we_rejected(connector.peer_address(), args.pdata);
+        } else if (!args.quiet) {
+            session.report().error(connector.failure());
+        }
         co_return;
     }
     const bool accepted = co_await session.accept(connector, session.offer());

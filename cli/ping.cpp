@@ -5,7 +5,6 @@
 //                                         another
 #include <cli/session.hpp>
 
-#include <boost/asio/steady_timer.hpp>
 #include <boost/endian/buffers.hpp>
 #include <fmt/core.h>
 
@@ -63,14 +62,7 @@ public:
         ndi::CompletionQueue queue = qp_.completions();
         std::optional<ndi::Completion> done;
         while (!(done = queue.poll())) {
-            // A peer that was killed sends no word on roce. An empty write finds that out.
-            boost::asio::steady_timer patience{qp_.get_executor(), std::chrono::seconds{1}};
-            patience.async_wait([queue](ndi::error_code cancelled) mutable {
-                if (!cancelled) queue.cancel();
-            });
-            auto [error] = co_await queue.async_wait(ndi::Notify::any, no_throw);
-            if (error == boost::asio::error::operation_aborted)
-                error = qp_.post_write(0, {}, {}, {.silent = true});
+            const auto [error] = co_await queue.async_wait(ndi::Notify::any, no_throw);
             check(error);
         }
         if (done->status == ndi::Status::flushed) co_return std::nullopt;
@@ -125,9 +117,25 @@ void fill(std::span<char> data, std::uint64_t round)
     data.back() = '\0';
 }
 
+Task<> fail_as_it_ended(ndi::Connector& connector, std::uint64_t rounds)
+{
+    const auto [error] = co_await connector.async_wait_disconnect(no_throw);
+    if (error) fail(error, connector.failure().message);
+    fail(ndi::Status::flushed, rounds == 0
+                                   ? "the server disconnected; is its size limit below ours?"
+                                   : "the server disconnected");
+}
+
+/// Each side spends its time waiting for the other, whose host may have died.
+ndi::Options with_keepalive(ndi::Options options)
+{
+    if (options.keepalive == cep::Duration{}) options.keepalive = std::chrono::seconds{1};
+    return options;
+}
+
 /// Counts those that came back right in `rounds`.
-Task<> send_pings(Session& session, Mailbox& mailbox, Memory& source, Memory& sink,
-                  std::uint64_t& rounds)
+Task<> send_pings(Session& session, ndi::Connector& connector, Mailbox& mailbox, Memory& source,
+                  Memory& sink, std::uint64_t& rounds)
 {
     while (rounds < session.args().count.value_or(default_count) && !session.is_stopping()) {
         fill(source.bytes, rounds);
@@ -136,10 +144,7 @@ Task<> send_pings(Session& session, Mailbox& mailbox, Memory& source, Memory& si
             mailbox.send(memory->descriptor());
             const std::optional<Descriptor> go_ahead = co_await mailbox.receive();
             if (!go_ahead && session.is_stopping()) co_return;
-            if (!go_ahead)
-                fail(ndi::Status::flushed,
-                     rounds == 0 ? "the server disconnected; is its size limit below ours?"
-                                 : "the server disconnected");
+            if (!go_ahead) co_await fail_as_it_ended(connector, rounds);
         }
         const auto wrong = std::ranges::mismatch(source.bytes, sink.bytes).in1;
         if (wrong != source.bytes.end())
@@ -151,7 +156,7 @@ Task<> send_pings(Session& session, Mailbox& mailbox, Memory& source, Memory& si
 
 Task<> client(Session& session, std::string address)
 {
-    ndi::Connector connector{session.executor(), session.args().options};
+    ndi::Connector connector{session.executor(), with_keepalive(session.args().options)};
     const ndi::Peer peer{address};
     const bool connected = co_await session.connect(connector, peer, ndi::Offer{{1, 1}});
     if (!connected) co_return session.set_status(Status::failed);
@@ -166,7 +171,7 @@ Task<> client(Session& session, std::string address)
     const auto start = std::chrono::steady_clock::now();
     {
         const Session::OnStop on_stop{session, [&] { connector.close(); }};
-        co_await send_pings(session, mailbox, source, sink, rounds);
+        co_await send_pings(session, connector, mailbox, source, sink, rounds);
     }
     const auto elapsed = std::chrono::steady_clock::now() - start;
     co_await session.hold(connector, cep::Duration{});
@@ -249,7 +254,7 @@ Status run_ping(Session& session)
         return session.run();
     }
 
-    ndi::Listener listener{session.executor(), address, args.options};
+    ndi::Listener listener{session.executor(), address, with_keepalive(args.options)};
     session.report().listening(listener.local_address(), listener.fabric());
     std::uint64_t total = 0;
     session.spawn(session.take_requests(

@@ -102,6 +102,13 @@ std::string data_path_of(const ndi::Capabilities& can)
         in_units(can.max_unregistered), fmt::join(has, ", "), fmt::join(lacks, ", "));
 }
 
+std::string port_of(const ndi::AdapterInfo& info)
+{
+    std::string text = fmt::format("{}, {}", info.port, info.port_state);
+    if (info.gid.index) text += fmt::format("; GID index {}", *info.gid.index);
+    return info.gid.type.empty() ? text : text + ", " + info.gid.type;
+}
+
 Json to_json(const ndi::AdapterInfo& info)
 {
     const auto [request, reply, reject] = info.max_private_data;
@@ -110,6 +117,10 @@ Json to_json(const ndi::AdapterInfo& info)
                {"fabric", name(info.fabric)},
                {"interface", info.interface},
                {"device", info.device},
+               {"port", info.port},
+               {"port_state", info.port_state},
+               {"gid_index", info.gid.index ? Json(*info.gid.index) : Json(nullptr)},
+               {"gid_type", info.gid.type},
                {"transport", info.transport},
                {"mtu", to_bytes(info.mtu)},
                {"max_init_depth", info.max_depths.init_depth},
@@ -221,6 +232,19 @@ void Report::pinged(const ndi::Address& peer, std::uint64_t count, std::size_t s
            {"seconds", seconds}});
 }
 
+void Report::counters(const ndi::Counters& counters) const
+{
+    Json all = Json::object();
+    std::vector<std::string> above_zero;
+    for (const auto& [name, count] : counters.by_name()) {
+        all[name] = count;
+        if (count != 0) above_zero.push_back(fmt::format("{} {}", name, count));
+    }
+    if (json_) return print({{"event", "result"}, {"counters", all}});
+    if (above_zero.empty()) above_zero.emplace_back("all zero");
+    print(stdout, fmt::format("counters: {}", fmt::join(above_zero, ", ")));
+}
+
 void Report::error(const ndi::Failure& failure) const
 {
     if (!json_) return complain(failure.message);
@@ -248,24 +272,29 @@ void Report::adapter(const ndi::AdapterInfo& info) const
     print(stdout,
           fmt::format("\n{} on {}\n"
                       "  fabric        {}: {} {}, MTU up to {}\n"
+                      "  port          {}\n"
                       "  depths        up to {}\n"
                       "  private data  {} bytes with a request, {} with a reply, {} with a reject",
                       info.address.to_string(), info.interface, name(info.fabric), info.transport,
                       info.device.empty() ? "in user space" : "on " + info.device,
-                      to_bytes(info.mtu), describe(info.max_depths), request, reply, reject));
+                      to_bytes(info.mtu), port_of(info), describe(info.max_depths), request, reply,
+                      reject));
     print(stdout, data_path_of(info.can));
 }
 
-void Report::path(const ndi::Address& peer, const ndi::AdapterInfo& info, cep::Mtu mtu) const
+void Report::path(const ndi::Address& peer, const ndi::AdapterInfo& info, cep::Mtu mtu,
+                  std::uint8_t tos) const
 {
     if (!json_) {
         adapter(info);
-        return print(stdout, fmt::format("  reaches       {}, with path MTU {}", peer.to_string(),
-                                         to_bytes(mtu)));
+        return print(stdout,
+                     fmt::format("  reaches       {}, with path MTU {} and type of service {}",
+                                 peer.to_string(), to_bytes(mtu), tos));
     }
     Json event = to_json(info);
     event["peer"] = peer.to_string();
     event["path_mtu"] = to_bytes(mtu);
+    event["tos"] = tos;
     print(event);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cep/endpoint.hpp>
 #include <ndi/adapter_info.hpp>
+#include <ndi/counters.hpp>
 #include <ndi/error.hpp>
 
 namespace ndcm::ndi {
@@ -28,13 +29,15 @@ public:
     void totals(std::uint64_t established, std::uint64_t failed, cep::Duration elapsed) const;
     void pinged(const ndi::Address& peer, std::uint64_t count, std::size_t size,
                 cep::Duration elapsed) const;
+    void counters(const ndi::Counters& counters) const;
     void error(const ndi::Failure& failure) const;
     void wrong_usage(const std::string& message) const;
 
     // ndcm info
     void devices(const std::vector<std::string>& names, const std::string& why_none) const;
     void adapter(const ndi::AdapterInfo& info) const;
-    void path(const ndi::Address& peer, const ndi::AdapterInfo& info, cep::Mtu mtu) const;
+    void path(const ndi::Address& peer, const ndi::AdapterInfo& info, cep::Mtu mtu,
+              std::uint8_t tos) const;
 
     /// A line for people only, which JSON leaves out.
     void remark(const std::string& line) const;

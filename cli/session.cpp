@@ -36,6 +36,7 @@ Session::Session(const Arguments& args)
 {
     if (args.pcap) ndi::start_capture(executor(), *args.pcap);
     if (args.trace) draw_ladder(false);
+    ndi::set_faults(executor(), args.faults);
 }
 
 Session::~Session() = default;
@@ -62,6 +63,17 @@ void Session::draw_ladder(bool both_ends)
     });
 }
 
+void Session::count_on(const ndi::Listener& listener)
+{
+    if (args_.counters && !counted_) counted_ = adapter_of(listener);
+}
+
+void Session::count_on(const ndi::Connector& connector)
+{
+    const bool has_adapter = connector.peer_address().port != 0;
+    if (args_.counters && !counted_ && has_adapter) counted_ = connector.adapter();
+}
+
 void Session::spawn(Task<> task)
 {
     ++tasks_;
@@ -85,6 +97,7 @@ Status Session::run()
         stop();
     });
     loop_->context.run();
+    if (counted_) report_.counters(counted_->counters());
     ndi::stop_capture(executor());
     return status_;
 }
@@ -107,6 +120,7 @@ Task<bool> Session::connect(ndi::Connector& connector, ndi::Peer peer, ndi::Offe
 {
     const OnStop on_stop{*this, [&] { connector.cancel(); }};
     auto [error] = co_await connector.async_request(peer, offer, no_throw);
+    count_on(connector);
 
     // The QP is read as the RTU leaves: when the call ends, a quick peer may have gone again.
     cep::QpAttributes attributes;
@@ -128,6 +142,7 @@ Task<bool> Session::connect(ndi::Connector& connector, ndi::Peer peer, ndi::Offe
 Task<> Session::take_requests(ndi::Listener& listener, Serve serve, std::function<void()> on_served)
 {
     const OnStop on_stop{*this, [&] { listener.close(); }};
+    count_on(listener);
     for (;;) {
         auto [error, connector] = co_await listener.async_get_request(no_throw);
         if (stopping_) co_return;
@@ -146,6 +161,8 @@ Task<> Session::serve_one(ndi::Connector connector, Serve serve, std::function<v
         co_await serve(connector);
     } catch (const ndi::Error& error) {
         report_.error(error.failure());
+    } catch (const std::bad_alloc&) {
+        report_.error({.message = "no memory to serve " + connector.peer_address().to_string()});
     }
     on_served();
 }
@@ -207,6 +224,13 @@ ndi::Adapter any_adapter(const ndi::Executor& executor, ndi::Fabric fabric)
         }
     }
     throw ndi::Error{why_not};
+}
+
+ndi::Adapter adapter_of(const ndi::Listener& listener)
+{
+    const ndi::Address address = listener.local_address();
+    if (address.ip.is_wildcard()) return any_adapter(listener.get_executor(), listener.fabric());
+    return {listener.get_executor(), address, listener.fabric()};
 }
 
 } // namespace ndcm::cli

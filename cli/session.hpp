@@ -46,6 +46,10 @@ public:
     /// Draws the ladder from now on. With both ends in this process each message is drawn once.
     void draw_ladder(bool both_ends);
 
+    /// Names the adapter that --counters reports on, if none has been.
+    void count_on(const ndi::Listener& listener);
+    void count_on(const ndi::Connector& connector);
+
     /// Starts a task. If it throws, that is reported and the session fails and stops.
     void spawn(Task<> task);
 
@@ -89,6 +93,7 @@ private:
     bool stopping_ = false;
     Status status_ = Status::done;
     std::unique_ptr<Loop> loop_;
+    std::optional<ndi::Adapter> counted_;
 };
 
 /// The status for an error: a malformed address is the user's slip.
@@ -103,5 +108,8 @@ Status run_ping(Session& session);
 
 /// The first of this machine's addresses that has an adapter on `fabric`. Throws why none has.
 ndi::Adapter any_adapter(const ndi::Executor& executor, ndi::Fabric fabric);
+
+/// The adapter of `listener`, or for a wildcard one of them.
+ndi::Adapter adapter_of(const ndi::Listener& listener);
 
 } // namespace ndcm::cli

@@ -28,7 +28,9 @@ ndcm_library(ndi
     completion_queue.cpp
     connector.cpp
     context.cpp
+    counters.cpp
     error.cpp
+    faults.cpp
     listener.cpp
     memory.cpp
     options.cpp
@@ -39,10 +41,12 @@ ndcm_library(ndi
     detail/connection.cpp
     detail/connection_dial.cpp
     detail/cq.cpp
+    detail/environment.cpp
     detail/explain.cpp
     detail/fabric.cpp
     detail/failure.cpp
     detail/network.cpp
+    detail/nic.cpp
     detail/qp.cpp
     detail/qp_post.cpp
     detail/runtime.cpp
@@ -52,7 +56,9 @@ ndcm_library(ndi
     roce/capture.cpp
     roce/device.cpp
     roce/icrc.cpp
+    roce/impairment.cpp
     roce/link.cpp
+    roce/lookout.cpp
     roce/nic.cpp
     roce/packet.cpp
     roce/qp.cpp

@@ -34,6 +34,12 @@ AdapterInfo Adapter::info() const
     return core_->info();
 }
 
+Counters Adapter::counters() const
+{
+    const auto held = core_->runtime().lock();
+    return core_->counters();
+}
+
 cep::Mtu Adapter::mtu_to(const Address& peer) const
 {
     return std::min(detail::route_to(peer, core_->address()).mtu, info().mtu);

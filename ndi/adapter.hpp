@@ -2,6 +2,7 @@
 
 #include <ndi/adapter_info.hpp>
 #include <ndi/async.hpp>
+#include <ndi/counters.hpp>
 
 #include <memory>
 
@@ -35,6 +36,10 @@ public:
     /// The path MTU that a connection from here to `peer` would have. Nothing is sent.
     /// @throws Error with Errc::unreachable.
     [[nodiscard]] cep::Mtu mtu_to(const Address& peer) const;
+
+    /// What its context has seen on its device. The roce fabric is one device, whatever the
+    /// address.
+    [[nodiscard]] Counters counters() const;
 
     /// The executor that it, and all that is made from it, completes on.
     [[nodiscard]] const Executor& get_executor() const { return executor_; }

@@ -7,6 +7,12 @@
 
 namespace ndcm::ndi {
 
+/// The entry of a port's GID table that packets leave under.
+struct Gid {
+    std::optional<unsigned> index; ///< Empty where there is no table: on roce and iWARP.
+    std::string type;              ///< "IB", "RoCE v1" or "RoCE v2". Empty on iWARP.
+};
+
 /// What an adapter is, and what it can do. Ask these rather than which fabric it is on.
 struct AdapterInfo {
     Fabric fabric = Fabric::roce;  ///< Never Fabric::automatic.
@@ -25,6 +31,11 @@ struct AdapterInfo {
     bool has_rtu = true;
 
     Capabilities can; ///< Of its data path.
+
+    std::uint8_t port = 1;  ///< Of the device.
+    std::string port_state; ///< As of now: "active", "down", "removed".
+    /// The one that the kernel prefers for the address. A trace shows the one that a QP got.
+    Gid gid;
 };
 
 } // namespace ndcm::ndi

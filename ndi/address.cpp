@@ -67,6 +67,7 @@ HostAndPort split(std::string_view whole)
 std::uint32_t interface_index(std::string_view whole, const std::string& name)
 {
     std::uint32_t index = if_nametoindex(name.c_str());
+    if (index == 0 && detail::is_shortage(errno)) detail::fail_with_errno("find an interface");
     if (index == 0) index = if_nametoindex(detail::lower_case(name).c_str());
     if (index == 0) index = to_number<std::uint32_t>(name).value_or(0);
     if (index == 0) refuse(whole, "this machine has no interface " + quoted(name));
@@ -110,7 +111,12 @@ std::vector<Address> resolve(std::string_view text)
     const auto [host, port] = split(text);
     const addrinfo hints{.ai_socktype = SOCK_DGRAM};
     addrinfo* first = nullptr;
+    errno = 0;
     const int error = getaddrinfo(host.c_str(), nullptr, &hints, &first);
+    if (error == EAI_MEMORY || (error != 0 && detail::is_shortage(errno))) {
+        throw Error{detail::system_failure(Phase::address, "look up " + quoted(host),
+                                           error == EAI_MEMORY ? ENOMEM : errno)};
+    }
     const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner{first, freeaddrinfo};
 
     std::vector<Address> addresses;

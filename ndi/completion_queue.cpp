@@ -4,6 +4,7 @@
 #include <ndi/detail/cq.hpp>
 #include <ndi/detail/fabric.hpp>
 #include <ndi/detail/handles.hpp>
+#include <ndi/detail/headroom.hpp>
 
 namespace ndcm::ndi {
 
@@ -14,7 +15,9 @@ CompletionQueue::CompletionQueue(const Adapter& adapter, std::size_t capacity)
     detail::check_size("a completion queue's capacity", capacity, 1,
                        nic.capabilities().max_completions);
     const auto held = nic.runtime().lock();
-    core_ = nic.runtime().share(nic.create_cq(capacity, true));
+    core_ = detail::within_memory("create a completion queue", [&] {
+        return nic.runtime().share(nic.create_cq(capacity, true));
+    });
 }
 
 CompletionQueue::CompletionQueue(Executor executor, std::shared_ptr<detail::Cq> core)
@@ -49,7 +52,7 @@ void CompletionQueue::cancel()
 void CompletionQueue::resize(std::size_t capacity)
 {
     const auto held = core_->runtime().lock();
-    core_->resize(capacity);
+    detail::within_memory("resize a completion queue", [&] { core_->resize(capacity); });
 }
 
 std::size_t CompletionQueue::size() const

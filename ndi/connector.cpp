@@ -4,6 +4,7 @@
 #include <ndi/detail/connection.hpp>
 #include <ndi/detail/failure.hpp>
 #include <ndi/detail/handles.hpp>
+#include <ndi/detail/headroom.hpp>
 
 namespace ndcm::ndi {
 
@@ -33,7 +34,9 @@ Connector::Connector(const Executor& executor, const Options& options) : self_{e
 {
     const auto runtime = detail::Runtime::of(executor);
     const auto held = runtime->lock();
-    self_.core = runtime->share(std::make_shared<Connection>(*runtime, options));
+    self_.core = detail::within_memory("create a connector", [&] {
+        return runtime->share(std::make_shared<Connection>(*runtime, options));
+    });
 }
 
 Connector::Connector(Executor executor, std::shared_ptr<Connection> core)
@@ -101,9 +104,9 @@ void Connector::attach(const QueuePair& qp)
     locked(self(), [&](Connection& connection) { connection.attach(Handles::core(qp)); });
 }
 
-void Connector::reject(Bytes data)
+bool Connector::reject(Bytes data)
 {
-    locked(self(), [&](Connection& connection) { connection.reject(data); });
+    return locked(self(), [&](Connection& connection) { return connection.reject(data); });
 }
 
 void Connector::cancel()

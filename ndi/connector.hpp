@@ -108,10 +108,10 @@ public:
                                 copy(offer.data));
     }
 
-    /// Refuses the request or the reply, with `data` for the peer. If the peer has already given
-    /// up, there is nothing to do.
+    /// Refuses the request or the reply, with `data` for the peer. False if there was nothing
+    /// left to refuse, as when the peer has given up: failure() then says why.
     /// @throws Error with Errc::private_data_too_long or Errc::wrong_state.
-    void reject(Bytes data = {});
+    bool reject(Bytes data = {});
 
     /// Ends the connection, and waits for the peer's answer. It succeeds too if the connection is
     /// already ending or has ended. With Errc::timed_out the peer did not answer, but the
@@ -124,8 +124,9 @@ public:
     }
 
     /// Waits until the connection has ended: with success if either side disconnected, else with
-    /// the cause. There is nothing to acknowledge. Cancelling it changes nothing. Before
-    /// the connection is established it gives Errc::not_connected.
+    /// the cause, which for a dead peer is Status::retry_exceeded. There is nothing to acknowledge.
+    /// Cancelling it changes nothing. Before the connection is established it gives
+    /// Errc::not_connected.
     template <TokenFor Token = DefaultToken>
     auto async_wait_disconnect(Token&& token = {})
     {

@@ -1,5 +1,6 @@
 #include <ndi/context.hpp>
 
+#include <ndi/detail/failure.hpp>
 #include <ndi/detail/runtime.hpp>
 #include <ndi/roce/capture.hpp>
 
@@ -13,11 +14,33 @@ void with_runtime(const Executor& executor, const std::function<void(detail::Run
     action(*runtime);
 }
 
+bool is_sound(const Faults& faults)
+{
+    const auto is_chance = [](double chance) { return chance >= 0 && chance <= 1; };
+    const auto is_time = [](cep::Duration time) {
+        return time >= cep::Duration{} && time <= std::chrono::years{1};
+    };
+    const auto is_period = [&](const std::optional<Faults::Period>& period) {
+        return !period || (is_time(period->start) && (!period->length || is_time(*period->length)));
+    };
+    return is_chance(faults.loss) && is_chance(faults.repeat) && is_chance(faults.reorder) &&
+           is_time(faults.delay) && is_period(faults.partition) && is_period(faults.removal);
+}
+
 } // namespace
 
 void set_tracer(const Executor& executor, Tracer tracer)
 {
     with_runtime(executor, [&](auto& runtime) { runtime.set_tracer(std::move(tracer)); });
+}
+
+void set_faults(const Executor& executor, const Faults& faults)
+{
+    if (!is_sound(faults)) {
+        detail::fail(Errc::bad_argument,
+                     "a fault's chance must be from 0 to 1, and its times from 0 to a year");
+    }
+    with_runtime(executor, [&](auto& runtime) { runtime.set_faults(faults); });
 }
 
 void start_capture(const Executor& executor, const std::string& path)

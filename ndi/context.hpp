@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ndi/async.hpp>
+#include <ndi/faults.hpp>
 #include <ndi/trace.hpp>
 
 #include <string>
@@ -9,9 +10,18 @@
 namespace ndcm::ndi {
 
 /// Reports the steps of every connection on `executor`'s context. An empty `tracer` stops that.
+/// Until this is called, NDCM_TRACE=1 draws them on the standard error.
 void set_tracer(const Executor& executor, Tracer tracer);
 
-/// Writes the roce fabric's packets on that context to a new pcap file at `path`, from now on.
+/// Gives the roce fabric on that context these `faults` from now on, in place of any others. Until
+/// this is called, NDCM_FAULTS sets them, from the first use of an address. While there are any,
+/// opening anything on rdmacm gives Errc::not_supported.
+/// @throws Error with Errc::bad_argument for a chance outside 0 to 1, or a time outside 0 to a
+/// year.
+void set_faults(const Executor& executor, const Faults& faults);
+
+/// Writes the roce fabric's packets on that context to a pcap file at `path`, from now on. What
+/// the file held is kept until there is a packet to replace it.
 /// They appear as they would between adapters, to port 4791 and with the ICRC to match. While it
 /// lasts, opening anything on rdmacm gives Errc::not_supported, as its packets are out of reach.
 /// @throws Error if the file cannot be written.

@@ -5,6 +5,7 @@
 #include <ndi/detail/connection.hpp>
 #include <ndi/detail/failure.hpp>
 #include <ndi/detail/handles.hpp>
+#include <ndi/detail/headroom.hpp>
 
 namespace ndcm::ndi {
 
@@ -14,7 +15,7 @@ public:
     Acceptor(Runtime& runtime, Executor executor, const Address& address, const Options& options)
         : runtime_{runtime}, executor_{std::move(executor)}, options_{options}
     {
-        if (options.backlog == 0) fail(Errc::bad_argument, "the backlog must be at least 1");
+        check_size("the backlog", options.backlog, 1, Options::max_backlog);
         options_.fabric = choose_fabric(runtime, address, options.fabric);
         port_ = runtime.provider(options_.fabric).listen(address, options);
         port_->on_ready([this] { serve(); });
@@ -82,8 +83,10 @@ Listener::Listener(const Executor& executor, const Address& address, const Optio
 {
     const auto runtime = detail::Runtime::of(executor);
     const auto held = runtime->lock();
-    core_ =
-        runtime->share(std::make_shared<detail::Acceptor>(*runtime, executor, address, options));
+    core_ = detail::within_memory("listen", [&] {
+        return runtime->share(
+            std::make_shared<detail::Acceptor>(*runtime, executor, address, options));
+    });
 }
 
 Listener::Listener(const Executor& executor, std::string_view address, const Options& options)

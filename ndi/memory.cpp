@@ -3,6 +3,7 @@
 #include <ndi/detail/fabric.hpp>
 #include <ndi/detail/failure.hpp>
 #include <ndi/detail/handles.hpp>
+#include <ndi/detail/headroom.hpp>
 #include <ndi/detail/memory.hpp>
 
 #include <unistd.h>
@@ -11,6 +12,7 @@ namespace ndcm::ndi {
 
 using detail::fail;
 using detail::Handles;
+using detail::within_memory;
 
 namespace {
 
@@ -56,7 +58,8 @@ ProtectionDomain::ProtectionDomain(const Adapter& adapter) : executor_{adapter.g
 {
     detail::Nic& nic = *Handles::core(adapter)->nic();
     const auto held = nic.runtime().lock();
-    core_ = nic.runtime().share(nic.create_domain());
+    core_ = within_memory("create a protection domain",
+                          [&] { return nic.runtime().share(nic.create_domain()); });
 }
 
 ProtectionDomain ProtectionDomain::default_of(const Adapter& adapter)
@@ -79,7 +82,8 @@ MemoryRegion::MemoryRegion(const ProtectionDomain& domain, ConstBuffer memory, A
     detail::Domain& owner = *Handles::core(domain);
     check(spec, owner.nic()->capabilities());
     const auto held = owner.runtime().lock();
-    core_ = owner.runtime().share(owner.create_region(spec));
+    core_ = within_memory("register memory",
+                          [&] { return owner.runtime().share(owner.create_region(spec)); });
 }
 
 LocalKey MemoryRegion::key() const
@@ -106,7 +110,8 @@ MemoryWindow::MemoryWindow(const ProtectionDomain& domain)
         fail(Errc::not_supported,
              "memory windows are not supported by this device; register a region");
     const auto held = owner.runtime().lock();
-    core_ = owner.runtime().share(owner.create_window());
+    core_ = within_memory("create a memory window",
+                          [&] { return owner.runtime().share(owner.create_window()); });
 }
 
 RemoteAddress MemoryWindow::remote() const

@@ -1,10 +1,9 @@
 #include <ndi/options.hpp>
 
+#include <ndi/detail/environment.hpp>
 #include <ndi/detail/failure.hpp>
 #include <ndi/detail/text.hpp>
 #include <ndi/units.hpp>
-
-#include <cstdlib>
 
 namespace ndcm::ndi {
 namespace {
@@ -16,14 +15,6 @@ using Text = std::string_view;
 std::uint8_t parse_byte(Text text, std::uint8_t most)
 {
     return static_cast<std::uint8_t>(parse_number(text, 0, most));
-}
-
-bool parse_switch(Text text)
-{
-    const std::string word = detail::lower_case(detail::trimmed(text));
-    if (word == "on" || word == "1" || word == "true" || word == "yes") return true;
-    if (word == "off" || word == "0" || word == "false" || word == "no") return false;
-    fail(Errc::bad_argument, "{} is neither on nor off", quoted(text));
 }
 
 Fabric parse_fabric(Text text)
@@ -52,7 +43,7 @@ constexpr auto table = std::to_array<Tunable>({
     {"disconnect-timeout", "SECONDS", "How long a disconnect waits for its answer (3)",
      [](Options& o, Text text) { o.disconnect_timeout = parse_duration(text); }},
     {"backlog", "N", "Requests that may wait at a listener (1024)",
-     [](Options& o, Text text) { o.backlog = parse_number(text, 1, 1'000'000); }},
+     [](Options& o, Text text) { o.backlog = parse_number(text, 1, Options::max_backlog); }},
     {"max-init-depth", "N", "A lower limit than the adapter's on reads in flight",
      [](Options& o, Text text) { o.max_depths.init_depth = parse_byte(text, 255); }},
     {"max-resp-res", "N", "A lower limit than the adapter's on reads served",
@@ -76,6 +67,8 @@ constexpr auto table = std::to_array<Tunable>({
     {"peer-to-peer", "on|off",
      "iWARP: send an empty first message, so that the acceptor may start (off)",
      [](Options& o, Text text) { o.peer_to_peer = parse_switch(text); }},
+    {"keepalive", "SECONDS", "Check an idle peer this often with an empty write; 0 for never (0)",
+     [](Options& o, Text text) { o.keepalive = parse_duration(text); }},
 });
 
 } // namespace
@@ -106,14 +99,7 @@ Options Options::from_environment()
 {
     Options options;
     for (const Tunable& tunable : table) {
-        const std::string variable = tunable.variable();
-        const char* value = std::getenv(variable.c_str());
-        if (value == nullptr || *value == '\0') continue;
-        try {
-            tunable.set(options, value);
-        } catch (const Error& error) {
-            fail(error.code(), "{}: {}", variable, error.what());
-        }
+        detail::read_variable(tunable.variable(), [&](Text text) { tunable.set(options, text); });
     }
     return options;
 }

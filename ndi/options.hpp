@@ -32,6 +32,8 @@ struct Options {
     cep::Duration disconnect_timeout = std::chrono::seconds{3};
     /// How many requests may wait uncollected at a listener. Further senders retry.
     std::size_t backlog = 1024;
+    /// The most that `backlog` may be.
+    static constexpr std::size_t max_backlog = 1'000'000;
     /// Lowers the adapter's own limits.
     cep::Depths max_depths;
 
@@ -57,6 +59,10 @@ struct Options {
     /// Where the initiator must send first, as on iWARP, has a connect do so at once: with a read
     /// of length zero, or a write if init_depth is 0, that neither application sees.
     bool peer_to_peer = false;
+    /// When no request has completed for this long, sends a write of length zero that neither
+    /// application sees. If that uses up its retries, the connection ends.
+    /// Zero means never, and so it is for an ibv_qp of the caller's.
+    cep::Duration keepalive{};
 
     /// The defaults, changed by any NDCM_* variables that are set and not empty.
     /// @throws Error with Errc::bad_argument, naming the variable.

@@ -3,6 +3,7 @@
 #include <ndi/detail/asio_operation.hpp>
 #include <ndi/detail/failure.hpp>
 #include <ndi/detail/handles.hpp>
+#include <ndi/detail/headroom.hpp>
 #include <ndi/detail/srq.hpp>
 
 namespace ndcm::ndi {
@@ -19,7 +20,9 @@ SharedReceiveQueue::SharedReceiveQueue(const ProtectionDomain& domain, std::size
     detail::check_size("the number of buffers", max_buffers, 1, can.max_buffers);
 
     const auto held = owner.runtime().lock();
-    core_ = owner.runtime().share(owner.create_srq(depth, max_buffers));
+    core_ = detail::within_memory("create a shared receive queue", [&] {
+        return owner.runtime().share(owner.create_srq(depth, max_buffers));
+    });
 }
 
 error_code SharedReceiveQueue::post_receive(std::uint64_t context, const Sinks& buffers)
@@ -46,7 +49,7 @@ void SharedReceiveQueue::cancel()
 void SharedReceiveQueue::resize(std::size_t depth)
 {
     const auto held = core_->domain().runtime().lock();
-    core_->resize(depth);
+    detail::within_memory("resize a shared receive queue", [&] { core_->resize(depth); });
 }
 
 std::size_t SharedReceiveQueue::size() const

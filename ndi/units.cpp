@@ -69,4 +69,20 @@ std::chrono::nanoseconds parse_duration(std::string_view text)
     return std::chrono::nanoseconds{std::llround(*ns)};
 }
 
+double parse_chance(std::string_view text)
+{
+    const auto chance = to_quantity(text, {{{""}, 1}, {{"%"}, 0.01}});
+    if (!chance || *chance > 1)
+        fail(Errc::bad_argument, "{} is not a chance from 0 to 1, or 0% to 100%", quoted(text));
+    return *chance;
+}
+
+bool parse_switch(std::string_view text)
+{
+    const std::string word = detail::lower_case(detail::trimmed(text));
+    if (word == "on" || word == "1" || word == "true" || word == "yes") return true;
+    if (word == "off" || word == "0" || word == "false" || word == "no") return false;
+    fail(Errc::bad_argument, "{} is neither on nor off", quoted(text));
+}
+
 } // namespace ndcm::ndi

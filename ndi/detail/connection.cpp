@@ -25,6 +25,14 @@ std::string summary(cep::Depths wish, cep::Depths granted)
                        text(wish.resp_res), granted.init_depth, granted.resp_res);
 }
 
+/// Empty for no time at all, which means never.
+std::optional<cep::Time> after(cep::Duration time)
+{
+    const cep::Time start = now();
+    const bool comes = time > cep::Duration{} && time < cep::Time::max() - start;
+    return comes ? std::optional{start + time} : std::nullopt;
+}
+
 Failure not_connected()
 {
     return failure(Errc::not_connected, Phase::setup, "no connection has been established");
@@ -33,7 +41,10 @@ Failure not_connected()
 } // namespace
 
 Connection::Connection(Runtime& runtime, const Options& options, std::shared_ptr<Link> request)
-    : runtime_{runtime}, options_{options}, deadline_{runtime, [this] { on_deadline(); }}
+    : runtime_{runtime},
+      options_{options},
+      deadline_{runtime, [this] { on_deadline(); }},
+      keepalive_{runtime, [this] { keep_alive(); }}
 {
     if (!request) return;
     adopt(std::move(request));
@@ -146,17 +157,23 @@ void Connection::accept(cep::Depths depths, cep::Bytes data, const Pending<>& do
     } catch (const Error& error) {
         end_handshake(error.failure());
         // Shorter data may follow, but without a QP nothing will.
-        if (!qp_ && error.code() != Errc::private_data_too_long) give(cep::Destroy{});
+        if (!qp_ && error.code() != Errc::private_data_too_long)
+            give(cep::QpFailed{cep::RejectReason::no_resources});
     }
 }
 
-void Connection::reject(cep::Bytes data)
+bool Connection::reject(cep::Bytes data)
 {
-    if (state() == State::closed && !was_established_ && !closed_) return;
+    if (state() == State::closed && !was_established_ && !closed_) {
+        failure_ = explain_ending(*link_, phase_, expired_after_);
+        return false;
+    }
     if (state() != State::req_rcvd && state() != State::rep_rcvd) throw Error{refusal("reject")};
 
     check_private_data(data, link_->endpoint().settings().max_data.reject, "reject");
     give(cep::Reject{data});
+    if (link_->cause()) failure_ = *link_->cause();
+    return !link_->cause();
 }
 
 void Connection::give(const cep::Input& input)
@@ -171,8 +188,8 @@ void Connection::offer(const cep::Input& call, cep::Depths wish)
     if (qp_->was_used())
         fail(Errc::wrong_state, "the QP serves another connection; make a new one");
     wish_ = wish;
-    qp_->join(link_);
     link_->use(qp_);
+    qp_->join(link_);
     give(call);
 }
 
@@ -180,7 +197,7 @@ void Connection::begin_handshake(const Pending<>& done)
 {
     handshake_ = done;
     done->on_cancel(Cancel::terminal, [this] { abandon_handshake(); });
-    start_deadline(options_.timeout);
+    deadline_.set(after(options_.timeout));
 }
 
 void Connection::end_handshake(const Failure& failure)
@@ -210,7 +227,7 @@ void Connection::disconnect(const Pending<>& done)
         give(cep::Destroy{});
     });
     if (std::exchange(phase_, Phase::disconnect) == Phase::disconnect) return;
-    start_deadline(options_.disconnect_timeout);
+    deadline_.set(after(options_.disconnect_timeout));
     give(cep::Disconnect{});
 }
 
@@ -280,10 +297,11 @@ void Connection::on_notice(cep::Notice notice)
 
 void Connection::on_established()
 {
-    const bool is_active = std::exchange(phase_, Phase::connected) == Phase::complete;
+    phase_ = Phase::connected;
     was_established_ = true;
     link_->remark([&] { return summary(wish_, link_->endpoint().peer_data_and_depths().depths); });
-    if (options_.peer_to_peer && is_active) send_first_message();
+    if (options_.peer_to_peer && link_->side() == cep::Side::active) send_first_message();
+    keepalive_.set(after(options_.keepalive));
     end_handshake();
 }
 
@@ -297,22 +315,26 @@ void Connection::send_first_message()
         detail::Request{.opcode = may_read ? Opcode::read : Opcode::write, .internal = true}, {}));
 }
 
+void Connection::keep_alive()
+{
+    if (state() != State::established) return;
+    keepalive_.set(after(options_.keepalive));
+    const bool must_wait = link_->device()->nic()->capabilities().initiator_sends_first &&
+                           link_->side() == cep::Side::passive && !qp_->has_seen_data();
+    if (!must_wait) qp_->keep_alive();
+}
+
 void Connection::on_closed()
 {
     const Failure failure = explain_ending(*link_, phase_, expired_after_);
+    if (failure.code) link_->remark([&] { return failure.message; });
+    keepalive_.stop();
     flush_own_qp();
     if (dial_ && dial_again(failure)) return;
 
     end_handshake(failure);
     finish_all(disconnects_, failure.code == Errc::timed_out ? failure : Failure{});
     finish_all(waits_, outcome());
-}
-
-void Connection::start_deadline(cep::Duration limit)
-{
-    const cep::Time start = now();
-    const bool limited = limit > cep::Duration{} && limit < cep::Time::max() - start;
-    deadline_.set(limited ? std::optional{start + limit} : std::nullopt);
 }
 
 void Connection::on_deadline()

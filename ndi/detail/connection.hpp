@@ -31,7 +31,7 @@ public:
     void connect(Request request, const Pending<>& done);
     void complete(cep::Complete call, const Pending<>& done);
     void accept(cep::Depths depths, cep::Bytes data, const Pending<>& done);
-    void reject(cep::Bytes data);
+    bool reject(cep::Bytes data);
     void disconnect(const Pending<>& done);
     void wait(const Pending<>& done);
     void cancel();
@@ -77,11 +77,11 @@ private:
     void abandon_handshake();
     void finish(const Pending<>& done, const Failure& failure = {});
     void finish_all(std::vector<Pending<>>& operations, const Failure& failure = {});
-    void start_deadline(cep::Duration limit);
     void on_deadline();
     void on_notice(cep::Notice notice);
     void on_established();
     void send_first_message();
+    void keep_alive();
     void on_closed();
 
     Runtime& runtime_;
@@ -99,6 +99,7 @@ private:
     std::vector<Pending<>> disconnects_;
     std::vector<Pending<>> waits_;
     Timer deadline_;
+    Timer keepalive_;
     std::optional<cep::Duration> expired_after_;
 
     Phase phase_ = Phase::setup;

@@ -2,7 +2,7 @@
 #include <ndi/detail/choice.hpp>
 #include <ndi/detail/connection.hpp>
 #include <ndi/detail/explain.hpp>
-#include <ndi/detail/failure.hpp>
+#include <ndi/detail/headroom.hpp>
 #include <ndi/detail/network.hpp>
 #include <ndi/detail/text.hpp>
 
@@ -76,7 +76,8 @@ void Connection::send_request(const Address& peer)
     const auto device =
         source_ ? source_ : open_device(runtime_, route_to(peer).source, options_.fabric);
 
-    adopt(device->create_link(source_port_, peer, options_));
+    adopt(within_memory("connect",
+                        [&] { return device->create_link(source_port_, peer, options_); }));
     check_private_data(request.data, link_->endpoint().settings().max_data.request, "request");
     ensure_qp(*device);
     phase_ = Phase::reply;

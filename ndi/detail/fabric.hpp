@@ -30,7 +30,12 @@ public:
     void on_notice(std::function<void(cep::Notice)> callback) { on_notice_ = std::move(callback); }
 
     /// Precedes Connect or Accept. `qp` must be from the same RDMA device.
-    void use(std::shared_ptr<Qp> qp) { qp_ = std::move(qp); }
+    void use(std::shared_ptr<Qp> qp);
+
+    /// That QP has stopped by itself.
+    void on_qp_failed();
+
+    [[nodiscard]] cep::Side side() const { return side_; }
 
     /// Adds a line to the trace. `text()` is called only if there is one.
     template <class Text>
@@ -43,7 +48,6 @@ protected:
     Link(std::shared_ptr<Device> device, cep::Side side);
 
     [[nodiscard]] Runtime& runtime() const { return runtime_; }
-    [[nodiscard]] cep::Side side() const { return side_; }
     [[nodiscard]] bool has_qp() const { return qp_ != nullptr; }
     [[nodiscard]] Qp& qp() const { return *qp_; }
 
@@ -55,6 +59,12 @@ protected:
 
     /// Ends the link at once for a reason of the fabric's.
     void abort(Failure cause);
+
+    /// The same for an established link, without waiting for a peer that will not answer.
+    void lose_peer(std::string_view why);
+
+    /// The link has closed by a reject, which turns out to have come too late for this `cause`.
+    void overrule(Failure cause) { cause_ = std::move(cause); }
 
     /// Lets the QP take requests, under the depths as they stand.
     void start_qp();
@@ -84,7 +94,7 @@ public:
     [[nodiscard]] virtual std::shared_ptr<Link> take_request() = 0;
 
     /// Set once no request can come any more. The callback announces that too.
-    [[nodiscard]] virtual error_code error() const { return {}; }
+    [[nodiscard]] error_code error() const { return error_; }
 
     void on_ready(std::function<void()> callback) { on_ready_ = std::move(callback); }
 
@@ -93,8 +103,18 @@ protected:
 
     void signal_ready() const { std::function{on_ready_}(); }
 
+    void set_error(error_code error) { error_ = error; }
+
+    /// Also announces it, which may be the end of this Port.
+    void fail(error_code error)
+    {
+        set_error(error);
+        signal_ready();
+    }
+
 private:
     std::function<void()> on_ready_ = [] {};
+    error_code error_;
 };
 
 /// What is behind an Adapter.
@@ -107,6 +127,7 @@ public:
     [[nodiscard]] const Address& address() const { return address_; }
     [[nodiscard]] virtual Fabric fabric() const = 0;
     [[nodiscard]] virtual AdapterInfo info() const = 0;
+    [[nodiscard]] virtual Counters counters() const { return nic_->counters; }
 
     /// `parts` is checked and complete.
     [[nodiscard]] virtual std::shared_ptr<Qp> create_qp(QpParts parts) = 0;
@@ -136,6 +157,9 @@ public:
 
     /// The Runtime has stopped waiting for anything.
     virtual void on_idle() {}
+
+    /// Only roce can.
+    virtual void set_faults(const Faults&) {}
 
 protected:
     Provider() = default;

@@ -20,6 +20,10 @@ Failure system_failure(Phase phase, std::string_view action, int error)
                              action, meaning(error));
     if (rlimit limit{}; error == EMFILE && getrlimit(RLIMIT_NOFILE, &limit) == 0)
         result.message += fmt::format("; RLIMIT_NOFILE is {}, see `ulimit -n`", limit.rlim_cur);
+    if (rlimit limit{};
+        error == ENOMEM && getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+        result.message +=
+            fmt::format("; RLIMIT_AS is {} KiB, see `ulimit -v`", limit.rlim_cur / 1024);
     return result;
 }
 

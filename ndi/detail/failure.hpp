@@ -33,6 +33,13 @@ inline error_code aborted()
 /// "cannot ACTION: " and what the errno `error` means, with the limit behind it where we know one.
 Failure system_failure(Phase phase, std::string_view action, int error);
 
+/// Whether the errno `error` says that descriptors or memory have run out. Such an error must never
+/// be taken to mean that what was asked for does not exist.
+inline bool is_shortage(int error)
+{
+    return error == EMFILE || error == ENFILE || error == ENOMEM || error == ENOBUFS;
+}
+
 /// Throws the system_failure() for errno.
 [[noreturn]] void fail_with_errno(std::string_view action);
 

@@ -23,11 +23,32 @@ cep::Mtu path_mtu_within(int link_mtu)
     return mtu;
 }
 
-/// Multicast, or IPv4's broadcast.
-bool is_group(const cep::IpAddress& ip)
+bool is_multicast(const cep::IpAddress& ip)
 {
-    if (!ip.is_v4()) return ip.bytes[0] == 0xff;
-    return ip.bytes[12] >> 4U == 0xe || ip == cep::IpAddress::v4(255, 255, 255, 255);
+    return ip.is_v4() ? ip.bytes[12] >> 4U == 0xe : ip.bytes[0] == 0xff;
+}
+
+/// Returns an errno. Connecting a UDP socket only looks up the route.
+int connect_socket(const Descriptor& socket, const Address& peer)
+{
+    const sockaddr_storage target = peer.to_sockaddr();
+    const auto* address = reinterpret_cast<const sockaddr*>(&target);
+    return ::connect(socket.get(), address, sizeof target) == 0 ? 0 : errno;
+}
+
+/// All zero if there is no such interface.
+ifreq ask_interface(const std::string& interface, unsigned long question)
+{
+    ifreq request{};
+    interface.copy(request.ifr_name, IFNAMSIZ - 1);
+    const Descriptor socket = udp_socket({{cep::IpAddress::v4(0, 0, 0, 0)}});
+    return ioctl(socket.get(), question, &request) == 0 ? request : ifreq{};
+}
+
+Failure no_single_host(const Address& peer)
+{
+    return failure(Errc::bad_address, Phase::address,
+                   "{} names no single host; give the peer's own, as in localhost:7471", peer);
 }
 
 } // namespace
@@ -61,25 +82,39 @@ std::string interface_of(const Address& address)
 
 cep::Mtu mtu_of(const std::string& interface)
 {
-    ifreq request{};
-    interface.copy(request.ifr_name, IFNAMSIZ - 1);
-    const Descriptor socket = udp_socket({{cep::IpAddress::v4(0, 0, 0, 0)}});
-    return path_mtu_within(ioctl(socket.get(), SIOCGIFMTU, &request) == 0 ? request.ifr_mtu : 0);
+    return path_mtu_within(ask_interface(interface, SIOCGIFMTU).ifr_mtu);
+}
+
+bool is_running(const std::string& interface)
+{
+    return (ask_interface(interface, SIOCGIFFLAGS).ifr_flags & IFF_RUNNING) != 0;
 }
 
 bool has_ipv6()
 {
-    return Descriptor{::socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0)}.get() >= 0;
+    const Descriptor socket{::socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+    if (socket.get() < 0 && is_shortage(errno)) fail_with_errno("open a UDP socket");
+    return socket.get() >= 0;
+}
+
+bool is_group(const Address& address)
+{
+    if (is_multicast(address.ip) || address.ip == cep::IpAddress::v4(255, 255, 255, 255))
+        return true;
+    if (!address.ip.is_v4()) return false;
+
+    // Only the routing table knows a subnet's broadcast address, and lets no socket use it unasked.
+    const Descriptor probe = udp_socket(address);
+    const int on = 1;
+    return connect_socket(probe, address) == EACCES &&
+           setsockopt(probe.get(), SOL_SOCKET, SO_BROADCAST, &on, sizeof on) == 0 &&
+           connect_socket(probe, address) == 0;
 }
 
 Route route_to(const Address& peer, const std::optional<Address>& source)
 {
     // Linux would take the wildcard for this host.
-    if (peer.ip.is_wildcard() || is_group(peer.ip)) {
-        throw Error{failure(Errc::bad_address, Phase::address,
-                            "{} names no single host; give the peer's own, as in localhost:7471",
-                            peer)};
-    }
+    if (peer.ip.is_wildcard() || is_multicast(peer.ip)) throw Error{no_single_host(peer)};
     if (source && source->ip.is_v4() != peer.ip.is_v4()) {
         throw Error{failure(Errc::bad_address, Phase::route,
                             "cannot reach {} from {}: one is IPv4 and the other IPv6", peer,
@@ -88,9 +123,11 @@ Route route_to(const Address& peer, const std::optional<Address>& source)
 
     const Descriptor probe = udp_socket(peer);
     if (source) bind_socket(probe, source->with_port(0));
-    const sockaddr_storage target = peer.to_sockaddr();
-    if (::connect(probe.get(), reinterpret_cast<const sockaddr*>(&target), sizeof target) != 0)
-        throw Error{unreachable(Phase::route, peer, errno == EINVAL ? ENETUNREACH : errno)};
+    if (const int error = connect_socket(probe, peer); error != 0) {
+        throw Error{is_group(peer)
+                        ? no_single_host(peer)
+                        : unreachable(Phase::route, peer, error == EINVAL ? ENETUNREACH : error)};
+    }
 
     const bool v4 = peer.ip.is_v4();
     int mtu = 0;
@@ -110,7 +147,6 @@ Descriptor udp_socket(const Address& address)
 
 void bind_socket(const Descriptor& socket, const Address& address)
 {
-    if (is_group(address.ip)) throw Error{not_local(address)};
     const sockaddr_storage local = address.to_sockaddr();
     if (::bind(socket.get(), reinterpret_cast<const sockaddr*>(&local), sizeof local) == 0) return;
 

@@ -22,7 +22,13 @@ std::string interface_of(const Address& address);
 /// The path MTU that the interface's own MTU allows.
 cep::Mtu mtu_of(const std::string& interface);
 
+/// Whether it is up and has a carrier.
+bool is_running(const std::string& interface);
+
 bool has_ipv6();
+
+/// Whether `address` stands for many hosts: multicast, or a broadcast, that of a subnet too.
+bool is_group(const Address& address);
 
 struct Route {
     Address source;

@@ -1,12 +1,23 @@
 #pragma once
 
 #include <ndi/capabilities.hpp>
+#include <ndi/counters.hpp>
 #include <ndi/detail/runtime.hpp>
+#include <ndi/error.hpp>
 
 namespace ndcm::ndi::detail {
 
 class Cq;
 class Domain;
+
+/// Whatever holds something of a device, and must let go when the device goes.
+class Dependent : public ListHook {
+public:
+    virtual void on_removed(const Failure& cause) = 0;
+
+protected:
+    ~Dependent() = default;
+};
 
 /// The maker of queues and domains: one RDMA device, or the whole roce fabric. It serves any number
 /// of addresses, and only things from one Nic work together.
@@ -32,12 +43,32 @@ public:
         return domain;
     }
 
+    /// A dependent leaves by being destroyed. Connections hear of a removal before resources, so
+    /// that they end with its cause rather than with their QP's failure.
+    void add_connection(Dependent& dependent) { dependents_.push_front(dependent); }
+    void add_resource(Dependent& dependent) { dependents_.push_back(dependent); }
+
+    [[nodiscard]] bool was_removed() const { return removal_.has_value(); }
+
+    /// Throws once the device is removed.
+    void check_present() const
+    {
+        if (removal_) throw Error{*removal_};
+    }
+
+    Counters counters;
+
 protected:
     explicit Nic(Runtime& runtime) : runtime_{runtime} {}
+
+    /// Tells the dependents that the device of this `name` has gone.
+    void on_removed(std::string_view name);
 
 private:
     Runtime& runtime_;
     std::weak_ptr<Domain> default_domain_;
+    List<Dependent> dependents_;
+    std::optional<Failure> removal_;
 };
 
 /// Throws unless `size` is from `least` to `most`.

@@ -2,19 +2,15 @@
 #include <ndi/detail/qp.hpp>
 
 #include <ndi/detail/fabric.hpp>
-#include <ndi/detail/failure.hpp>
+#include <ndi/detail/headroom.hpp>
 
 namespace ndcm::ndi::detail {
 
-void check_size(std::string_view what, std::size_t size, std::size_t least, std::size_t most)
-{
-    if (size < least || size > most)
-        fail(Errc::bad_argument, "{} must be from {} to {} here, not {}", what, least, most, size);
-}
+namespace {
 
-std::shared_ptr<Qp> make_qp(Device& device, QpParts parts)
+QpParts completed(Nic& nic, QpParts parts)
 {
-    Nic& nic = *device.nic();
+    nic.check_present();
     const Capabilities& can = nic.capabilities();
     parts.max_inline = parts.max_inline.value_or(std::min<std::size_t>(64, can.max_inline));
     if (parts.srq) parts.receive_depth = 0;
@@ -40,7 +36,16 @@ std::shared_ptr<Qp> make_qp(Device& device, QpParts parts)
     }
     if (parts.srq && &parts.srq->domain() != parts.domain.get())
         fail(Errc::bad_argument, "a QP and its shared receive queue must be in one domain");
-    return device.create_qp(std::move(parts));
+    return parts;
+}
+
+} // namespace
+
+std::shared_ptr<Qp> make_qp(Device& device, QpParts parts)
+{
+    return within_memory("create a QP", [&] {
+        return device.create_qp(completed(*device.nic(), std::move(parts)));
+    });
 }
 
 Qp::Qp(std::shared_ptr<Device> device, QpParts parts)
@@ -86,28 +91,32 @@ void Qp::leave()
     used_ = false;
 }
 
-void Qp::report(const cep::Input& input)
-{
-    if (const auto link = link_.lock()) link->handle(input);
-}
-
 void Qp::report_data()
 {
-    if (!std::exchange(has_seen_data_, true)) report(cep::FirstData{});
+    if (std::exchange(has_seen_data_, true)) return;
+    if (const auto link = link_.lock()) link->handle(cep::FirstData{});
+}
+
+void Qp::keep_alive()
+{
+    if (std::exchange(was_answered_, false) || internal_requests_ != 0) return;
+    // A QP of the caller's refuses.
+    static_cast<void>(post(Request{.opcode = Opcode::write, .internal = true}, {}));
 }
 
 void Qp::fail()
 {
     if (stopped_) return;
     stop();
-    report(cep::QpFailed{});
+    if (const auto link = link_.lock()) link->on_qp_failed();
 }
 
-void Qp::stop()
+void Qp::stop(Status oldest)
 {
     if (std::exchange(stopped_, true)) return;
     halt();
     windows_.revoke_all();
+    if (!sends_.empty()) retire(oldest);
     flush();
 }
 
@@ -126,10 +135,13 @@ void Qp::retire(Status status, std::uint32_t vendor_error)
     const bool succeeded = status == Status::success;
     if (succeeded && request.opcode == Opcode::invalidate) on_window_closed(request.remote.key);
 
+    if (!request.internal && !request.is_local()) was_answered_ = true;
+    note_fault(status, vendor_error);
+
+    if (request.is_awaited()) parts_.send_cq->drop_interest();
     if (request.internal) {
         --internal_requests_;
     } else if (request.done) {
-        parts_.send_cq->drop_interest();
         request.done->finish(status);
     } else if (!succeeded || !request.options.silent) {
         parts_.send_cq->push({.context = request.context,
@@ -148,6 +160,7 @@ void Qp::retire(ReceiveQueue::Slot slot, Completion completion, bool solicited)
     completion.context = receive.context;
     completion.qp_context = parts_.context;
     if (completion.invalidated) on_window_closed(*completion.invalidated);
+    note_fault(completion.status, completion.vendor_error);
 
     if (receive.done) {
         parts_.receive_cq->drop_interest();
@@ -156,6 +169,12 @@ void Qp::retire(ReceiveQueue::Slot slot, Completion completion, bool solicited)
         parts_.receive_cq->push(completion, solicited);
     }
     if (parts_.srq) parts_.srq->on_receive_done();
+}
+
+void Qp::note_fault(Status status, std::uint32_t vendor_error)
+{
+    if (!fault_ && status != Status::success && status != Status::flushed)
+        fault_ = {status, vendor_error};
 }
 
 void Qp::on_window_closed(RemoteKey key)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cep/endpoint.hpp>
+#include <ndi/adapter_info.hpp>
 #include <ndi/detail/cq.hpp>
 #include <ndi/detail/srq.hpp>
 
@@ -36,6 +37,12 @@ std::shared_ptr<Qp> make_qp(Device& device);
 /// one's destructor must stop() first. Without a domain it is the caller's own, and takes none.
 class Qp : Pinned {
 public:
+    /// The first completion that failed, other than by a flush.
+    struct Fault {
+        Status status;
+        std::uint32_t vendor_error;
+    };
+
     virtual ~Qp();
 
     [[nodiscard]] Runtime& runtime() const;
@@ -45,6 +52,9 @@ public:
 
     /// Read back from the device.
     [[nodiscard]] virtual cep::QpAttributes query() const = 0;
+    [[nodiscard]] virtual Gid gid() const = 0;
+
+    [[nodiscard]] const std::optional<Fault>& fault() const { return fault_; }
 
     [[nodiscard]] error_code post(Request request, const SgeList& buffers);
     [[nodiscard]] error_code post(Receive receive, const SgeList& buffers);
@@ -58,15 +68,20 @@ public:
 
     /// It can send from now on.
     void start(std::uint32_t init_depth) { init_depth_ = init_depth; }
+    [[nodiscard]] bool is_started() const { return init_depth_.has_value(); }
 
-    /// Moves to the error state for good, and flushes.
-    void stop();
+    /// Posts an empty write of our own, unless a request has completed since the last call.
+    void keep_alive();
+
+    /// Moves to the error state for good, and flushes. The oldest request gets that status.
+    void stop(Status oldest = Status::flushed);
 
     /// Stops, and tells the Link.
     void fail();
 
     /// Tells the Link, the first time, that the peer's QP is sending.
     void report_data();
+    [[nodiscard]] bool has_seen_data() const { return has_seen_data_; }
 
 protected:
     Qp(std::shared_ptr<Device> device, QpParts parts);
@@ -101,7 +116,7 @@ private:
     [[nodiscard]] bool has_room_to_complete() const;
     void on_window_closed(RemoteKey key);
     void flush();
-    void report(const cep::Input& input);
+    void note_fault(Status status, std::uint32_t vendor_error);
 
     std::shared_ptr<Device> device_;
     QpParts parts_;
@@ -111,6 +126,8 @@ private:
     std::weak_ptr<Link> link_;
     std::optional<std::uint32_t> init_depth_; // Empty until it is started.
     std::size_t internal_requests_ = 0;
+    std::optional<Fault> fault_;
+    bool was_answered_ = false;
     bool used_ = false;
     bool stopped_ = false;
     bool has_seen_data_ = false;

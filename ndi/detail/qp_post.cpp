@@ -53,7 +53,7 @@ error_code Qp::post(Request request, const SgeList& buffers)
 
     const Request& posted = sends_[serial];
     if (posted.internal) ++internal_requests_;
-    if (posted.done) parts_.send_cq->add_interest();
+    if (posted.is_awaited()) parts_.send_cq->add_interest();
     if (stopped_) {
         flush();
         return {};

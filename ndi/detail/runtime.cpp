@@ -1,6 +1,7 @@
 #include <ndi/detail/runtime.hpp>
 
 #include <ndi/detail/fabric.hpp>
+#include <ndi/detail/failure.hpp>
 #include <ndi/detail/workers.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
@@ -27,7 +28,7 @@ struct Service final : asio::execution_context::service {
     }
 
     static inline asio::execution_context::id id;
-    std::once_flag made;
+    std::mutex mutex;
     std::shared_ptr<Runtime> runtime;
 };
 
@@ -42,6 +43,29 @@ asio::any_io_executor plain(const asio::any_io_executor& executor)
     if (executor.target_type() == typeid(AnyStrand))
         return plain(executor.target<AnyStrand>()->get_inner_executor());
     return asio::prefer(executor, asio::execution::outstanding_work.untracked);
+}
+
+/// Runs `step`, in which Asio or the standard library may run out of descriptors or threads.
+void setting_up(std::string_view action, const auto& step)
+{
+    try {
+        step();
+    } catch (const boost::system::system_error& error) {
+        throw Error{system_failure(Phase::setup, action, error.code().value())};
+    } catch (const std::system_error& error) {
+        throw Error{system_failure(Phase::setup, action, error.code().value())};
+    }
+}
+
+/// Takes a copy, as the callback may destroy its owner.
+void call_back(std::function<void()> callback) // NOLINT(*-unnecessary-value-param)
+{
+    try {
+        callback();
+    } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch)
+        // The application has taken even the headroom. That costs this event, as if a packet were
+        // lost, and the retries and deadlines go on.
+    }
 }
 
 class ProgressThread : Pinned {
@@ -75,7 +99,10 @@ struct Runtime::Reactor {
 std::shared_ptr<Runtime> Runtime::of(const asio::any_io_executor& executor)
 {
     auto& service = asio::use_service<Service>(asio::query(executor, asio::execution::context));
-    std::call_once(service.made, [&] { service.runtime = std::make_shared<Runtime>(executor); });
+    const std::lock_guard held{service.mutex};
+    if (!service.runtime)
+        setting_up("start the event loop",
+                   [&] { service.runtime = std::make_shared<Runtime>(executor); });
     return service.runtime;
 }
 
@@ -91,6 +118,18 @@ Provider& Runtime::provider(Fabric fabric)
     std::unique_ptr<Provider>& provider = kernel ? rdmacm_ : roce_;
     if (!provider) provider = kernel ? start_rdmacm(*this) : start_roce(*this);
     return *provider;
+}
+
+void Runtime::set_tracer(Tracer tracer)
+{
+    tracer_ = std::move(tracer);
+    has_chosen_tracer_ = true;
+}
+
+void Runtime::set_faults(const Faults& faults)
+{
+    faults_ = faults;
+    if (roce_ || faults.any()) provider(Fabric::roce).set_faults(faults);
 }
 
 void Runtime::offload(std::function<std::function<void()>()> work)
@@ -113,9 +152,11 @@ void Runtime::start_thread()
 {
     if (is_shut_down() || reactor_->thread) return;
 
-    auto thread = std::make_unique<ProgressThread>();
-    reactor_ = std::make_shared<Reactor>(thread->executor());
-    reactor_->thread = std::move(thread);
+    setting_up("start a progress thread", [&] {
+        auto thread = std::make_unique<ProgressThread>();
+        reactor_ = std::make_shared<Reactor>(thread->executor());
+        reactor_->thread = std::move(thread);
+    });
     for (Watch& watch : watches_) watch.detach();
     ++holds_; // It holds up nobody's run(), so it need never rest.
     on_activity_changed();
@@ -198,7 +239,7 @@ void Runtime::fire_timers()
     while (!timers_.empty() && timers_.begin()->due_ <= time) {
         Timer& timer = *timers_.begin();
         timer.unlink();
-        std::function{timer.on_due_}();
+        call_back(timer.on_due_);
     }
 }
 
@@ -255,7 +296,7 @@ void Watch::update()
                                   [&runtime = runtime_, wait = wait_](error_code error) {
                                       const auto held = runtime.lock();
                                       if (!error && wait->watch != nullptr)
-                                          std::function{wait->watch->on_ready_}();
+                                          call_back(wait->watch->on_ready_);
                                       wait->in_flight = false;
                                       if (wait->watch != nullptr) wait->watch->update();
                                   });

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cep/types.hpp>
+#include <ndi/faults.hpp>
 #include <ndi/options.hpp>
 #include <ndi/trace.hpp>
 
@@ -144,8 +145,13 @@ public:
 
     void add(Waiting& waiting) { waiting_.push_back(waiting); }
 
-    void set_tracer(Tracer tracer) { tracer_ = std::move(tracer); }
+    void set_tracer(Tracer tracer);
+    [[nodiscard]] bool has_chosen_tracer() const { return has_chosen_tracer_; }
     [[nodiscard]] const Tracer& tracer() const { return tracer_; }
+
+    /// Empty until they have been set, if only to none.
+    [[nodiscard]] const std::optional<Faults>& faults() const { return faults_; }
+    void set_faults(const Faults& faults);
 
     void set_capturing(bool capturing) { capturing_ = capturing; }
     [[nodiscard]] bool is_capturing() const { return capturing_; }
@@ -175,6 +181,8 @@ private:
     List<Watch> watches_;
     List<Waiting> waiting_;
     Tracer tracer_;
+    bool has_chosen_tracer_ = false;
+    std::optional<Faults> faults_;
     bool capturing_ = false;
     std::unique_ptr<Provider> rdmacm_;
     std::unique_ptr<Provider> roce_;

@@ -81,6 +81,9 @@ struct Request {
     std::span<const Sge> buffers;
     std::size_t length = 0;
 
+    /// Whether its completion must be collected although the application may never poll.
+    [[nodiscard]] bool is_awaited() const { return done || internal; }
+
     /// Whether it stays in this adapter.
     [[nodiscard]] bool is_local() const
     {

@@ -1,5 +1,7 @@
 #include <ndi/rdmacm/bounce.hpp>
 
+#include <ndi/detail/headroom.hpp>
+
 #include <bit>
 
 namespace ndcm::ndi::rdmacm {
@@ -40,7 +42,7 @@ error_code BouncePool::take(const std::shared_ptr<ibv_pd>& pd, std::size_t size,
     size = std::bit_ceil(std::max(size, smallest));
     std::vector<Bounce>& free = classes_[class_of(size)].free;
     try {
-        if (free.empty()) grow(pd, size);
+        if (free.empty()) detail::within_memory("make a bounce buffer", [&] { grow(pd, size); });
     } catch (const Error& error) {
         return error.code();
     }
@@ -67,9 +69,9 @@ void BouncePool::grow(const std::shared_ptr<ibv_pd>& pd, std::size_t size)
     size_class.total += total / size;
     size_class.free.reserve(
         std::bit_ceil(size_class.total)); // So that giving back never allocates.
+    const Slab& kept = slabs_.emplace_back(std::move(slab));
     for (std::size_t offset = 0; offset < total; offset += size)
-        size_class.free.push_back({{&slab.memory[offset], size}, slab.region->lkey});
-    slabs_.push_back(std::move(slab));
+        size_class.free.push_back({{&kept.memory[offset], size}, kept.region->lkey});
 }
 
 void BouncePool::deregister()

@@ -33,6 +33,12 @@ void fail_in_verbs(std::string_view action)
     throw Error{failure};
 }
 
+Gid to_gid(const ibv_gid_entry& entry)
+{
+    if (entry.gid_type == IBV_GID_TYPE_IB) return {entry.gid_index, "IB"};
+    return {entry.gid_index, entry.gid_type == IBV_GID_TYPE_ROCE_V1 ? "RoCE v1" : "RoCE v2"};
+}
+
 Hardware::Hardware(detail::Runtime& runtime, Id sentinel)
     : Nic{runtime},
       name_{ibv_get_device_name(sentinel->verbs->device)},
@@ -72,11 +78,6 @@ std::shared_ptr<detail::Cq> Hardware::create_cq(std::size_t capacity, bool share
     return std::make_shared<Cq>(*this, capacity, shared);
 }
 
-void Hardware::check_present() const
-{
-    if (was_removed()) throw Error{removal()};
-}
-
 const std::shared_ptr<ibv_context>& Hardware::context() const
 {
     check_present();
@@ -91,10 +92,13 @@ ibv_port_attr Hardware::port(std::uint8_t number) const
     return port;
 }
 
-Failure Hardware::removal() const
+std::vector<ibv_gid_entry> Hardware::gids() const
 {
-    return detail::failure(Errc::device_removed, Phase::connected,
-                           "device removed: {} has gone; start anew once it is back", name_);
+    if (was_removed() || is_iwarp()) return {};
+    std::vector<ibv_gid_entry> entries(2048); // The call fails if those in use do not fit.
+    const ssize_t count = ibv_query_gid_table(context_.get(), entries.data(), entries.size(), 0);
+    entries.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+    return entries;
 }
 
 void Hardware::remove()
@@ -107,11 +111,7 @@ void Hardware::remove()
     channel_.reset();
     context_.reset();
     sentinel_.reset();
-    while (!dependents_.empty()) {
-        Dependent& dependent = dependents_.front();
-        dependents_.pop_front();
-        dependent.on_removed(removal());
-    }
+    on_removed(name_);
     detail::run_elsewhere([library_context] { library_context.release(); });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cep/endpoint.hpp>
+#include <ndi/adapter_info.hpp>
 #include <ndi/detail/nic.hpp>
 #include <ndi/error.hpp>
 #include <ndi/rdmacm/abilities.hpp>
@@ -9,6 +10,8 @@
 #include <unordered_map>
 
 namespace ndcm::ndi::rdmacm {
+
+using detail::Dependent;
 
 class Cq;
 class Qp;
@@ -29,14 +32,7 @@ std::shared_ptr<T> own(T* object, int (*destroy)(T*), std::string_view action, P
             }};
 }
 
-/// Whatever holds something of a device, and must let go when the device goes.
-class Dependent : public detail::ListHook {
-public:
-    virtual void on_removed(const Failure& cause) = 0;
-
-protected:
-    ~Dependent() = default;
-};
+Gid to_gid(const ibv_gid_entry& entry);
 
 /// A QP that has had completions, and has yet to act on them.
 class Unsettled : public boost::intrusive::list_base_hook<detail::AutoUnlink,
@@ -62,7 +58,6 @@ public:
     [[nodiscard]] bool is_iwarp() const { return settings_.handshake == cep::Handshake::iwarp; }
     [[nodiscard]] const cep::Settings& settings() const { return settings_; }
     [[nodiscard]] Driver driver() const { return driver_; }
-    [[nodiscard]] bool was_removed() const { return context_ == nullptr; }
     [[nodiscard]] bool is_watched_by(const rdma_cm_id* id) const { return sentinel_.get() == id; }
 
     /// Null once the device is removed.
@@ -73,14 +68,11 @@ public:
     }
 
     /// These throw once the device is removed.
-    void check_present() const;
     [[nodiscard]] const std::shared_ptr<ibv_context>& context() const;
     [[nodiscard]] ibv_port_attr port(std::uint8_t number) const;
 
-    /// A dependent leaves by being destroyed. Connections hear of a removal before resources, so
-    /// that they end with its cause rather than with their QP's failure.
-    void add_connection(Dependent& dependent) { dependents_.push_front(dependent); }
-    void add_resource(Dependent& dependent) { dependents_.push_back(dependent); }
+    /// The entries of all its GID tables. None once it is removed, or on iWARP.
+    [[nodiscard]] std::vector<ibv_gid_entry> gids() const;
 
     /// Fails and frees everything.
     void remove();
@@ -98,7 +90,6 @@ public:
         unsettled;
 
 private:
-    [[nodiscard]] Failure removal() const;
     void on_async_events();
     void on_async_event(const ibv_async_event& event);
     void on_completion_events();
@@ -110,7 +101,6 @@ private:
     Driver driver_ = Driver::other;
     Capabilities capabilities_;
     cep::Settings settings_;
-    detail::List<Dependent> dependents_;
     std::optional<detail::Watch> async_events_;
     std::optional<detail::Watch> completion_events_;
     detail::Timer settle_soon_;

@@ -189,6 +189,8 @@ void Link::on_removed(const Failure& cause)
 
 void Link::receive(const cep::Message& message)
 {
+    if (const auto* rej = std::get_if<cep::Rej>(&message))
+        ++hardware_.counters.rejects_received[rej->reason];
     if (runtime().tracer())
         trace({cep::Rung::Kind::message, opposite(side()), describe(message)}, true);
     std::visit([this](const auto& input) { handle(input); }, message);
@@ -250,13 +252,7 @@ int Link::send(const cep::Message& message)
                               return errno_of(rdma_accept(id_.get(), &param));
                           },
                           [&](const cep::Rtu&) { return errno_of(rdma_establish(id_.get())); },
-                          [&](const cep::Rej& rej) {
-                              // librdmacm gives every reject of ours the reason "consumer".
-                              if (endpoint_.ending() == cep::Ending::rejected)
-                                  rdma_reject(id_.get(), rej.data.data(),
-                                              static_cast<std::uint8_t>(rej.data.size()));
-                              return 0;
-                          },
+                          [&](const cep::Rej& rej) { return send_reject(rej); },
                           [&](cep::Dreq) { return send_disconnect(); },
                           [&](cep::Drep) { return send_disconnect(); },
                       },
@@ -285,6 +281,21 @@ int Link::send_request(const cep::Req& req)
     return 0;
 }
 
+int Link::send_reject(const cep::Rej& rej)
+{
+    const bool too_late =
+        endpoint_.ending() == cep::Ending::rejected &&
+        rdma_reject(id_.get(), rej.data.data(), static_cast<std::uint8_t>(rej.data.size())) != 0;
+    if (too_late) {
+        overrule(gave_up());
+    } else {
+        // The kernel has two reasons: that we gave up waiting, and "consumer" for all else.
+        const bool gives_up = rej.reason == cep::RejectReason::timeout;
+        ++hardware_.counters.rejects_sent[gives_up ? rej.reason : cep::RejectReason::consumer];
+    }
+    return 0;
+}
+
 int Link::send_disconnect()
 {
     // If this fails the peer has gone first, and its event is on the way.
@@ -300,11 +311,16 @@ void Link::on_call_failed(std::string_view action, int error)
 {
     // The kernel tells a passive id nothing before its accept, and refuses the next call instead.
     if (error == EINVAL || error == ECONNRESET) {
-        abort(failure(Errc::peer_gave_up, phase_, "{} gave up before we answered",
-                      Address{ends_.remote}));
+        abort(gave_up());
     } else {
         abort(detail::system_failure(phase_, action, error));
     }
+}
+
+Failure Link::gave_up() const
+{
+    return failure(Errc::peer_gave_up, phase_, "{} gave up before we answered",
+                   Address{ends_.remote});
 }
 
 void Link::release_id()

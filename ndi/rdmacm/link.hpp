@@ -32,7 +32,9 @@ private:
     void resolve_address();
     [[nodiscard]] int send(const cep::Message& message);
     [[nodiscard]] int send_request(const cep::Req& req);
+    [[nodiscard]] int send_reject(const cep::Rej& rej);
     [[nodiscard]] int send_disconnect();
+    [[nodiscard]] Failure gave_up() const;
     void on_call_failed(std::string_view action, int error);
     void release_id();
 

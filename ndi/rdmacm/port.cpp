@@ -1,6 +1,6 @@
 #include <ndi/rdmacm/port.hpp>
 
-#include <ndi/detail/failure.hpp>
+#include <ndi/detail/headroom.hpp>
 #include <ndi/rdmacm/link.hpp>
 
 #include <climits>
@@ -55,7 +55,7 @@ Id Port::bind_next(const Address& address)
 std::shared_ptr<detail::Link> Port::take_request()
 {
     while (const std::optional<Event> event = next_event(channel_)) {
-        if (event->type == RDMA_CM_EVENT_DEVICE_REMOVAL) error_ = Errc::device_removed;
+        if (event->type == RDMA_CM_EVENT_DEVICE_REMOVAL) set_error(Errc::device_removed);
         if (event->type != RDMA_CM_EVENT_CONNECT_REQUEST) continue;
         if (auto link = admit(*event)) return link;
     }
@@ -69,7 +69,7 @@ std::shared_ptr<detail::Link> Port::admit(const Event& request)
     // The connection must outlive this listener and its channel.
     const bool migrated = rdma_migrate_id(request.id, provider_.channel().get()) == 0;
     Id id = adopt_id(request.id, migrated ? provider_.channel() : channel_);
-    if (!migrated) return nullptr;
+    if (!migrated || !detail::has_headroom()) return nullptr;
 
     try {
         const auto link =
@@ -81,12 +81,6 @@ std::shared_ptr<detail::Link> Port::admit(const Event& request)
     } catch (const Error&) {
         return nullptr;
     }
-}
-
-void Port::on_removed(const Failure& cause)
-{
-    error_ = cause.code;
-    signal_ready();
 }
 
 } // namespace ndcm::ndi::rdmacm

@@ -13,11 +13,10 @@ public:
 
     [[nodiscard]] Address address() const override { return address_; }
     std::shared_ptr<detail::Link> take_request() override;
-    [[nodiscard]] error_code error() const override { return error_; }
 
 private:
     Id bind_next(const Address& address);
-    void on_removed(const Failure& cause) override;
+    void on_removed(const Failure& cause) override { fail(cause.code); }
     std::shared_ptr<detail::Link> admit(const Event& request);
 
     Provider& provider_;
@@ -26,7 +25,6 @@ private:
     std::vector<Id> ids_;
     Address address_;
     detail::Watch watch_;
-    error_code error_;
 };
 
 } // namespace ndcm::ndi::rdmacm

@@ -17,7 +17,7 @@ using detail::failure;
 // sysfs shows the hardware even to a process that may not open it.
 constexpr const char* device_class = "/sys/class/infiniband";
 
-/// Nothing where the folder is missing or cannot be read.
+/// Nothing where the folder is missing or forbidden.
 std::vector<fs::path> entries(const fs::path& folder)
 {
     std::vector<fs::path> result;
@@ -25,6 +25,8 @@ std::vector<fs::path> entries(const fs::path& folder)
     for (fs::directory_iterator at{folder, error}; at != fs::directory_iterator{};
          at.increment(error))
         result.push_back(at->path());
+    if (detail::is_shortage(error.value()))
+        throw Error{detail::system_failure(Phase::setup, "look for RDMA devices", error.value())};
     std::ranges::sort(result);
     return result;
 }
@@ -72,7 +74,10 @@ bool kernel_serves(const Address& local)
         sockaddr_storage address = local.with_port(0).to_sockaddr();
         return rdma_bind_addr(id.get(), reinterpret_cast<sockaddr*>(&address)) == 0 &&
                id->verbs != nullptr;
-    } catch (const Error&) {
+    } catch (const Error& error) {
+        if (error.code().category() == boost::system::system_category() &&
+            detail::is_shortage(error.code().value()))
+            throw;
         return false;
     }
 }
@@ -96,6 +101,7 @@ std::vector<std::string> usable_devices()
 Failure why_unavailable(int error)
 {
     constexpr Phase phase = Phase::setup;
+    if (detail::is_shortage(error)) return detail::system_failure(phase, "start librdmacm", error);
     if (!is_there(device_class)) {
         return failure(Errc::no_device, phase,
                        "no RDMA device: the kernel has no RDMA module loaded; load your adapter's "
@@ -114,8 +120,6 @@ Failure why_unavailable(int error)
                        "the RDMA device {} is present but unusable: {}",
                        devices.front().filename().string(), why);
     };
-    if (error == EMFILE || error == ENFILE || error == ENOMEM)
-        return detail::system_failure(phase, "start librdmacm", error);
     if (!is_there("/sys/class/misc/rdma_cm"))
         return unusable("the module rdma_ucm is not loaded; run `modprobe rdma_ucm`");
     if (!is_there("/dev/infiniband/rdma_cm"))

@@ -68,7 +68,8 @@ Device::Device(Provider& provider, const Id& id)
       provider_{provider},
       hardware_{static_cast<Hardware&>(*nic())},
       port_number_{id->port_num},
-      port_{hardware_.port(port_number_)}
+      port_{hardware_.port(port_number_)},
+      source_gid_{id->route.addr.addr.ibaddr.sgid}
 {
     if (port_.state == IBV_PORT_ACTIVE) return;
     detail::fail(Errc::device_unusable,
@@ -91,7 +92,25 @@ AdapterInfo Device::info() const
             .max_private_data = hardware_.settings().max_data,
             .exact_private_data = iwarp,
             .has_rtu = !iwarp,
-            .can = hardware_.capabilities()};
+            .can = hardware_.capabilities(),
+            .port = port_number_,
+            .port_state = hardware_.was_removed()
+                              ? "removed"
+                              : ibv_port_state_str(hardware_.port(port_number_).state),
+            .gid = preferred_gid()};
+}
+
+/// An address has an entry for each version of RoCE, and the kernel's default is the later.
+Gid Device::preferred_gid() const
+{
+    std::optional<ibv_gid_entry> best;
+    for (const ibv_gid_entry& entry : hardware_.gids()) {
+        const bool ours = entry.port_num == port_number_ &&
+                          std::ranges::equal(entry.gid.raw, source_gid_.raw) &&
+                          (address().scope == 0 || address().scope == entry.ndev_ifindex);
+        if (ours && (!best || entry.gid_type > best->gid_type)) best = entry;
+    }
+    return best ? to_gid(*best) : Gid{};
 }
 
 std::shared_ptr<detail::Qp> Device::create_qp(detail::QpParts parts)

@@ -54,10 +54,13 @@ public:
     [[nodiscard]] std::uint8_t port_number() const { return port_number_; }
 
 private:
+    [[nodiscard]] Gid preferred_gid() const;
+
     Provider& provider_;
     Hardware& hardware_;
     std::uint8_t port_number_;
     ibv_port_attr port_;
+    ibv_gid source_gid_;
 };
 
 } // namespace ndcm::ndi::rdmacm

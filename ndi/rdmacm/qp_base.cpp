@@ -67,7 +67,9 @@ int QpBase::move(const cep::QpAttributes& attributes, ibv_qp_attr path, int mask
     path.max_dest_rd_atomic = attributes.max_dest_rd_atomic;
     path.min_rnr_timer = static_cast<std::uint8_t>(attributes.min_rnr_timer);
     path.max_rd_atomic = attributes.max_rd_atomic;
-    path.retry_cnt = attributes.retry_cnt;
+    // To Soft-RoCE 7 means for ever, and it would never notice a dead peer.
+    const std::uint8_t most_retries = hardware_.driver() == Driver::rxe ? 6 : 7;
+    path.retry_cnt = std::min(attributes.retry_cnt, most_retries);
     path.rnr_retry = attributes.rnr_retry;
     if (attributes.state == cep::QpState::rtr) mask |= IBV_QP_ACCESS_FLAGS;
     return ibv_modify_qp(qp_.get(), &path, mask);
@@ -77,6 +79,17 @@ void QpBase::force(ibv_qp_state state)
 {
     ibv_qp_attr attributes{.qp_state = state};
     if (qp_) ibv_modify_qp(qp_.get(), &attributes, IBV_QP_STATE);
+}
+
+Gid QpBase::gid() const
+{
+    ibv_qp_attr found{};
+    ibv_qp_init_attr created{};
+    ibv_gid_entry entry{};
+    const bool known = !is_stopped() && ibv_query_qp(qp_.get(), &found, IBV_QP_AV, &created) == 0 &&
+                       ibv_query_gid_ex(qp_->context, found.ah_attr.port_num,
+                                        found.ah_attr.grh.sgid_index, &entry, 0) == 0;
+    return known ? to_gid(entry) : Gid{};
 }
 
 cep::QpAttributes QpBase::query() const

@@ -14,6 +14,7 @@ public:
 
     [[nodiscard]] cep::LocalQp identity() const override { return identity_; }
     [[nodiscard]] cep::QpAttributes query() const override;
+    [[nodiscard]] Gid gid() const override;
 
     /// Moves on. `path` and `mask` are what rdma_init_qp_attr() gave for that state; all that was
     /// negotiated is written over them. Returns an errno.

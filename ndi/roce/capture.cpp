@@ -5,6 +5,9 @@
 #include <ndi/roce/icrc.hpp>
 #include <ndi/roce/packet.hpp>
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 namespace ndcm::ndi::roce {
 namespace {
 
@@ -60,12 +63,21 @@ void Capture::open(const std::string& path)
 {
     close();
     path_ = path;
-    file_.reset(std::fopen(path.c_str(), "wbe"));
+    file_.reset(std::fopen(path.c_str(), "abe"));
     if (!file_) detail::fail_with_errno("write the capture " + detail::quoted(path));
 
+    // A run that fails before it sends anything should not cost the capture of the run before.
+    begun_ = false;
+    if (struct stat file{}; fstat(fileno(file_.get()), &file) != 0 || file.st_size == 0) begin();
+    if (error_ != 0) close();
+}
+
+void Capture::begin()
+{
+    if (std::exchange(begun_, true)) return;
+    if (ftruncate(fileno(file_.get()), 0) != 0 && errno != EINVAL) error_ = errno; // Or a pipe.
     const std::array<FileHeader, 1> header{};
     append(std::as_bytes(std::span{header}));
-    if (error_ != 0) close();
 }
 
 void Capture::close()
@@ -91,6 +103,7 @@ void Capture::write(cep::Address source, cep::Address destination, cep::Bytes pa
                                          static_cast<std::uint32_t>(time % 1'000'000), size, size}};
     const cep::Bytes head = std::as_bytes(std::span{record});
     frame.insert(frame.begin(), head.begin(), head.end());
+    begin();
     append(frame);
 }
 

@@ -27,6 +27,7 @@ public:
                std::uint8_t traffic_class);
 
 private:
+    void begin();
     void append(cep::Bytes bytes);
 
     struct Closer {
@@ -35,6 +36,7 @@ private:
 
     std::unique_ptr<std::FILE, Closer> file_;
     std::string path_;
+    bool begun_ = false;
     int error_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #include <ndi/roce/device.hpp>
 
+#include <ndi/detail/headroom.hpp>
 #include <ndi/detail/network.hpp>
 #include <ndi/detail/settings.hpp>
 #include <ndi/roce/link.hpp>
@@ -18,7 +19,11 @@ AdapterInfo Device::info() const
             .mtu = detail::mtu_of(interface),
             .max_depths = device_settings.max_depths,
             .max_private_data = device_settings.max_data,
-            .can = nic()->capabilities()};
+            .can = nic()->capabilities(),
+            .port_state = nic()->was_removed()
+                              ? "removed"
+                              : (detail::is_running(interface) ? "active" : "down"),
+            .gid = {.type = gid_type}};
 }
 
 std::shared_ptr<detail::Qp> Device::create_qp(detail::QpParts parts)
@@ -29,6 +34,8 @@ std::shared_ptr<detail::Qp> Device::create_qp(detail::QpParts parts)
 std::shared_ptr<detail::Link> Device::create_link(std::uint16_t source_port, const Address& peer,
                                                   const Options& options)
 {
+    nic()->check_present();
+    if (!stack_.can_grow()) detail::fail_for_memory("connect");
     cep::Settings settings = device_settings;
     settings.mtu = detail::route_to(peer, address()).mtu;
 
@@ -51,16 +58,19 @@ std::shared_ptr<detail::Link> Device::create_link(std::uint16_t source_port, con
 Port::Port(Stack& stack, const Address& address, const Options& options)
     : stack_{stack},
       socket_{stack.socket_at(address)},
-      address_{address.with_port(socket_->address().port)}
+      address_{address.with_port(socket_->address().port)},
+      options_{options}
 {
-    // A wildcard socket that was open already says nothing about this address.
-    if (!address.ip.is_wildcard()) stack.check_local(address);
-    if (stack.manager().listen(address_, options.backlog, detail::tuned(device_settings, options),
-                               detail::timing_of(options))) {
-        throw Error{detail::port_in_use(address_)};
-    }
     if (!address.ip.is_loopback()) standard_socket_ = stack.standard_socket(address);
+    if (!listen_on(stack.manager())) throw Error{detail::port_in_use(address_)};
     stack.ports[address_] = this;
+    stack.nic()->add_connection(*this);
+}
+
+bool Port::listen_on(cep::Manager& manager) const
+{
+    return !manager.listen(address_, options_.backlog, detail::tuned(device_settings, options_),
+                           detail::timing_of(options_));
 }
 
 Port::~Port()

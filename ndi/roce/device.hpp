@@ -13,6 +13,7 @@ public:
 
     [[nodiscard]] Fabric fabric() const override { return Fabric::roce; }
     [[nodiscard]] AdapterInfo info() const override;
+    [[nodiscard]] Counters counters() const override { return stack_.all_counters(); }
     std::shared_ptr<detail::Qp> create_qp(detail::QpParts parts) override;
     std::shared_ptr<detail::Link> create_link(std::uint16_t source_port, const Address& peer,
                                               const Options& options) override;
@@ -21,7 +22,7 @@ private:
     Stack& stack_;
 };
 
-class Port final : public detail::Port {
+class Port final : public detail::Port, detail::Dependent {
 public:
     Port(Stack& stack, const Address& address, const Options& options);
     ~Port() override;
@@ -29,13 +30,19 @@ public:
     [[nodiscard]] Address address() const override { return address_; }
     std::shared_ptr<detail::Link> take_request() override;
 
+    /// False if another listener has the port.
+    bool listen_on(cep::Manager& manager) const;
+
     void on_request() const { signal_ready(); }
 
 private:
+    void on_removed(const Failure& cause) override { fail(cause.code); }
+
     Stack& stack_;
     std::shared_ptr<Socket> socket_;
     std::shared_ptr<Socket> standard_socket_; // For Linux peers and adapters.
     Address address_;
+    Options options_;
 };
 
 } // namespace ndcm::ndi::roce

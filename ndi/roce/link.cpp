@@ -26,6 +26,7 @@ Link::Link(Stack& stack, std::shared_ptr<detail::Device> device, cep::Side side,
     if (search_ && view_.path == standard_path())
         search_ = {.own_port_refused = true, .standard_socket = socket_};
     stack.links[id] = this;
+    this->device()->nic()->add_connection(*this);
 }
 
 Link::~Link()
@@ -79,7 +80,21 @@ void Link::on_event(const cep::Told& event)
     if (event.notice == cep::Notice::closed) stack_.linger(id_, socket_);
     socket_ = event.notice == cep::Notice::closed ? nullptr : stack_.find_socket(view_.path.local);
     search_.reset();
+    if (event.notice == cep::Notice::established) stack_.lookout().add(view_.path, *this);
+    if (event.notice == cep::Notice::closed) Watched::unlink();
     tell(event.notice);
+}
+
+void Link::on_removed(const Failure& cause)
+{
+    abort(cause);
+}
+
+void Link::on_socket_gone()
+{
+    if (endpoint().state() != State::established) return;
+    qp().stop(Status::retry_exceeded); // As it would have ended, only sooner.
+    lose_peer("its socket is closed, so its process has ended without a disconnect");
 }
 
 std::uint8_t Link::traffic_class() const

@@ -9,7 +9,7 @@ namespace ndcm::ndi::roce {
 /// An ndcm listener has its own UDP port, while Linux and adapters have only the standard one, and
 /// we cannot know which kind the peer is. So if the listener's port refuses a REQ or is silent,
 /// the REQ also goes from the standard port to the standard port, and the reply decides.
-class Link final : public detail::Link {
+class Link final : public detail::Link, detail::Dependent, Watched {
 public:
     /// Takes over `id` from the Stack's Manager.
     Link(Stack& stack, std::shared_ptr<detail::Device> device, cep::Side side, cep::CommId id);
@@ -18,7 +18,6 @@ public:
     std::error_code handle(const cep::Input& input) override;
     [[nodiscard]] const cep::EndpointState& endpoint() const override { return view_.endpoint; }
     [[nodiscard]] cep::Path ends() const override { return view_.ends; }
-    using detail::Link::side;
 
     // From the Stack
     void transmit(const cep::Datagram& datagram);
@@ -35,6 +34,9 @@ private:
         bool own_port_refused = false;
         std::shared_ptr<Socket> standard_socket;
     };
+
+    void on_removed(const Failure& cause) override;
+    void on_socket_gone() override;
 
     [[nodiscard]] cep::Path standard_path() const;
     [[nodiscard]] std::uint8_t traffic_class() const;

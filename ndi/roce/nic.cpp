@@ -88,16 +88,37 @@ private:
     RemoteKey open_key_{};
 };
 
-class Cq final : public detail::Cq {
+class Cq final : public detail::Cq, detail::Dependent {
 public:
     Cq(Nic& nic, Stack& stack, std::size_t capacity)
         : detail::Cq{nic.shared_from_this(), capacity}, stack_{stack}
-    {}
+    {
+        nic.add_resource(*this);
+    }
 
     void collect() override { stack_.poll(); }
 
 private:
+    void on_removed(const Failure& cause) override { fail(cause.code); }
+
     Stack& stack_;
+};
+
+class Srq final : public detail::Srq, detail::Dependent {
+public:
+    Srq(detail::Domain& domain, std::size_t depth, std::size_t max_buffers)
+        : detail::Srq{domain, depth, max_buffers}
+    {
+        domain.nic()->add_resource(*this);
+    }
+
+private:
+    error_code submit(detail::ReceiveQueue::Slot) override
+    {
+        return domain().nic()->was_removed() ? Errc::device_removed : error_code{};
+    }
+
+    void on_removed(const Failure& cause) override { fail(cause.code); }
 };
 
 } // namespace
@@ -111,11 +132,13 @@ const Capabilities& Nic::capabilities() const
 
 std::shared_ptr<detail::Domain> Nic::create_domain()
 {
+    check_present();
     return std::make_shared<Domain>(*this, rc::DomainId{++domains_made_});
 }
 
 std::shared_ptr<detail::Cq> Nic::create_cq(std::size_t capacity, bool)
 {
+    check_present();
     return std::make_shared<Cq>(*this, stack_, capacity);
 }
 
@@ -137,6 +160,7 @@ RemoteKey Nic::new_remote_key()
 
 std::shared_ptr<detail::Region> Domain::create_region(const detail::RegionSpec& spec)
 {
+    nic_.check_present();
     check_mapping(spec);
     return std::make_shared<Region>(nic_, *this, id_, spec);
 }
@@ -153,12 +177,14 @@ bool Domain::bind(const detail::Request& request, cep::Qpn qpn) const
 
 std::shared_ptr<detail::Window> Domain::create_window()
 {
+    nic_.check_present();
     return std::make_shared<Window>(nic_, *this);
 }
 
 std::shared_ptr<detail::Srq> Domain::create_srq(std::size_t depth, std::size_t max_buffers)
 {
-    return std::make_shared<detail::Srq>(*this, depth, max_buffers);
+    nic_.check_present();
+    return std::make_shared<Srq>(*this, depth, max_buffers);
 }
 
 } // namespace ndcm::ndi::roce

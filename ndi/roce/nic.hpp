@@ -16,6 +16,9 @@ public:
     std::shared_ptr<detail::Domain> create_domain() override;
     std::shared_ptr<detail::Cq> create_cq(std::size_t capacity, bool shared) override;
 
+    /// Fails all that was made on it.
+    void remove() { on_removed("the roce device (an injected fault)"); }
+
     [[nodiscard]] rc::KeyTable& keys() { return keys_; }
 
     /// Keys that are random and not in use.

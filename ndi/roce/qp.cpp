@@ -27,6 +27,7 @@ Qp::Qp(Stack& stack, std::shared_ptr<detail::Device> device, detail::QpParts par
     do {
         identity_.qpn = cep::Qpn{2 + stack.random().bits24() % 0xff'fffdU};
     } while (!stack.qps.emplace(identity_.qpn, this).second);
+    this->device()->nic()->add_resource(*this);
 }
 
 Qp::~Qp()
@@ -69,10 +70,23 @@ bool Qp::bind(const detail::Request& request)
 
 void Qp::on_packet(const cep::Path& path, const rc::Packet& packet)
 {
-    if (!running_ || path != running_->path) return;
+    if (!running_ || path != running_->path) {
+        Counters::Drops& dropped = stack_.counters().dropped;
+        ++(running_ ? dropped.wrong_sender : dropped.no_connection);
+        return;
+    }
     running_->transport.receive(detail::now(), packet);
     if (running_->transport.has_heard_peer()) report_data();
     advance();
+}
+
+void Qp::count(const rc::Tally& tally)
+{
+    Counters& counters = stack_.counters();
+    counters.data_retries += tally.retries;
+    counters.data_duplicates += tally.duplicates;
+    counters.dropped.out_of_sequence += tally.out_of_sequence;
+    counters.receiver_not_ready += tally.not_ready;
 }
 
 void Qp::on_timer()
@@ -97,6 +111,7 @@ void Qp::advance()
         stack_.send(*socket, path, packet, attributes_.traffic_class);
     }
     lane.set_in_flight(transport.in_flight());
+    count(transport.take_tally());
 
     if (transport.has_failed()) return fail();
     timer_.set(sent == burst ? detail::now() : transport.next_deadline());

@@ -6,13 +6,14 @@
 namespace ndcm::ndi::roce {
 
 /// Runs an rc::Transport on a socket and a timer.
-class Qp final : public detail::Qp, rc::Owner {
+class Qp final : public detail::Qp, rc::Owner, detail::Dependent {
 public:
     Qp(Stack& stack, std::shared_ptr<detail::Device> device, detail::QpParts parts);
     ~Qp() override;
 
     [[nodiscard]] cep::LocalQp identity() const override { return identity_; }
     [[nodiscard]] cep::QpAttributes query() const override { return attributes_; }
+    [[nodiscard]] Gid gid() const override { return {.type = gid_type}; }
 
     /// False if the QP is in error already. From RTS on, its packets take `path` through `socket`.
     bool move(const cep::QpAttributes& attributes, std::shared_ptr<Socket> socket,
@@ -35,6 +36,8 @@ private:
     void advance() override;
     void halt() override;
     void on_timer();
+    void on_removed(const Failure&) override { stop(); }
+    void count(const rc::Tally& tally);
 
     bool bind(const detail::Request& request) override;
     void on_request_done(Status status) override { retire(status); }

@@ -2,6 +2,7 @@
 
 #include <cep/describe.hpp>
 #include <cep/detail/overloaded.hpp>
+#include <ndi/detail/headroom.hpp>
 #include <ndi/detail/network.hpp>
 #include <ndi/roce/device.hpp>
 #include <ndi/roce/icrc.hpp>
@@ -26,12 +27,13 @@ Capture& capture_of(detail::Runtime& runtime)
 Stack::Stack(detail::Runtime& runtime)
     : runtime_{runtime},
       nic_{std::make_shared<Nic>(*this)},
-      manager_{{.ca_guid = cep::Guid{random_()}, .random = std::ref(random_), .memory = &memory_}},
+      guid_{random_()},
+      manager_{make_manager()},
       timer_{runtime,
              [this] {
-                 manager_.advance(detail::now());
+                 manager_->advance(detail::now());
                  std::erase_if(lingering_, [&](const auto& entry) {
-                     return !manager_.is_resending(entry.first);
+                     return !manager_->is_resending(entry.first);
                  });
                  pump();
              }},
@@ -40,19 +42,102 @@ Stack::Stack(detail::Runtime& runtime)
 
 std::shared_ptr<detail::Device> Stack::open(const Address& local)
 {
-    check_local(local);
+    check_usable(local);
     return std::make_shared<Device>(*this, local);
-}
-
-void Stack::check_local(const Address& address)
-{
-    const Address key = address.with_port(0);
-    if (sockets_[key].expired()) detail::bind_socket(detail::udp_socket(key), key);
 }
 
 std::unique_ptr<detail::Port> Stack::listen(const Address& local, const Options& options)
 {
+    check_usable(local);
     return std::make_unique<Port>(*this, local, options);
+}
+
+void Stack::check_usable(const Address& address)
+{
+    if (impairment_) impairment_->catch_up();
+    if (impairment_ && impairment_->is_device_absent())
+        detail::fail(Errc::no_device, "no RDMA device: an injected fault has removed roce's");
+
+    const Address key = address.with_port(0);
+    if (address.ip.is_wildcard() || !sockets_[key].expired()) return;
+    if (detail::is_group(key)) throw Error{detail::not_local(key)}; // Which would bind.
+    detail::bind_socket(detail::udp_socket(key), key);
+}
+
+bool Stack::can_grow() const
+{
+    // Four hash tables, with a pointer for each place.
+    return detail::has_headroom(manager_->size() * 2 * 4 * sizeof(void*));
+}
+
+Counters Stack::all_counters() const
+{
+    Counters all = nic_->counters;
+    const cep::Counters& more = manager_->counters();
+    all.handshake_retries += more.retries;
+    all.handshake_duplicates += more.duplicates;
+    all.half_open_evicted += more.half_open_evicted;
+    all.dropped.malformed += more.malformed;
+    all.dropped.no_connection += more.unmatched;
+    all.dropped.listener_full += more.backlog_full;
+    for (std::size_t number = 0; number < more.rejects_sent.by_number.size(); ++number) {
+        const auto reason = static_cast<cep::RejectReason>(number);
+        if (const auto count = more.rejects_sent[reason]) all.rejects_sent[reason] += count;
+        if (const auto count = more.rejects_received[reason]) all.rejects_received[reason] += count;
+    }
+    return all;
+}
+
+std::unique_ptr<cep::Manager> Stack::make_manager()
+{
+    auto manager = std::make_unique<cep::Manager>(
+        cep::Manager::Config{.ca_guid = guid_, .random = std::ref(random_)});
+    for (const auto& [address, port] : ports) port->listen_on(*manager);
+    return manager;
+}
+
+/// Tables keep what they have grown to. So once a burst is over, we start anew.
+void Stack::shrink()
+{
+    constexpr std::size_t worth_it = 16;
+    peak_endpoints_ = std::max(peak_endpoints_, manager_->size());
+    if (peak_endpoints_ < worth_it || !links.empty()) return;
+    // Without a socket timewait has nothing to guard, and may have no timer to end it.
+    const auto is_open = [](const auto& entry) { return !entry.second.expired(); };
+    if (manager_->size() != 0 && std::ranges::any_of(sockets_, is_open)) return;
+
+    Counters so_far = all_counters();
+    manager_ = make_manager();
+    counters() = std::move(so_far);
+    peak_endpoints_ = 0;
+    links.rehash(0);
+    qps.rehash(0);
+    lingering_.rehash(0);
+}
+
+void Stack::on_idle()
+{
+    if (impairment_) impairment_->flush();
+    lingering_.clear();
+}
+
+// Faults
+
+void Stack::set_faults(const Faults& faults)
+{
+    if (impairment_) impairment_->flush();
+    impairment_.reset();
+    if (!faults.any()) return;
+    impairment_ =
+        std::make_unique<Impairment>(runtime_, faults, static_cast<Impairment::Victim&>(*this));
+    impairment_->catch_up();
+}
+
+void Stack::on_removal()
+{
+    const std::shared_ptr<Nic> removed = std::exchange(nic_, std::make_shared<Nic>(*this));
+    nic_->counters = removed->counters;
+    removed->remove();
 }
 
 // Sockets
@@ -99,7 +184,7 @@ std::shared_ptr<Socket> Stack::initiator_socket(const Address& address)
 
 void Stack::linger(cep::CommId endpoint, std::shared_ptr<Socket> socket)
 {
-    if (manager_.is_resending(endpoint)) lingering_[endpoint] = std::move(socket);
+    if (manager_->is_resending(endpoint)) lingering_[endpoint] = std::move(socket);
 }
 
 std::uint16_t Stack::next_source_port()
@@ -114,6 +199,9 @@ void Stack::send(Socket& socket, const cep::Path& path, std::span<std::byte> pac
 {
     seal(path.local, path.remote, packet);
     if (capture_.is_open()) capture_.write(path.local, path.remote, packet, traffic_class);
+    ++counters().packets_sent;
+    if (impairment_)
+        return impairment_->carry(socket.shared_from_this(), path, packet, traffic_class);
     socket.send(path, packet, traffic_class);
 }
 
@@ -127,9 +215,23 @@ void Stack::send_mad(const cep::Path& path, const cep::wire::Mad& mad, std::uint
 void Stack::pump()
 {
     if (std::exchange(pumping_, true)) return;
+    try {
+        drain_manager();
+        shrink();
+    } catch (const std::bad_alloc&) {
+        pumping_ = false;
+        timer_.set(detail::now() + std::chrono::milliseconds{10}); // For the rest.
+        return;
+    }
+    pumping_ = false;
+    timer_.set(manager_->next_deadline());
+}
+
+void Stack::drain_manager()
+{
     for (;;) {
         // Datagrams first: the event that closes a link may close the socket for its last message.
-        while (const auto datagram = manager_.poll_datagram()) {
+        while (const auto datagram = manager_->poll_datagram()) {
             trace(datagram->path, datagram->mad, datagram->endpoint, false);
             if (const auto sender = link(datagram->endpoint)) {
                 sender->transmit(*datagram);
@@ -137,12 +239,10 @@ void Stack::pump()
                 send_mad(datagram->path, datagram->mad, 0);
             }
         }
-        const std::optional<cep::Event> event = manager_.poll_event();
+        const std::optional<cep::Event> event = manager_->poll_event();
         if (!event) break;
         dispatch(*event);
     }
-    pumping_ = false;
-    timer_.set(manager_.next_deadline());
 }
 
 void Stack::dispatch(const cep::Event& event)
@@ -163,9 +263,25 @@ void Stack::dispatch(const cep::Event& event)
 
 void Stack::on_datagram(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class)
 {
-    if (!is_intact(path.remote, path.local, bytes)) return;
-    // With both ends in this process, the packet is in the capture already.
-    if (capture_.is_open() && !(is_same_host(path) && find_socket(path.remote)))
+    if (impairment_ && !is_from_ourselves(path))
+        return impairment_->carry(nullptr, path, bytes, traffic_class);
+    on_arrival(path, bytes, traffic_class);
+}
+
+/// Such a packet has had its faults, and is in the capture already.
+bool Stack::is_from_ourselves(const cep::Path& path)
+{
+    return is_same_host(path) && find_socket(path.remote);
+}
+
+void Stack::on_arrival(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class)
+{
+    ++counters().packets_received;
+    if (!is_intact(path.remote, path.local, bytes)) {
+        ++counters().dropped.bad_icrc;
+        return;
+    }
+    if (capture_.is_open() && !is_from_ourselves(path))
         capture_.write(path.remote, path.local, bytes, traffic_class);
 
     // To Linux and to adapters the source port only spreads flows. They listen on the standard one.
@@ -176,7 +292,8 @@ void Stack::on_datagram(const cep::Path& path, cep::Bytes bytes, std::uint8_t tr
     if (const auto mad = mad_in(bytes)) return on_mad(way_back, *mad);
     const std::optional<rc::Packet> packet = rc::decode(bytes);
     if (const auto qp = packet ? qps.find(packet->dest_qpn) : qps.end(); qp != qps.end())
-        qp->second->on_packet(way_back, *packet);
+        return qp->second->on_packet(way_back, *packet);
+    ++(packet ? counters().dropped.no_connection : counters().dropped.malformed);
 }
 
 void Stack::poll()
@@ -192,16 +309,21 @@ void Stack::poll()
 
 void Stack::on_mad(const cep::Path& path, cep::Bytes mad)
 {
-    if (path.local.port == standard_port) {
-        const auto packet = cep::wire::decode(mad);
-        const auto target = packet ? link(packet->remote_id) : nullptr;
+    const auto packet = cep::wire::decode(mad);
+    if (packet && Lookout::is_probe(*packet)) return;
+    if (packet && std::holds_alternative<cep::wire::Req>(packet->body) && !can_grow()) {
+        ++counters().dropped.no_memory;
+        return;
+    }
+    if (packet && path.local.port == standard_port) {
+        const auto target = link(packet->remote_id);
         if (target && target->disregards(path, *packet)) return;
     }
-    const cep::CommId endpoint = manager_.receive(detail::now(), path, mad);
+    const cep::CommId endpoint = manager_->receive(detail::now(), path, mad);
     trace(path, mad, endpoint, true);
     if (const auto target = link(endpoint)) target->on_heard();
     pump();
-    if (!manager_.is_resending(endpoint)) lingering_.erase(endpoint);
+    if (!manager_->is_resending(endpoint)) lingering_.erase(endpoint);
 }
 
 void Stack::on_undelivered(const cep::Path& path, cep::Bytes quoted, int error)
@@ -209,9 +331,11 @@ void Stack::on_undelivered(const cep::Path& path, cep::Bytes quoted, int error)
     // The quote shows that the report is about a message of ours, which a stranger has not seen.
     const auto mad = mad_in(quoted);
     const auto packet = mad ? cep::wire::decode(*mad) : std::nullopt;
-    if (packet) lingering_.erase(packet->local_id);
-    if (const auto sender = packet ? link(packet->local_id) : nullptr)
-        sender->on_undelivered(path, *packet, error);
+    if (!packet) return;
+    if (Lookout::is_probe(*packet) && error == ECONNREFUSED)
+        return lookout_.on_refused(path.remote, *packet);
+    lingering_.erase(packet->local_id);
+    if (const auto sender = link(packet->local_id)) sender->on_undelivered(path, *packet, error);
 }
 
 std::shared_ptr<Link> Stack::link(cep::CommId id)

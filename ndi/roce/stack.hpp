@@ -3,7 +3,9 @@
 #include <cep/manager.hpp>
 #include <ndi/detail/fabric.hpp>
 #include <ndi/roce/capture.hpp>
+#include <ndi/roce/impairment.hpp>
 #include <ndi/roce/lane.hpp>
+#include <ndi/roce/lookout.hpp>
 #include <ndi/roce/nic.hpp>
 #include <ndi/roce/random.hpp>
 #include <ndi/roce/socket.hpp>
@@ -16,32 +18,39 @@ class Qp;
 
 /// What every roce adapter can do.
 inline constexpr cep::Settings device_settings{.max_depths = {128, 128}};
+inline constexpr const char* gid_type = "RoCE v2";
 
 /// The roce fabric on one Runtime: one Manager for all its addresses, and the sockets below that.
-class Stack final : public detail::Provider, Socket::Receiver {
+class Stack final : public detail::Provider, Socket::Receiver, Impairment::Victim {
 public:
     explicit Stack(detail::Runtime& runtime);
 
     std::shared_ptr<detail::Device> open(const Address& local) override;
     std::unique_ptr<detail::Port> listen(const Address& local, const Options& options) override;
-    void on_idle() override { lingering_.clear(); }
+    void on_idle() override;
+    void set_faults(const Faults& faults) override;
 
     [[nodiscard]] detail::Runtime& runtime() const { return runtime_; }
     [[nodiscard]] const std::shared_ptr<Nic>& nic() const { return nic_; }
     [[nodiscard]] Random& random() { return random_; }
     [[nodiscard]] Capture& capture() { return capture_; }
+    [[nodiscard]] Lookout& lookout() { return lookout_; }
 
-    /// After any call on it, pump().
-    [[nodiscard]] cep::Manager& manager() { return manager_; }
+    /// Without the Manager's.
+    [[nodiscard]] Counters& counters() { return nic_->counters; }
+    [[nodiscard]] Counters all_counters() const;
+
+    /// Whether there is memory for another connection, even if the tables must double for it.
+    [[nodiscard]] bool can_grow() const;
+
+    /// After any call on it, pump(), which may replace it while there is no Link.
+    [[nodiscard]] cep::Manager& manager() { return *manager_; }
 
     /// Carries out all that the Manager wants done.
     void pump();
 
     /// Does what the context would: takes in what has arrived, and fires the timers.
     void poll();
-
-    /// Throws unless `address` is one of this machine's.
-    void check_local(const Address& address);
 
     /// The socket that serves `address`, or null.
     [[nodiscard]] std::shared_ptr<Socket> find_socket(const cep::Address& address);
@@ -75,6 +84,14 @@ public:
 private:
     void on_datagram(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class) override;
     void on_undelivered(const cep::Path& path, cep::Bytes quoted, int error) override;
+    void on_arrival(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class) override;
+    void on_loss() override { ++counters().dropped.injected; }
+    void on_removal() override;
+    void check_usable(const Address& address);
+    [[nodiscard]] bool is_from_ourselves(const cep::Path& path);
+    void drain_manager();
+    [[nodiscard]] std::unique_ptr<cep::Manager> make_manager();
+    void shrink();
     void on_mad(const cep::Path& path, cep::Bytes mad);
     void dispatch(const cep::Event& event);
     void trace(const cep::Path& path, cep::Bytes mad, cep::CommId endpoint, bool received);
@@ -84,11 +101,14 @@ private:
     Random random_;
     Capture capture_;
     std::shared_ptr<Nic> nic_;
-    std::pmr::unsynchronized_pool_resource memory_;
-    cep::Manager manager_;
+    cep::Guid guid_;
+    std::unique_ptr<cep::Manager> manager_;
+    std::size_t peak_endpoints_ = 0;
     detail::Timer timer_;
     std::map<cep::Address, std::weak_ptr<Socket>> sockets_; // Port 0 stands for the initiators'.
     std::unordered_map<cep::CommId, std::shared_ptr<Socket>> lingering_;
+    Lookout lookout_{*this};
+    std::unique_ptr<Impairment> impairment_; // Null unless there are faults.
     std::uint32_t mads_sent_ = 0;
     std::uint64_t source_ports_used_;
     bool pumping_ = false;

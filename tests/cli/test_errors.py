@@ -81,7 +81,7 @@ def test_a_listener_refuses_private_data_that_it_could_not_send(ndcm, options, l
 
 
 @pytest.mark.parametrize("command", ["listen", "connect"])
-def test_rdmacm_without_a_device(new_namespace, command):
+def test_scenario_20_rdmacm_without_a_device(new_namespace, command):
     """Whatever adapters this machine has, none serves the loopback of a new namespace."""
     error = failure(Ndcm(new_namespace(), "rdmacm").start(command, f"{LOOPBACK}:7471"))
     assert "no RDMA device" in error["message"]
@@ -108,6 +108,7 @@ def test_rdmacm_without_a_device(new_namespace, command):
         "connect 127.0.0.1:7471 --retry-count 8",
         "connect 127.0.0.1:7471 --reject",
         "listen 127.0.0.1:7471 --hold 1",
+        "listen 127.0.0.1:7471 --faults loss=2",
         "ping",
         "ping 127.0.0.1:7471 --size 0",
     ],

@@ -12,7 +12,7 @@ Failure connect_to(Bench& net, const Peer& peer)
     return net.client.failure();
 }
 
-TEST_CASE("nobody listening")
+TEST_CASE("nobody listening", "[scenario-5]")
 {
     Bench net;
     net.listener.close();
@@ -26,7 +26,7 @@ TEST_CASE("nobody listening")
     CHECK(net.runs_dry());
 }
 
-TEST_CASE("a listener that rejects")
+TEST_CASE("a listener that rejects", "[scenario-5]")
 {
     Bench net;
     net.send_request();
@@ -37,7 +37,7 @@ TEST_CASE("a listener that rejects")
     CHECK(peer_text(net.client) == "busy");
 }
 
-TEST_CASE("a listener that never answers, while another connection goes on")
+TEST_CASE("a listener that never answers, while another connection goes on", "[scenario-5]")
 {
     Bench net;
     const Listener deaf{net.executor, test_address()};
@@ -106,7 +106,8 @@ TEST_CASE("an address that is not ours")
     }
 }
 
-TEST_CASE("rdmacm where no device serves the address, which left to itself is roce")
+TEST_CASE("rdmacm where no device serves the address, which left to itself is roce",
+          "[scenario-20]")
 {
     asio::io_context io;
     const Address loopback = Address::parse("::1");

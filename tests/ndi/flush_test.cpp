@@ -68,7 +68,8 @@ TEST_CASE("cancelling a request flushes its QP")
 }
 
 TEST_CASE("what was delivered before a disconnect succeeds and is reported first, and the rest is "
-          "flushed")
+          "flushed",
+          "[scenario-12]")
 {
     DataBench net;
     std::string order;
@@ -110,7 +111,7 @@ TEST_CASE("silent requests that were delivered leave nothing behind at a disconn
     CHECK(!net.a.completions().poll());
 }
 
-TEST_CASE("the acceptor can answer a message before its accept has ended")
+TEST_CASE("the acceptor can answer a message before its accept has ended", "[scenario-11]")
 {
     DataBench net;
     net.client.attach(net.a);

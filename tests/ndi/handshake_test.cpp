@@ -74,7 +74,8 @@ TEST_CASE("a depth of zero means zero")
     CHECK(net.client.queue_pair().query().remote_write);
 }
 
-TEST_CASE("private data of any length up to the limit arrives, with only zeros after it")
+TEST_CASE("private data of any length up to the limit arrives, with only zeros after it",
+          "[scenario-3]")
 {
     Bench net;
     const cep::DataLimits limits = net.info.max_private_data;
@@ -114,17 +115,22 @@ TEST_CASE("an array of char is private data whole, and only a literal loses its 
     CHECK(Bytes{text}.size() == 4);
 }
 
-TEST_CASE("too much private data is an error that names the limit, and the connector stays usable")
+TEST_CASE("too much private data is an error that names the limit, and the connector stays usable",
+          "[scenario-4]")
 {
     Bench net;
     const cep::DataLimits limits = net.info.max_private_data;
-    const std::size_t extra = GENERATE(1U, 256U);
+    // One over; and two sizes that a length of 8 bits would take for nothing and for the limit.
+    const int which = GENERATE(0, 1, 2);
+    const auto over = [&](std::size_t limit) {
+        return std::string(which == 0 ? limit + 1 : (which == 1 ? 256 : limit + 256), 'x');
+    };
     const auto check = [](const Failure& failure, std::size_t limit) {
         CHECK(failure.code == Errc::private_data_too_long);
         CHECK_THAT(failure.message, mentions("at most " + std::to_string(limit)));
     };
 
-    const std::string request(limits.request + extra, 'x');
+    const std::string request = over(limits.request);
     CHECK(net.await([&](auto done) {
         net.client.async_connect(net.address, {.data = request}, done);
     }) == std::errc::message_size);
@@ -132,11 +138,10 @@ TEST_CASE("too much private data is an error that names the limit, and the conne
     net.send_request({.data = "shorter"});
     CHECK(peer_text(net.server) == "shorter");
 
-    const std::string reply(limits.reply + extra, 'x');
+    const std::string reply = over(limits.reply);
     CHECK(net.await([&](auto done) { net.server.async_accept({.data = reply}, done); }));
     check(net.server.failure(), limits.reply);
-    check(thrown_by([&] { net.server.reject(std::string(limits.reject + extra, 'x')); }),
-          limits.reject);
+    check(thrown_by([&] { net.server.reject(over(limits.reject)); }), limits.reject);
 
     net.send_reply();
     net.complete();

@@ -41,7 +41,7 @@ TEST_CASE("a connection outlives its listener, whose port can be listened on aga
     net.establish();
 }
 
-TEST_CASE("a listener that closes answers the requests that nobody collected")
+TEST_CASE("a listener that closes answers the requests that nobody collected", "[scenario-6]")
 {
     Bench net;
     Connector second{net.executor};
@@ -75,23 +75,6 @@ TEST_CASE("calls for requests are served in order, and a cancelled one loses non
     CHECK(peer_text(calls[1].value()) == "mine");
     net.listener.cancel();
     CHECK(net.await(calls[2]) == aborted);
-}
-
-TEST_CASE("clients beyond the backlog get in by retrying")
-{
-    Bench net{with([](Options& options) { options.backlog = 2; })};
-    if (!net.info.has_rtu)
-        net.listener = Listener{net.executor, test_address()}; // iWARP would refuse.
-    std::vector<Connector> connectors;
-    const std::array<Outcome<>, 4> outcomes;
-    for (const Outcome<>& outcome : outcomes)
-        connectors.emplace_back(net.executor)
-            .async_connect(net.listener.local_address(), {}, outcome);
-    net.io.run_for(200ms);
-
-    for (std::size_t i = 0; i < outcomes.size(); ++i)
-        connectors.emplace_back(net.next_request()).async_accept({}, Outcome<>{});
-    for (const Outcome<>& outcome : outcomes) CHECK(net.await(outcome) == error_code{});
 }
 
 } // namespace

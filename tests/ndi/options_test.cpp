@@ -45,7 +45,7 @@ TEST_CASE("sizes, times and numbers are read as people type them")
 
 TEST_CASE("every tunable is a variable")
 {
-    const std::array<Variable, 15> variables{{
+    const std::array<Variable, 16> variables{{
         {"NDCM_FABRIC", "RoCE"},
         {"NDCM_TIMEOUT", "1"},
         {"NDCM_DISCONNECT_TIMEOUT", "2"},
@@ -61,6 +61,7 @@ TEST_CASE("every tunable is a variable")
         {"NDCM_MTU", "2KiB"},
         {"NDCM_TOS", "0x60"},
         {"NDCM_PEER_TO_PEER", "On"},
+        {"NDCM_KEEPALIVE", "1min"},
     }};
     REQUIRE(variables.size() == tunables().size());
 
@@ -79,6 +80,7 @@ TEST_CASE("every tunable is a variable")
     CHECK(options.mtu == cep::Mtu::b2048);
     CHECK(options.tos == 96);
     CHECK(options.peer_to_peer);
+    CHECK(options.keepalive == 60s);
 }
 
 TEST_CASE("a bad variable is named, with what would be right")

@@ -183,7 +183,7 @@ TEST_CASE("a region reaches past 4 GiB, or names the limit that stops it")
     CHECK(same(memory.bytes.subspan(offset & 0xffff'ffffU, message.size()), Data(message.size())));
 }
 
-TEST_CASE("the limit on locked memory is named, with its value")
+TEST_CASE("the limit on locked memory is named, with its value", "[scenario-18]")
 {
     DataBench net;
     const Data memory(1U << 20U);

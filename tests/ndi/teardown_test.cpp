@@ -35,7 +35,7 @@ TEST_CASE("a disconnect needs no call from the peer, which learns of it when it 
     CHECK(net.runs_dry());
 }
 
-TEST_CASE("both sides disconnect at once, twice, and no error is invented")
+TEST_CASE("both sides disconnect at once, twice, and no error is invented", "[scenario-9]")
 {
     Bench net;
     net.establish();
@@ -56,7 +56,8 @@ TEST_CASE("a QP error disconnects")
     CHECK(wait_disconnect(net, net.client) == error_code{});
 }
 
-TEST_CASE("a disconnect from a peer that has stopped ends at its deadline, or when cancelled")
+TEST_CASE("a disconnect from a peer that has stopped ends at its deadline, or when cancelled",
+          "[scenario-8]")
 {
     Bench frozen;
     Bench net;
@@ -87,7 +88,8 @@ TEST_CASE("a disconnect from a peer that has stopped ends at its deadline, or wh
     CHECK(net.runs_dry());
 }
 
-TEST_CASE("a connect that is given up ends once, and the late accept fails clearly")
+TEST_CASE("a connect that is given up ends once, and the late accept fails clearly",
+          "[scenario-10]")
 {
     Bench net;
     asio::cancellation_signal signal;
@@ -167,7 +169,7 @@ TEST_CASE("an accept succeeds if its peer completed, however soon that leaves")
     CHECK(wait_disconnect(net, net.server) == error_code{});
 }
 
-TEST_CASE("a connector can be destroyed by the handler that reports its rejection")
+TEST_CASE("a connector can be destroyed by the handler that reports its rejection", "[scenario-6]")
 {
     Bench net;
     auto doomed = std::make_unique<Connector>(net.executor);

@@ -52,7 +52,8 @@ TEST_CASE("sends, writes and reads of any size arrive whole, and touch nothing b
     }
 }
 
-TEST_CASE("requests of length zero need no buffer, key or address, and read no memory")
+TEST_CASE("requests of length zero need no buffer, key or address, and read no memory",
+          "[scenario-19]")
 {
     DataBench net;
     net.connect();

@@ -22,6 +22,14 @@ protected:
     ~Owner() = default;
 };
 
+/// What the transport has to add to the Counters.
+struct Tally {
+    std::uint32_t retries = 0;
+    std::uint32_t duplicates = 0;
+    std::uint32_t out_of_sequence = 0;
+    std::uint32_t not_ready = 0;
+};
+
 /// What both halves of a transport work on.
 struct Context {
     cep::QpAttributes qp; // As of RTS.
@@ -29,6 +37,7 @@ struct Context {
     detail::ReceiveQueue& receives;
     Protection protection;
     Owner& owner;
+    Tally tally{};
 
     [[nodiscard]] std::size_t mtu() const { return to_bytes(qp.path_mtu); }
 };

@@ -138,6 +138,7 @@ Frame Requester::next_read(const Request& request, std::size_t window, PacketBuf
 void Requester::on_sent(cep::Time now)
 {
     if (acked_ == sent_) restart_timers(now);
+    if (next_ <= sent_) ++context_.tally.retries;
     sent_ = std::max(sent_, next_);
     if (next_ == cursor_start_ + packets_of(context_.sends[cursor_])) {
         ++cursor_;

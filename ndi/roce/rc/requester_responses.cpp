@@ -78,6 +78,7 @@ void Requester::on_nak(cep::Time now, Sequence psn, Syndrome syndrome)
 void Requester::on_not_ready(cep::Time now, cep::RnrTimer timer)
 {
     if (resume_at_) return;
+    ++context_.tally.not_ready;
     if (rnr_retries_left_ == 0) return fail(Status::rnr_retry_exceeded);
     if (rnr_retries_left_ != for_ever) --rnr_retries_left_;
 

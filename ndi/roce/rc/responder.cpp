@@ -40,6 +40,7 @@ void Responder::receive(const Packet& request)
     const Sequence psn = to_sequence(request.psn, expected_);
     if (psn < expected_) return on_duplicate(psn, request);
     if (psn > expected_) {
+        ++context_.tally.out_of_sequence;
         if (psn - expected_ < horizon && !std::exchange(gap_reported_, true))
             answer_ = {expected_, Syndrome::sequence_error};
         return;
@@ -69,6 +70,7 @@ bool Responder::is_well_formed(const Packet& request) const
 
 void Responder::on_duplicate(Sequence psn, const Packet& request)
 {
+    ++context_.tally.duplicates;
     if (request.kind != Kind::read_request) {
         // Never a PSN of a read: Soft-RoCE would take that for the read's success.
         if (request.wants_ack && newest_data_ && !answer_ && expected_ - psn < horizon)

@@ -3,6 +3,8 @@
 #include <ndi/roce/rc/requester.hpp>
 #include <ndi/roce/rc/responder.hpp>
 
+#include <utility>
+
 namespace ndcm::ndi::roce::rc {
 
 /// The reliable connection of one QP. Like cep it does no I/O and reads no clock: packets and the
@@ -44,6 +46,9 @@ public:
     {
         return requester_.has_failed() || responder_.has_failed();
     }
+
+    /// Since the last call.
+    [[nodiscard]] Tally take_tally() { return std::exchange(context_.tally, {}); }
 
     /// Flushes the receive that is being filled, which the owner no longer has in its queue.
     void stop() { responder_.abandon_receive(Status::flushed); }

@@ -1,0 +1,76 @@
+#include <ndi/faults.hpp>
+
+#include <ndi/detail/environment.hpp>
+#include <ndi/detail/failure.hpp>
+#include <ndi/detail/text.hpp>
+#include <ndi/units.hpp>
+
+namespace ndcm::ndi {
+namespace {
+
+using detail::fail;
+using detail::quoted;
+using Text = std::string_view;
+
+Faults::Period parse_period(Text text)
+{
+    const std::size_t plus = text.find('+');
+    if (plus == Text::npos) return {parse_duration(text)};
+    return {parse_duration(text.substr(0, plus)), parse_duration(text.substr(plus + 1))};
+}
+
+struct Kind {
+    Text name;
+    void (*set)(Faults& faults, Text value);
+};
+
+constexpr auto kinds = std::to_array<Kind>({
+    {"loss", [](Faults& f, Text text) { f.loss = parse_chance(text); }},
+    {"repeat", [](Faults& f, Text text) { f.repeat = parse_chance(text); }},
+    {"reorder", [](Faults& f, Text text) { f.reorder = parse_chance(text); }},
+    {"delay", [](Faults& f, Text text) { f.delay = parse_duration(text); }},
+    {"partition", [](Faults& f, Text text) { f.partition = parse_period(text); }},
+    {"removal", [](Faults& f, Text text) { f.removal = parse_period(text); }},
+    {"seed", [](Faults& f, Text text) { f.seed = parse_number(text, 0, UINT64_MAX); }},
+});
+
+void add(Faults& faults, Text item)
+{
+    const std::size_t equals = item.find('=');
+    const std::string name = detail::lower_case(detail::trimmed(item.substr(0, equals)));
+    const auto* kind = std::ranges::find(kinds, name, &Kind::name);
+    if (equals == Text::npos || kind == kinds.end()) {
+        fail(Errc::bad_argument,
+             "{} is not a fault; write loss=1%, repeat=1%, reorder=1%, delay=5ms, "
+             "partition=START[+LENGTH], removal=START[+LENGTH] or seed=N, with commas between",
+             quoted(item));
+    }
+    try {
+        kind->set(faults, item.substr(equals + 1));
+    } catch (const Error& error) {
+        fail(error.code(), "{}: {}", name, error.what());
+    }
+}
+
+} // namespace
+
+Faults Faults::parse(Text text)
+{
+    Faults faults;
+    if (detail::lower_case(detail::trimmed(text)) == "none") return faults;
+    while (!text.empty()) {
+        const Text item = text.substr(0, text.find(','));
+        if (!detail::trimmed(item).empty()) add(faults, item);
+        text.remove_prefix(std::min(item.size() + 1, text.size()));
+    }
+    return faults;
+}
+
+Faults Faults::from_environment()
+{
+    Faults faults;
+    detail::read_variable("NDCM_FAULTS", [&](Text text) { faults = parse(text); });
+    return faults;
+}
+
+} // namespace ndcm::ndi

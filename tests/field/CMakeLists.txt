@@ -1,0 +1,29 @@
+# What goes wrong in the field. tests/vm runs it again on rdmacm, without the cases tagged [roce].
+ndcm_suite(field_tests
+    SOURCES
+        dead_peer_test.cpp
+        faults_test.cpp
+        heap.cpp
+        scenario_test.cpp
+        shortage_test.cpp
+        stranger.cpp
+        stranger_test.cpp
+    LINKS ndi_bench PkgConfig::RDMA ${CMAKE_DL_LIBS})
+
+# CI also builds what is labelled `threads` under ThreadSanitizer.
+ndcm_suite(threads_tests SOURCES threads_test.cpp LINKS ndcm::ndi)
+set_tests_properties(threads_tests PROPERTIES LABELS threads)
+
+# scripts/bursts runs it at full size.
+add_executable(ndcm_burst burst.cpp)
+target_link_libraries(ndcm_burst PRIVATE ndcm::ndi fmt::fmt)
+ndcm_warnings(ndcm_burst)
+add_test(NAME burst_from_one_process COMMAND ndcm_burst at-once 1 1000)
+add_test(NAME burst_from_many_processes COMMAND ndcm_burst at-once 10 50)
+add_test(NAME burst_of_cycles COMMAND ndcm_burst cycles 2000)
+add_test(NAME scenario_16 COMMAND sh -c "ulimit -n 1024 && NDCM_FAULTS=loss=1% exec \"$0\" at-once 1 2000"
+    $<TARGET_FILE:ndcm_burst>)
+
+set_tests_properties(
+    field_tests burst_from_one_process burst_from_many_processes burst_of_cycles scenario_16
+    PROPERTIES TIMEOUT 300 ENVIRONMENT "NDCM_FABRIC=roce;NDCM_TEST_ADDRESS=127.0.0.1")

@@ -1,0 +1,131 @@
+// Injected faults, and the counters that show them.
+#include "data_bench.hpp"
+#include "stranger.hpp"
+
+#include <ndi/context.hpp>
+
+#include <cmath>
+
+namespace ndcm::tests {
+namespace {
+
+TEST_CASE("faults are read as people type them", "[roce]")
+{
+    const Faults faults = Faults::parse(
+        " Loss = 50 %, repeat=0.25,reorder=1, delay=5MS,partition=2+500ms,removal=1min,seed=0x10,");
+    CHECK(faults == Faults{0.5, 0.25, 1, 5ms, Faults::Period{2s, 500ms}, Faults::Period{60s}, 16});
+    CHECK(!Faults::parse("None").any());
+    CHECK(!Faults::parse("seed=3").any());
+}
+
+TEST_CASE("a bad fault is refused with what would be right", "[roce]")
+{
+    for (const auto& [text, part] : {std::pair{"los=1%", "\"los=1%\" is not a fault; write loss="},
+                                     {"loss", "is not a fault"},
+                                     {"loss=5", "loss: \"5\" is not a chance from 0 to 1"},
+                                     {"reorder=nan", "is not a chance"},
+                                     {"delay=-1", "delay: \"-1\" is not a time"},
+                                     {"partition=1s+", "partition: \"\" is not a time"},
+                                     {"seed=x", "is not a whole number"}}) {
+        const Failure failure =
+            thrown_by([typed = text] { static_cast<void>(Faults::parse(typed)); });
+        CHECK(failure.code == Errc::bad_argument);
+        CHECK_THAT(failure.message, mentions(part));
+    }
+    asio::io_context io;
+    for (const Faults& faults : {Faults{.loss = 2}, Faults{.repeat = NAN}, Faults{.delay = -1s}})
+        CHECK(thrown_by([&] { set_faults(io.get_executor(), faults); }).code == Errc::bad_argument);
+}
+
+TEST_CASE("faults are never quietly left out on rdmacm", "[roce]")
+{
+    asio::io_context io;
+    set_faults(io.get_executor(), {.loss = 0.1});
+    const Failure failure = thrown_by(
+        [&] { const Adapter adapter{io.get_executor(), test_address(), Fabric::rdmacm}; });
+    CHECK(failure.code == Errc::not_supported);
+    CHECK_THAT(failure.message, mentions("NDCM_FAULTS"));
+}
+
+/// The ids of 100 requests that get through `faults`, in the order of their arrival.
+std::vector<std::uint32_t> arrivals(const Faults& faults)
+{
+    Bench net;
+    set_faults(net.executor, faults);
+    Stranger stranger{net.address};
+    for (std::uint32_t id = 2; id < 102; ++id) stranger.send(stranger.request(id));
+    net.run_until([&] {
+        const Counters counters = net.adapter.counters();
+        return counters.packets_received + counters.dropped.injected == 100;
+    });
+
+    const std::uint64_t count = net.adapter.counters().packets_received;
+    set_faults(net.executor, {});
+    std::vector<std::uint32_t> ids;
+    while (ids.size() < count) {
+        net.next_request(); // Which rejects it.
+        ids.push_back(static_cast<std::uint32_t>(stranger.next_message().value().remote_id));
+    }
+    return ids;
+}
+
+TEST_CASE("a seed settles which packets are lost", "[roce]")
+{
+    const std::vector<std::uint32_t> first = arrivals({.loss = 0.3, .seed = 7});
+    CHECK((first.size() > 55 && first.size() < 85));
+    CHECK(arrivals({.loss = 0.3, .seed = 7}) == first);
+    CHECK(arrivals({.loss = 0.3, .seed = 8}) != first);
+}
+
+TEST_CASE("a delay keeps the order and takes its time, and reordering does not", "[roce]")
+{
+    const auto start = std::chrono::steady_clock::now();
+    CHECK(std::ranges::is_sorted(arrivals({.delay = 100ms})));
+    CHECK(std::chrono::steady_clock::now() - start >= 100ms);
+    CHECK(!std::ranges::is_sorted(arrivals({.reorder = 0.5})));
+}
+
+TEST_CASE("data arrives whole through loss, repeats and reordering, which are counted", "[roce]")
+{
+    DataBench net;
+    set_faults(net.executor, {.loss = 0.03, .repeat = 0.1, .reorder = 0.03});
+    net.connect();
+    Registered remote{net.b, Data(100 * net.mtu), everything};
+    const Data message = pattern(remote.bytes.size());
+    posted(net.a.post_write(1, message, remote.region.remote()));
+    net.succeeds(net.a, 1, Opcode::write);
+    CHECK(same(remote.bytes, message));
+
+    const Counters counters = net.adapter.counters();
+    CHECK(counters.dropped.injected != 0);
+    CHECK(counters.dropped.out_of_sequence != 0);
+    CHECK(counters.data_retries != 0);
+    CHECK(counters.data_duplicates != 0);
+    CHECK(counters.packets_sent >= 100 + counters.data_retries);
+}
+
+TEST_CASE("a connect outlasts a partition, by retries", "[roce]")
+{
+    Bench net;
+    const auto start = std::chrono::steady_clock::now();
+    set_faults(net.executor, Faults::parse("partition=0+300ms"));
+    net.establish();
+    CHECK(std::chrono::steady_clock::now() - start >= 300ms);
+    CHECK(net.adapter.counters().handshake_retries != 0);
+}
+
+TEST_CASE("a delayed last word still leaves when the context runs out of work", "[roce]")
+{
+    Bench net;
+    Stranger stranger{net.address};
+    stranger.send(stranger.request(2));
+    net.server = net.next_request();
+    set_faults(net.executor, {.delay = 1h});
+    net.server.reject();
+    CHECK(!stranger.next_message());
+    net.listener.close();
+    CHECK(stranger.next_message());
+}
+
+} // namespace
+} // namespace ndcm::tests

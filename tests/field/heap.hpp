@@ -1,0 +1,21 @@
+// The suite's operator new, which counts and can be given a limit. Unlike RLIMIT_AS, that works
+// under a sanitizer.
+#pragma once
+
+#include <cstddef>
+
+namespace ndcm::tests {
+
+/// The bytes that are allocated now.
+std::size_t heap_in_use();
+
+/// While it lives, operator new gives at most `more` bytes beyond those in use now.
+class HeapLimit {
+public:
+    explicit HeapLimit(std::size_t more);
+    HeapLimit(const HeapLimit&) = delete;
+    HeapLimit& operator=(const HeapLimit&) = delete;
+    ~HeapLimit();
+};
+
+} // namespace ndcm::tests

@@ -1,0 +1,196 @@
+// Running out of memory, locked memory or descriptors fails one operation.
+#include "data_bench.hpp"
+#include "heap.hpp"
+
+#include <ndi/context.hpp>
+#include <ndi/detail/descriptor.hpp>
+
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include <fstream>
+
+namespace ndcm::tests {
+namespace {
+
+/// While it lives, the process can open only so many more descriptors.
+class DescriptorLimit {
+public:
+    explicit DescriptorLimit(std::size_t spare)
+    {
+        getrlimit(RLIMIT_NOFILE, &old_);
+        const rlimit low{256, old_.rlim_max};
+        setrlimit(RLIMIT_NOFILE, &low);
+        for (int fd = 0; (fd = open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0;)
+            taken_.emplace_back(fd);
+        taken_.resize(taken_.size() - spare);
+    }
+
+    DescriptorLimit(const DescriptorLimit&) = delete;
+    DescriptorLimit& operator=(const DescriptorLimit&) = delete;
+    ~DescriptorLimit() { setrlimit(RLIMIT_NOFILE, &old_); }
+
+private:
+    rlimit old_{};
+    std::vector<detail::Descriptor> taken_;
+};
+
+TEST_CASE("with any number of descriptors left, a call works or names the limit")
+{
+    Bench net;
+    net.establish();
+    const auto attempt = [&](asio::io_context& io) {
+        const Listener listener{io.get_executor(), test_address()};
+        const Adapter adapter = Adapter::reaching(io.get_executor(), net.address);
+        static_cast<void>(adapter.info());
+        const QueuePair qp{adapter};
+        start_progress_thread(io.get_executor());
+    };
+
+    bool worked = false;
+    for (std::size_t spare = 0; !worked; ++spare) {
+        REQUIRE(spare < 40);
+        asio::io_context io;
+        const Failure failure = [&] {
+            const DescriptorLimit limit{spare};
+            return thrown_by([&] { attempt(io); });
+        }();
+        CAPTURE(spare);
+        worked = !failure.code;
+        if (!worked) CHECK_THAT(failure.message, mentions("RLIMIT_NOFILE is 256"));
+    }
+}
+
+TEST_CASE("with no descriptor left a connect fails, and the rest goes on")
+{
+    DataBench net;
+    net.connect();
+    Connector late{net.executor};
+    const Outcome<> written;
+    const Outcome<> connected;
+    {
+        const DescriptorLimit limit{0};
+        late.async_connect(net.address, {}, connected);
+        net.a.async_write({}, {}, {}, written);
+        net.await(written);
+    }
+    CHECK(written.error() == error_code{});
+    CHECK(net.await(connected) == std::errc::too_many_files_open);
+    CHECK_THAT(late.failure().message, mentions("ulimit -n"));
+    net.client = std::move(late);
+    net.establish();
+}
+
+TEST_CASE("a queue that memory cannot hold is an error")
+{
+    DataBench net;
+    const std::size_t depth = std::min<std::size_t>(net.can.max_queue_depth, 10'000);
+    CompletionQueue queue{net.adapter, 8};
+    std::vector<std::function<void()>> attempts{
+        [&] { const CompletionQueue made{net.adapter, depth}; },
+        [&] { const SharedReceiveQueue made{net.a.domain(), depth}; },
+        [&] { const QueuePair made{net.adapter, {.send_depth = depth}}; },
+    };
+    if (net.can.resizable_completions) attempts.emplace_back([&] { queue.resize(depth); });
+    for (const auto& attempt : attempts) {
+        const HeapLimit limit{100'000};
+        CHECK(thrown_by(attempt).code == std::errc::not_enough_memory);
+    }
+    CHECK(queue.capacity() == 8);
+    net.connect();
+}
+
+TEST_CASE("an accept that has no memory for its QP fails, and the peer is rejected",
+          "[scenario-18]")
+{
+    Bench net;
+    net.send_request();
+    {
+        const HeapLimit limit{100'000};
+        CHECK(net.await([&](auto done) { net.server.async_accept({}, done); }) ==
+              std::errc::not_enough_memory);
+    }
+    CHECK_THAT(net.server.failure().message, mentions("cannot create a QP"));
+    CHECK(net.await(net.requested) == std::errc::connection_refused);
+}
+
+TEST_CASE("connections fill any amount of memory, until one fails and the others go on")
+{
+    const std::size_t budget = GENERATE(range<std::size_t>(520'000, 1'200'000, 61'000));
+    CAPTURE(budget);
+    DataBench net;
+    net.connect();
+    std::vector<Connector> kept;
+    kept.reserve(100);
+    std::function<void(error_code, Connector)> accept = [&](error_code error, Connector request) {
+        if (error) return;
+        kept.emplace_back(std::move(request)).async_accept({}, Outcome<>{});
+        net.listener.async_get_request(accept);
+    };
+    net.listener.async_get_request(accept);
+    const auto connect_another = [&] {
+        Connector connector{net.executor, with([](Options& options) { options.timeout = 2s; })};
+        if (net.await([&](auto done) { connector.async_connect(net.address, {}, done); }))
+            throw Error{connector.failure()};
+        kept.push_back(std::move(connector));
+    };
+
+    const HeapLimit limit{budget};
+    Failure failure;
+    while (!failure.code && kept.size() < 90) failure = thrown_by(connect_another);
+    CAPTURE(failure.message);
+    CHECK((failure.code == std::errc::not_enough_memory ||
+           failure.code == std::errc::connection_refused || failure.code == Errc::timed_out));
+    CHECK(net.await([&](auto done) { net.a.async_write({}, {}, {}, done); }) == error_code{});
+    CHECK(net.await([&](auto done) { net.client.async_disconnect(done); }) == error_code{});
+}
+
+TEST_CASE("a backlog beyond its limit is refused")
+{
+    asio::io_context io;
+    for (const std::size_t backlog : {std::size_t{0}, Options::max_backlog + 1}) {
+        const auto listen = [&] {
+            const Listener listener{io.get_executor(), test_address(), {.backlog = backlog}};
+        };
+        CHECK_THAT(thrown_by(listen).message, mentions("the backlog must be from 1 to 1000000"));
+    }
+}
+
+std::string pinned_memory()
+{
+    std::ifstream status{"/proc/self/status"};
+    std::string line;
+    while (std::getline(status, line) && !line.starts_with("VmPin")) {
+    }
+    return line;
+}
+
+// Run only when named: the process must have been started with that limit, and no privilege.
+TEST_CASE("with 64 KiB of locked memory, what fails names it and nothing leaks",
+          "[.memlock][scenario-18]")
+{
+    Bench net;
+    const std::string before = pinned_memory();
+    net.send_request();
+    const auto check = [](const Failure& failure) {
+        CHECK(failure.code == Errc::locked_memory_limit);
+        CHECK_THAT(failure.message, mentions("RLIMIT_MEMLOCK allows 64 KiB"));
+    };
+
+    // The software drivers lock nothing for a queue, where adapters do.
+    const Failure queue = thrown_by([&] { const CompletionQueue made{net.adapter, 10'000}; });
+    if (queue.code) check(queue);
+    Data memory(1U << 20U);
+    QueuePair qp = net.server.queue_pair();
+    check(thrown_by([&] { const MemoryRegion region{qp.domain(), memory, everything}; }));
+    CHECK(qp.post_receive(1, memory) == Errc::locked_memory_limit);
+    CHECK(pinned_memory() == before);
+
+    net.server = {};
+    CHECK(net.await(net.requested) == Errc::rejected);
+    net.client = Connector{net.executor};
+    net.establish();
+}
+
+} // namespace
+} // namespace ndcm::tests
