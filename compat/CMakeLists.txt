@@ -1,7 +1,20 @@
 add_library(ndcm_compat STATIC
+    nd/adapter.cpp
+    nd/address.cpp
+    nd/connector.cpp
+    nd/library.cpp
+    nd/provider.cpp
+    nd/queues.cpp
+    nd/session.cpp
+    nd/support.cpp
+    nd/v1/adapter.cpp
+    nd/v1/connector.cpp
+    nd/v1/endpoint.cpp
     win32/address.cpp
     win32/callback.cpp
     win32/crt.cpp
+    win32/device.cpp
+    win32/device_file.cpp
     win32/dispatcher.cpp
     win32/error.cpp
     win32/event.cpp
@@ -26,7 +39,7 @@ add_library(ndcm_compat STATIC
 add_library(ndcm::compat ALIAS ndcm_compat)
 set_target_properties(ndcm_compat PROPERTIES POSITION_INDEPENDENT_CODE ON)
 ndcm_warnings(ndcm_compat)
-target_link_libraries(ndcm_compat PUBLIC Threads::Threads PRIVATE Boost::headers)
+target_link_libraries(ndcm_compat PUBLIC ndcm::ioctl Threads::Threads PRIVATE Boost::headers)
 
 # A client needs only C++17, and sees only include/ and the other spellings of its names.
 target_compile_features(ndcm_compat PRIVATE cxx_std_20 INTERFACE cxx_std_17)

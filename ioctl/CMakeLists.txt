@@ -19,6 +19,7 @@ ndcm_library(ioctl
     objects/memory.cpp
     objects/qp.cpp
     objects/queues.cpp)
-# Its users see only the C headers.
+# Its users see only the C headers, and need no C++20.
 ndcm_expose_folder(ndcm_ioctl PRIVATE)
 target_link_libraries(ndcm_ioctl PUBLIC ndcm::uapi PRIVATE ndcm::ndi)
+set_property(TARGET ndcm_ioctl PROPERTY INTERFACE_COMPILE_FEATURES "")

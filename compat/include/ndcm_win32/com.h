@@ -34,3 +34,19 @@ struct IUnknown {
 };
 
 typedef IUnknown* LPUNKNOWN;
+
+DEFINE_GUID(IID_IClassFactory, 0x00000001, 0x0000, 0x0000, 0xC0, 0, 0, 0, 0, 0, 0, 0x46);
+
+#define CLASS_E_NOAGGREGATION ((HRESULT)0x80040110)
+
+/// Makes the provider of NetworkDirect version 1.
+struct IClassFactory : IUnknown {
+    /// `pUnkOuter` must be null.
+    virtual HRESULT CreateInstance(IUnknown* pUnkOuter, REFIID riid, VOID** ppvObject) = 0;
+    virtual HRESULT LockServer(BOOL fLock) = 0;
+};
+
+/// Gives IID_IND2Provider, or IID_IClassFactory for IID_INDProvider. The class is ignored.
+STDAPI DllGetClassObject(REFCLSID rclsid, REFIID riid, LPVOID* ppv);
+/// S_OK if nothing of the provider is in use, else S_FALSE.
+STDAPI DllCanUnloadNow();

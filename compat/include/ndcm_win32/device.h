@@ -38,6 +38,9 @@ HANDLE CreateFileW(LPCWSTR name, DWORD access, DWORD sharing, LPSECURITY_ATTRIBU
 /// Sends a control code. FALSE with ERROR_IO_PENDING means that `overlapped` will get the result.
 BOOL DeviceIoControl(HANDLE file, DWORD code, LPVOID input, DWORD input_size, LPVOID output,
                      DWORD output_size, LPDWORD returned, LPOVERLAPPED overlapped);
+
+/// Ours: the ndcm_file behind a handle of the device, for ndcm_qp_of() and its kin; else 0.
+UINT64 NdcmDeviceFile(HANDLE file);
 }
 
 #define CreateFile NDCM_A_OR_W(CreateFile)

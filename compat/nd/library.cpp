@@ -1,0 +1,92 @@
+// What a provider's DLL exports, for clients that go round ndsupport.h. A program with exports of
+// its own by these names does not link this file.
+#include <ndsupport.h>
+
+#include <compat/nd/adapter.hpp>
+#include <compat/nd/address.hpp>
+#include <compat/nd/provider.hpp>
+
+namespace ndcm::compat::nd {
+namespace {
+
+class Provider final : public Com<Provider, IND2Provider> {
+public:
+    static constexpr std::array iids{IID_IND2Provider};
+
+    Provider() : session_{Session::get()} {}
+
+    HRESULT QueryAddressList(SOCKET_ADDRESS_LIST* list, ULONG* size) override
+    {
+        return guarded([&] { give_list(local_addresses(*session_), list, size); });
+    }
+
+    HRESULT ResolveAddress(const sockaddr* address, ULONG size, UINT64* id) override
+    {
+        return guarded([&] {
+            require(id != nullptr);
+            *id = adapter_id(*session_, address_from(address, size));
+        });
+    }
+
+    HRESULT OpenAdapter(REFIID iid, UINT64 id, VOID** out) override
+    {
+        return give<Adapter>(iid, out, [&] { return make<Adapter>(session_, id); });
+    }
+
+private:
+    std::shared_ptr<Session> session_;
+};
+
+class ProviderV1 final : public Com<ProviderV1, INDProvider> {
+public:
+    static constexpr std::array iids{IID_INDProvider};
+
+    ProviderV1() : session_{Session::get()} {}
+
+    HRESULT QueryAddressList(SOCKET_ADDRESS_LIST* list, SIZE_T* size) override
+    {
+        return guarded([&] { give_list(local_addresses(*session_), list, size); });
+    }
+
+    HRESULT OpenAdapter(const sockaddr* address, SIZE_T size, INDAdapter** out) override
+    {
+        return open_adapter(session_, IID_INDAdapter, address, size, reinterpret_cast<VOID**>(out));
+    }
+
+private:
+    std::shared_ptr<Session> session_;
+};
+
+class Factory final : public Com<Factory, IClassFactory> {
+public:
+    static constexpr std::array iids{IID_IClassFactory};
+
+    Factory() = default;
+
+    HRESULT CreateInstance(IUnknown* outer, REFIID iid, VOID** out) override
+    {
+        return give<ProviderV1>(iid, out, [&] {
+            require(outer == nullptr, CLASS_E_NOAGGREGATION);
+            return make<ProviderV1>();
+        });
+    }
+
+    /// The provider is part of the program, and so is always loaded.
+    HRESULT LockServer(BOOL /*lock*/) override { return S_OK; }
+};
+
+} // namespace
+} // namespace ndcm::compat::nd
+
+using namespace ndcm::compat::nd;
+
+HRESULT DllGetClassObject(REFCLSID /*class_id*/, REFIID iid, VOID** out)
+{
+    if (iid == IID_IClassFactory) return give<Factory>(iid, out, make<Factory>);
+    return give<Provider>(iid, out, make<Provider>);
+}
+
+HRESULT DllCanUnloadNow()
+{
+    return Session::is_open() ? S_FALSE : S_OK;
+}

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <compat/win32/file.hpp>
+#include <uapi/device.h>
+
+#include <mutex>
+#include <span>
+#include <unordered_map>
+
+namespace ndcm::compat::win32 {
+
+/// A file of the ioctl device, whose pending calls report through OVERLAPPEDs.
+class DeviceFile : public File {
+public:
+    /// Turns the device's status for a request into the caller's.
+    using Translate = NTSTATUS (*)(NTSTATUS);
+
+    /// Takes over `file`, which is open and has no calls.
+    explicit DeviceFile(ndcm_file file);
+    ~DeviceFile() override { ndcm_close(file_); }
+
+    [[nodiscard]] ndcm_file id() const { return file_; }
+
+    /// Sends an ioctl. With STATUS_PENDING the OVERLAPPED gets the result later, and with a success
+    /// or a warning it has it already; an error reports nothing.
+    NTSTATUS start(ULONG code, std::span<const std::byte> input, std::span<std::byte> output,
+                   OVERLAPPED& overlapped, Translate translate = nullptr, DWORD* bytes = nullptr);
+
+    bool cancel(OVERLAPPED* overlapped) override;
+
+private:
+    struct Pending {
+        Request request;
+        Translate translate;
+    };
+
+    static void on_result(void* self, const ndcm_result* result);
+    Pending take(std::uint64_t tag);
+
+    ndcm_file file_;
+    std::mutex mutex_; // The device's lock comes first, so this is never held across a call.
+    std::uint64_t last_tag_ = 0;
+    std::unordered_map<std::uint64_t, Pending> pending_;
+};
+
+} // namespace ndcm::compat::win32
