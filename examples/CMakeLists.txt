@@ -10,4 +10,8 @@ target_link_libraries(example_c_client PRIVATE ndcm::ioctl)
 set_target_properties(example_c_client PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 ndcm_warnings(example_c_client)
 
+add_executable(example_nd_client nd_client.cpp)
+target_link_libraries(example_nd_client PRIVATE ndcm::compat)
+ndcm_warnings(example_nd_client)
+
 ndcm_suite(example_unit_test SOURCES unit_test.cpp LINKS ndcm::cep_testing)

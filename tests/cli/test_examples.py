@@ -32,6 +32,12 @@ def test_the_echo_server_answers_one_client_after_another(ndcm):
         assert output(ndcm.example("echo_client", LOOPBACK, port)) == '"is anyone there?"\n'
 
 
+def test_the_nd_client(ndcm):
+    _, port = ndcm.example_server("echo_server", LOOPBACK)
+    printed = output(ndcm.example("nd_client", LOOPBACK, port))
+    assert printed == "read limits 2 in, 4 out; the message came back\n"
+
+
 def test_remote_read(ndcm):
     assert output(ndcm.example("remote_read", LOOPBACK)) == "read without the server's help\n"
 
@@ -42,9 +48,9 @@ def squeezed(code):
 
 @pytest.mark.parametrize("page", PAGES, ids=[page.name for page in PAGES])
 def test_docs_quote_compiled_code_and_link_to_files(page):
-    sources = [squeezed(path.read_text()) for path in (ROOT / "examples").glob("*.?pp")]
+    sources = [squeezed(path.read_text()) for path in (ROOT / "examples").glob("*.[ch]*")]
     text = page.read_text()
-    for block in re.findall(r"```cpp\n(.*?)```", text, re.DOTALL):
+    for block in re.findall(r"```c(?:pp)?\n(.*?)```", text, re.DOTALL):
         assert any(squeezed(block) in source for source in sources), block
     for target in re.findall(r"\]\(([^):#]+)[)#]", text):
         assert (page.parent / target).exists(), target

@@ -1,1 +1,2 @@
 add_subdirectory(win32)
+add_subdirectory(nd)

@@ -21,4 +21,5 @@ endfunction()
 
 ndcm_fuzzer(address ndcm::ndi)
 ndcm_fuzzer(cm cep_check)
+ndcm_fuzzer(ioctl ioctl_bench)
 ndcm_fuzzer(rc ndcm::ndi)

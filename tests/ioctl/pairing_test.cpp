@@ -37,7 +37,7 @@ void read_many(Client& reader, const Client& server)
     }
 }
 
-TEST_CASE("every pairing connects, obeys the depth contract, reads, and disconnects", "[iwarp]")
+TEST_CASE("every pairing connects, obeys the depth contract, reads, and disconnects")
 {
     const Pair pair = every_pairing();
     CAPTURE(pair.active_version, pair.passive_version);
@@ -75,6 +75,17 @@ TEST_CASE("every pairing connects, obeys the depth contract, reads, and disconne
     CHECK(active.disconnect().result<std::uint32_t>() == NDCM_QP_ERROR);
     CHECK(Status{passive.next_completion().status} == NDCM_STATUS_CANCELLED);
     CHECK(passive.disconnect().result<std::uint32_t>() == NDCM_QP_ERROR);
+}
+
+TEST_CASE("in every pairing the QPs agree, even where the driver picks the depths", "[iwarp]")
+{
+    const Pair pair = every_pairing();
+    CAPTURE(pair.active_version, pair.passive_version);
+    establish(*pair.active, *pair.passive, {8, 2}, {16, 4});
+    CHECK(pair.active->qp_depths().init_depth <= pair.passive->qp_depths().resp_res);
+    CHECK(pair.passive->qp_depths().init_depth <= pair.active->qp_depths().resp_res);
+    read_many(*pair.active, *pair.passive);
+    CHECK(pair.active->disconnect().status() == NDCM_STATUS_SUCCESS);
 }
 
 TEST_CASE("in every pairing, private data fills each field and zero depths mean zero")

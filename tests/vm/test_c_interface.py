@@ -8,7 +8,8 @@ from harness.ndcm import Ndcm
 
 @pytest.mark.only_on("rxe")
 def test_ioctl_suite(rdma_machine, rdma_address):
-    Ndcm(rdma_machine, "rdmacm").suite("ioctl_tests", rdma_address)
+    # The sweeps are refused before they reach a fabric, and are slow under emulation.
+    Ndcm(rdma_machine, "rdmacm").suite("ioctl_tests", rdma_address, "~[sweep]~[listen]")
 
 
 @pytest.mark.only_on("siw")
