@@ -176,7 +176,7 @@ TEST_CASE("10,000 connects at once, and as many disconnects, lose nothing and se
     CHECK(net.server().closed == 10'000);
     CHECK(net.overflows() == 0);
     CHECK(net.client().manager.counters().retries + net.server().manager.counters().retries == 0);
-    CHECK(net.client().manager.counters().paced == 2 * (10'000 - 64));
+    CHECK(net.client().manager.counters().paced == 2 * std::uint64_t{10'000 - 64});
 }
 
 TEST_CASE("100 connects each from 50 processes are established within 2 s")
