@@ -95,7 +95,8 @@ ibv_port_attr Hardware::port(std::uint8_t number) const
 std::vector<ibv_gid_entry> Hardware::gids() const
 {
     if (was_removed() || is_iwarp()) return {};
-    std::vector<ibv_gid_entry> entries(2048); // The call fails if those in use do not fit.
+    // The call fails if those in use do not fit, and also if it is offered 64 KiB.
+    std::vector<ibv_gid_entry> entries(2000);
     const ssize_t count = ibv_query_gid_table(context_.get(), entries.data(), entries.size(), 0);
     entries.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
     return entries;

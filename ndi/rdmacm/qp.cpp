@@ -33,7 +33,11 @@ Qp::Qp(const std::shared_ptr<Device>& device, detail::QpParts parts)
     : QpBase{device, std::move(parts)},
       domain_{static_cast<Domain&>(*this->parts().domain)},
       own_receives_{domain_, receives()},
-      bounces_(sends().depth())
+      bounces_(sends().depth()),
+      second_look_{runtime(), [this] {
+                       this->parts().send_cq->collect();
+                       look_again_later();
+                   }}
 {
     adopt(create(domain_, this->parts()));
     // INIT at once, so that receives can be posted. The handshake repeats it with the real path.
@@ -81,12 +85,22 @@ void Qp::advance()
         return fail();
     }
 
+    look_again_later();
+
     // What is held back must leave even if the application never polls.
     const bool holding_back = submitted_ != sends().end();
     if (holding_back == std::exchange(holding_back_, holding_back)) return;
     if (!holding_back) return parts().send_cq->drop_interest();
     parts().send_cq->add_interest();
     parts().send_cq->collect();
+}
+
+/// An adapter signals a failed request as it does a solicited message. Soft-RoCE does not, and the
+/// connection would outlive its peer for as long as the application does not poll.
+void Qp::look_again_later()
+{
+    if (hardware().driver() == Driver::rxe && !sends().empty() && !second_look_.is_linked())
+        second_look_.set(detail::now() + std::chrono::milliseconds{100});
 }
 
 Status Qp::submit_next(const Request& request)

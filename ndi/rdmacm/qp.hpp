@@ -35,6 +35,7 @@ private:
     void on_receive_done(const ibv_wc& entry);
     void retire_oldest(Status status, std::uint32_t vendor_error);
     void drain();
+    void look_again_later();
 
     [[nodiscard]] Bounce& bounce_of(std::uint64_t serial)
     {
@@ -44,6 +45,7 @@ private:
     Domain& domain_;
     Receives own_receives_;
     std::vector<Bounce> bounces_;
+    detail::Timer second_look_;
     std::uint64_t submitted_ = 0;   // The first request that the device does not have.
     std::size_t reads_ = 0;         // That the device has,
     std::size_t bounced_reads_ = 0; // and of those.
