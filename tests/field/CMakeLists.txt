@@ -25,5 +25,5 @@ add_test(NAME scenario_16 COMMAND sh -c "ulimit -n 1024 && NDCM_FAULTS=loss=1% e
     $<TARGET_FILE:ndcm_burst>)
 
 set_tests_properties(
-    field_tests burst_from_one_process burst_from_many_processes burst_of_cycles scenario_16
+    field_tests threads_tests burst_from_one_process burst_from_many_processes burst_of_cycles scenario_16
     PROPERTIES TIMEOUT 300 ENVIRONMENT "NDCM_FABRIC=roce;NDCM_TEST_ADDRESS=127.0.0.1")

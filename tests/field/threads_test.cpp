@@ -158,10 +158,10 @@ TEST_CASE("a connector is cancelled, closed or destroyed from outside, whatever 
     CHECK(endings == attempts);
 }
 
-TEST_CASE("faults come and go, and take the device, under connections on four threads")
+TEST_CASE("faults come and go, and take the device, under connections on four threads", "[roce]")
 {
     Farm farm;
-    if (farm.listener.fabric() != Fabric::roce) return SUCCEED("only roce has faults");
+    REQUIRE(farm.listener.fabric() == Fabric::roce);
     set_faults(farm.strand(), {.loss = 0.02, .repeat = 0.1, .reorder = 0.1});
     std::vector<std::future<int>> clients(4);
     const auto start = [&](int rounds) {

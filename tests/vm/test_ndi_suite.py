@@ -2,42 +2,32 @@
 
 import pytest
 
-from harness.ndcm import NDCM
-
-NDI_TESTS = NDCM.with_name("ndi_tests")
-FIELD_TESTS = NDCM.with_name("field_tests")
-
-
-def run_suite(machine, address, *command, **settings):
-    env = {"NDCM_FABRIC": "rdmacm", "NDCM_TEST_ADDRESS": address, **settings}
-    suite = machine.start(*command, env=env)
-    suite.patience = 600
-    assert suite.wait() == 0, suite
-    assert "All tests passed" in suite.stdout  # Catch2 2 succeeds when it selects nothing.
+from harness.ndcm import NDCM, Ndcm, output
 
 
 def test_ndi_suite(rdma_machine, rdma_address):
-    run_suite(rdma_machine, rdma_address, NDI_TESTS)
+    Ndcm(rdma_machine, "rdmacm").suite("ndi_tests", rdma_address)
 
 
 def test_field_suite(rdma_machine, rdma_address):
-    run_suite(rdma_machine, rdma_address, FIELD_TESTS, "~[roce]~[.]")
+    Ndcm(rdma_machine, "rdmacm").suite("field_tests", rdma_address, "~[roce]~[.]")
 
 
 @pytest.mark.guest_only
 def test_scenario_18_with_little_locked_memory(guest, rdma_address):
     limited = ("prlimit", "--memlock=65536", "setpriv", "--bounding-set=-ipc_lock")
-    run_suite(guest, rdma_address, *limited, FIELD_TESTS, "[memlock]")
+    env = {"NDCM_FABRIC": "rdmacm", "NDCM_TEST_ADDRESS": rdma_address}
+    suite = guest.start(*limited, NDCM.with_name("field_tests"), "[memlock]", env=env)
+    assert "All tests passed" in output(suite)
 
 
 @pytest.mark.guest_only
 @pytest.mark.only_on("rxe")
-@pytest.mark.parametrize("program", [NDI_TESTS, FIELD_TESTS], ids=["ndi", "field"])
-def test_scenario_17_device_removal(guest, rdma_address, program):
-    run_suite(
-        guest,
+@pytest.mark.parametrize("suite", ["ndi_tests", "field_tests"])
+def test_scenario_17_device_removal(guest, rdma_address, suite):
+    Ndcm(guest, "rdmacm").suite(
+        suite,
         rdma_address,
-        program,
         "[removal]",
         NDCM_TEST_REMOVE_DEVICE=guest.remove_device,
         NDCM_TEST_RESTORE_DEVICE=guest.add_device,
