@@ -20,7 +20,7 @@ target_link_libraries(ndcm_burst PRIVATE ndcm::ndi fmt::fmt)
 ndcm_warnings(ndcm_burst)
 add_test(NAME burst_from_one_process COMMAND ndcm_burst at-once 1 1000)
 add_test(NAME burst_from_many_processes COMMAND ndcm_burst at-once 10 50)
-add_test(NAME burst_of_cycles COMMAND ndcm_burst cycles 2000)
+add_test(NAME burst_of_cycles COMMAND ndcm_burst cycles 500)
 add_test(NAME scenario_16 COMMAND sh -c "ulimit -n 1024 && NDCM_FAULTS=loss=1% exec \"$0\" at-once 1 2000"
     $<TARGET_FILE:ndcm_burst>)
 

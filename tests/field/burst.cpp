@@ -85,6 +85,14 @@ Address test_address()
     return Address::parse(text != nullptr ? text : "127.0.0.1");
 }
 
+/// A deadline includes the wait for a turn, which for 100,000 disconnects is more than the default.
+Options patient()
+{
+    Options options = Options::from_environment();
+    options.disconnect_timeout = options.timeout;
+    return options;
+}
+
 /// One process's connections.
 class Crowd {
 public:
@@ -92,7 +100,7 @@ public:
 
     Address listen()
     {
-        listener_.emplace(io_.get_executor(), test_address());
+        listener_.emplace(io_.get_executor(), test_address(), options_);
         use_stock_buffers();
         before_ = {};
         take_requests();
@@ -101,7 +109,7 @@ public:
 
     void connect(const Address& peer)
     {
-        Connector& connector = prepare(Connector{io_.get_executor()});
+        Connector& connector = prepare(Connector{io_.get_executor(), options_});
         connector.async_connect(peer, offer(), counted(connector));
     }
 
@@ -191,6 +199,7 @@ private:
 
     boost::asio::io_context io_{1};
     Adapter adapter_{io_.get_executor(), test_address()};
+    Options options_ = patient();
     std::optional<Listener> listener_;
     std::list<Connector> connectors_;
     std::size_t succeeded_ = 0;

@@ -41,6 +41,7 @@ void* operator new(std::size_t size) { return take(size); }
 void* operator new[](std::size_t size) { return take(size); }
 void* operator new(std::size_t size, std::align_val_t alignment) { return take(size, alignment); }
 void* operator new(std::size_t size, const std::nothrow_t&) noexcept { return try_take(size); }
+void* operator new[](std::size_t size, const std::nothrow_t&) noexcept { return try_take(size); }
 void operator delete(void* memory) noexcept { give_back(memory); }
 void operator delete[](void* memory) noexcept { give_back(memory); }
 void operator delete(void* memory, std::size_t) noexcept { give_back(memory); }

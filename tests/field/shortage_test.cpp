@@ -10,6 +10,20 @@
 
 #include <fstream>
 
+/// UBSan reads memory through a pipe, and calls the object invalid if it cannot have one. So pipes,
+/// which ndcm has no use for, are exempt from the limit on descriptors.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+int pipe(int ends[2]) noexcept
+{
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    const rlimit lifted{limit.rlim_max, limit.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &lifted);
+    const int result = pipe2(ends, 0);
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return result;
+}
+
 namespace ndcm::tests {
 namespace {
 

@@ -11,7 +11,6 @@ namespace {
 namespace rc = roce::rc;
 namespace wire = cep::wire;
 using cep::CommId;
-using cep::Psn;
 
 /// A Stranger whose request has been accepted, and who has not yet sent its RTU.
 struct Guest {
