@@ -36,14 +36,23 @@ const char* name(Connector::State state)
     return "closed";
 }
 
+/// False if the attempt has ended, or the QP serves another.
+bool try_attach(ndi::Connector& attempt, Qp& qp)
+{
+    try {
+        attempt.attach(qp.queue());
+        return true;
+    } catch (const ndi::Error& error) {
+        if (error.code() != ndi::Errc::wrong_state) throw;
+        return false;
+    }
+}
+
+/// `attempt` is fresh.
 void attach(ndi::Connector& attempt, Qp& qp)
 {
-    const std::shared_ptr<Connector> other = qp.connector();
-    require(qp.state() == NDCM_QP_INIT &&
-                (!other || (other->state() != connecting && other->state() != replied) ||
-                 other->qp().get() != &qp),
-            NDCM_STATUS_CONNECTION_ACTIVE, "the QP has been used, or is in use; make a new one");
-    attempt.attach(qp.queue());
+    require(try_attach(attempt, qp), NDCM_STATUS_CONNECTION_ACTIVE,
+            "the QP has been used, or is in use; make a new one");
 }
 
 } // namespace
@@ -144,11 +153,10 @@ void Connector::accept(Qp& qp, const ndi::Offer& offer, Call& call)
     if (state_ == closed) refuse_now(NDCM_STATUS_CONNECTION_ABORTED, "accept");
     if (state_ != requested) refuse_now(NDCM_STATUS_CONNECTION_ACTIVE, "accept");
     check_private_data(offer.data, max_callee_data);
-    try {
-        attach(*attempt_, qp);
-    } catch (const ndi::Error& error) {
-        if (error.code() != ndi::Errc::wrong_state) throw;
-        // The initiator has given up, and the accept will say so.
+    if (!try_attach(*attempt_, qp)) {
+        // Unless the QP is at fault, the initiator has given up, and the accept will say so.
+        ndi::Connector probe{attempt_->get_executor(), qp.adapter().options()};
+        attach(probe, qp);
     }
     attempt_->async_accept(offer, then(&Connector::on_established));
     // An accept that fails before its REP leaves has already posted its handler.
