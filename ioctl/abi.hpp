@@ -58,7 +58,7 @@ public:
         const std::size_t fitting = std::min(entries.size(), output_.room() / sizeof(T));
         output_.write_bytes(std::as_bytes(entries.first(fitting)));
         if (fitting == entries.size()) return;
-        status_ = output_.room() == 0 ? NDCM_STATUS_BUFFER_OVERFLOW : NDCM_STATUS_MORE_ENTRIES;
+        fall_short(output_.room() == 0 ? NDCM_STATUS_BUFFER_OVERFLOW : NDCM_STATUS_MORE_ENTRIES);
         if (output_.room() == 0) output_.set_count(entries.size_bytes());
     }
 
@@ -67,7 +67,12 @@ public:
     [[nodiscard]] Call* pending() const { return call_; }
 
     /// For a result that comes with output, and yet is no plain success.
-    void set_status(ndcm_status status) { status_ = status; }
+    void fall_short(ndcm_status status)
+    {
+        status_ = status;
+        set_last_error("the output is too small for all of it");
+    }
+
     [[nodiscard]] ndcm_status status() const { return status_; }
 
 private:

@@ -76,15 +76,24 @@ ndi::Address address_of_adapter(std::uint64_t id)
 
 } // namespace ndcm::ioctl
 
+using namespace ndcm::ioctl;
+
 ndcm_status ndcm_parse_address(const char* text, ndcm_sockaddr* address)
 {
-    using namespace ndcm::ioctl;
-    try {
-        require(text != nullptr && address != nullptr, NDCM_STATUS_INVALID_PARAMETER,
-                "a pointer is null");
+    return guarded([&] {
+        require_pointer(text != nullptr && address != nullptr);
         *address = to_abi(ndcm::ndi::resolve(text).front());
         return NDCM_STATUS_SUCCESS;
-    } catch (...) {
-        return status_of_exception();
-    }
+    });
+}
+
+ndcm_status ndcm_format_address(const ndcm_sockaddr* address, char* text, uint32_t size)
+{
+    return guarded([&] {
+        require_pointer(text != nullptr && address != nullptr);
+        const std::string whole = from_abi(*address).to_string();
+        require(whole.size() < size, NDCM_STATUS_BUFFER_TOO_SMALL, "the address does not fit");
+        text[whole.copy(text, size)] = '\0';
+        return NDCM_STATUS_SUCCESS;
+    });
 }

@@ -15,7 +15,7 @@ void Call::finish(ndcm_status status, std::string_view cause) noexcept
     try {
         result_.status = renamed(status, renames_);
         if (result_.status != NDCM_STATUS_SUCCESS) {
-            cause_ = cause;
+            cause_ = cause.empty() ? ndcm_status_name(result_.status) : cause;
         } else if (write) {
             write(output_);
             result_.bytes = output_.count();

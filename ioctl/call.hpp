@@ -9,6 +9,7 @@
 #include <cstring>
 #include <functional>
 #include <list>
+#include <map>
 #include <span>
 #include <string>
 
@@ -101,6 +102,8 @@ private:
 
     File& file_;
     std::list<Call>::iterator place_;
+    std::multimap<std::uint64_t, Call*>::iterator by_tag_;
+    bool is_finished_ = false;
     std::uint64_t serial_;
     Output output_;
     std::span<const Rename> renames_;

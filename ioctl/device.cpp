@@ -6,15 +6,6 @@
 
 using namespace ndcm::ioctl;
 
-namespace {
-
-void require_pointer(bool is_there)
-{
-    require(is_there, NDCM_STATUS_INVALID_PARAMETER, "a pointer is null");
-}
-
-} // namespace
-
 ndcm_status ndcm_open(ndcm_file* file)
 {
     return enter([&](File::Lock&) {
@@ -26,6 +17,7 @@ ndcm_status ndcm_open(ndcm_file* file)
 
 ndcm_status ndcm_close(ndcm_file file)
 {
+    const Uncancellable while_it_stops;
     std::shared_ptr<Engine> engine; // Outlives the lock.
     return enter([&](File::Lock&) {
         engine = close_file(file);

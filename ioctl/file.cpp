@@ -39,21 +39,24 @@ Call& File::add_call(std::uint64_t tag, Output output, std::span<const Rename> r
 {
     require(pending_.size() + finished_.size() < max_calls, NDCM_STATUS_INSUFFICIENT_RESOURCES,
             "the file has 1048576 pending calls and uncollected results; collect some");
-    Call& call = pending_.emplace_back(*this, tag, calls_made_++, output, renames);
-    call.place_ = std::prev(pending_.end());
+    Calls added;
+    Call& call = added.emplace_back(*this, tag, calls_made_++, output, renames);
+    call.place_ = added.begin();
+    call.by_tag_ = by_tag_.emplace(tag, &call);
+    pending_.splice(pending_.end(), added);
     return call;
 }
 
 void File::on_finished(Call& call) noexcept
 {
+    call.is_finished_ = true;
     if (call.result_.tag == NDCM_BLOCK) {
         unblocked_.splice(unblocked_.end(), pending_, call.place_);
     } else if (callback_) {
-        const ndcm_result result = call.result_;
-        pending_.erase(call.place_);
         calling_back = true;
-        callback_(result);
+        callback_(call);
         calling_back = false;
+        erase(pending_, call);
     } else {
         finished_.splice(finished_.end(), pending_, call.place_);
         update_descriptor();
@@ -63,10 +66,8 @@ void File::on_finished(Call& call) noexcept
 
 ndcm_result File::await(Lock& lock, Call& call)
 {
-    changed_.wait(lock, [&] {
-        return std::ranges::any_of(unblocked_, [&](const Call& other) { return &other == &call; });
-    });
-    return collect(unblocked_, call.place_);
+    changed_.wait(lock, [&] { return call.is_finished_; });
+    return collect(unblocked_, call);
 }
 
 std::optional<ndcm_result> File::wait(Lock& lock, std::uint64_t tag,
@@ -74,8 +75,8 @@ std::optional<ndcm_result> File::wait(Lock& lock, std::uint64_t tag,
 {
     require(!callback_, NDCM_STATUS_INVALID_DEVICE_STATE, "the file's results go to its callback");
     const auto is_settled = [&] {
-        return find(finished_, tag) != finished_.end() || !engine_ ||
-               (tag != NDCM_ANY_TAG && find(pending_, tag) == pending_.end());
+        return find(finished_, tag) != nullptr || !engine_ ||
+               (tag != NDCM_ANY_TAG && find(pending_, tag) == nullptr);
     };
     if (!timeout) {
         changed_.wait(lock, is_settled);
@@ -83,12 +84,12 @@ std::optional<ndcm_result> File::wait(Lock& lock, std::uint64_t tag,
         return std::nullopt;
     }
 
-    const auto call = find(finished_, tag);
-    if (call == finished_.end()) {
+    Call* const call = find(finished_, tag);
+    if (call == nullptr) {
         require(engine_ != nullptr, NDCM_STATUS_INVALID_HANDLE, "the file was closed");
         refuse(NDCM_STATUS_NOT_FOUND, "no call has that tag");
     }
-    const ndcm_result result = collect(finished_, call);
+    const ndcm_result result = collect(finished_, *call);
     update_descriptor();
     return result;
 }
@@ -97,7 +98,7 @@ bool File::cancel(std::uint64_t tag)
 {
     // Cancelling one call may end others, so each search starts afresh.
     bool any = false;
-    for (auto call = find(pending_, tag); call != pending_.end(); call = find(pending_, tag)) {
+    while (Call* const call = find(pending_, tag)) {
         call->cancel();
         any = true;
     }
@@ -116,7 +117,9 @@ void File::set_callback(ndcm_callback* callback, void* context)
 {
     require(pending_.empty() && finished_.empty(), NDCM_STATUS_INVALID_DEVICE_STATE,
             "set the callback while the file has no calls or results");
-    callback_ = [callback, context](const ndcm_result& result) { callback(context, &result); };
+    callback_ = [callback, context](const Call& call) {
+        callback(context, &call.result_, call.cause_.c_str());
+    };
 }
 
 bool File::in_callback()
@@ -124,20 +127,28 @@ bool File::in_callback()
     return calling_back;
 }
 
-File::Calls::iterator File::find(Calls& calls, std::uint64_t tag)
+Call* File::find(Calls& calls, std::uint64_t tag)
 {
-    return std::ranges::find_if(
-        calls, [&](const Call& call) { return tag == NDCM_ANY_TAG || call.result_.tag == tag; });
+    if (tag == NDCM_ANY_TAG) return calls.empty() ? nullptr : &calls.front();
+    const auto [first, last] = by_tag_.equal_range(tag);
+    const auto entry = std::find_if(first, last, [&](const auto& tagged) {
+        return tagged.second->is_finished_ == (&calls == &finished_);
+    });
+    return entry == last ? nullptr : entry->second;
 }
 
-ndcm_result File::collect(Calls& calls, Calls::iterator call)
+ndcm_result File::collect(Calls& calls, Call& call)
 {
-    const ndcm_result result = call->result_;
-    if (result.status != NDCM_STATUS_SUCCESS)
-        set_last_error(call->cause_.empty() ? ndcm_status_name(result.status)
-                                            : call->cause_.c_str());
-    calls.erase(call);
+    const ndcm_result result = call.result_;
+    if (result.status != NDCM_STATUS_SUCCESS) set_last_error(call.cause_);
+    erase(calls, call);
     return result;
+}
+
+void File::erase(Calls& calls, Call& call) noexcept
+{
+    by_tag_.erase(call.by_tag_);
+    calls.erase(call.place_);
 }
 
 void File::update_descriptor() noexcept

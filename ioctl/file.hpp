@@ -41,7 +41,7 @@ public:
     Call& add_call(std::uint64_t tag, Output output, std::span<const Rename> renames);
 
     /// Forgets a call that was refused after all.
-    void withdraw(Call& call) { pending_.erase(call.place_); }
+    void withdraw(Call& call) { erase(pending_, call); }
 
     void on_finished(Call& call) noexcept;
 
@@ -63,8 +63,10 @@ public:
 private:
     using Calls = std::list<Call>;
 
-    static Calls::iterator find(Calls& calls, std::uint64_t tag);
-    static ndcm_result collect(Calls& calls, Calls::iterator call);
+    /// The oldest with that tag in `calls`, which is `pending_` or `finished_`; or null.
+    Call* find(Calls& calls, std::uint64_t tag);
+    ndcm_result collect(Calls& calls, Call& call);
+    void erase(Calls& calls, Call& call) noexcept;
     void update_descriptor() noexcept;
 
     std::shared_ptr<Engine> engine_; // Null once closed.
@@ -75,10 +77,11 @@ private:
     Calls pending_;
     Calls finished_;
     Calls unblocked_;
+    std::multimap<std::uint64_t, Call*> by_tag_;
     std::uint64_t calls_made_ = 0;
 
     std::condition_variable changed_;
-    std::function<void(const ndcm_result&)> callback_;
+    std::function<void(const Call&)> callback_;
     int descriptor_ = -1;
     bool readable_ = false;
 };

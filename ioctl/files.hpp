@@ -18,18 +18,15 @@ namespace ndcm::ioctl {
 /// As File::close().
 [[nodiscard]] std::shared_ptr<Engine> close_file(ndcm_file file);
 
-/// Calls `action(lock)` under the device's lock, and turns what it throws into a status.
-template <class Action>
-ndcm_status enter(const Action& action) noexcept
+/// As guarded(), for `action(lock)` under the device's lock.
+ndcm_status enter(const auto& action) noexcept
 {
-    try {
+    return guarded([&] {
         require(!File::in_callback(), NDCM_STATUS_INVALID_DEVICE_STATE,
                 "the device cannot be called from its callback");
         File::Lock lock{device_mutex};
         return action(lock);
-    } catch (...) {
-        return status_of_exception();
-    }
+    });
 }
 
 } // namespace ndcm::ioctl

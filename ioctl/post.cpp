@@ -50,21 +50,44 @@ ndi::RemoteKey key_of(std::uint32_t token)
     return ndi::RemoteKey{swap_network(token)};
 }
 
-/// Calls `action()`, if the arguments are `valid`. Only making room for a request can throw.
-ndcm_status guarded(bool valid, const auto& action) noexcept
+/// Fixed texts, since a full queue is no rare event.
+const char* cause_of(ndcm_status status)
 {
-    try {
-        return valid ? action() : NDCM_STATUS_INVALID_PARAMETER;
-    } catch (...) {
-        return status_of_exception();
+    switch (status) {
+    case NDCM_STATUS_CONNECTION_INVALID:
+        return "the QP is not connected, and so takes only receives";
+    case NDCM_STATUS_NO_MORE_ENTRIES: return "the queue is full; poll, and post again";
+    case NDCM_STATUS_DATA_OVERRUN:
+        return "the request has more elements than its queue was made for";
+    case NDCM_STATUS_BUFFER_OVERFLOW:
+        return "the request has more bytes than it may, inline or at all";
+    case NDCM_STATUS_INVALID_PARAMETER: return "a pointer is null, or a flag or a range is wrong";
+    case NDCM_STATUS_INVALID_DEVICE_REQUEST:
+        return "a read needs an init_depth above 0, and an invalidate a window that is bound "
+               "through its QP";
+    case NDCM_STATUS_INVALID_DEVICE_STATE:
+        return "the window is already bound, or the QP has a shared receive queue";
+    case NDCM_STATUS_ACCESS_VIOLATION:
+        return "the memory must be registered, and for a writable window with local write";
+    default: return ndcm_status_name(status);
     }
+}
+
+/// Calls `action()`, if the arguments are `valid`.
+ndcm_status checked(bool valid, const auto& action) noexcept
+{
+    return guarded([&] {
+        const ndcm_status status = valid ? action() : NDCM_STATUS_INVALID_PARAMETER;
+        if (status != NDCM_STATUS_SUCCESS) set_last_error(cause_of(status));
+        return status;
+    });
 }
 
 /// Calls `post(buffers)`, if the arguments are `valid`.
 template <class Buffer>
 ndcm_status with(bool valid, const ndcm_sge* sge, std::uint32_t count, const auto& post) noexcept
 {
-    return guarded(valid && (sge != nullptr || count == 0), [&] {
+    return checked(valid && (sge != nullptr || count == 0), [&] {
         if (count > NDCM_MAX_SGE) return NDCM_STATUS_DATA_OVERRUN;
         boost::container::static_vector<Buffer, NDCM_MAX_SGE> buffers;
         for (const ndcm_sge& piece : std::span{sge, count})
@@ -158,7 +181,7 @@ ndcm_mw* ndcm_mw_of(ndcm_file file, uint64_t handle)
 uint32_t ndcm_poll(ndcm_cq* cq, ndcm_completion* out, uint32_t count)
 {
     std::uint32_t done = 0;
-    guarded(cq != nullptr && out != nullptr, [&] {
+    checked(cq != nullptr && out != nullptr, [&] {
         constexpr std::uint32_t batch_size = 16;
         while (done < count) {
             boost::container::static_vector<ndi::Completion, batch_size> batch(
@@ -175,7 +198,7 @@ uint32_t ndcm_poll(ndcm_cq* cq, ndcm_completion* out, uint32_t count)
 
 ndcm_status ndcm_set_qp_context(ndcm_qp* qp, uint64_t context)
 {
-    return guarded(qp != nullptr, [&] {
+    return checked(qp != nullptr, [&] {
         queue_of(qp).set_context(context);
         return NDCM_STATUS_SUCCESS;
     });
@@ -251,7 +274,7 @@ ndcm_status ndcm_post_bind(ndcm_qp* qp, uint64_t context, ndcm_mr* mr, ndcm_mw* 
 {
     const bool valid = qp != nullptr && mr != nullptr && mw != nullptr && remote_token != nullptr &&
                        only(any_bind, flags) && length <= PTRDIFF_MAX;
-    return guarded(valid, [&] {
+    return checked(valid, [&] {
         using enum ndi::Access;
         const ndi::Access access = ((flags & NDCM_OP_ALLOW_READ) != 0 ? remote_read : none) |
                                    ((flags & NDCM_OP_ALLOW_WRITE) != 0 ? remote_write : none);
@@ -263,7 +286,7 @@ ndcm_status ndcm_post_bind(ndcm_qp* qp, uint64_t context, ndcm_mr* mr, ndcm_mw* 
 
 ndcm_status ndcm_post_invalidate(ndcm_qp* qp, uint64_t context, ndcm_mw* mw, uint32_t flags)
 {
-    return guarded(qp != nullptr && mw != nullptr && only(any_request, flags), [&] {
+    return checked(qp != nullptr && mw != nullptr && only(any_request, flags), [&] {
         return static_cast<Mw*>(mw)->invalidate(queue_of(qp), context, options_of(flags));
     });
 }

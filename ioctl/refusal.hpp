@@ -3,6 +3,8 @@
 
 #include <uapi/status.h>
 
+#include <pthread.h>
+
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -42,5 +44,33 @@ void require_size(const char* what, std::uint64_t size, std::uint64_t least, std
 [[nodiscard]] ndcm_status status_of_exception() noexcept;
 
 void set_last_error(std::string_view cause) noexcept;
+
+/// Puts off pthread_cancel(), whose unwinding must not pass through the device.
+class Uncancellable {
+public:
+    Uncancellable() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before_); }
+    Uncancellable(const Uncancellable&) = delete;
+    Uncancellable& operator=(const Uncancellable&) = delete;
+    ~Uncancellable() { pthread_setcancelstate(before_, nullptr); }
+
+private:
+    int before_ = 0;
+};
+
+/// The body of a C function: calls `action()`, and turns what it throws into a status.
+ndcm_status guarded(const auto& action) noexcept
+{
+    const Uncancellable uncancellable;
+    try {
+        return action();
+    } catch (...) {
+        return status_of_exception();
+    }
+}
+
+inline void require_pointer(bool is_there)
+{
+    require(is_there, NDCM_STATUS_INVALID_PARAMETER, "a pointer is null");
+}
 
 } // namespace ndcm::ioctl

@@ -1,7 +1,8 @@
 /* The device: files, ioctls, and the results of those that pend. docs/ioctl.md is the reference.
  *
  * Any thread may call any function. None may be called from a signal handler, or in the child of
- * a fork() that was made while a file was open. A function that fails has changed nothing. */
+ * a fork() that was made while a file was open. None acts on pthread_cancel(): to stop a thread
+ * that waits, cancel its call or close the file. A function that fails has changed nothing. */
 #ifndef NDCM_UAPI_DEVICE_H
 #define NDCM_UAPI_DEVICE_H
 
@@ -11,9 +12,9 @@
 typedef uint64_t ndcm_file;
 
 /** As the tag of an ioctl: do not return until the call has ended. */
-#define NDCM_BLOCK 0
+#define NDCM_BLOCK UINT64_MAX
 /** As the tag to wait for or to cancel: any. */
-#define NDCM_ANY_TAG 0
+#define NDCM_ANY_TAG UINT64_MAX
 /** As a timeout: none. */
 #define NDCM_FOREVER (-1)
 
@@ -63,8 +64,9 @@ NDCM_API ndcm_status ndcm_cancel(ndcm_file file, uint64_t tag);
 NDCM_API ndcm_status ndcm_descriptor(ndcm_file file, int* descriptor);
 
 /** Runs on any thread, under the device's lock, perhaps before ndcm_ioctl() has returned. It must
- * be quick and must not throw. The device refuses calls from it. */
-typedef void ndcm_callback(void* context, const struct ndcm_result* result);
+ * be quick and must not throw. The device refuses ioctls from it. `cause` is what ndcm_last_error()
+ * would say, or empty after a success; it lasts for the call. */
+typedef void ndcm_callback(void* context, const struct ndcm_result* result, const char* cause);
 
 /** Hands each result of `file` to `callback`, instead of keeping it for ndcm_wait(). Refused while
  * the file has calls or results. None follows once ndcm_close() has returned. */
@@ -74,8 +76,16 @@ NDCM_API ndcm_status ndcm_set_callback(ndcm_file file, ndcm_callback* callback, 
  * "host:7471". With a host name it blocks, and gives the best address. */
 NDCM_API ndcm_status ndcm_parse_address(const char* text, struct ndcm_sockaddr* address);
 
-/** The cause, in one line of printable text, of this thread's latest failure in a function of
- * this header, or of the failed result that it collected last. Valid until its next call. */
+/** Room for the text of any address. */
+#define NDCM_ADDRESS_TEXT_SIZE 80
+
+/** Writes what ndcm_parse_address() reads, terminated. NDCM_STATUS_BUFFER_TOO_SMALL if it does not
+ * fit. */
+NDCM_API ndcm_status ndcm_format_address(const struct ndcm_sockaddr* address, char* text,
+                                         uint32_t size);
+
+/** The cause, in one line of printable text, of this thread's latest failure in any function of
+ * the ABI, or of the failed result that it collected last. Valid until its next call. */
 NDCM_API const char* ndcm_last_error(void);
 
 #endif

@@ -125,7 +125,7 @@ struct ndcm_ibal_req13 {
     uint8_t resp_res;
     uint8_t init_depth;
     uint8_t protocol;    /**< Ignored: there is one space of ports. */
-    uint8_t header_size; /**< At most 92. Data beyond it is sent as zeros. */
+    uint8_t header_size; /**< 36, and the size of the data. The rest is sent as zeros. */
     uint8_t pad0[2];
     struct ndcm_ibal_ip_header header;
 };

@@ -278,7 +278,7 @@ struct ndcm_nd_connect {
     uint32_t reserved;
     struct ndcm_nd_read_limits read_limits; /**< A wish. */
     uint32_t private_data_length;
-    uint32_t private_data_offset; /**< From the start of the input. */
+    uint32_t private_data_offset; /**< From the start of the input; past this structure. */
     ndcm_u64 connector;
     ndcm_u64 qp;
     struct ndcm_sockaddr destination;
@@ -292,7 +292,7 @@ struct ndcm_nd_accept {
     uint32_t reserved;
     struct ndcm_nd_read_limits read_limits; /**< A wish. */
     uint32_t private_data_length;
-    uint32_t private_data_offset; /**< From the start of the input. */
+    uint32_t private_data_offset; /**< From the start of the input; past this structure. */
     ndcm_u64 connector;
     ndcm_u64 qp;
 };
@@ -302,7 +302,7 @@ struct ndcm_nd_reject {
     uint32_t version;
     uint32_t reserved;
     uint32_t private_data_length;
-    uint32_t private_data_offset; /**< From the start of the input. */
+    uint32_t private_data_offset; /**< From the start of the input; past this structure. */
     ndcm_u64 connector;
 };
 

@@ -7,14 +7,15 @@
 
 #ifdef __cplusplus
 #define NDCM_API extern "C"
-#define NDCM_ASSERT(fact) static_assert(fact, "a released layout never changes")
+#define NDCM_ASSERT(name, fact) static_assert(fact, "a released layout never changes")
 #else
 #define NDCM_API extern
-#define NDCM_ASSERT(fact) extern char ndcm_a_released_layout_never_changes[(fact) ? 1 : -1]
+#define NDCM_ASSERT(name, fact) typedef char name##_never_changes[(fact) ? 1 : -1]
 #endif
 
-#define NDCM_SIZE(type, size) NDCM_ASSERT(sizeof(struct type) == (size))
-#define NDCM_OFFSET(type, field, offset) NDCM_ASSERT(offsetof(struct type, field) == (offset))
+#define NDCM_SIZE(type, size) NDCM_ASSERT(type##_size, sizeof(struct type) == (size))
+#define NDCM_OFFSET(type, field, offset)                                                           \
+    NDCM_ASSERT(type##_##field##_offset, offsetof(struct type, field) == (offset))
 
 /** A 64-bit field. Left to itself, i386 would align it to 4 and shrink the layouts. */
 typedef uint64_t ndcm_u64 __attribute__((aligned(8)));

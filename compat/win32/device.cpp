@@ -17,7 +17,7 @@ public:
     OpenedFile(ndcm_file file, bool is_overlapped) : DeviceFile{file}, is_overlapped_{is_overlapped}
     {}
 
-    void close() override { ndcm_close(id()); }
+    void close() override { close_device(); }
     [[nodiscard]] bool is_overlapped() const { return is_overlapped_; }
 
 private:
@@ -68,11 +68,17 @@ NTSTATUS control(DeviceFile& file, DWORD code, std::span<const std::byte> input,
     const std::vector<std::byte> changed = with_device_file(code, input);
     if (!changed.empty()) input = changed;
 
+    if (overlapped == nullptr) {
+        return ndcm_ioctl(file.id(), code, input.data(), static_cast<DWORD>(input.size()),
+                          output.data(), static_cast<DWORD>(output.size()), returned, NDCM_BLOCK);
+    }
+    const NTSTATUS status = file.start(code, input, output, *overlapped, nullptr, returned);
     const auto* opened = dynamic_cast<OpenedFile*>(&file);
-    if (overlapped != nullptr && (opened == nullptr || opened->is_overlapped()))
-        return file.start(code, input, output, *overlapped, nullptr, returned);
-    return ndcm_ioctl(file.id(), code, input.data(), static_cast<DWORD>(input.size()),
-                      output.data(), static_cast<DWORD>(output.size()), returned, NDCM_BLOCK);
+    if (status != STATUS_PENDING || opened == nullptr || opened->is_overlapped()) return status;
+
+    const NTSTATUS result = result_of(*overlapped, true);
+    if (returned != nullptr) *returned = static_cast<DWORD>(overlapped->InternalHigh);
+    return result;
 }
 
 } // namespace

@@ -16,6 +16,7 @@ NTSTATUS DeviceFile::start(ULONG code, std::span<const std::byte> input,
 {
     std::unique_lock held{mutex_};
     const std::uint64_t tag = ++last_tag_;
+    tags_.emplace(&overlapped, tag);
     pending_.emplace(tag, Pending{Request{*this, overlapped}, translate});
     held.unlock();
 
@@ -27,7 +28,7 @@ NTSTATUS DeviceFile::start(ULONG code, std::span<const std::byte> input,
 
     if (translate != nullptr) status = translate(status);
     if (bytes != nullptr) *bytes = count;
-    // Windows reports nothing for a warning either, from a call that was meant to pend.
+    // DEVICE_BUSY is only a warning by its number: it refuses a call that would have pended.
     if (NT_ERROR(status) || status == STATUS_DEVICE_BUSY) {
         take(tag).request.refuse(status);
     } else {
@@ -43,15 +44,15 @@ bool DeviceFile::cancel(OVERLAPPED* overlapped)
     std::vector<std::uint64_t> tags;
     {
         const std::lock_guard held{mutex_};
-        for (const auto& [tag, pending] : pending_)
-            if (pending.request.overlapped() == overlapped) tags.push_back(tag);
+        for (auto at = tags_.lower_bound({overlapped, 0});
+             at != tags_.end() && at->first == overlapped; ++at)
+            tags.push_back(at->second);
     }
-    std::ranges::sort(tags);
     return 0 != std::ranges::count(tags, STATUS_SUCCESS,
                                    [&](std::uint64_t tag) { return ndcm_cancel(file_, tag); });
 }
 
-void DeviceFile::on_result(void* self, const ndcm_result* result)
+void DeviceFile::on_result(void* self, const ndcm_result* result, const char* /*cause*/)
 {
     auto [request, translate] = static_cast<DeviceFile*>(self)->take(result->tag);
     request.finish(translate != nullptr ? translate(result->status) : result->status,
@@ -61,7 +62,9 @@ void DeviceFile::on_result(void* self, const ndcm_result* result)
 DeviceFile::Pending DeviceFile::take(std::uint64_t tag)
 {
     const std::lock_guard held{mutex_};
-    return std::move(pending_.extract(tag).mapped());
+    Pending pending = std::move(pending_.extract(tag).mapped());
+    tags_.erase({pending.request.overlapped(), tag});
+    return pending;
 }
 
 } // namespace ndcm::compat::win32

@@ -3,7 +3,9 @@
 #include <compat/win32/file.hpp>
 #include <uapi/device.h>
 
+#include <atomic>
 #include <mutex>
+#include <set>
 #include <span>
 #include <unordered_map>
 
@@ -17,7 +19,7 @@ public:
 
     /// Takes over `file`, which is open and has no calls.
     explicit DeviceFile(ndcm_file file);
-    ~DeviceFile() override { ndcm_close(file_); }
+    ~DeviceFile() override { close_device(); }
 
     [[nodiscard]] ndcm_file id() const { return file_; }
 
@@ -28,19 +30,28 @@ public:
 
     bool cancel(OVERLAPPED* overlapped) override;
 
+protected:
+    /// Ends its requests. It works once.
+    void close_device()
+    {
+        if (!is_closed_.exchange(true)) ndcm_close(file_);
+    }
+
 private:
     struct Pending {
         Request request;
         Translate translate;
     };
 
-    static void on_result(void* self, const ndcm_result* result);
+    static void on_result(void* self, const ndcm_result* result, const char* cause);
     Pending take(std::uint64_t tag);
 
     ndcm_file file_;
+    std::atomic<bool> is_closed_ = false;
     std::mutex mutex_; // The device's lock comes first, so this is never held across a call.
     std::uint64_t last_tag_ = 0;
     std::unordered_map<std::uint64_t, Pending> pending_;
+    std::set<std::pair<const OVERLAPPED*, std::uint64_t>> tags_;
 };
 
 } // namespace ndcm::compat::win32

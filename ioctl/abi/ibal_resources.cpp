@@ -50,6 +50,13 @@ void require_no_vendor(const auto& in)
             "vendor buffers must be empty; post and poll through uapi/queue.h");
 }
 
+/// For the limits that have an IB status of their own.
+bool is_within(std::uint64_t limit, std::uint64_t size)
+{
+    if (size > limit) set_last_error("a size is outside the limits that NDCM_QUERY_ADDRESS gives");
+    return size <= limit;
+}
+
 template <class T>
 std::uint32_t destroy(Exchange& x, const std::uint64_t& handle)
 {
@@ -125,7 +132,7 @@ ndcm_ibal_created_cq create_cq(Exchange& x, const ndcm_ibal_create_cq& in)
 {
     auto& adapter = x.get<Adapter>(in.ca);
     require_no_vendor(in);
-    if (in.size == 0 || in.size > adapter.limits().max_completion_queue_depth)
+    if (!is_within(adapter.limits().max_completion_queue_depth, in.size))
         return {.status = NDCM_IB_INVALID_CQ_SIZE};
     return {.cq = x.make<Cq>(adapter, in.size), .size = in.size};
 }
@@ -177,9 +184,10 @@ ndcm_ibal_created_qp create_qp(Exchange& x, const ndcm_ibal_create_qp& in)
     require(in.type == 0, NDCM_STATUS_NOT_SUPPORTED, "a QP must be reliable connected");
 
     const ndcm_nd_adapter_info& limits = parts.pd.adapter().limits();
-    if (std::max(in.send_depth, in.receive_depth) > limits.max_initiator_queue_depth)
+    if (!is_within(limits.max_initiator_queue_depth, std::max(in.send_depth, in.receive_depth)))
         return {.status = NDCM_IB_INVALID_MAX_WRS};
-    if (parts.max_sge > limits.max_initiator_sge) return {.status = NDCM_IB_INVALID_MAX_SGE};
+    if (!is_within(limits.max_initiator_sge, parts.max_sge))
+        return {.status = NDCM_IB_INVALID_MAX_SGE};
 
     const auto qp = std::make_shared<Qp>(parts);
     return {.attributes = attributes_of(*qp), .qp = x.session().add(qp)};

@@ -229,6 +229,9 @@ std::uint64_t create_connector(Exchange& x, const Handle& in)
 
 cep::Bytes private_data(const Exchange& x, const auto& in)
 {
+    require(in.private_data_length == 0 || in.private_data_offset >= sizeof in,
+            NDCM_STATUS_INVALID_PARAMETER,
+            "the private data must follow the structure; set its offset");
     return x.input(in.private_data_offset, in.private_data_length);
 }
 
@@ -295,7 +298,7 @@ void get_private_data(Exchange& x, const Handle& in)
 
     x.output().write_bytes(data);
     if (x.output().room() == 0) x.output().set_count(data.size());
-    if (x.output().room() < data.size()) x.set_status(NDCM_STATUS_BUFFER_OVERFLOW);
+    if (x.output().room() < data.size()) x.fall_short(NDCM_STATUS_BUFFER_OVERFLOW);
 }
 
 ndcm_sockaddr get_peer_address(Exchange& x, const Handle& in)

@@ -79,6 +79,7 @@ void Connector::connect_from(const ndi::Address& local, Qp& qp, const ndi::Addre
         refuse_now(NDCM_STATUS_INVALID_DEVICE_STATE, "connect");
     if (state_ != idle && state_ != bound) refuse_now(NDCM_STATUS_CONNECTION_ACTIVE, "connect");
     check_private_data(offer.data, max_caller_data);
+    check_adapter(qp);
     require(!peer.ip.is_wildcard(), NDCM_STATUS_BAD_NETWORK_NAME,
             "the destination is the wildcard; name a host");
 
@@ -102,6 +103,7 @@ void Connector::connect_from(const ndi::Address& local, Qp& qp, const ndi::Addre
     attempt_ = std::move(attempt);
     bound_ = source;
     said_ = Said::nothing;
+    failure_ = {};
     qp_ = share(qp);
     qp.set_connector(*this);
     begin(connecting, call);
@@ -153,6 +155,7 @@ void Connector::accept(Qp& qp, const ndi::Offer& offer, Call& call)
     if (state_ == closed) refuse_now(NDCM_STATUS_CONNECTION_ABORTED, "accept");
     if (state_ != requested) refuse_now(NDCM_STATUS_CONNECTION_ACTIVE, "accept");
     check_private_data(offer.data, max_callee_data);
+    check_adapter(qp);
     if (!try_attach(*attempt_, qp)) {
         // Unless the QP is at fault, the initiator has given up, and the accept will say so.
         ndi::Connector probe{attempt_->get_executor(), qp.adapter().options()};
@@ -229,7 +232,7 @@ void Connector::on_peer_gone(ndi::error_code error)
 
 void Connector::disconnect(Call& call)
 {
-    if (state_ == accepting) {
+    if (state_ == accepting && (manners_.accepts_early || attempt_->is_connected())) {
         // Either the RTU has come and its handler is on the way, or this withdraws the REP.
         attempt_->cancel();
         on_established(attempt_->failure().code);
@@ -294,6 +297,13 @@ ndi::Address Connector::peer_address() const
 void Connector::refuse_now(ndcm_status status, const char* action) const
 {
     refuse(status, std::string{"cannot "} + action + ": the connector is " + name(state_));
+}
+
+/// Some devices would take a QP of another of their addresses, and others would not.
+void Connector::check_adapter(const Qp& qp) const
+{
+    require(!adapter_ || adapter_->info().address == qp.adapter().info().address,
+            NDCM_STATUS_INVALID_PARAMETER, "the QP is of another adapter than the connector");
 }
 
 void Connector::begin(State state, Call& call)

@@ -82,6 +82,7 @@ public:
 
 private:
     [[noreturn]] void refuse_now(ndcm_status status, const char* action) const;
+    void check_adapter(const Qp& qp) const;
     void begin(State state, Call& call);
     void hear(Said said);
     void end(State state, ndcm_status status, std::string_view cause = {});

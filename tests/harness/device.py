@@ -4,9 +4,11 @@ from harness.ndcm import REQUEST, Ndcm, endpoint, output, padded, qp_depths, wis
 
 
 def check_c_client(ndcm: Ndcm, address: str) -> None:
-    _, port = ndcm.example_server("echo_server", address)
-    printed = output(ndcm.example("c_client", address, port))
-    assert printed == "init_depth 4, resp_res 2, private data: echo\nis anyone there?\n"
+    for name in "echo_server", "c_server":
+        server, port = ndcm.example_server(name, address)
+        printed = output(ndcm.example("c_client", address, port))
+        assert printed == "init_depth 4, resp_res 2, private data: echo\nis anyone there?\n"
+    assert server.wait() == 0, server
 
 
 def check_every_abi_connects(ndcm: Ndcm, address: str) -> None:

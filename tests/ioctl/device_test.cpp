@@ -27,7 +27,7 @@ ndcm_status notify(const NdClient& client, ndcm_file file, std::uint64_t tag)
     return ndcm_ioctl(file, NDCM_ND_CQ_NOTIFY, &in, sizeof in, nullptr, 0, nullptr, tag);
 }
 
-void record(void* results, const ndcm_result* result)
+void record(void* results, const ndcm_result* result, const char* /*cause*/)
 {
     static_cast<std::vector<ndcm_result>*>(results)->push_back(*result);
 }
@@ -37,11 +37,11 @@ TEST_CASE("results are collected by tag or in order, and the descriptor shows wh
     NdClient client;
     int descriptor = -1;
     REQUIRE(ndcm_descriptor(client.file.id, &descriptor) == NDCM_STATUS_SUCCESS);
-    for (const std::uint64_t tag : {11U, 12U, 13U})
+    for (const std::uint64_t tag : {0U, 12U, 13U})
         REQUIRE(notify(client, client.file.id, tag) == NDCM_STATUS_PENDING);
 
     ndcm_result result{};
-    CHECK(ndcm_wait(client.file.id, 11, 1, &result) == NDCM_STATUS_TIMEOUT);
+    CHECK(ndcm_wait(client.file.id, 0, 1, &result) == NDCM_STATUS_TIMEOUT);
     CHECK(ndcm_wait(client.file.id, 99, NDCM_FOREVER, &result) == NDCM_STATUS_NOT_FOUND);
     CHECK_FALSE(is_readable(descriptor));
 
@@ -50,7 +50,8 @@ TEST_CASE("results are collected by tag or in order, and the descriptor shows wh
     CHECK(ndcm_cancel(client.file.id, 12) == NDCM_STATUS_NOT_FOUND);
     CHECK(ndcm_cancel(client.file.id, NDCM_ANY_TAG) == NDCM_STATUS_SUCCESS);
 
-    for (const auto& [asked, got] : {std::pair{13U, 13U}, {0, 12}, {0, 11}}) {
+    for (const auto& [asked, got] :
+         {std::pair<std::uint64_t, std::uint64_t>{13, 13}, {NDCM_ANY_TAG, 12}, {0, 0}}) {
         CHECK(is_readable(descriptor));
         REQUIRE(ndcm_wait(client.file.id, asked, 0, &result) == NDCM_STATUS_SUCCESS);
         CHECK(result.tag == got);
@@ -62,9 +63,34 @@ TEST_CASE("results are collected by tag or in order, and the descriptor shows wh
 TEST_CASE("a blocked call ends when another thread cancels it")
 {
     NdClient client;
-    auto blocked = std::async(std::launch::async, notify, std::cref(client), client.file.id, NDCM_BLOCK);
-    while (ndcm_cancel(client.file.id, NDCM_ANY_TAG) != NDCM_STATUS_SUCCESS) std::this_thread::yield();
+    auto blocked =
+        std::async(std::launch::async, notify, std::cref(client), client.file.id, NDCM_BLOCK);
+    while (ndcm_cancel(client.file.id, NDCM_ANY_TAG) != NDCM_STATUS_SUCCESS)
+        std::this_thread::yield();
     CHECK(blocked.get() == NDCM_STATUS_CANCELLED);
+}
+
+TEST_CASE("pthread_cancel takes effect after a wait, not in it")
+{
+    const File file;
+    ndcm_status status = NDCM_STATUS_PENDING;
+    std::thread{[&] {
+        ndcm_result result{};
+        pthread_cancel(pthread_self());
+        status = ndcm_wait(file.id, NDCM_ANY_TAG, 1, &result);
+    }}.join();
+    CHECK(status == NDCM_STATUS_TIMEOUT);
+}
+
+TEST_CASE("an address goes to text and back")
+{
+    const std::string typed = GENERATE("192.0.2.1:7471", "[2001:db8::1]:80", "::1");
+    const ndcm_sockaddr address = parsed(typed);
+    std::array<char, NDCM_ADDRESS_TEXT_SIZE> text{};
+    CHECK(ndcm_format_address(&address, text.data(), static_cast<std::uint32_t>(typed.size())) ==
+          NDCM_STATUS_BUFFER_TOO_SMALL);
+    CHECK(ndcm_format_address(&address, text.data(), text.size()) == NDCM_STATUS_SUCCESS);
+    CHECK(text.data() == typed);
 }
 
 TEST_CASE("closing a file ends a wait on it")
@@ -87,7 +113,8 @@ TEST_CASE("a call ends on the file that it was sent on, before that file's close
     const File second;
     REQUIRE(ndcm_set_callback(second.id, record, &results) == NDCM_STATUS_SUCCESS);
     client.on(NDCM_ND_PROVIDER_BIND_FILE, second.id).succeed();
-    CHECK(client.on(NDCM_ND_PROVIDER_BIND_FILE, second.id).status() == NDCM_STATUS_INVALID_PARAMETER);
+    CHECK(client.on(NDCM_ND_PROVIDER_BIND_FILE, second.id).status() ==
+          NDCM_STATUS_INVALID_PARAMETER);
 
     Call on_first = client.notify();
     REQUIRE(notify(client, second.id, 1) == NDCM_STATUS_PENDING);
@@ -105,7 +132,7 @@ TEST_CASE("the device refuses a call from its callback, rather than deadlock")
 {
     ndcm_status inner = NDCM_STATUS_SUCCESS;
     NdClient client;
-    const auto reenter = [](void* status, const ndcm_result*) {
+    const auto reenter = [](void* status, const ndcm_result*, const char*) {
         *static_cast<ndcm_status*>(status) = ndcm_close(1);
     };
     REQUIRE(ndcm_set_callback(client.file.id, reenter, &inner) == NDCM_STATUS_SUCCESS);
@@ -129,7 +156,8 @@ TEST_CASE("ND's objects last until the last file is closed, and IBAL's until the
     {
         IbalClient client{13};
         client.file.call(NDCM_IBAL_BIND_ND, second.id).succeed();
-        Call notified{second.id, NDCM_IBAL13_NOTIFY_CQ, bytes_of(ndcm_ibal_notify_cq{client.cq, 1}), 0};
+        Call notified{second.id, NDCM_IBAL13_NOTIFY_CQ, bytes_of(ndcm_ibal_notify_cq{client.cq, 1}),
+                      0};
         ndcm_close(client.file.id);
         CHECK(notified.is_done());
         CHECK(notified.status() == NDCM_STATUS_CANCELLED);
@@ -181,9 +209,12 @@ TEST_CASE("null pointers and oversized input are refused")
     CHECK(ndcm_descriptor(file.id, nullptr) == NDCM_STATUS_INVALID_PARAMETER);
     CHECK(ndcm_set_callback(file.id, nullptr, nullptr) == NDCM_STATUS_INVALID_PARAMETER);
     CHECK(ndcm_parse_address(nullptr, nullptr) == NDCM_STATUS_INVALID_PARAMETER);
-    CHECK(ndcm_ioctl(file.id, NDCM_IBAL_BIND, nullptr, 4, nullptr, 0, nullptr, 0) == NDCM_STATUS_INVALID_PARAMETER);
-    CHECK(ndcm_ioctl(file.id, NDCM_QUERY_VERSIONS, nullptr, 0, nullptr, 8, nullptr, 0) == NDCM_STATUS_INVALID_PARAMETER);
-    CHECK(file.call(NDCM_ND_PROVIDER_INIT, Buffer(65'537)).status() == NDCM_STATUS_INVALID_BUFFER_SIZE);
+    CHECK(ndcm_ioctl(file.id, NDCM_IBAL_BIND, nullptr, 4, nullptr, 0, nullptr, 0) ==
+          NDCM_STATUS_INVALID_PARAMETER);
+    CHECK(ndcm_ioctl(file.id, NDCM_QUERY_VERSIONS, nullptr, 0, nullptr, 8, nullptr, 0) ==
+          NDCM_STATUS_INVALID_PARAMETER);
+    CHECK(file.call(NDCM_ND_PROVIDER_INIT, Buffer(65'537)).status() ==
+          NDCM_STATUS_INVALID_BUFFER_SIZE);
 }
 
 TEST_CASE("a file binds one known version, once")
@@ -192,30 +223,40 @@ TEST_CASE("a file binds one known version, once")
     Call size = file.call(NDCM_QUERY_VERSIONS, Buffer{});
     CHECK(size.status() == NDCM_STATUS_BUFFER_OVERFLOW);
     Call list = file.call(NDCM_QUERY_VERSIONS, Buffer{}, size.bytes());
-    CHECK(list.result<std::array<std::uint32_t, 8>>() == std::array{1U, 1U, 2U, 6U, 2U, 7U, 2U, 13U});
+    CHECK(list.result<std::array<std::uint32_t, 8>>() ==
+          std::array{1U, 1U, 2U, 6U, 2U, 7U, 2U, 13U});
 
-    CHECK(file.call(NDCM_IBAL_CREATE_CEP, std::uint64_t{}, 8).status() == NDCM_STATUS_INVALID_PARAMETER);
-    CHECK(file.call(NDCM_ND_PD_FREE, ndcm_nd_handle{1}).status() == NDCM_STATUS_INVALID_DEVICE_STATE);
-    CHECK(file.call(NDCM_ND_PROVIDER_INIT, ndcm_nd_handle{2}).status() == NDCM_STATUS_INVALID_DEVICE_REQUEST);
+    CHECK(file.call(NDCM_IBAL_CREATE_CEP, std::uint64_t{}, 8).status() ==
+          NDCM_STATUS_INVALID_PARAMETER);
+    CHECK(file.call(NDCM_ND_PD_FREE, ndcm_nd_handle{1}).status() ==
+          NDCM_STATUS_INVALID_DEVICE_STATE);
+    CHECK(file.call(NDCM_ND_PROVIDER_INIT, ndcm_nd_handle{2}).status() ==
+          NDCM_STATUS_INVALID_DEVICE_REQUEST);
     for (const std::uint32_t unknown : {0U, 1U, 5U, 11U, 14U})
         CHECK(file.call(NDCM_IBAL_BIND, unknown).status() == NDCM_STATUS_INVALID_PARAMETER);
     CHECK_THAT(ndcm_last_error(), mentions("version 14 is unknown"));
 
     CHECK(file.call(NDCM_IBAL_BIND, 7U).status() == NDCM_STATUS_SUCCESS);
     CHECK(file.call(NDCM_IBAL_BIND, 7U).status() == NDCM_STATUS_INVALID_PARAMETER);
-    CHECK(file.call(NDCM_ND_PROVIDER_INIT, ndcm_nd_handle{1}).status() == NDCM_STATUS_INVALID_DEVICE_REQUEST);
+    CHECK(file.call(NDCM_ND_PROVIDER_INIT, ndcm_nd_handle{1}).status() ==
+          NDCM_STATUS_INVALID_DEVICE_REQUEST);
     CHECK(NdClient{}.on(NDCM_ND_PROVIDER_INIT, 0).status() == NDCM_STATUS_INVALID_DEVICE_STATE);
 }
 
 TEST_CASE("our own queries find the route, and refuse reserved bits and foreign addresses")
 {
     File file;
-    const auto local = file.get<ndcm_sockaddr>(NDCM_QUERY_ROUTE, ndcm_address_query{test_address(80)});
+    const auto local =
+        file.get<ndcm_sockaddr>(NDCM_QUERY_ROUTE, ndcm_address_query{test_address(80)});
     CHECK(bytes_of(local) == bytes_of(test_address()));
-    CHECK(file.call(NDCM_QUERY_ADDRESS, ndcm_address_query{test_address(), 1}, 112).status() == NDCM_STATUS_INVALID_PARAMETER);
-    CHECK(file.call(NDCM_QUERY_ADDRESS, ndcm_address_query{{.family = 99}}, 112).status() == NDCM_STATUS_INVALID_ADDRESS);
-    CHECK(file.call(NDCM_QUERY_ADDRESS, ndcm_address_query{parsed("203.0.113.1")}, 112).status() == NDCM_STATUS_INVALID_ADDRESS);
-    CHECK(file.call(NDCM_QUERY_QP, ndcm_handle_query{1}, 12).status() == NDCM_STATUS_INVALID_DEVICE_STATE);
+    CHECK(file.call(NDCM_QUERY_ADDRESS, ndcm_address_query{test_address(), 1}, 112).status() ==
+          NDCM_STATUS_INVALID_PARAMETER);
+    CHECK(file.call(NDCM_QUERY_ADDRESS, ndcm_address_query{{.family = 99}}, 112).status() ==
+          NDCM_STATUS_INVALID_ADDRESS);
+    CHECK(file.call(NDCM_QUERY_ADDRESS, ndcm_address_query{parsed("203.0.113.1")}, 112).status() ==
+          NDCM_STATUS_INVALID_ADDRESS);
+    CHECK(file.call(NDCM_QUERY_QP, ndcm_handle_query{1}, 12).status() ==
+          NDCM_STATUS_INVALID_DEVICE_STATE);
 }
 
 } // namespace

@@ -72,6 +72,7 @@ TEST_CASE("ND: each step of a connector is refused in the wrong state, which cha
 
     Call accepted = b.accept({}, {});
     replied.succeed();
+    check(b, NDCM_ND_CONNECTOR_DISCONNECT, NDCM_STATUS_CONNECTION_INVALID);
     CHECK_FALSE(accepted.is_done());
     a.complete().succeed();
     accepted.succeed();
@@ -93,7 +94,7 @@ TEST_CASE("ND: private data must lie in the input, and a short buffer gets its s
     NdClient a;
     NdClient b;
     const Call replied = send_request(a, b, {}, "hello");
-    for (const auto& [length, offset] : {std::pair{1U, 24U}, {2U, 0xffff'ffffU}, {25U, 0U}}) {
+    for (const auto& [length, offset] : {std::pair{1U, 24U}, {2U, 0xffff'ffffU}, {8U, 0U}}) {
         CHECK(
             b.file.call(NDCM_ND_CONNECTOR_REJECT, ndcm_nd_reject{1, 0, length, offset, b.connector})
                 .status() == NDCM_STATUS_INVALID_PARAMETER);

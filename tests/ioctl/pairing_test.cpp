@@ -104,6 +104,7 @@ TEST_CASE("in every pairing, private data fills each field and zero depths mean 
     for (const Client* side : {pair.active.get(), pair.passive.get()}) {
         CHECK(Status{ndcm_post_read(side->queue_pair, 0, nullptr, 0, 0, 0, 0)} ==
               NDCM_STATUS_INVALID_DEVICE_REQUEST);
+        CHECK_THAT(ndcm_last_error(), mentions("init_depth"));
     }
 }
 
@@ -126,6 +127,8 @@ TEST_CASE("in every pairing, a reject's data can be read and the same QP can try
 
     const auto second = Client::of(pair.passive_version);
     establish(active, *second);
+    CHECK(active.file.get<ndcm_failure_info>(NDCM_QUERY_FAILURE, ndcm_handle_query{active.qp})
+              .reject_reason == 0);
     REQUIRE(ndcm_post_send(second->queue_pair, 0, nullptr, 0, 0) == NDCM_STATUS_SUCCESS);
     const ndcm_completion received = active.next_completion();
     CHECK(Status{received.status} == NDCM_STATUS_SUCCESS);

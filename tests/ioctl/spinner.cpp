@@ -18,7 +18,8 @@ ndcm_file Spinner::open_file()
     ndcm_set_callback(file, on_result, this);
     const bool is_nd = version_ == NDCM_ND_VERSION;
     Call{world_.client->file.id, is_nd ? NDCM_ND_PROVIDER_BIND_FILE : NDCM_IBAL_BIND_ND,
-         is_nd ? bytes_of(ndcm_nd_handle{1, 0, file}) : bytes_of(file), 0}.succeed();
+         is_nd ? bytes_of(ndcm_nd_handle{1, 0, file}) : bytes_of(file), 0}
+        .succeed();
     return file;
 }
 
@@ -27,7 +28,8 @@ void Spinner::step(const Choose& choose)
     std::unique_lock held{mutex_};
     const std::size_t slot = choose(files_.size());
     const ndcm_file file = files_.at(slot);
-    const std::size_t recent_tag = records_.size() - choose(std::min<std::size_t>(records_.size(), 32) + 1);
+    const std::size_t recent_tag =
+        records_.size() - choose(std::min<std::size_t>(records_.size(), 32) + 1);
     held.unlock();
 
     const Client& client = *world_.client;
@@ -63,12 +65,14 @@ void Spinner::ioctl(ndcm_file file, const Choose& choose)
         // Mostly a recent one. The first of each kind is never freed, so that something goes on.
         const std::vector<std::uint64_t>& all = handles_.at(field.kind);
         const std::size_t back = choose(std::min<std::size_t>(all.size(), 6));
-        const bool wants_first = choose(2) == 0 && field.kind != Kind::connector && field.kind != Kind::qp;
+        const bool wants_first =
+            choose(2) == 0 && field.kind != Kind::connector && field.kind != Kind::qp;
         const std::size_t index = wants_first && !only_names_one ? 0 : all.size() - 1 - back;
         const bool is_get_request = field.kind == Kind::listener && sample.makes;
         put(input, field, is_get_request ? all[0] : index == 0 && only_names_one ? 0 : all[index]);
     }
-    if (const std::size_t free = std::min(input.size(), sample.addresses_from); free != 0 && choose(8) == 7)
+    if (const std::size_t free = std::min(input.size(), sample.addresses_from);
+        free != 0 && choose(8) == 7)
         input[choose(free)] = static_cast<std::byte>(choose(256));
     if (choose(32) == 31) input.resize(choose(input.size() + 8));
     const std::size_t output_size = choose(32) == 31 ? choose(300) : sample.output_size;
@@ -85,7 +89,7 @@ void Spinner::ioctl(ndcm_file file, const Choose& choose)
     if (status == NDCM_STATUS_SUCCESS) note(record);
 }
 
-void Spinner::on_result(void* self, const ndcm_result* result)
+void Spinner::on_result(void* self, const ndcm_result* result, const char* /*cause*/)
 {
     auto& spinner = *static_cast<Spinner*>(self);
     const std::lock_guard held{spinner.mutex_};

@@ -37,7 +37,7 @@ private:
         ndcm_status status = NDCM_STATUS_PENDING;
     };
 
-    static void on_result(void* self, const ndcm_result* result);
+    static void on_result(void* self, const ndcm_result* result, const char* cause);
     ndcm_file open_file();
     void ioctl(ndcm_file file, const Choose& choose);
     void note(Record& record);

@@ -80,9 +80,11 @@ TEST_CASE("every short buffer is refused, and changes nothing", "[sweep]")
 
     const auto sweep = [](File& on, const Sample& sample, ndcm_status status) {
         const auto refuses = [&](const Buffer& input, std::size_t output_size) {
+            ndcm_open(nullptr); // Leaves another cause.
             const Call call = on.call(sample.code, input, output_size);
             CAPTURE(sample.code, input.size(), output_size);
             REQUIRE(call.returned() == status);
+            REQUIRE_THAT(ndcm_last_error(), mentions("this code takes"));
             REQUIRE(is_untouched(call));
         };
         for (auto end = sample.input.begin(); end != sample.input.end(); ++end)

@@ -14,7 +14,8 @@ HERE = Path(__file__).parent
 UAPI = HERE.parents[1] / "uapi"
 HEADERS = sorted(UAPI.glob("*.h"))
 RECORD = HERE / "abi.txt"
-STRICT = ["-std=c99", "-pedantic-errors", "-ffreestanding", "-Wall", "-Wextra", "-Wpadded", "-Werror"]
+STRICT = ["-std=c99", "-pedantic-errors", "-ffreestanding", "-Wall", "-Wextra", "-Wpadded",
+          "-Wredundant-decls", "-Werror"]
 
 
 def compile_c(source, *flags):
@@ -32,7 +33,7 @@ def declarations():
 def facts():
     """Each name, with C expressions for what must not change about it."""
     text = declarations()
-    for name in re.findall(r"#define (NDCM_\w+) +[(\dN]", text):
+    for name in re.findall(r"#define (NDCM_\w+) +[(\dNU]", text):
         yield name, [f"(uint32_t){name}"]
     for struct, body in re.findall(r"^struct (\w+) \{(.*?)\};", text, re.DOTALL | re.MULTILINE):
         yield struct, [f"sizeof(struct {struct})", f"__alignof__(struct {struct})"]

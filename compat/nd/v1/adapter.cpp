@@ -2,6 +2,8 @@
 
 #include <compat/nd/v1/connector.hpp>
 
+#include <utility>
+
 namespace ndcm::compat::nd::v1 {
 
 Shared::Shared(Ref<nd::Adapter> its_adapter)
@@ -9,6 +11,34 @@ Shared::Shared(Ref<nd::Adapter> its_adapter)
       file{OverlappedFile::open(adapter->handle().session())},
       address{adapter->handle().ask<ndcm_sockaddr>(NDCM_ND_ADAPTER_QUERY_ADDRESS_LIST)}
 {}
+
+HRESULT Shared::register_memory(const void* buffer, SIZE_T size, OVERLAPPED* overlapped,
+                                ND_MR_HANDLE& out)
+{
+    auto made = make<MemoryRegion>(adapter->pd(), file);
+    MemoryRegion& region = *made;
+    auto* const handle = reinterpret_cast<ND_MR_HANDLE>(&region);
+    const std::lock_guard held{mutex_};
+    regions_.emplace(handle, std::move(made));
+    out = handle; // Before the request ends, which another thread may see.
+
+    // Version 1 has no flags, and peers come in through windows. Memory that cannot be written is
+    // still good for sending.
+    HRESULT status = region.Register(buffer, size, ND_MR_FLAG_RDMA_READ_SINK, overlapped);
+    if (status == ND_ACCESS_VIOLATION) status = region.Register(buffer, size, 0, overlapped);
+    if (FAILED(status)) regions_.erase(std::exchange(out, nullptr));
+    return status;
+}
+
+HRESULT Shared::deregister_memory(ND_MR_HANDLE region, OVERLAPPED* overlapped)
+{
+    const std::lock_guard held{mutex_};
+    const auto entry = regions_.find(region);
+    if (entry == regions_.end()) return ND_INVALID_HANDLE;
+    const HRESULT status = entry->second->Deregister(overlapped);
+    if (SUCCEEDED(status)) regions_.erase(entry);
+    return status;
+}
 
 void Shared::expect_invalidate(UINT32 token, ND_RESULT* result)
 {
@@ -77,42 +107,26 @@ HRESULT Adapter::CreateCompletionQueue(SIZE_T entries, INDCompletionQueue** out)
                                  [&] { return make<CompletionQueue>(shared_, narrow(entries)); });
 }
 
+// Each holds a copy, as another thread may see the request end and release the adapter.
+
 HRESULT Adapter::RegisterMemory(const void* buffer, SIZE_T size, OVERLAPPED* overlapped,
                                 ND_MR_HANDLE* out)
 {
+    if (out == nullptr) return ND_INVALID_PARAMETER;
     return guarded([&] {
-        require(out != nullptr);
-        const auto self = retain(*this);
-        auto region = make<MemoryRegion>(shared_->adapter->pd(), shared_->file);
-        // Before the request ends, which another thread may see.
-        const std::lock_guard held{mutex_};
-        const auto entry =
-            regions_.emplace(reinterpret_cast<ND_MR_HANDLE>(region.get()), std::move(region)).first;
-        *out = entry->first;
-
-        // Version 1 has no flags, and peers come in through windows. Memory that cannot be written
-        // is still good for sending.
-        HRESULT status =
-            entry->second->Register(buffer, size, ND_MR_FLAG_RDMA_READ_SINK, overlapped);
-        if (status == ND_ACCESS_VIOLATION)
-            status = entry->second->Register(buffer, size, 0, overlapped);
-        if (FAILED(status)) {
-            *out = nullptr;
-            regions_.erase(entry);
-        }
-        return status;
+        return std::shared_ptr
+        {
+            shared_
+        } -> register_memory(buffer, size, overlapped, *out);
     });
 }
 
 HRESULT Adapter::DeregisterMemory(ND_MR_HANDLE region, OVERLAPPED* overlapped)
 {
-    const auto self = retain(*this);
-    const std::lock_guard held{mutex_};
-    const auto entry = regions_.find(region);
-    if (entry == regions_.end()) return ND_INVALID_HANDLE;
-    const HRESULT status = entry->second->Deregister(overlapped);
-    if (SUCCEEDED(status)) regions_.erase(entry);
-    return status;
+    return std::shared_ptr
+    {
+        shared_
+    } -> deregister_memory(region, overlapped);
 }
 
 HRESULT Adapter::CreateMemoryWindow(ND_RESULT* invalidate_result, INDMemoryWindow** out)

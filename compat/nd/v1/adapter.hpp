@@ -51,7 +51,7 @@ private:
     Ref<Inner> inner_;
 };
 
-/// An ND_MR_HANDLE is the address of a region that its adapter holds.
+/// An ND_MR_HANDLE is the address of a region that Shared holds.
 inline MemoryRegion* region_of(ND_MR_HANDLE handle)
 {
     return reinterpret_cast<MemoryRegion*>(handle);
@@ -61,6 +61,11 @@ inline MemoryRegion* region_of(ND_MR_HANDLE handle)
 class Shared {
 public:
     explicit Shared(Ref<nd::Adapter> its_adapter);
+
+    // As the adapter's methods. A region lasts as long as any endpoint could name it.
+    HRESULT register_memory(const void* buffer, SIZE_T size, OVERLAPPED* overlapped,
+                            ND_MR_HANDLE& out);
+    HRESULT deregister_memory(ND_MR_HANDLE region, OVERLAPPED* overlapped);
 
     /// Notes where to report that the peer closed the window with `token`; null forgets it.
     void expect_invalidate(UINT32 token, ND_RESULT* result);
@@ -74,6 +79,7 @@ public:
 
 private:
     std::mutex mutex_;
+    std::map<ND_MR_HANDLE, Ref<MemoryRegion>> regions_;
     std::map<UINT32, ND_RESULT*> windows_;
 };
 
@@ -102,8 +108,6 @@ public:
 private:
     std::shared_ptr<Shared> shared_;
     HANDLE file_;
-    std::mutex mutex_;
-    std::map<ND_MR_HANDLE, Ref<MemoryRegion>> regions_;
 };
 
 } // namespace ndcm::compat::nd::v1

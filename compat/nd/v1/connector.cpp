@@ -39,7 +39,7 @@ HRESULT Connector::CreateEndpoint(INDCompletionQueue* inbound_cq, INDCompletionQ
             IID_IND2QueuePair, &inbound->inner(), &outbound->inner(), nullptr,
             narrow(inbound_entries), narrow(outbound_entries), narrow(inbound_sge),
             narrow(outbound_sge), inline_size(info), &made));
-        auto endpoint = make<Endpoint>(Ref<QueuePair>{static_cast<QueuePair*>(made)});
+        auto endpoint = make<Endpoint>(shared_, Ref<QueuePair>{static_cast<QueuePair*>(made)});
         qp_ = endpoint->inner().handle();
         limits_ = {narrow(inbound_reads), narrow(outbound_reads)};
         if (max_inline != nullptr) *max_inline = inline_size(info);

@@ -36,6 +36,19 @@ UINT64 address_in(const ND_MW_DESCRIPTOR* remote, ULONGLONG offset)
 
 } // namespace
 
+HRESULT CompletionQueue::Notify(DWORD type, OVERLAPPED* overlapped)
+{
+    std::unique_lock held{mutex_};
+    const bool has_entry = held_back_ != nullptr; // Of which the device knows nothing.
+    held.unlock();
+    if (!has_entry || type != ND_CQ_NOTIFY_ANY || overlapped == nullptr)
+        return inner_->Notify(type, overlapped);
+    return guarded([&] {
+        win32::Request{*shared_->file, *overlapped}.finish(ND_SUCCESS);
+        return ND_PENDING;
+    });
+}
+
 SIZE_T CompletionQueue::GetResults(ND_RESULT* results[], SIZE_T count)
 {
     const std::lock_guard held{mutex_};

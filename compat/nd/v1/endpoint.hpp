@@ -22,10 +22,7 @@ public:
     {}
 
     HRESULT Resize(SIZE_T entries) override { return inner_->Resize(narrow(entries)); }
-    HRESULT Notify(DWORD type, OVERLAPPED* overlapped) override
-    {
-        return inner_->Notify(type, overlapped);
-    }
+    HRESULT Notify(DWORD type, OVERLAPPED* overlapped) override;
     SIZE_T GetResults(ND_RESULT* results[], SIZE_T count) override;
 
 private:
@@ -64,7 +61,9 @@ class Endpoint final : public Com<Endpoint, INDEndpoint> {
 public:
     static constexpr std::array iids{IID_INDEndpoint};
 
-    explicit Endpoint(Ref<QueuePair> qp) : qp_{std::move(qp)} {}
+    Endpoint(std::shared_ptr<Shared> shared, Ref<QueuePair> qp)
+        : shared_{std::move(shared)}, qp_{std::move(qp)}
+    {}
 
     HRESULT Flush() override { return qp_->Flush(); }
 
@@ -88,6 +87,7 @@ public:
     [[nodiscard]] QueuePair& inner() const { return *qp_; }
 
 private:
+    std::shared_ptr<Shared> shared_; // For its regions.
     Ref<QueuePair> qp_;
 };
 

@@ -210,7 +210,7 @@ TEST_CASE_METHOD(Side, "a region is registered once at a time, with a real buffe
 
 TEST_CASE_METHOD(Connected, "a window has rights of its own, and holds its region")
 {
-    const auto local = b.registered(b.memory.data(), 4096, ND_MR_FLAG_ALLOW_LOCAL_WRITE);
+    auto local = b.registered(b.memory.data(), 4096, ND_MR_FLAG_ALLOW_LOCAL_WRITE);
     const auto constant = b.registered(b.memory.data(), 4096, 0);
     const auto window = b.new_window();
     const auto bind = [&](IND2MemoryRegion& mr, ULONG flags) {
@@ -231,8 +231,17 @@ TEST_CASE_METHOD(Connected, "a window has rights of its own, and holds its regio
     must(a.qp->Read(nullptr, &piece, 1, b.remote(100), token, 0));
     completes(a, Nd2RequestTypeRead);
     CHECK(a.memory[0] == 'w');
-    must(a.qp->Write(nullptr, &piece, 1, b.remote(100), token, 0));
-    completes(a, Nd2RequestTypeWrite, ND_ACCESS_VIOLATION);
+    SECTION("the peer cannot write it")
+    {
+        must(a.qp->Write(nullptr, &piece, 1, b.remote(100), token, 0));
+        completes(a, Nd2RequestTypeWrite, ND_ACCESS_VIOLATION);
+    }
+    SECTION("releasing the region closes it")
+    {
+        local.reset();
+        must(a.qp->Read(nullptr, &piece, 1, b.remote(100), token, 0));
+        completes(a, Nd2RequestTypeRead, ND_ACCESS_VIOLATION);
+    }
 }
 
 TEST_CASE("a shared queue feeds its QP, tells when it runs low, and may run dry for a while")

@@ -231,7 +231,7 @@ TEST_CASE("CreateFile opens the device, and DeviceIoControl speaks ndioctl.h to 
     CHECK(bytes == 8);
 
     Request request;
-    REQUIRE(control(second, IOCTL_ND_ADAPTER_OPEN,
+    REQUIRE(control(GENERATE(true, false) ? file : second, IOCTL_ND_ADAPTER_OPEN,
                     ND_OPEN_ADAPTER{.Version = ND_IOCTL_VERSION, .AdapterId = id}, &made,
                     &request));
     CHECK(request.end() == ND_SUCCESS);

@@ -207,11 +207,23 @@ TEST_CASE_METHOD(OldPair, "v1 moves data by offset, and reports a window that th
     CHECK(&a.memory[10] == std::string{"old!"});
 
     b.completes(closed, 0);
+    b.request.succeed(b.cq->Notify(ND_CQ_NOTIFY_ANY, &b.request));
     b.completes(first, 0);
     CHECK(b.request.end(b.adapter->DeregisterMemory(b.region, &b.request)) == ND_SUCCESS);
     CHECK(b.adapter->DeregisterMemory(b.region, &b.request) == ND_INVALID_HANDLE);
     must(a.endpoint->Read(&second, &sink, 1, &remote, 7, 0));
     a.completes(second, 0, ND_ACCESS_VIOLATION);
+}
+
+TEST_CASE_METHOD(OldPair, "v1's regions last as long as an endpoint does")
+{
+    const ND_SGE sink = b.piece(0, 8);
+    const ND_SGE source = a.piece(0, 8);
+    must(b.endpoint->Receive(&first, &sink, 1));
+    a.adapter.reset();
+    b.adapter.reset();
+    must(a.endpoint->Send(&second, &source, 1, 0));
+    b.completes(first, 8);
 }
 
 TEST_CASE_METHOD(OldPair, "v1 refuses bad posts, flushes, and has its own word for a timeout")
