@@ -124,8 +124,9 @@ int main(int argc, char** argv)
 
     const int epoll = epoll_create1(0);
     struct epoll_event event = {.events = EPOLLIN};
-    require(ndcm_descriptor(file, &event.data.fd) == NDCM_STATUS_SUCCESS);
-    if (epoll_ctl(epoll, EPOLL_CTL_ADD, event.data.fd, &event) != 0) return 1;
+    int results = -1;
+    require(ndcm_descriptor(file, &results) == NDCM_STATUS_SUCCESS);
+    if (epoll_ctl(epoll, EPOLL_CTL_ADD, results, &event) != 0) return 1;
     for (;;) {
         struct ndcm_result result;
         epoll_wait(epoll, &event, 1, -1);

@@ -4,6 +4,9 @@
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <csignal>
 #include <thread>
 
@@ -32,9 +35,32 @@ private:
     sigset_t before_{};
 };
 
+/// This thread does an adapter's work, and a client that spins on memory never gives up its core.
+/// From Linux 6.12 on, anyone may ask for short time slices, which mostly take the core at once. A
+/// higher priority does so more surely, where the process is allowed one.
+void ask_to_run_promptly()
+{
+    // The kernel's sched_attr, whose header cannot be included beside the C library's.
+    struct {
+        std::uint32_t size, policy;
+        std::uint64_t flags;
+        std::int32_t nice;
+        std::uint32_t priority;
+        std::uint64_t runtime_ns, deadline_ns, period_ns;
+    } attributes{};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.runtime_ns = 100'000;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+    attributes.nice -= 15;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 void run(asio::io_context& context)
 {
     pthread_setname_np(pthread_self(), "ndcm");
+    ask_to_run_promptly();
     while (!context.stopped()) {
         try {
             context.run();

@@ -9,6 +9,8 @@
 
 #include <boost/container/static_vector.hpp>
 
+#include <thread>
+
 using namespace ndcm;
 using namespace ndcm::ioctl;
 
@@ -118,6 +120,15 @@ bool only(std::uint32_t allowed, std::uint32_t flags)
     return (flags & ~allowed) == 0;
 }
 
+thread_local unsigned empty_polls = 0;
+
+/// A thread that spins on an empty queue may be keeping the peer, or the device's thread, off its
+/// core.
+void give_way()
+{
+    if (++empty_polls % 8 == 0) std::this_thread::yield();
+}
+
 std::uint8_t type_of(const ndi::Completion& completion)
 {
     if (completion.status == ndi::Status::queue_overflow) return NDCM_REQUEST_NONE;
@@ -191,6 +202,10 @@ uint32_t ndcm_poll(ndcm_cq* cq, ndcm_completion* out, uint32_t count)
             for (std::size_t i = 0; i < got; ++i) out[done++] = to_abi(batch[i]);
             if (got < batch.size()) break;
         }
+        if (done == 0)
+            give_way();
+        else
+            empty_polls = 0;
         return NDCM_STATUS_SUCCESS;
     });
     return done;

@@ -89,7 +89,8 @@ NDCM_OFFSET(ndcm_completion, type, 32);
 NDCM_OFFSET(ndcm_completion, word_kind, 33);
 NDCM_OFFSET(ndcm_completion, reserved, 34);
 
-/** Moves up to `count` completions to `out`, oldest first, and returns how many. */
+/** Moves up to `count` completions to `out`, oldest first, and returns how many. A thread that
+ * keeps finding none yields its core now and then. */
 NDCM_API uint32_t ndcm_poll(struct ndcm_cq* cq, struct ndcm_completion* out, uint32_t count);
 
 /** Sets the `qp_context` of the completions from now on. */

@@ -77,7 +77,9 @@ void Qp::on_packet(const cep::Path& path, const rc::Packet& packet)
     }
     running_->transport.receive(detail::now(), packet);
     if (running_->transport.has_heard_peer()) report_data();
-    advance();
+    // A later packet may revoke the memory that a read asks for.
+    if (running_ && (running_->transport.has_failed() || packet.kind == rc::Kind::read_request))
+        advance();
 }
 
 void Qp::count(const rc::Tally& tally)
@@ -108,8 +110,9 @@ void Qp::advance()
     for (const std::size_t window = lane.window(); sent < burst; ++sent) {
         const std::span<std::byte> packet = transport.poll(now, window, buffer);
         if (packet.empty()) break;
-        stack_.send(*socket, path, packet, attributes_.traffic_class);
+        stack_.send_soon(*socket, path, packet, attributes_.traffic_class);
     }
+    stack_.send_rest(*socket, path, attributes_.traffic_class);
     lane.set_in_flight(transport.in_flight());
     count(transport.take_tally());
 

@@ -19,7 +19,11 @@ public:
     bool move(const cep::QpAttributes& attributes, std::shared_ptr<Socket> socket,
               const cep::Path& path);
 
+    /// Call advance() soon after.
     void on_packet(const cep::Path& path, const rc::Packet& packet);
+
+    /// Sends what is due.
+    void advance() override;
 
 private:
     /// What it has while it is in RTS.
@@ -33,7 +37,6 @@ private:
         rc::Transport transport;
     };
 
-    void advance() override;
     void halt() override;
     void on_timer();
     void on_removed(const Failure&) override { stop(); }

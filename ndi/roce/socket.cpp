@@ -14,10 +14,10 @@
 namespace ndcm::ndi::roce {
 namespace {
 
-/// Above the largest packet: 4096 bytes of payload and their headers.
-constexpr std::size_t largest_datagram = 4160;
 /// So many at a time, so that a flood does not starve the rest of the executor.
 constexpr int batch_size = 64;
+/// So many packets may wait for their answer, which is under half a window.
+constexpr int pause_after = 8;
 /// The system cuts this to net.core.rmem_max.
 constexpr int wanted_buffer = 4 << 20;
 
@@ -36,6 +36,10 @@ detail::Descriptor open_socket(const Address& address)
     set_option(fd, SOL_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DO); // The ICRC needs the id to be 0.
     set_option(fd, SOL_IP, IP_RECVERR, 1);
     set_option(fd, SOL_IP, IP_RECVTOS, 1);
+    // A Train then arrives in one read. A kernel that refuses this hands over its packets one by
+    // one.
+    const int joined = 1;
+    setsockopt(fd.get(), SOL_UDP, UDP_GRO, &joined, sizeof joined);
     if (address.ip.is_v4()) {
         set_option(fd, SOL_IP, IP_PKTINFO, 1);
     } else {
@@ -74,6 +78,18 @@ public:
             add(SOL_IPV6, IPV6_TCLASS, int{traffic_class});
         }
         return &header_;
+    }
+
+    /// After for_sending().
+    void cut_every(std::size_t size)
+    {
+        add(SOL_UDP, UDP_SEGMENT, static_cast<std::uint16_t>(size));
+    }
+
+    /// The size of the datagrams that were joined into this one.
+    [[nodiscard]] std::size_t each()
+    {
+        return static_cast<std::size_t>(find<int>(SOL_UDP, UDP_GRO).value_or(INT_MAX));
     }
 
     msghdr* for_receiving() { return &header_; }
@@ -162,10 +178,12 @@ Socket::Socket(detail::Runtime& runtime, const Address& address, Receiver& recei
       report_soon_{runtime, [this] { receive(); }}
 {}
 
-void Socket::send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class)
+void Socket::send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class,
+                  std::size_t each)
 {
     Envelope envelope{bytes};
     const msghdr* message = envelope.for_sending(path, traffic_class);
+    if (bytes.size() > each) envelope.cut_every(each);
     // An ICMP error for any earlier datagram fails this one instead, and unsent.
     int error = 0;
     for (int tries = 0; tries < 4; ++tries) {
@@ -173,6 +191,11 @@ void Socket::send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_
         error = errno;
         collect_errors();
         report_soon_.set(detail::now());
+    }
+    if (bytes.size() > each) { // This kernel or route cannot cut.
+        for (std::size_t at = 0; at < bytes.size(); at += each)
+            send(path, bytes.subspan(at, std::min(each, bytes.size() - at)), traffic_class);
+        return;
     }
     // The firewall's EPERM is a drop like any other, and a refusal is always another datagram's.
     if (error != EPERM && error != ECONNREFUSED)
@@ -182,20 +205,31 @@ void Socket::send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_
 void Socket::receive()
 {
     const auto keep_alive = shared_from_this();
-    std::array<std::byte, largest_datagram> buffer;
     int received = 0;
-    for (int round = 0; round < batch_size; ++round) {
-        Envelope envelope{buffer};
+    int unanswered = 0;
+    for (int round = 0; round < batch_size && received < batch_size; ++round) {
+        Envelope envelope{*buffer_};
         const ssize_t size = recvmsg(fd_.get(), envelope.for_receiving(), 0);
         if (size < 0 && errno == EAGAIN) break;
         if (size < 0) collect_errors();
         if (size < 0 || envelope.was_cut()) continue;
 
-        ++received;
         const cep::Path path{Address{envelope.local()}.with_port(address_.port), envelope.peer()};
-        receiver_.on_datagram(path, cep::Bytes{buffer}.first(static_cast<std::size_t>(size)),
-                              envelope.traffic_class());
+        const std::uint8_t traffic_class = envelope.traffic_class();
+        const std::size_t each = envelope.each();
+        cep::Bytes rest = cep::Bytes{*buffer_}.first(static_cast<std::size_t>(size));
+        do {
+            const cep::Bytes datagram = rest.first(std::min(each, rest.size()));
+            rest = rest.subspan(datagram.size());
+            receiver_.on_datagram(path, datagram, traffic_class);
+            ++received;
+            ++unanswered;
+        } while (!rest.empty());
+        if (unanswered < pause_after) continue;
+        receiver_.on_pause();
+        unanswered = 0;
     }
+    if (unanswered != 0) receiver_.on_pause();
     // Woken for nothing, so by an error. Errors come last: what a peer said before it went counts.
     if (received == 0) collect_errors();
     if (received < batch_size) report_errors();

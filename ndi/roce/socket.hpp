@@ -18,6 +18,9 @@ public:
         /// is the socket's, which may be a wildcard.
         virtual void on_undelivered(const cep::Path& path, cep::Bytes quoted, int error) = 0;
 
+        /// Follows every few datagrams, and the last: the time to answer them together.
+        virtual void on_pause() = 0;
+
     protected:
         ~Receiver() = default;
     };
@@ -28,7 +31,9 @@ public:
     [[nodiscard]] const Address& address() const { return address_; }
 
     /// Never blocks. A full buffer loses the datagram, as a network might.
-    void send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class);
+    /// More than `each` bytes go as several datagrams of that size; see Train.
+    void send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class,
+              std::size_t each = SIZE_MAX);
 
     /// Hands a batch of what has arrived to the Receiver.
     void receive();
@@ -40,12 +45,16 @@ private:
         int error = 0;
     };
 
+    /// What the kernel may join into one read.
+    using Buffer = std::array<std::byte, 65'536>;
+
     void collect_errors();
     void report_errors();
 
     Receiver& receiver_;
     detail::Descriptor fd_;
     Address address_;
+    std::unique_ptr<Buffer> buffer_ = std::make_unique_for_overwrite<Buffer>();
     std::vector<Undelivered> undelivered_;
     detail::Watch watch_;
     detail::Timer report_soon_;

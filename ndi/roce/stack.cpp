@@ -194,12 +194,26 @@ std::uint16_t Stack::next_source_port()
 
 // Out
 
-void Stack::send(Socket& socket, const cep::Path& path, std::span<std::byte> packet,
-                 std::uint8_t traffic_class)
+void Stack::prepare(const cep::Path& path, std::span<std::byte> packet, std::uint8_t traffic_class)
 {
     seal(path.local, path.remote, packet);
     if (capture_.is_open()) capture_.write(path.local, path.remote, packet, traffic_class);
     ++counters().packets_sent;
+}
+
+void Stack::send_soon(Socket& socket, const cep::Path& path, std::span<std::byte> packet,
+                      std::uint8_t traffic_class)
+{
+    if (impairment_ || !path.remote.ip.is_loopback())
+        return send(socket, path, packet, traffic_class);
+    prepare(path, packet, traffic_class);
+    train_.add(socket, path, packet, traffic_class);
+}
+
+void Stack::send(Socket& socket, const cep::Path& path, std::span<std::byte> packet,
+                 std::uint8_t traffic_class)
+{
+    prepare(path, packet, traffic_class);
     if (impairment_)
         return impairment_->carry(socket.shared_from_this(), path, packet, traffic_class);
     socket.send(path, packet, traffic_class);
@@ -265,7 +279,20 @@ void Stack::on_datagram(const cep::Path& path, cep::Bytes bytes, std::uint8_t tr
 {
     if (impairment_ && !is_from_ourselves(path))
         return impairment_->carry(nullptr, path, bytes, traffic_class);
-    on_arrival(path, bytes, traffic_class);
+    take_in(path, bytes, traffic_class);
+}
+
+void Stack::on_arrival(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class)
+{
+    take_in(path, bytes, traffic_class);
+    on_pause();
+}
+
+void Stack::on_pause()
+{
+    const auto number = std::exchange(yet_to_answer_, std::nullopt);
+    if (const auto qp = number ? qps.find(*number) : qps.end(); qp != qps.end())
+        qp->second->advance();
 }
 
 /// Such a packet has had its faults, and is in the capture already.
@@ -274,7 +301,7 @@ bool Stack::is_from_ourselves(const cep::Path& path)
     return is_same_host(path) && find_socket(path.remote);
 }
 
-void Stack::on_arrival(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class)
+void Stack::take_in(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class)
 {
     ++counters().packets_received;
     if (!is_intact(path.remote, path.local, bytes)) {
@@ -289,10 +316,16 @@ void Stack::on_arrival(const cep::Path& path, cep::Bytes bytes, std::uint8_t tra
     if (path.local.port == standard_port && !is_same_host(path))
         way_back.remote.port = standard_port;
 
-    if (const auto mad = mad_in(bytes)) return on_mad(way_back, *mad);
+    if (const auto mad = mad_in(bytes)) {
+        on_pause(); // What came before a DREQ is acknowledged.
+        return on_mad(way_back, *mad);
+    }
     const std::optional<rc::Packet> packet = rc::decode(bytes);
-    if (const auto qp = packet ? qps.find(packet->dest_qpn) : qps.end(); qp != qps.end())
+    if (packet && packet->dest_qpn != yet_to_answer_) on_pause();
+    if (const auto qp = packet ? qps.find(packet->dest_qpn) : qps.end(); qp != qps.end()) {
+        yet_to_answer_ = packet->dest_qpn;
         return qp->second->on_packet(way_back, *packet);
+    }
     ++(packet ? counters().dropped.no_connection : counters().dropped.malformed);
 }
 

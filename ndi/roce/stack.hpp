@@ -8,7 +8,7 @@
 #include <ndi/roce/lookout.hpp>
 #include <ndi/roce/nic.hpp>
 #include <ndi/roce/random.hpp>
-#include <ndi/roce/socket.hpp>
+#include <ndi/roce/train.hpp>
 
 namespace ndcm::ndi::roce {
 
@@ -73,6 +73,14 @@ public:
     /// Adds the ICRC to `packet`, and sends it.
     void send(Socket& socket, const cep::Path& path, std::span<std::byte> packet,
               std::uint8_t traffic_class);
+    /// The same, but it may wait for the next, which must go the same way. End with send_rest().
+    void send_soon(Socket& socket, const cep::Path& path, std::span<std::byte> packet,
+                   std::uint8_t traffic_class);
+    void send_rest(Socket& socket, const cep::Path& path, std::uint8_t traffic_class)
+    {
+        train_.depart(socket, path, traffic_class);
+    }
+
     void send_mad(const cep::Path& path, const cep::wire::Mad& mad, std::uint8_t traffic_class);
 
     // Each object enters itself, and leaves when it goes.
@@ -85,8 +93,11 @@ private:
     void on_datagram(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class) override;
     void on_undelivered(const cep::Path& path, cep::Bytes quoted, int error) override;
     void on_arrival(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class) override;
+    void on_pause() override;
     void on_loss() override { ++counters().dropped.injected; }
     void on_removal() override;
+    void take_in(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class);
+    void prepare(const cep::Path& path, std::span<std::byte> packet, std::uint8_t traffic_class);
     void check_usable(const Address& address);
     [[nodiscard]] bool is_from_ourselves(const cep::Path& path);
     void drain_manager();
@@ -109,6 +120,8 @@ private:
     std::unordered_map<cep::CommId, std::shared_ptr<Socket>> lingering_;
     Lookout lookout_{*this};
     std::unique_ptr<Impairment> impairment_; // Null unless there are faults.
+    Train train_;
+    std::optional<cep::Qpn> yet_to_answer_; // So that one ACK serves a run of packets.
     std::uint32_t mads_sent_ = 0;
     std::uint64_t source_ports_used_;
     bool pumping_ = false;

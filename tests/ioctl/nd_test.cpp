@@ -116,6 +116,7 @@ TEST_CASE("ND: a QP serves one connector at a time")
     CHECK(a.connect(test_address(1), {}, {}).returned() == NDCM_STATUS_CONNECTION_ACTIVE);
 
     NdClient c;
+    a.connector = a.create(NDCM_ND_CONNECTOR_CREATE, a.adapter);
     const Call second = send_request(c, a);
     CHECK(a.accept({}, {}).returned() == NDCM_STATUS_CONNECTION_ACTIVE);
 
