@@ -1,4 +1,4 @@
-"""The examples, built outside the tree with nothing but pkg-config, from a prefix that was moved."""
+"""The examples, built with nothing but pkg-config, from a prefix that was moved."""
 
 import os
 import re
@@ -19,7 +19,8 @@ def run(*command, **settings):
 
 
 def configured(name):
-    return re.search(rf"^{name}:\w+=(.*)", (BIN.parent / "CMakeCache.txt").read_text(), re.MULTILINE)[1]
+    cache = (BIN.parent / "CMakeCache.txt").read_text()
+    return re.search(rf"^{name}:\w+=(.*)", cache, re.MULTILINE)[1]
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +32,10 @@ def prefix(tmp_path_factory):
 
 @pytest.mark.parametrize(
     "package, language, source, says",
-    [("ndcm-compat", "CXX", "nd_client.cpp", "came back"), ("ndcm-ioctl", "C", "c_client.c", "anyone there")],
+    [
+        ("ndcm-compat", "CXX", "nd_client.cpp", "came back"),
+        ("ndcm-ioctl", "C", "c_client.c", "anyone there"),
+    ],
 )
 def test_pkg_config_is_enough(ndcm, prefix, package, language, source, says):
     path = str(next(prefix.rglob("pkgconfig")))
@@ -39,8 +43,8 @@ def test_pkg_config_is_enough(ndcm, prefix, package, language, source, says):
     sanitizers = re.findall(r"-fsanitize=\S+", configured("CMAKE_CXX_FLAGS"))
     if sanitizers and language == "C" and "clang" in configured("CMAKE_C_COMPILER"):
         sanitizers.append("-fsanitize-link-c++-runtime")
-    program = prefix / package
-    run(configured(f"CMAKE_{language}_COMPILER"), EXAMPLES / source, *flags, *sanitizers, "-o", program)
+    compiler, program = configured(f"CMAKE_{language}_COMPILER"), prefix / package
+    run(compiler, EXAMPLES / source, *flags, *sanitizers, "-o", program)
 
     _, port = ndcm.example_server("echo_server", "127.0.0.1")
     assert says in output(ndcm.machine.start(program, endpoint("127.0.0.1", port)))

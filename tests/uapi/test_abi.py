@@ -47,7 +47,8 @@ def measured(*flags):
     named = list(facts())
     # One more than each, since a compiler abbreviates zeros.
     numbers = ", ".join(f"(uint32_t)({each}) + 1U" for _, some in named for each in some)
-    assembly = compile_c(f'#include "ndcm.h"\nuint32_t facts[] = {{{numbers}}};\n', "-S", "-o-", *flags)
+    source = f'#include "ndcm.h"\nuint32_t facts[] = {{{numbers}}};\n'
+    assembly = compile_c(source, "-S", "-o-", *flags)
     words = iter(re.findall(r"\.(long|word|zero)\s+(-?\d+)", assembly.partition("facts:")[2]))
     values = (0 if kind == "zero" else int(value) for kind, value in words)
     lines = []

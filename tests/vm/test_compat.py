@@ -1,8 +1,11 @@
-"""The NetworkDirect provider on the rdmacm fabric, and against programs that share no code with it."""
+"""The ND provider on the rdmacm fabric, and against programs that share no code with it."""
 
 import pytest
 
-from harness.ndcm import NDCM, REJECT, REPLY, REQUEST, Ndcm, depths, endpoint, output, padded, qp_depths, wishes
+from harness.ndcm import (
+    NDCM, REJECT, REPLY, REQUEST, Ndcm,
+    depths, endpoint, output, padded, qp_depths, wishes,
+)
 from vm.pair import on_each_fabric
 from vm.test_stock_tools import rounds_printed, start_stock_server
 
@@ -10,8 +13,8 @@ on_rxe = pytest.mark.only_on("rxe")
 
 
 def nd_peer(pair, role, address, port=0):
-    settings = {"NDCM_FABRIC": pair.ndcm.fabric}
-    return pair.ndcm.machine.start(NDCM.with_name("nd_peer"), role, endpoint(address, port), env=settings)
+    program, settings = NDCM.with_name("nd_peer"), {"NDCM_FABRIC": pair.ndcm.fabric}
+    return pair.ndcm.machine.start(program, role, endpoint(address, port), env=settings)
 
 
 @on_rxe
@@ -36,7 +39,7 @@ def test_an_nd_client_connects_to_librdmacm(pair):
     client = nd_peer(pair, "connect", pair.peer_address, port)
     request, reply = peer.expect("request"), client.expect("reply")
     assert (depths(request), request["pdata"]) == ((2, 8), padded("hello", REQUEST))
-    assert (depths(reply), reply["pdata"]) == ((4, 2), padded("welcome", REJECT))  # ND has one limit.
+    assert (depths(reply), reply["pdata"]) == ((4, 2), padded("welcome", REJECT))  # ND's limit.
     assert qp_depths(peer.expect("established")) == (2, 4)
     peer.interrupt()
     assert (peer.wait(), client.wait()) == (0, 0), client
