@@ -1,16 +1,18 @@
 ndcm_library(cep
     describe.cpp
-    detail/containers.cpp
     endpoint.cpp
     error.cpp
     ladder.cpp
     manager.cpp
-    manager_receive.cpp
-    manager_retry.cpp
-    manager_send.cpp
-    manager_tables.cpp
-    wire.cpp)
+    wire.cpp
+    detail/containers.cpp
+    detail/manager_core.cpp
+    detail/manager_receive.cpp
+    detail/manager_retry.cpp
+    detail/manager_send.cpp
+    detail/manager_tables.cpp)
 ndcm_expose_folder(ndcm_cep PUBLIC)
+target_compile_features(ndcm_cep PUBLIC cxx_std_20)
 
 ndcm_library(cep_testing
     testing/host.cpp

@@ -58,9 +58,9 @@ std::optional<Bytes> data_to_send(const Input& input)
 }
 
 /// A fabric's message never holds more, but an embedder's own transport might.
-PrivateData from_peer(Bytes data)
+Bytes from_peer(Bytes data)
 {
-    return PrivateData{data.first(std::min(data.size(), PrivateData::capacity))};
+    return data.first(std::min(data.size(), PrivateData::capacity));
 }
 
 } // namespace
@@ -88,7 +88,7 @@ Actions EndpointState::handle(const Input& input, PrivateData& own_data)
     if (!data_fits(input)) return {Errc::private_data_too_long};
 
     absorb(input);
-    if (const auto data = data_to_send(input)) own_data = PrivateData{*data};
+    if (const auto data = data_to_send(input)) own_data.assign(*data);
     return follow(*row, own_data.bytes());
 }
 
@@ -181,7 +181,7 @@ void EndpointState::absorb(const Input& input)
             [&](const Rej& rej) {
                 if (ending_ != Ending::none) return;
                 reject_reason_ = rej.reason;
-                peer_.data = from_peer(rej.data);
+                peer_.data.assign(from_peer(rej.data));
             },
             [](const auto&) {},
         },
@@ -198,7 +198,7 @@ void EndpointState::absorb_offer(const LocalQp& qp, Depths depths)
 void EndpointState::absorb_peer(const LocalQp& qp, Depths wish, std::uint8_t rnr_retry, Bytes data)
 {
     peer_wish_ = wish;
-    peer_.data = from_peer(data);
+    peer_.data.assign(from_peer(data));
     qp_.dest_qpn = qp.qpn;
     qp_.sq_psn = qp.psn;
     qp_.rnr_retry = std::min(rnr_retry, qp.srq ? max_retries : settings_.rnr_retry);

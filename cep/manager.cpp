@@ -1,243 +1,119 @@
-// The Manager's calls and timers, and how an input reaches an endpoint.
 #include <cep/manager.hpp>
 
+#include <cep/detail/manager_core.hpp>
+
 namespace ndcm::cep {
-namespace {
 
-using detail::no_slot;
+using detail::ManagerCore;
 
-/// In a burst, a user that thinks for longer than this keeps the peer's next message from its turn.
-constexpr Duration brief_thought = std::chrono::milliseconds{5};
-/// So many handshakes at once make a burst.
-constexpr std::size_t burst = 32;
-
-Time later(Time now, Duration duration)
+Manager::Manager(Config config) : core_{nullptr, {config.memory}}
 {
-    return now + std::min(duration, Time::max() - std::max(now, Time{}));
+    std::pmr::polymorphic_allocator<> allocator{config.memory};
+    core_.reset(allocator.new_object<ManagerCore>(std::move(config)));
 }
 
-} // namespace
-
-Manager::Manager(Config config)
-    : config_{std::move(config)},
-      hash_seed_{config_.random()},
-      connections_{config_.memory},
-      by_id_{config_.memory},
-      by_peer_id_{config_.memory},
-      by_peer_qp_{config_.memory},
-      listeners_{config_.memory},
-      timewait_{config_.memory},
-      exchanges_{config_.memory},
-      timers_{config_.memory},
-      lanes_{config_.memory},
-      lanes_by_peer_{config_.memory},
-      lane_lines_{config_.memory},
-      half_open_lines_{config_.memory},
-      events_{config_.memory},
-      datagrams_{config_.memory}
+Manager::Manager(const Manager& other)
+    : core_{std::pmr::polymorphic_allocator<>{}.new_object<ManagerCore>(*other.core_),
+            {std::pmr::get_default_resource()}}
 {
-    config_.max_half_open = std::max<std::size_t>(config_.max_half_open, 1);
-    config_.max_in_flight = std::max<std::size_t>(config_.max_in_flight, 1);
+    core_->config_.memory = core_.get_deleter().memory;
 }
 
-// Listeners
+void Manager::Deleter::operator()(ManagerCore* core) const
+{
+    std::pmr::polymorphic_allocator<>{memory}.delete_object(core);
+}
+
+std::size_t Manager::arena_size(std::size_t max_endpoints, std::size_t listens)
+{
+    // A table that doubles has asked for up to four times what it holds, and a slab for just that.
+    constexpr std::size_t doubling = 4;
+    constexpr std::size_t in_slabs =
+        sizeof(detail::Connection) + sizeof(detail::Exchange) + sizeof(detail::Lane);
+    // One advance() may send twice for each endpoint, and end it.
+    constexpr std::size_t in_queues = 2 * sizeof(Datagram) + 2 * sizeof(Event);
+    constexpr std::size_t in_indexes = 160; // With the timers, lines and free lists.
+    const std::size_t places = max_endpoints + detail::slab_chunk;
+    const std::size_t listener = 256 + doubling * 2 * places * sizeof(detail::Slot);
+    return sizeof(ManagerCore) + places * (in_slabs + doubling * (in_queues + in_indexes)) +
+           listens * listener;
+}
 
 std::error_code Manager::listen(const Address& address, std::size_t backlog,
                                 const Settings& settings, const Timing& timing)
 {
-    for (const auto& [other, listener] : listeners_) {
-        if (other.covers(address) || address.covers(other)) return Errc::address_in_use;
-    }
-    listeners_.emplace(
-        address, detail::Listener{settings, timing, backlog, detail::Queue<Slot>{config_.memory}});
-    return {};
+    return core_->listen(address, backlog, settings, timing);
 }
 
 void Manager::stop_listening(Time now, const Address& address)
 {
-    const auto listener = listeners_.extract(address);
-    if (!listener) return;
-    for (const Slot slot : listener.mapped().waiting.items())
-        apply(now, connections_[slot], Destroy{});
+    core_->stop_listening(now, address);
 }
 
 std::optional<CommId> Manager::take_request(const Address& listener)
 {
-    const auto found = listeners_.find(listener);
-    const auto slot = found == listeners_.end() ? std::nullopt : found->second.waiting.pop();
-    if (!slot) return std::nullopt;
-    connections_[*slot].owned = true;
-    return connections_[*slot].id;
+    return core_->take_request(listener);
 }
-
-Manager::Listeners::iterator Manager::listener_for(const Address& address)
-{
-    return std::ranges::find_if(listeners_,
-                                [&](const auto& entry) { return entry.first.covers(address); });
-}
-
-// Endpoints
 
 std::optional<CommId> Manager::open(const Path& ends, const Path& path, const Settings& settings,
                                     const Timing& timing)
 {
-    Connection* connection = create(Side::active, ends, path, settings, timing);
-    if (connection == nullptr) return std::nullopt;
-    connection->owned = true;
-    connection->tid = config_.random();
-    return connection->id;
+    return core_->open(ends, path, settings, timing);
 }
 
 std::error_code Manager::handle(Time now, CommId endpoint, const Input& input)
 {
-    Connection* connection = at(slot_of(endpoint));
-    if (connection == nullptr || !connection->owned) return Errc::unknown_endpoint;
-    const std::error_code error = apply(now, *connection, input);
-
-    if (half_open_.size > config_.max_half_open) {
-        ++counters_.half_open_evicted;
-        apply(now, connections_[exchanges_[half_open_.first].connection], Timeout{});
-    }
-    return error;
+    return core_->handle(now, endpoint, input);
 }
 
 void Manager::release(Time now, CommId endpoint)
 {
-    Connection* connection = at(slot_of(endpoint));
-    if (connection == nullptr || !connection->owned) return;
-    if (connection->endpoint.state() != State::closed) apply(now, *connection, Destroy{});
-    connection->owned = false;
-    if (connection->expired) erase(*connection);
+    core_->release(now, endpoint);
 }
 
-std::optional<Manager::View> Manager::find(CommId endpoint) const
+CommId Manager::receive(Time now, const Path& path, Bytes mad)
 {
-    const Slot slot = slot_of(endpoint);
-    if (slot == no_slot || !connections_[slot].owned) return std::nullopt;
-    const Connection& connection = connections_[slot];
-    return View{connection.endpoint, connection.ends(), connection.path};
+    return core_->receive(now, path, mad);
 }
-
-bool Manager::is_resending(CommId endpoint) const
-{
-    const Slot slot = slot_of(endpoint);
-    const Slot exchange = slot == no_slot ? no_slot : connections_[slot].exchange;
-    return exchange != no_slot && exchanges_[exchange].resending;
-}
-
-std::error_code Manager::apply(Time now, Connection& connection, const Input& input)
-{
-    const State from = connection.endpoint.state();
-    const bool had_exchange = connection.exchange != no_slot;
-    Exchange& exchange = exchange_of(connection);
-    const Actions actions = connection.endpoint.handle(input, exchange.own_data);
-    const State to = connection.endpoint.state();
-
-    // A new state has its answer, or waits for it no more. But a DREQ outlives its endpoint's
-    // destruction: nothing else would tell an idle peer.
-    const bool orphaned_dreq = from == State::dreq_sent && std::holds_alternative<Destroy>(input);
-    if (to != from && !orphaned_dreq) stop_resending(now, connection);
-
-    if (actions.move_qp) events_.push(MoveQp{connection.id, *actions.move_qp});
-    if (actions.send) send(now, connection, *actions.send, from);
-    for (const Notice notice : actions.tell) {
-        if (connection.owned) events_.push(Told{connection.id, notice});
-        if (notice == Notice::closed) on_closed(connection);
-    }
-
-    if (to == from) {
-        if (!had_exchange) end_exchange(connection);
-        return actions.error;
-    }
-    // A DREQ must not wait for its turn beyond the close, when the user may be gone.
-    const bool unanswered = exchange.resending || std::holds_alternative<Timeout>(input);
-    if (to == State::closed && unanswered && said_goodbye(connection) && !exchange.was_sent)
-        send_last_word(connection);
-    track_half_open(connection, from);
-    if (!exchange.resending) retime(now, connection);
-    return actions.error;
-}
-
-void Manager::track_half_open(const Connection& connection, State from)
-{
-    if (from == State::rep_sent) half_open_lines_.leave(half_open_, connection.exchange);
-    if (connection.endpoint.state() == State::rep_sent)
-        half_open_lines_.join(half_open_, connection.exchange);
-}
-
-void Manager::on_closed(Connection& connection)
-{
-    unindex_peer_qp(connection);
-    if (connection.owned) return;
-
-    if (const auto listener = listener_for(connection.ends().local); listener != listeners_.end())
-        listener->second.waiting.erase(connection.slot);
-}
-
-// Time
 
 void Manager::advance(Time now)
 {
-    while (timers_.size() != 0 && timers_.next().due <= now)
-        on_timer(now, connections_[exchanges_[timers_.next().slot].connection]);
-    while (!timewait_.empty() && timewait_.items().front().first <= now) end_oldest_timewait();
+    core_->advance(now);
 }
 
 std::optional<Time> Manager::next_deadline() const
 {
-    if (timers_.size() == 0 && timewait_.empty()) return std::nullopt;
-    return std::min(timers_.next().due,
-                    timewait_.empty() ? Time::max() : timewait_.items().front().first);
+    return core_->next_deadline();
 }
 
-/// Sets the timer for a state in which we owe the peer nothing by ourselves.
-void Manager::retime(Time now, Connection& connection)
+std::optional<Manager::View> Manager::find(CommId endpoint) const
 {
-    const State state = connection.endpoint.state();
-    if (state == State::closed) return enter_timewait(now, connection);
-    if (state == State::established) return end_exchange(connection);
-
-    const Time give_up = later(now, connection.timing.answer_timeout);
-    const bool holds_a_turn = state != State::req_pending && timers_.size() >= burst;
-    exchange_of(connection).give_up = give_up;
-    timers_.set(connection.exchange,
-                holds_a_turn ? std::min(now + brief_thought, give_up) : give_up);
+    return core_->find(endpoint);
 }
 
-void Manager::on_timer(Time now, Connection& connection)
+bool Manager::is_resending(CommId endpoint) const
 {
-    const Exchange& exchange = exchange_of(connection);
-    if (exchange.resending && retry(now, connection)) return;
-
-    if (now < exchange.give_up) {
-        // A request in the backlog keeps its sender's turn, so that the backlog does not overflow.
-        if (connection.owned) ask_for_time(connection);
-        timers_.set(connection.exchange, exchange.give_up);
-    } else if (connection.endpoint.state() == State::closed) {
-        enter_timewait(now, connection);
-    } else {
-        ++counters_.timeouts;
-        apply(now, connection, Timeout{});
-    }
+    return core_->is_resending(endpoint);
 }
 
-void Manager::enter_timewait(Time now, Connection& connection)
+std::size_t Manager::size() const
 {
-    stop_resending(now, connection);
-    timers_.cancel(connection.exchange);
-    if (!said_goodbye(connection)) end_exchange(connection);
-
-    // Making room first means that `connection` itself always outlives this call.
-    if (!timewait_.empty() && timewait_.size() >= config_.max_timewait) {
-        ++counters_.timewait_evicted;
-        end_oldest_timewait();
-    }
-    timewait_.push({later(now, config_.timewait), connection.slot});
+    return core_->size();
 }
 
-void Manager::end_oldest_timewait()
+std::optional<Event> Manager::poll_event()
 {
-    if (const auto oldest = timewait_.pop()) forget(connections_[oldest->second]);
+    return core_->events_.pop();
+}
+
+std::optional<Datagram> Manager::poll_datagram()
+{
+    return core_->datagrams_.pop();
+}
+
+const Counters& Manager::counters() const
+{
+    return core_->counters_;
 }
 
 } // namespace ndcm::cep

@@ -1,12 +1,20 @@
 #pragma once
 
 #include <cep/counters.hpp>
-#include <cep/detail/tables.hpp>
+#include <cep/endpoint.hpp>
+#include <cep/timing.hpp>
+#include <cep/wire.hpp>
 
 #include <functional>
-#include <map>
+#include <memory>
+#include <memory_resource>
 
 namespace ndcm::cep {
+
+namespace detail {
+class ManagerCore;
+struct Inspector; // The exhaustive check defines it, to tell states apart.
+} // namespace detail
 
 /// A MAD to send.
 struct Datagram {
@@ -67,6 +75,21 @@ public:
     /// A Manager with no listener and no endpoint.
     explicit Manager(Config config);
 
+    /// A snapshot that runs on by itself, with its tables in the default memory resource.
+    Manager(const Manager& other);
+
+    /// Takes over `other`, which can then only be assigned and destroyed. Views stay good.
+    Manager(Manager&& other) noexcept = default;
+    /// @copydoc Manager(Manager&&)
+    Manager& operator=(Manager&& other) noexcept = default;
+    Manager& operator=(const Manager&) = delete;
+    ~Manager() = default;
+
+    /// The most that a Manager with this `max_endpoints` ever asks of Config::memory, even of one
+    /// that never reuses a byte. That holds for up to `listens` calls of listen() in its life, and
+    /// if the events and datagrams are taken after each call.
+    [[nodiscard]] static std::size_t arena_size(std::size_t max_endpoints, std::size_t listens = 1);
+
     /// Takes requests for `address`, whose IP may be a wildcard. While `backlog` requests wait
     /// uncollected, further senders are left to retry, unless one peer crowds out the others.
     /// Gives Errc::address_in_use if it overlaps another listener.
@@ -106,10 +129,10 @@ public:
     [[nodiscard]] std::optional<Time> next_deadline() const;
 
     /// The next event. release() still brings its endpoint's last QP move and notice.
-    [[nodiscard]] std::optional<Event> poll_event() { return events_.pop(); }
+    [[nodiscard]] std::optional<Event> poll_event();
 
     /// The next datagram to send.
-    [[nodiscard]] std::optional<Datagram> poll_datagram() { return datagrams_.pop(); }
+    [[nodiscard]] std::optional<Datagram> poll_datagram();
 
     /// One of the caller's endpoints, and where it leads. The references hold until release().
     struct View {
@@ -127,103 +150,20 @@ public:
     [[nodiscard]] bool is_resending(CommId endpoint) const;
 
     /// How many endpoints exist, those in a backlog or in timewait included.
-    [[nodiscard]] std::size_t size() const { return connections_.size(); }
+    [[nodiscard]] std::size_t size() const;
 
     /// What it has done so far.
-    [[nodiscard]] const Counters& counters() const { return counters_; }
+    [[nodiscard]] const Counters& counters() const;
 
 private:
     friend detail::Inspector;
 
-    using Connection = detail::Connection;
-    using Exchange = detail::Exchange;
-    using Slot = detail::Slot;
-    using Listeners = std::pmr::map<Address, detail::Listener>;
+    struct Deleter {
+        std::pmr::memory_resource* memory;
+        void operator()(detail::ManagerCore* core) const;
+    };
 
-    // manager_tables.cpp: finding, making and forgetting endpoints
-    [[nodiscard]] std::uint32_t hash(const detail::PeerKey& key) const;
-    [[nodiscard]] Slot slot_of(CommId id) const;
-    Connection* at(Slot slot);
-    Connection* with_peer_id(const detail::PeerKey& key);
-    Connection* with_peer_qp(const detail::PeerKey& key);
-    Connection* create(Side side, const Path& ends, const Path& path, const Settings& settings,
-                       const Timing& timing);
-    void index_peer(Connection& connection, CommId id, Guid guid, Qpn qpn);
-    void unindex_peer_qp(const Connection& connection);
-    void forget(Connection& connection);
-    void erase(const Connection& connection);
-    Exchange& exchange_of(Connection& connection);
-    void end_exchange(Connection& connection);
-    [[nodiscard]] bool said_goodbye(const Connection& connection) const;
-
-    // manager.cpp: the calls, the inputs and the timers
-    Listeners::iterator listener_for(const Address& address);
-    std::error_code apply(Time now, Connection& connection, const Input& input);
-    void track_half_open(const Connection& connection, State from);
-    void retime(Time now, Connection& connection);
-    void on_timer(Time now, Connection& connection);
-    void on_closed(Connection& connection);
-    void enter_timewait(Time now, Connection& connection);
-    void end_oldest_timewait();
-
-    // manager_receive.cpp: matching, duplicates and stale connections
-    Connection* on_req(Time now, const Path& path, const wire::Packet& packet);
-    Connection* admit(Time now, const Path& path, const wire::Packet& packet);
-    bool displace(detail::Listener& listener, const Address& newcomer);
-    Connection* match(const Path& path, const wire::Packet& packet);
-    void on_unmatched(const Path& path, const wire::Packet& packet);
-    void on_message(Time now, Connection& connection, const Path& path, const wire::Packet& packet);
-    void on_mra(Time now, Connection& connection, const wire::Packet& packet);
-    void on_rej(Time now, Connection& connection, const Rej& rej);
-    void on_first_rep(Time now, Connection& connection, const Path& path,
-                      const wire::Packet& packet);
-    void on_duplicate(Connection& connection);
-    void on_farewell(Time now, Connection& connection, const Input& message);
-    bool ends_stale_connection(Time now, const detail::PeerKey& qp);
-
-    // manager_send.cpp: messages out
-    [[nodiscard]] wire::Body to_wire(const Connection& connection, const Message& message,
-                                     State from) const;
-    void send(Time now, Connection& connection, const Message& message, State from);
-    void send_once(const Connection& connection, const wire::Body& body);
-    void send_last_word(Connection& connection);
-    void ask_for_time(const Connection& connection);
-    void answer(const Path& path, const wire::Packet& packet, const wire::Body& body);
-    void refuse(const Path& path, const wire::Packet& packet, RejectReason reason);
-
-    // manager_retry.cpp: retries, and taking turns
-    void start_resending(Time now, Connection& connection);
-    void stop_resending(Time now, Connection& connection);
-    bool retry(Time now, Connection& connection);
-    void take_turn(Time now, Connection& connection);
-    void transmit(Time now, Connection& connection);
-    void note_answer(Time now, const Connection& connection);
-    void leave_lane(Time now, Connection& connection);
-    void give_turns(Time now, detail::Lane& lane);
-    Slot lane_for(const Connection& connection);
-    Time extend_wait(Connection& connection);
-
-    Config config_;
-    Counters counters_;
-    std::uint64_t hash_seed_;
-    detail::Slab<Connection> connections_;
-    detail::Index by_id_;
-    detail::Index by_peer_id_; // Until the end of timewait: finds duplicates.
-    detail::Index by_peer_qp_; // Until the close, as a peer may reuse its QP: finds stale ones.
-    Listeners listeners_;
-    detail::Queue<std::pair<Time, Slot>> timewait_;
-
-    // The timers and the lines hold the slots of exchanges.
-    detail::Slab<Exchange> exchanges_;
-    detail::Timers timers_;
-    detail::Slab<detail::Lane> lanes_;
-    detail::Index lanes_by_peer_;
-    detail::Lines lane_lines_;
-    detail::Lines half_open_lines_;
-    detail::Line half_open_;
-
-    detail::Queue<Event> events_;
-    detail::Queue<Datagram> datagrams_;
+    std::unique_ptr<detail::ManagerCore, Deleter> core_;
 };
 
 } // namespace ndcm::cep

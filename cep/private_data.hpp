@@ -25,13 +25,17 @@ public:
     static constexpr std::size_t capacity = 255;
 
     /// No data.
-    PrivateData() = default;
+    PrivateData() {} // NOLINT(modernize-use-equals-default): that would clear every byte.
 
     /// A copy of `data`, which must not exceed `capacity`.
-    explicit PrivateData(Bytes data) : size_{static_cast<std::uint8_t>(data.size())}
+    explicit PrivateData(Bytes data) { assign(data); }
+
+    /// Replaces it with such a copy.
+    void assign(Bytes data)
     {
         assert(data.size() <= capacity);
-        std::ranges::copy(data, bytes_.begin());
+        size_ = static_cast<std::uint8_t>(data.size());
+        std::copy_n(data.data(), data.size(), bytes_.data());
     }
 
     /// Every byte, padding included. Valid while this object is.
@@ -46,7 +50,7 @@ public:
     }
 
 private:
-    std::array<std::byte, capacity> bytes_{};
+    std::array<std::byte, capacity> bytes_;
     std::uint8_t size_ = 0;
 };
 

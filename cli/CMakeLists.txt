@@ -10,11 +10,17 @@ add_executable(ndcm_cli
     main.cpp
     ping.cpp
     report.cpp
-    session.cpp)
+    session.cpp
+    bench/bench.cpp
+    bench/connect.cpp
+    bench/core.cpp
+    bench/data.cpp
+    bench/own_peer.cpp
+    bench/stopwatch.cpp)
 set_target_properties(ndcm_cli PROPERTIES OUTPUT_NAME ndcm)
 ndcm_expose_folder(ndcm_cli PRIVATE)
-ndcm_warnings(ndcm_cli)
+ndcm_defaults(ndcm_cli)
 target_compile_definitions(ndcm_cli PRIVATE NDCM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ndcm_cli PRIVATE ndcm::ndi CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 # It runs once, and optimising CLI11 would be a fifth of the whole build.
-set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)

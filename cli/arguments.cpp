@@ -35,12 +35,16 @@ std::uint32_t parse_depth(const std::string& text)
 
 void add_tunables(CLI::App& app, Arguments& args, bool path_only)
 {
-    for (const ndi::Tunable& tunable : ndi::tunables()) {
-        if (path_only && tunable.name != "fabric" && tunable.name != "tos") continue;
-        add_value(app, "--" + std::string{tunable.name}, tunable.value, tunable.help,
-                  [&args, &tunable](const std::string& text) { tunable.set(args.options, text); })
-            ->group("Tunables (also variables: --rnr-retry is NDCM_RNR_RETRY)");
-    }
+    // Only for the command that is run: CLI11 compares each flag with every other.
+    app.preparse_callback([&app, &args, path_only](std::size_t) {
+        for (const ndi::Tunable& tunable : ndi::tunables()) {
+            if (path_only && tunable.name != "fabric" && tunable.name != "tos") continue;
+            add_value(
+                app, "--" + std::string{tunable.name}, tunable.value, tunable.help,
+                [&args, &tunable](const std::string& text) { tunable.set(args.options, text); })
+                ->group("Tunables (also variables: --rnr-retry is NDCM_RNR_RETRY)");
+        }
+    });
 }
 
 CLI::App& add_command(CLI::App& app, Arguments& args, Command command, const std::string& name,
@@ -89,6 +93,63 @@ void add_count(CLI::App& app, Arguments& args, std::string_view help)
     });
 }
 
+void add_parallel(CLI::App& app, Arguments& args)
+{
+    add_value(
+        app, "--parallel", "N", "How many of them at a time (1)",
+        [&](const std::string& text) { args.parallel = ndi::parse_number(text, 1, most_at_once); });
+}
+
+void add_size(CLI::App& app, Arguments& args, std::string_view help)
+{
+    add_value(app, "--size", "BYTES", help, [&](const std::string& text) {
+        args.size = ndi::parse_number(std::to_string(ndi::parse_size(text)), 1, largest_transfer);
+    });
+}
+
+void describe_benches(CLI::App& app, Arguments& args)
+{
+    CLI::App& benches =
+        *app.add_subcommand("bench", "Measure the core, connects, latency or bandwidth");
+    benches.require_subcommand(1);
+    const auto add = [&](Bench bench, const std::string& name, const std::string& help) -> auto& {
+        CLI::App& sub = add_command(benches, args, Command::bench, name, help);
+        sub.final_callback([&args, bench] {
+            args.bench = bench;
+            args.quiet = true;
+        });
+        add_value(sub, "--seconds", "SECONDS", "How long to run (2)",
+                  [&](const std::string& text) { args.duration = ndi::parse_duration(text); });
+        add_count(sub, args, "Or else, how many operations to make");
+        if (bench == Bench::core) return sub;
+
+        CLI::Option* address = sub.add_option("ADDR:PORT", args.address,
+                                              "The server (a process of our own, on this machine)");
+        sub.add_flag("--listen", args.listen, "Be the server, for every benchmark")
+            ->needs(address->type_name(""));
+        add_size(sub, args,
+                 "Of a message (64) or a transfer (1MiB); with --listen, the most (64MiB)");
+        add_observers(sub, args);
+        add_tunables(sub, args, false);
+        return sub;
+    };
+    const auto add_open = [&](CLI::App& sub, std::string_view help) {
+        return add_value(sub, "--open", "N", help, [&](const std::string& text) {
+            args.open = ndi::parse_number(text, 1, most_at_once);
+        });
+    };
+
+    add_open(add(Bench::core, "core", "ns for a cycle from REQ to DREP, both sides, in memory"),
+             "Keep this many connections open, and replace them at random");
+    CLI::App& connect = add(Bench::connect, "connect", "Cycles of connect and disconnect a second");
+    add_parallel(connect, args);
+    add_open(connect, "Instead make this many, measure their memory, and then end them")
+        ->excludes("--count", "--seconds");
+    add(Bench::latency, "latency", "us for a send, one way");
+    add(Bench::bandwidth, "bandwidth", "GB/s of RDMA writes")
+        .add_flag("--read", args.read, "Of reads instead");
+}
+
 void describe_commands(CLI::App& app, Arguments& args)
 {
     CLI::App& demo = add_command(app, args, Command::demo, "demo",
@@ -114,9 +175,7 @@ void describe_commands(CLI::App& app, Arguments& args)
         add_command(app, args, Command::connect, "connect", "Connect, hold, and disconnect");
     add_handshake(connect, args);
     add_count(connect, args, "How many connections to make (1)");
-    add_value(
-        connect, "--parallel", "N", "How many of them at a time (1)",
-        [&](const std::string& text) { args.parallel = ndi::parse_number(text, 1, most_at_once); });
+    add_parallel(connect, args);
     add_value(connect, "--hold", "SECONDS", "Stay connected this long, unless the peer goes (0)",
               [&](const std::string& text) { args.hold = ndi::parse_duration(text); });
     connect.add_option("--source", args.source, "Connect from this address")->type_name("ADDR");
@@ -129,14 +188,12 @@ void describe_commands(CLI::App& app, Arguments& args)
     ping.add_flag("--listen", args.listen, "Answer pings");
     add_count(ping, args,
               "How many pings (10); with --listen, end after answering as many (never)");
-    add_value(ping, "--size", "BYTES", "Of each ping (64); with --listen, the most to take (64MiB)",
-              [&](const std::string& text) {
-                  args.size =
-                      ndi::parse_number(std::to_string(ndi::parse_size(text)), 1, largest_ping);
-              });
+    add_size(ping, args, "Of each ping (64); with --listen, the most to take (64MiB)");
     ping.add_flag("--quiet", args.quiet, "Leave out the lines for each connection");
     add_observers(ping, args);
     add_tunables(ping, args, false);
+
+    describe_benches(app, args);
 }
 
 } // namespace

@@ -11,10 +11,13 @@ namespace ndcm::cli {
 /// The exit statuses.
 enum class Status : std::uint8_t { done = 0, failed = 1, wrong_usage = 2 };
 
-enum class Command : std::uint8_t { demo, info, listen, connect, ping };
+enum class Command : std::uint8_t { demo, info, listen, connect, ping, bench };
 
-/// The most that one ping may carry.
-inline constexpr std::size_t largest_ping = std::size_t{1} << 30U;
+/// The numbers travel between hosts.
+enum class Bench : std::uint8_t { core = 0, connect = 1, latency = 2, bandwidth = 3 };
+
+/// The most that one ping, or one request of a benchmark, may carry.
+inline constexpr std::size_t largest_transfer = std::size_t{1} << 30U;
 
 struct Arguments {
     Command command = Command::demo;
@@ -34,6 +37,11 @@ struct Arguments {
 
     bool listen = false;
     std::optional<std::size_t> size;
+
+    Bench bench = Bench::core;
+    cep::Duration duration = std::chrono::seconds{2};
+    std::uint64_t open = 0;
+    bool read = false;
 
     bool json = false;
     bool quiet = false;

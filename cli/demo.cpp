@@ -50,11 +50,7 @@ Task<> server(Session& session, End& self, const End& other, ndi::Listener& list
 Status run_demo(Session& session)
 {
     const Arguments& args = session.args();
-    const ndi::Address address =
-        args.options.fabric == ndi::Fabric::rdmacm
-            ? any_adapter(session.executor(), ndi::Fabric::rdmacm).info().address
-            : ndi::Address::parse("127.0.0.1");
-    ndi::Listener listener{session.executor(), address, args.options};
+    ndi::Listener listener{session.executor(), session.own_address(), args.options};
 
     session.count_on(listener);
     Report& report = session.report();

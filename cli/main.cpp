@@ -14,6 +14,7 @@ Status run(const Arguments& args)
         case Command::listen: return run_listen(session);
         case Command::connect: return run_connect(session);
         case Command::ping: return run_ping(session);
+        case Command::bench: return run_bench(session);
         }
     } catch (const ndi::Error& error) {
         report.error(error.failure());

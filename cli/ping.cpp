@@ -154,7 +154,7 @@ Task<> send_pings(Session& session, ndi::Connector& connector, Mailbox& mailbox,
     }
 }
 
-Task<> client(Session& session, std::string address)
+Task<> ping_client(Session& session, std::string address)
 {
     ndi::Connector connector{session.executor(), with_keepalive(session.args().options)};
     const ndi::Peer peer{address};
@@ -209,7 +209,7 @@ Task<bool> answer_ping(Session& session, ndi::QueuePair& qp, Mailbox& mailbox, M
     co_return true;
 }
 
-Task<> server(Session& session, std::uint64_t& total, ndi::Connector& connector)
+Task<> serve_pings(Session& session, std::uint64_t& total, ndi::Connector& connector)
 {
     // A domain of its own keeps one client's keys useless to the others.
     const ndi::Adapter adapter = connector.adapter();
@@ -250,7 +250,7 @@ Status run_ping(Session& session)
     const Arguments& args = session.args();
     const std::string address = with_default_port(args.address);
     if (!args.listen) {
-        session.spawn(client(session, address));
+        session.spawn(ping_client(session, address));
         return session.run();
     }
 
@@ -258,7 +258,7 @@ Status run_ping(Session& session)
     session.report().listening(listener.local_address(), listener.fabric());
     std::uint64_t total = 0;
     session.spawn(session.take_requests(
-        listener, std::bind_front(server, std::ref(session), std::ref(total)), [&] {
+        listener, std::bind_front(serve_pings, std::ref(session), std::ref(total)), [&] {
             if (args.count && total >= *args.count) session.stop();
         }));
     return session.run();

@@ -232,6 +232,35 @@ void Report::pinged(const ndi::Address& peer, std::uint64_t count, std::size_t s
            {"seconds", seconds}});
 }
 
+void Report::progress(std::uint64_t count, double seconds) const
+{
+    if (!json_) print(stderr, fmt::format("{:4.0f} s: {} done", seconds, count));
+}
+
+void Report::measured(const Measurement& result) const
+{
+    const auto [p50, p90, p99, most] = result.percentiles_us;
+    Json event{{"event", "result"},   {"bench", result.bench}, {"value", result.value},
+               {"unit", result.unit}, {"count", result.count}, {"seconds", result.seconds},
+               {"p50_us", p50},       {"p90_us", p90},         {"p99_us", p99},
+               {"max_us", most}};
+    std::string text = fmt::format("{}: {:.{}f} {}\n  {} in {:.2f} s; 50% within {:.2f} us, 90% "
+                                   "{:.2f}, 99% {:.2f}, all {:.2f}",
+                                   result.bench, result.value, result.value < 100 ? 2 : 0,
+                                   result.unit, result.count, result.seconds, p50, p90, p99, most);
+
+    for (const auto& [key, number] : {std::pair{"size", result.size},
+                                      {"allocations", result.allocations},
+                                      {"bytes_each", result.bytes_each},
+                                      {"descriptors", result.descriptors},
+                                      {"threads", result.threads}}) {
+        if (!number) continue;
+        event[key] = *number;
+        text += fmt::format("\n  {} {}", key, *number);
+    }
+    json_ ? print(event) : print(stdout, text);
+}
+
 void Report::counters(const ndi::Counters& counters) const
 {
     Json all = Json::object();

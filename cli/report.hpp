@@ -11,6 +11,22 @@ class Connector;
 
 namespace ndcm::cli {
 
+/// What a benchmark found.
+struct Measurement {
+    std::string_view bench;
+    double value = 0;
+    std::string_view unit;
+    std::uint64_t count = 0;
+    double seconds = 0;
+    std::array<double, 4> percentiles_us{}; // Of one operation: the 50th, 90th, 99th and 100th.
+
+    std::optional<std::size_t> size;
+    std::optional<std::size_t> allocations;
+    std::optional<std::size_t> bytes_each;
+    std::optional<std::size_t> descriptors;
+    std::optional<std::size_t> threads;
+};
+
 /// Everything that the program prints, as text or as JSON. Each line is flushed at once.
 class Report {
 public:
@@ -29,6 +45,8 @@ public:
     void totals(std::uint64_t established, std::uint64_t failed, cep::Duration elapsed) const;
     void pinged(const ndi::Address& peer, std::uint64_t count, std::size_t size,
                 cep::Duration elapsed) const;
+    void progress(std::uint64_t count, double seconds) const;
+    void measured(const Measurement& result) const;
     void counters(const ndi::Counters& counters) const;
     void error(const ndi::Failure& failure) const;
     void wrong_usage(const std::string& message) const;

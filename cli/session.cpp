@@ -46,6 +46,12 @@ ndi::Executor Session::executor() const
     return loop_->context.get_executor();
 }
 
+ndi::Address Session::own_address() const
+{
+    if (args_.options.fabric != ndi::Fabric::rdmacm) return ndi::Address::parse("127.0.0.1");
+    return any_adapter(executor(), ndi::Fabric::rdmacm).info().address;
+}
+
 void Session::draw_ladder(bool both_ends)
 {
     ndi::set_tracer(executor(), [this, both_ends, start = std::optional<cep::Time>{}](

@@ -43,6 +43,9 @@ public:
     [[nodiscard]] ndi::Executor executor() const;
     [[nodiscard]] ndi::Offer offer() const { return {args_.depths, args_.pdata}; }
 
+    /// Where both ends can be on this machine: loopback, unless the fabric must be rdmacm.
+    [[nodiscard]] ndi::Address own_address() const;
+
     /// Draws the ladder from now on. With both ends in this process each message is drawn once.
     void draw_ladder(bool both_ends);
 
@@ -105,6 +108,7 @@ Status run_info(Session& session);
 Status run_listen(Session& session);
 Status run_connect(Session& session);
 Status run_ping(Session& session);
+Status run_bench(Session& session);
 
 /// The first of this machine's addresses that has an adapter on `fabric`. Throws why none has.
 ndi::Adapter any_adapter(const ndi::Executor& executor, ndi::Fabric fabric);

@@ -1,6 +1,9 @@
 # How every target of the project is built.
 
 if(PROJECT_IS_TOP_LEVEL)
+    if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+        set(CMAKE_BUILD_TYPE Release)
+    endif()
     set(CMAKE_CXX_EXTENSIONS OFF)
     set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
     find_program(NDCM_CCACHE ccache)
@@ -10,11 +13,25 @@ if(PROJECT_IS_TOP_LEVEL)
     endif()
 endif()
 
-function(ndcm_warnings target)
-    # Leaving members out of a designated initialiser is how this API takes defaults.
-    target_compile_options(${target} PRIVATE
-        -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
-        -Werror=switch $<$<BOOL:${NDCM_WERROR}>:-Werror>)
+# Gives a target our warnings. With CMAKE_UNITY_BUILD, as in the presets, it also compiles the
+# sources of a folder together: most of a file's time goes into the headers that they share.
+function(ndcm_defaults target)
+    if(NOT MSVC)
+        # Leaving members out of a designated initialiser is how this API takes defaults.
+        target_compile_options(${target} PRIVATE
+            -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
+            -Werror=switch $<$<BOOL:${NDCM_WERROR}>:-Werror>
+            # It takes a source in a batch for a header, and misreads Asio's coroutine frames.
+            "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage;-Wno-mismatched-new-delete>")
+    endif()
+
+    set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+    get_target_property(sources ${target} SOURCES)
+    foreach(source IN LISTS sources)
+        cmake_path(GET source PARENT_PATH folder)
+        string(MAKE_C_IDENTIFIER "in_${folder}" group)
+        set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endforeach()
 endfunction()
 
 # Lets a target include <LAYER/...> for the current folder, and nothing else of the tree. A layer
@@ -23,15 +40,34 @@ function(ndcm_expose_folder target scope)
     cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME layer)
     set(view ${CMAKE_CURRENT_BINARY_DIR}/include)
     file(MAKE_DIRECTORY ${view})
-    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${view}/${layer} SYMBOLIC)
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${view}/${layer} RESULT failed SYMBOLIC)
+    if(failed) # As on Windows, without the privilege.
+        set(view ${PROJECT_SOURCE_DIR})
+    endif()
     target_include_directories(${target} ${scope} $<BUILD_INTERFACE:${view}>)
 endfunction()
 
-# Adds the library ndcm::NAME.
+# Adds the library ndcm::NAME. A shared one exports what cmake/exports/NAME.map names.
 function(ndcm_library name)
-    add_library(ndcm_${name} ${ARGN})
-    add_library(ndcm::${name} ALIAS ndcm_${name})
-    target_compile_features(ndcm_${name} PUBLIC cxx_std_20)
-    set_target_properties(ndcm_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-    ndcm_warnings(ndcm_${name})
+    set(target ndcm_${name})
+    add_library(${target} ${ARGN})
+    add_library(ndcm::${name} ALIAS ${target})
+    target_compile_features(${target} PRIVATE cxx_std_20)
+    set_target_properties(${target} PROPERTIES
+        EXPORT_NAME ${name}
+        POSITION_INDEPENDENT_CODE ON
+        VERSION ${PROJECT_VERSION}
+        SOVERSION ${PROJECT_VERSION_MAJOR})
+    ndcm_defaults(${target})
+
+    if(NOT CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
+        return()
+    endif()
+    # Or no function of a position-independent library could be inlined into another.
+    target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+    if(BUILD_SHARED_LIBS)
+        set(map ${PROJECT_SOURCE_DIR}/cmake/exports/${name}.map)
+        target_link_options(${target} PRIVATE LINKER:--version-script=${map})
+        set_target_properties(${target} PROPERTIES LINK_DEPENDS ${map} VISIBILITY_INLINES_HIDDEN ON)
+    endif()
 endfunction()

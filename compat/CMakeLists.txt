@@ -1,4 +1,4 @@
-add_library(ndcm_compat STATIC
+ndcm_library(compat
     nd/adapter.cpp
     nd/address.cpp
     nd/connector.cpp
@@ -36,13 +36,11 @@ add_library(ndcm_compat STATIC
     win32/time.cpp
     win32/timer.cpp
     win32/wait.cpp)
-add_library(ndcm::compat ALIAS ndcm_compat)
-set_target_properties(ndcm_compat PROPERTIES POSITION_INDEPENDENT_CODE ON)
-ndcm_warnings(ndcm_compat)
-target_link_libraries(ndcm_compat PUBLIC ndcm::ioctl Threads::Threads PRIVATE Boost::headers)
+target_link_libraries(ndcm_compat PUBLIC ndcm::ioctl Threads::Threads PRIVATE $<BUILD_INTERFACE:Boost::headers>)
+set_source_files_properties(win32/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # A client needs only C++17, and sees only include/ and the other spellings of its names.
-target_compile_features(ndcm_compat PRIVATE cxx_std_20 INTERFACE cxx_std_17)
+target_compile_features(ndcm_compat INTERFACE cxx_std_17)
 ndcm_expose_folder(ndcm_compat PRIVATE)
 include(spellings.cmake)
 ndcm_write_spellings(${CMAKE_CURRENT_BINARY_DIR}/spellings)

@@ -1,19 +1,19 @@
 foreach(example client server echo_client echo_server remote_read own_qp)
     add_executable(example_${example} ${example}.cpp)
     target_link_libraries(example_${example} PRIVATE ndcm::ndi)
-    ndcm_warnings(example_${example})
+    ndcm_defaults(example_${example})
 endforeach()
-target_link_libraries(example_own_qp PRIVATE PkgConfig::RDMA)
+target_link_libraries(example_own_qp PRIVATE PkgConfig::NDCM_RDMA)
 
 foreach(example c_client c_server)
     add_executable(example_${example} ${example}.c)
     target_link_libraries(example_${example} PRIVATE ndcm::ioctl)
     set_target_properties(example_${example} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
-    ndcm_warnings(example_${example})
+    ndcm_defaults(example_${example})
 endforeach()
 
 add_executable(example_nd_client nd_client.cpp)
 target_link_libraries(example_nd_client PRIVATE ndcm::compat)
-ndcm_warnings(example_nd_client)
+ndcm_defaults(example_nd_client)
 
 ndcm_suite(example_unit_test SOURCES unit_test.cpp LINKS ndcm::cep_testing)

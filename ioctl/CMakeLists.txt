@@ -19,7 +19,8 @@ ndcm_library(ioctl
     objects/memory.cpp
     objects/qp.cpp
     objects/queues.cpp)
+# The tables name their functions alike.
+set_source_files_properties(abi/nd.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Its users see only the C headers, and need no C++20.
 ndcm_expose_folder(ndcm_ioctl PRIVATE)
 target_link_libraries(ndcm_ioctl PUBLIC ndcm::uapi PRIVATE ndcm::ndi)
-set_property(TARGET ndcm_ioctl PROPERTY INTERFACE_COMPILE_FEATURES "")

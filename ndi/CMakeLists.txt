@@ -1,5 +1,4 @@
-# Only this part sees rdma-core.
-add_library(ndcm_rdmacm OBJECT
+set(rdmacm
     rdmacm/abilities.cpp
     rdmacm/bounce.cpp
     rdmacm/channel.cpp
@@ -16,10 +15,9 @@ add_library(ndcm_rdmacm OBJECT
     rdmacm/qp_base.cpp
     rdmacm/receives.cpp
     rdmacm/work_request.cpp)
-ndcm_expose_folder(ndcm_rdmacm PRIVATE)
-ndcm_warnings(ndcm_rdmacm)
-set_target_properties(ndcm_rdmacm PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_link_libraries(ndcm_rdmacm PRIVATE ndcm::cep Boost::headers fmt::fmt PkgConfig::RDMA)
+if(NOT NDCM_WITH_RDMACM)
+    set(rdmacm rdmacm/absent.cpp)
+endif()
 
 ndcm_library(ndi
     adapter.cpp
@@ -62,14 +60,21 @@ ndcm_library(ndi
     roce/nic.cpp
     roce/packet.cpp
     roce/qp.cpp
+    roce/rally.cpp
     roce/rc/keys.cpp
     roce/rc/packet.cpp
     roce/rc/requester.cpp
     roce/rc/requester_responses.cpp
     roce/rc/responder.cpp
     roce/socket.cpp
-    roce/stack.cpp)
+    roce/stack.cpp
+    roce/train.cpp
+    roce/vigil.cpp
+    ${rdmacm})
 ndcm_expose_folder(ndcm_ndi PUBLIC)
 target_link_libraries(ndcm_ndi
     PUBLIC ndcm::cep Boost::headers Threads::Threads
-    PRIVATE ndcm_rdmacm fmt::fmt PkgConfig::ISAL)
+    PRIVATE fmt::fmt PkgConfig::NDCM_ISAL)
+if(NDCM_WITH_RDMACM)
+    target_link_libraries(ndcm_ndi PRIVATE PkgConfig::NDCM_RDMA)
+endif()

@@ -5,7 +5,7 @@
 namespace ndcm::ndi {
 namespace {
 
-detail::Meaning meaning_of(int value)
+detail::Meaning meaning_of_status(int value)
 {
     namespace errc = boost::system::errc;
     switch (static_cast<Status>(value)) {
@@ -50,7 +50,8 @@ detail::Meaning meaning_of(int value)
 
 error_code make_error_code(Status status)
 {
-    static const detail::Category category{"ndcm.completion", 0x6e64'636d'2e77'6373, meaning_of};
+    static const detail::Category category{"ndcm.completion", 0x6e64'636d'2e77'6373,
+                                           meaning_of_status};
     if (status == Status::success) return {};
     return {static_cast<int>(status), category};
 }

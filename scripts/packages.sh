@@ -11,6 +11,12 @@ test_packages=(
     tshark iproute2 util-linux mount nftables rdmacm-utils
 )
 guest_packages=(qemu-system-x86 kmod make xz-utils libelf1)
+bench_packages=(rdmacm-utils perftest ucx-utils iproute2 python3 python3-matplotlib)
+portable_packages=(
+    cmake ninja-build catch2 ccache
+    g++-mingw-w64-x86-64-posix wine wine64 g++-s390x-linux-gnu qemu-user
+)
+package_packages=(dpkg-dev file git man-db)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
 lint_packages=(clang-19 clang-format-19 clang-tidy-19 shellcheck mypy flake8)
 
@@ -32,6 +38,13 @@ as_root() {
 refresh_package_lists() {
     # One unreachable source must not stop us: the next step says if something is really missing.
     as_root apt-get update -qq || echo "Going on with the package lists that apt has." >&2
+}
+
+# The rig fetches its kernel through apt, whose lists a container image usually leaves out.
+need_package_lists() {
+    if on_debian_12 && [[ ! $(apt-cache pkgnames linux-image-6.12-amd64) ]]; then
+        refresh_package_lists
+    fi
 }
 
 is_installed() {

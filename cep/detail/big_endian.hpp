@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <cstring>
 
 namespace ndcm::cep::detail {
 
@@ -19,6 +20,7 @@ public:
     void number(std::size_t offset, std::size_t size, T& value) const
     {
         std::uint64_t raw = 0;
+#pragma GCC unroll 8
         for (const std::byte byte : bytes_.subspan(offset, size))
             raw = raw << 8U | std::to_integer<std::uint64_t>(byte);
         value = static_cast<T>(raw);
@@ -35,8 +37,7 @@ public:
 
     void address(std::size_t offset, IpAddress& ip) const
     {
-        std::ranges::copy(bytes_.subspan(offset, 16),
-                          std::as_writable_bytes(std::span{ip.bytes}).begin());
+        std::memcpy(ip.bytes.data(), bytes_.subspan(offset, 16).data(), 16);
     }
 
     void data(std::size_t offset, std::size_t size, Bytes& value) const
@@ -56,9 +57,11 @@ public:
     template <class T>
     void number(std::size_t offset, std::size_t size, T value) const
     {
-        auto raw = static_cast<std::uint64_t>(value);
-        for (std::size_t i = size; i-- > 0; raw >>= 8U)
-            bytes_[offset + i] |= static_cast<std::byte>(raw & 0xffU);
+        const auto raw = static_cast<std::uint64_t>(value);
+        std::byte* const field = bytes_.subspan(offset, size).data();
+#pragma GCC unroll 8
+        for (std::size_t i = 0; i < size; ++i)
+            field[i] |= static_cast<std::byte>(raw >> (8 * (size - 1 - i)));
     }
 
     template <class T>
@@ -76,7 +79,7 @@ public:
     void data(std::size_t offset, std::size_t size, Bytes value) const
     {
         assert(value.size() <= size);
-        std::ranges::copy(value, bytes_.subspan(offset, size).begin());
+        std::copy_n(value.data(), value.size(), bytes_.subspan(offset, size).data());
     }
 
 private:

@@ -17,6 +17,9 @@ namespace ndcm::cep::detail {
 using Slot = std::uint32_t;
 inline constexpr Slot no_slot = ~Slot{0};
 
+/// How many elements a Slab grows by.
+inline constexpr std::size_t slab_chunk = 32;
+
 /// Elements that never move.
 template <class T>
 class Slab {
@@ -37,7 +40,7 @@ public:
     Slot add(const Arguments&... arguments)
     {
         if (free_.empty()) {
-            if (extent() % chunk_size == 0) add_chunk();
+            if (extent() % slab_chunk == 0) add_chunk();
             chunks_.back().emplace_back(arguments...);
             return static_cast<Slot>(extent() - 1);
         }
@@ -50,22 +53,20 @@ public:
 
     void remove(Slot slot) { free_.push_back(slot); }
 
-    T& operator[](Slot slot) { return chunks_[slot / chunk_size][slot % chunk_size]; }
-    const T& operator[](Slot slot) const { return chunks_[slot / chunk_size][slot % chunk_size]; }
+    T& operator[](Slot slot) { return chunks_[slot / slab_chunk][slot % slab_chunk]; }
+    const T& operator[](Slot slot) const { return chunks_[slot / slab_chunk][slot % slab_chunk]; }
     [[nodiscard]] std::size_t size() const { return extent() - free_.size(); }
 
 private:
-    static constexpr std::size_t chunk_size = 32;
-
     [[nodiscard]] std::size_t extent() const
     {
-        return chunks_.empty() ? 0 : (chunks_.size() - 1) * chunk_size + chunks_.back().size();
+        return chunks_.empty() ? 0 : (chunks_.size() - 1) * slab_chunk + chunks_.back().size();
     }
 
     std::pmr::vector<T>& add_chunk()
     {
         std::pmr::vector<T> chunk{chunks_.get_allocator()};
-        chunk.reserve(chunk_size);
+        chunk.reserve(slab_chunk);
         return chunks_.emplace_back(std::move(chunk));
     }
 
@@ -79,17 +80,20 @@ class Queue {
 public:
     explicit Queue(std::pmr::memory_resource* memory) : items_{memory} {}
 
-    void push(const T& item) { items_.push_back(item); }
+    template <class Item = T>
+    void push(const Item& item)
+    {
+        if (next_ != 0 && next_ >= size()) {
+            items_.erase(items_.begin(), first());
+            next_ = 0;
+        }
+        items_.emplace_back(item);
+    }
 
     std::optional<T> pop()
     {
         if (empty()) return std::nullopt;
-        std::optional<T> item = items_[next_++];
-        if (next_ >= size()) {
-            items_.erase(items_.begin(), first());
-            next_ = 0;
-        }
-        return item;
+        return items_[next_++];
     }
 
     void erase(const T& item)

@@ -58,7 +58,7 @@ struct Exchange {
     Word word = Word::none;
     Time give_up;
     Duration interval{};
-    wire::Mad last_word{};
+    wire::Mad last_word; // Unless `word` is none.
     PrivateData own_data;
 };
 
@@ -96,8 +96,5 @@ PeerKey peer_key(const Path& path, Guid guid, Number number)
 {
     return {path.remote.ip, guid, static_cast<std::uint32_t>(number)};
 }
-
-/// Reads a Manager's tables. The exhaustive check defines it, to tell states apart.
-struct Inspector;
 
 } // namespace ndcm::cep::detail

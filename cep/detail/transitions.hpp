@@ -147,13 +147,40 @@ constexpr bool is_call(Event event)
     return event <= Event::destroy;
 }
 
+/// The number of the row, or of all rows if there is none.
+constexpr std::uint8_t search(Handshake handshake, State state, Event event)
+{
+    std::uint8_t number = 0;
+    for (const Transition& row : transitions) {
+        if (row.on.has(event) && row.from.has(state) && row.handshakes.has(handshake)) break;
+        ++number;
+    }
+    return number;
+}
+
+/// Every search, done beforehand.
+inline constexpr auto row_numbers = [] {
+    constexpr auto count = [](auto last) { return static_cast<std::size_t>(last) + 1; };
+    std::array<std::array<std::array<std::uint8_t, count(Event::qp_error)>, count(State::closed)>,
+               count(Handshake::iwarp)>
+        numbers{};
+    for (std::size_t h = 0; h < numbers.size(); ++h) {
+        for (std::size_t s = 0; s < numbers[h].size(); ++s) {
+            for (std::size_t e = 0; e < numbers[h][s].size(); ++e) {
+                numbers[h][s][e] =
+                    search(static_cast<Handshake>(h), static_cast<State>(s), static_cast<Event>(e));
+            }
+        }
+    }
+    return numbers;
+}();
+
 /// The row for `event` in `state`, or null.
 constexpr const Transition* find_transition(Handshake handshake, State state, Event event)
 {
-    for (const Transition& row : transitions) {
-        if (row.on.has(event) && row.from.has(state) && row.handshakes.has(handshake)) return &row;
-    }
-    return nullptr;
+    const auto index = [](auto value) { return static_cast<std::size_t>(value); };
+    const std::size_t number = row_numbers[index(handshake)][index(state)][index(event)];
+    return number < transitions.size() ? &transitions[number] : nullptr;
 }
 
 consteval bool no_two_rows_compete()

@@ -4,6 +4,7 @@
 #include <cep/manager.hpp>
 
 #include <list>
+#include <map>
 
 namespace ndcm::cep::testing {
 

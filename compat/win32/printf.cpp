@@ -10,7 +10,7 @@ using namespace ndcm::compat::win32;
 
 namespace {
 
-int error(int code)
+int fail_with(int code)
 {
     errno = code;
     return -1;
@@ -21,7 +21,7 @@ template <class Char>
 int to_stream(FILE* stream, const Char* format, va_list arguments)
 {
     const auto text = expand(format, arguments);
-    if (!text || stream == nullptr) return error(EINVAL);
+    if (!text || stream == nullptr) return fail_with(EINVAL);
     const std::string bytes = convert<char, Char>(*text);
     if (fwrite(bytes.data(), 1, bytes.size(), stream) != bytes.size()) return -1;
     return static_cast<int>(text->size());
@@ -32,7 +32,7 @@ template <class Char>
 int to_buffer(Char* target, size_t capacity, const Char* format, va_list arguments)
 {
     const auto text = expand(format, arguments);
-    if (target == nullptr && capacity > 0) return error(EINVAL);
+    if (target == nullptr && capacity > 0) return fail_with(EINVAL);
     if (capacity > 0) put(target, text ? text->substr(0, capacity - 1) : std::basic_string<Char>{});
     return text ? static_cast<int>(text->size()) : -1;
 }
@@ -42,13 +42,13 @@ template <class Char>
 int to_checked_buffer(Char* target, size_t capacity, size_t count, const Char* format,
                       va_list arguments)
 {
-    if (capacity == 0) return error(EINVAL);
+    if (capacity == 0) return fail_with(EINVAL);
     const size_t room = std::min(count, capacity - 1);
     const int length = to_buffer(target, room + 1, format, arguments);
     if (length < 0 || static_cast<size_t>(length) <= room) return length;
     if (count == _TRUNCATE || count < capacity) return -1;
     target[0] = 0;
-    return error(ERANGE);
+    return fail_with(ERANGE);
 }
 
 /// _snprintf's rule.
@@ -56,7 +56,7 @@ template <class Char>
 int to_open_buffer(Char* target, size_t capacity, const Char* format, va_list arguments)
 {
     const auto text = expand(format, arguments);
-    if (!text || (target == nullptr && capacity > 0)) return error(EINVAL);
+    if (!text || (target == nullptr && capacity > 0)) return fail_with(EINVAL);
     if (target != nullptr) std::copy_n(text->c_str(), std::min(text->size() + 1, capacity), target);
     return target == nullptr || text->size() <= capacity ? static_cast<int>(text->size()) : -1;
 }

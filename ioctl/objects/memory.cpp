@@ -11,6 +11,19 @@ std::uint32_t token_of(const ndi::RemoteAddress& remote)
     return swap_network(static_cast<std::uint32_t>(remote.key));
 }
 
+/// In ND any region takes windows. But Linux then pins it for writing, which constants refuse.
+ndi::MemoryRegion register_in(Pd& pd, ndi::ConstBuffer memory, ndi::Access access,
+                              std::uint64_t remote_start)
+{
+    try {
+        if (pd.adapter().info().can.memory_windows)
+            return {pd.domain(), memory, access | ndi::Access::bind_windows, remote_start};
+    } catch (const ndi::Error&) {
+        if (has(access, ndi::Access::local_write)) throw;
+    }
+    return {pd.domain(), memory, access, remote_start};
+}
+
 } // namespace
 
 ndcm_nd_mr_tokens Mr::enrol(std::uint64_t address, std::uint64_t length, ndi::Access access,
@@ -21,9 +34,7 @@ ndcm_nd_mr_tokens Mr::enrol(std::uint64_t address, std::uint64_t length, ndi::Ac
     require(length != 0, NDCM_STATUS_INVALID_BUFFER_SIZE, "cannot register 0 bytes");
     require_size("the length", length, 1, std::min<std::uint64_t>(PTRDIFF_MAX, ~address));
 
-    // In ND any region takes windows.
-    if (pd_->adapter().info().can.memory_windows) access = access | ndi::Access::bind_windows;
-    ndi::MemoryRegion region{pd_->domain(), memory_at(address, length), access, remote_start};
+    ndi::MemoryRegion region = register_in(*pd_, memory_at(address, length), access, remote_start);
 
     const std::lock_guard held{mutex_};
     region_ = std::move(region);

@@ -8,7 +8,8 @@ namespace ndcm::ndi::detail {
 Fabric choose_fabric(Runtime& runtime, const Address& local, Fabric wish)
 {
     apply_environment(runtime);
-    if (wish == Fabric::automatic) wish = hardware_claims(local) ? Fabric::rdmacm : Fabric::roce;
+    if (wish == Fabric::automatic)
+        wish = runtime.hardware_claims(local) ? Fabric::rdmacm : Fabric::roce;
     if (wish == Fabric::rdmacm && runtime.is_capturing()) {
         fail(Errc::not_supported,
              "cannot capture on rdmacm, whose packets never pass through ndcm; "

@@ -74,7 +74,7 @@ void Connection::send_request(const Address& peer)
     const std::shared_ptr<Dial> current = dial_; // The link may end the dial before it returns.
     const Request& request = current->request;
     const auto device =
-        source_ ? source_ : open_device(runtime_, route_to(peer).source, options_.fabric);
+        source_ ? source_ : open_device(runtime_, runtime_.route_to(peer).source, options_.fabric);
 
     adopt(within_memory("connect",
                         [&] { return device->create_link(source_port_, peer, options_); }));

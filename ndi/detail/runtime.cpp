@@ -94,6 +94,7 @@ struct Runtime::Reactor {
     std::unique_ptr<ProgressThread> thread;
     asio::steady_timer alarm; // Rings for the earliest Timer, or before.
     std::optional<cep::Time> alarm_due;
+    bool errands_posted = false;
 };
 
 std::shared_ptr<Runtime> Runtime::of(const asio::any_io_executor& executor)
@@ -118,6 +119,16 @@ Provider& Runtime::provider(Fabric fabric)
     std::unique_ptr<Provider>& provider = kernel ? rdmacm_ : roce_;
     if (!provider) provider = kernel ? start_rdmacm(*this) : start_roce(*this);
     return *provider;
+}
+
+Route Runtime::route_to(const Address& peer, const std::optional<Address>& source)
+{
+    return routes_.get({peer, source}, [&] { return detail::route_to(peer, source); });
+}
+
+bool Runtime::hardware_claims(const Address& local)
+{
+    return claims_.get(local, [&] { return detail::hardware_claims(local); });
 }
 
 void Runtime::set_tracer(Tracer tracer)
@@ -158,6 +169,7 @@ void Runtime::start_thread()
         reactor_->thread = std::move(thread);
     });
     for (Watch& watch : watches_) watch.detach();
+    if (!errands_.empty()) post_errands();
     ++holds_; // It holds up nobody's run(), so it need never rest.
     on_activity_changed();
 }
@@ -171,6 +183,7 @@ void Runtime::shut_down()
     const auto held = lock();
     reactor = std::move(reactor_);
     for (Watch& watch : watches_) watch.detach();
+    run_errands();
     while (!waiting_.empty()) {
         Waiting& waiting = waiting_.front();
         waiting_.pop_front();
@@ -243,6 +256,35 @@ void Runtime::fire_timers()
     }
 }
 
+// Errands
+
+void Errand::post()
+{
+    if (is_linked()) return;
+    runtime_.post_errands();
+    runtime_.errands_.push_back(*this);
+}
+
+void Runtime::post_errands()
+{
+    if (reactor_->errands_posted) return;
+    asio::post(reactor_->alarm.get_executor(), [this] {
+        const auto held = lock();
+        if (!is_shut_down()) reactor_->errands_posted = false;
+        run_errands();
+    });
+    reactor_->errands_posted = true;
+}
+
+void Runtime::run_errands()
+{
+    for (List<Errand> due = std::move(errands_); !due.empty();) {
+        Errand& errand = due.front();
+        due.pop_front();
+        call_back(errand.on_turn_);
+    }
+}
+
 // Watches
 
 struct Watch::Wait {
@@ -266,6 +308,12 @@ Watch::~Watch()
 void Watch::enable(bool enabled)
 {
     if (std::exchange(enabled_, enabled) != enabled) update();
+}
+
+void Watch::withdraw()
+{
+    enabled_ = false;
+    detach();
 }
 
 void Watch::detach()

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cep/types.hpp>
+#include <ndi/detail/network.hpp>
+#include <ndi/detail/recent.hpp>
 #include <ndi/faults.hpp>
 #include <ndi/options.hpp>
 #include <ndi/trace.hpp>
@@ -87,6 +89,9 @@ public:
     /// A Watch starts enabled.
     void enable(bool enabled);
 
+    /// Disables it so thoroughly that the descriptor does not even wake the context.
+    void withdraw();
+
 private:
     friend Runtime;
     struct Wait;
@@ -99,6 +104,24 @@ private:
     std::function<void()> on_ready_;
     bool enabled_ = true;
     std::shared_ptr<Wait> wait_;
+};
+
+/// Calls back once, under the lock, from the executor's queue: ahead of any handler that is posted
+/// later. If the context is destroyed first, it is called then.
+class Errand : public ListHook, Pinned {
+public:
+    Errand(Runtime& runtime, std::function<void()> on_turn)
+        : runtime_{runtime}, on_turn_{std::move(on_turn)}
+    {}
+
+    /// Harmless if it is posted already. The context must not have been shut down.
+    void post();
+
+private:
+    friend Runtime;
+
+    Runtime& runtime_;
+    std::function<void()> on_turn_;
 };
 
 /// A handler that waits in one of our objects, where Asio cannot find it at shutdown.
@@ -139,6 +162,10 @@ public:
     /// The rdmacm or the roce fabric, started on first use.
     Provider& provider(Fabric fabric);
 
+    /// As route_to() and hardware_claims(), from the recent answers.
+    [[nodiscard]] Route route_to(const Address& peer, const std::optional<Address>& source = {});
+    [[nodiscard]] bool hardware_claims(const Address& local);
+
     /// Runs `work`, which may block, on another thread without the lock. Then calls what it
     /// returns, if anything, under the lock. Neither may own an object of ours.
     void offload(std::function<std::function<void()>()> work);
@@ -166,6 +193,7 @@ public:
     [[nodiscard]] bool is_shut_down() const { return reactor_ == nullptr; }
 
 private:
+    friend Errand;
     friend Hold;
     friend Timer;
     friend Watch;
@@ -173,13 +201,18 @@ private:
 
     void on_activity_changed();
     void update_alarm();
+    void post_errands();
+    void run_errands();
 
     std::recursive_mutex mutex_;
     std::shared_ptr<Reactor> reactor_;
     std::size_t holds_ = 0;
     boost::intrusive::multiset<Timer, boost::intrusive::constant_time_size<false>> timers_;
     List<Watch> watches_;
+    List<Errand> errands_;
     List<Waiting> waiting_;
+    Recent<std::pair<Address, std::optional<Address>>, Route> routes_;
+    Recent<Address, bool> claims_;
     Tracer tracer_;
     bool has_chosen_tracer_ = false;
     std::optional<Faults> faults_;

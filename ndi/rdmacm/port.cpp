@@ -73,7 +73,7 @@ std::shared_ptr<detail::Link> Port::admit(const Event& request)
 
     try {
         const auto link =
-            std::make_shared<Link>(std::make_shared<Device>(provider_, id), cep::Side::passive, id,
+            std::make_shared<Link>(provider_.device_of(id), cep::Side::passive, id,
                                    peer_address(id), options_);
         id.reset();
         link->on_event(request);

@@ -23,9 +23,22 @@ Provider::Provider(detail::Runtime& runtime)
 
 std::shared_ptr<detail::Device> Provider::open(const Address& local)
 {
-    const Id id = create_id(channel_);
-    bind_id(id, local.with_port(0));
-    return std::make_shared<Device>(*this, id);
+    return recent_device(local, [&] {
+        const Id id = create_id(channel_);
+        bind_id(id, local.with_port(0));
+        return std::make_shared<Device>(*this, id);
+    });
+}
+
+std::shared_ptr<Device> Provider::device_of(const Id& id)
+{
+    return recent_device(local_address(id), [&] { return std::make_shared<Device>(*this, id); });
+}
+
+std::shared_ptr<Device> Provider::recent_device(const Address& local, const std::function<std::shared_ptr<Device>()>& make)
+{
+    if (std::ranges::any_of(hardware_, std::mem_fn(&Hardware::was_removed))) devices_.forget();
+    return devices_.get(local.with_port(0), make);
 }
 
 std::unique_ptr<detail::Port> Provider::listen(const Address& local, const Options& options)
@@ -123,7 +136,7 @@ std::shared_ptr<detail::Link> Device::create_link(std::uint16_t source_port, con
                                                   const Options& options)
 {
     hardware_.check_present();
-    detail::route_to(peer, address()); // The kernel's own errors say less.
+    static_cast<void>(runtime().route_to(peer, address())); // The kernel's own errors say less.
 
     Id id = create_id(provider_.channel());
     if (options.tos) set_option(id, RDMA_OPTION_ID_TOS, *options.tos);

@@ -7,6 +7,7 @@
 
 namespace ndcm::ndi::rdmacm {
 
+class Device;
 class Link;
 
 /// The rdmacm fabric on one Runtime: one event channel for all its connections, and its devices.
@@ -23,6 +24,9 @@ public:
     /// The device that `id` is bound to, opened on first use.
     std::shared_ptr<Hardware> hardware_of(const Id& id);
 
+    /// The same with its address. Throws if its port is down.
+    std::shared_ptr<Device> device_of(const Id& id);
+
     /// Each Link enters itself, and leaves when its id goes.
     std::unordered_map<const rdma_cm_id*, Link*> links;
     /// And so does each Port.
@@ -30,10 +34,12 @@ public:
 
 private:
     void on_events();
+    std::shared_ptr<Device> recent_device(const Address& local, const std::function<std::shared_ptr<Device>()>& make);
 
     detail::Runtime& runtime_;
     Channel channel_;
     std::vector<std::shared_ptr<Hardware>> hardware_;
+    detail::Recent<Address, std::shared_ptr<Device>> devices_;
     detail::Watch watch_;
 };
 

@@ -37,7 +37,7 @@ std::shared_ptr<detail::Link> Device::create_link(std::uint16_t source_port, con
     nic()->check_present();
     if (!stack_.can_grow()) detail::fail_for_memory("connect");
     cep::Settings settings = device_settings;
-    settings.mtu = detail::route_to(peer, address()).mtu;
+    settings.mtu = runtime().route_to(peer, address()).mtu;
 
     // Whoever listens on the standard port answers to the standard port.
     const bool standard = peer.port == standard_port && !is_same_host({address(), peer});

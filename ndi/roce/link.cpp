@@ -13,6 +13,15 @@ namespace {
 
 constexpr auto nobody_listens = cep::RejectReason::invalid_service_id;
 
+/// Whether `input` begins an operation, whose handler needs the context to run.
+bool is_awaited(const cep::Input& input)
+{
+    return std::holds_alternative<cep::Connect>(input) ||
+           std::holds_alternative<cep::Accept>(input) ||
+           std::holds_alternative<cep::Complete>(input) ||
+           std::holds_alternative<cep::Disconnect>(input);
+}
+
 } // namespace
 
 Link::Link(Stack& stack, std::shared_ptr<detail::Device> device, cep::Side side, cep::CommId id)
@@ -38,9 +47,10 @@ Link::~Link()
 
 std::error_code Link::handle(const cep::Input& input)
 {
-    Stack& stack = stack_; // A notice may be the end of this Link.
+    Stack& stack = stack_;     // A notice may be the end of this Link.
+    stack.rally().interrupt(); // No ACK may be owed when a DREQ leaves.
     const std::error_code error = stack.manager().handle(detail::now(), id_, input);
-    stack.pump();
+    is_awaited(input) ? stack.pump_at_leisure() : stack.pump();
     return error;
 }
 
@@ -62,7 +72,7 @@ bool Link::check_way_back(cep::Mtu mtu)
 {
     if (is_same_host(view_.path)) return true;
     try {
-        const cep::Mtu ours = detail::route_to(view_.path.remote, view_.path.local).mtu;
+        const cep::Mtu ours = runtime().route_to(view_.path.remote, view_.path.local).mtu;
         if (mtu <= ours) return true;
         set_cause(detail::failure(
             Errc::not_supported, Phase::accept,

@@ -99,6 +99,7 @@ public:
     void collect() override { stack_.poll(); }
 
 private:
+    void arm() override { stack_.rally().interrupt(); }
     void on_removed(const Failure& cause) override { fail(cause.code); }
 
     Stack& stack_;

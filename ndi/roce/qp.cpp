@@ -1,5 +1,7 @@
 #include <ndi/roce/qp.hpp>
 
+#include <ndi/roce/packet.hpp>
+
 namespace ndcm::ndi::roce {
 namespace {
 
@@ -9,11 +11,11 @@ constexpr int burst = 96;
 
 } // namespace
 
-Qp::Running::Running(Stack& stack, std::shared_ptr<Socket> its_socket, const cep::Path& its_path,
-                     const rc::Context& context)
-    : socket{std::move(its_socket)},
-      path{its_path},
-      lane{stack.lanes, path.remote, context.qp.path_mtu},
+Qp::Running::Running(Stack& stack, Way its_way, const rc::Context& context)
+    : way{std::move(its_way)},
+      // On this machine the peer has asked for the same buffer, under the same limit.
+      lane{stack.lanes, way.path.remote, context.qp.path_mtu,
+           is_same_host(way.path) ? way.socket->room() : 0},
       transport{context}
 {}
 
@@ -50,7 +52,8 @@ bool Qp::move(const cep::QpAttributes& attributes, std::shared_ptr<Socket> socke
     if (attributes.state == cep::QpState::rts) {
         const rc::Context context{attributes, sends(), receives(),
                                   domain().protection_for(identity_.qpn), *this};
-        running_ = std::make_unique<Running>(stack_, std::move(socket), path, context);
+        running_ = std::make_unique<Running>(
+            stack_, Way{std::move(socket), path, attributes.traffic_class}, context);
     }
     return true;
 }
@@ -70,7 +73,7 @@ bool Qp::bind(const detail::Request& request)
 
 void Qp::on_packet(const cep::Path& path, const rc::Packet& packet)
 {
-    if (!running_ || path != running_->path) {
+    if (!running_ || path != running_->way.path) {
         Counters::Drops& dropped = stack_.counters().dropped;
         ++(running_ ? dropped.wrong_sender : dropped.no_connection);
         return;
@@ -79,7 +82,7 @@ void Qp::on_packet(const cep::Path& path, const rc::Packet& packet)
     if (running_->transport.has_heard_peer()) report_data();
     // A later packet may revoke the memory that a read asks for.
     if (running_ && (running_->transport.has_failed() || packet.kind == rc::Kind::read_request))
-        advance();
+        send_due();
 }
 
 void Qp::count(const rc::Tally& tally)
@@ -94,25 +97,31 @@ void Qp::count(const rc::Tally& tally)
 void Qp::on_timer()
 {
     // If it was this process that stalled, the answer is waiting in the socket.
-    running_->socket->receive();
+    running_->way.socket->receive();
     if (running_) running_->transport.advance(detail::now());
-    advance();
+    send_due();
 }
 
 void Qp::advance()
 {
+    send_due();
+    stack_.rally().on_post();
+}
+
+void Qp::send_due()
+{
     if (!running_) return;
-    auto& [socket, path, lane, transport] = *running_;
+    auto& [way, lane, transport] = *running_;
     const cep::Time now = detail::now();
 
-    rc::PacketBuffer buffer;
+    Train& train = stack_.train();
     int sent = 0;
     for (const std::size_t window = lane.window(); sent < burst; ++sent) {
-        const std::span<std::byte> packet = transport.poll(now, window, buffer);
+        const std::span<std::byte> packet = transport.poll(now, window, train.room());
         if (packet.empty()) break;
-        stack_.send_soon(*socket, path, packet, attributes_.traffic_class);
+        stack_.send(way, packet);
     }
-    stack_.send_rest(*socket, path, attributes_.traffic_class);
+    train.depart();
     lane.set_in_flight(transport.in_flight());
     count(transport.take_tally());
 

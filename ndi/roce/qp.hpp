@@ -19,24 +19,22 @@ public:
     bool move(const cep::QpAttributes& attributes, std::shared_ptr<Socket> socket,
               const cep::Path& path);
 
-    /// Call advance() soon after.
+    /// Call send_due() soon after.
     void on_packet(const cep::Path& path, const rc::Packet& packet);
 
-    /// Sends what is due.
-    void advance() override;
+    void send_due();
 
 private:
     /// What it has while it is in RTS.
     struct Running {
-        Running(Stack& stack, std::shared_ptr<Socket> its_socket, const cep::Path& its_path,
-                const rc::Context& context);
+        Running(Stack& stack, Way its_way, const rc::Context& context);
 
-        std::shared_ptr<Socket> socket;
-        cep::Path path;
+        Way way;
         LaneShare lane;
         rc::Transport transport;
     };
 
+    void advance() override;
     void halt() override;
     void on_timer();
     void on_removed(const Failure&) override { stop(); }
@@ -47,6 +45,7 @@ private:
     void on_receive_done(detail::ReceiveQueue::Slot slot, const Completion& completion,
                          bool solicited) override
     {
+        stack_.rally().on_message();
         retire(slot, completion, solicited);
     }
 

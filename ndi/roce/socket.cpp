@@ -41,7 +41,7 @@ detail::Descriptor open_socket(const Address& address)
     const int joined = 1;
     setsockopt(fd.get(), SOL_UDP, UDP_GRO, &joined, sizeof joined);
     if (address.ip.is_v4()) {
-        set_option(fd, SOL_IP, IP_PKTINFO, 1);
+        set_option(fd, SOL_IP, IP_PKTINFO, address.ip.is_wildcard() ? 1 : 0);
     } else {
         set_option(fd, SOL_IPV6, IPV6_V6ONLY, 0);
         set_option(fd, SOL_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_DO);
@@ -60,24 +60,27 @@ public:
     explicit Envelope(cep::Bytes bytes) : data_{const_cast<std::byte*>(bytes.data()), bytes.size()}
     {}
 
-    msghdr* for_sending(const cep::Path& path, std::uint8_t traffic_class)
+    msghdr* for_sending(const Address& peer)
     {
-        peer_ = Address{path.remote}.to_sockaddr();
+        peer_ = peer.to_sockaddr();
         header_.msg_controllen = 0;
-        // A wildcard socket must be told its source, which the ICRC covers.
-        if (path.local.ip.is_v4()) {
+        return &header_;
+    }
+
+    /// After for_sending().
+    void send_from(const cep::Address& local, std::uint8_t traffic_class)
+    {
+        if (local.ip.is_v4()) {
             in_pktinfo info{};
-            std::memcpy(&info.ipi_spec_dst, path.local.ip.on_wire().data(),
-                        sizeof info.ipi_spec_dst);
+            std::memcpy(&info.ipi_spec_dst, local.ip.on_wire().data(), sizeof info.ipi_spec_dst);
             add(SOL_IP, IP_PKTINFO, info);
             add(SOL_IP, IP_TOS, int{traffic_class});
         } else {
-            in6_pktinfo info{.ipi6_ifindex = path.local.scope};
-            std::memcpy(&info.ipi6_addr, path.local.ip.bytes.data(), sizeof info.ipi6_addr);
+            in6_pktinfo info{.ipi6_ifindex = local.scope};
+            std::memcpy(&info.ipi6_addr, local.ip.bytes.data(), sizeof info.ipi6_addr);
             add(SOL_IPV6, IPV6_PKTINFO, info);
             add(SOL_IPV6, IPV6_TCLASS, int{traffic_class});
         }
-        return &header_;
     }
 
     /// After for_sending().
@@ -101,10 +104,9 @@ public:
         return Address::from_sockaddr(reinterpret_cast<const sockaddr&>(peer_)).value_or(Address{});
     }
 
-    /// The address that the datagram was sent to, without its port.
-    [[nodiscard]] cep::Address local()
+    /// Where the datagram was sent to, for a socket that is bound to `address`.
+    [[nodiscard]] cep::Address local(cep::Address address)
     {
-        cep::Address address{cep::IpAddress::v4(0, 0, 0, 0)};
         if (const auto v4 = find<in_pktinfo>(SOL_IP, IP_PKTINFO))
             std::memcpy(&address.ip.bytes[12], &v4->ipi_addr, sizeof v4->ipi_addr);
         if (const auto v6 = find<in6_pktinfo>(SOL_IPV6, IPV6_PKTINFO)) {
@@ -154,7 +156,7 @@ private:
 
     iovec data_;
     sockaddr_storage peer_{};
-    alignas(cmsghdr) std::array<std::byte, 256> control_{};
+    alignas(cmsghdr) std::array<std::byte, 192> control_{};
     msghdr header_{.msg_name = &peer_,
                    .msg_namelen = sizeof(sockaddr_in6),
                    .msg_iov = &data_,
@@ -162,6 +164,15 @@ private:
                    .msg_control = control_.data(),
                    .msg_controllen = control_.size()};
 };
+
+std::size_t receive_room(const detail::Descriptor& fd)
+{
+    int room = 0;
+    socklen_t size = sizeof room;
+    return getsockopt(fd.get(), SOL_SOCKET, SO_RCVBUF, &room, &size) == 0
+               ? static_cast<std::size_t>(room)
+               : 0;
+}
 
 bool is_congestion(int error)
 {
@@ -174,7 +185,8 @@ Socket::Socket(detail::Runtime& runtime, const Address& address, Receiver& recei
     : receiver_{receiver},
       fd_{open_socket(address)},
       address_{detail::local_address(fd_)},
-      watch_{runtime, fd_.get(), [this] { receive(); }},
+      room_{receive_room(fd_)},
+      watch_{runtime, fd_.get(), [this] { on_ready(); }},
       report_soon_{runtime, [this] { receive(); }}
 {}
 
@@ -182,7 +194,10 @@ void Socket::send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_
                   std::size_t each)
 {
     Envelope envelope{bytes};
-    const msghdr* message = envelope.for_sending(path, traffic_class);
+    const msghdr* message = envelope.for_sending(path.remote);
+    // A wildcard socket must be told its source, which the ICRC covers.
+    if (address_.ip.is_wildcard() || traffic_class != 0)
+        envelope.send_from(path.local, traffic_class);
     if (bytes.size() > each) envelope.cut_every(each);
     // An ICMP error for any earlier datagram fails this one instead, and unsent.
     int error = 0;
@@ -202,7 +217,15 @@ void Socket::send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_
         undelivered_.push_back({path.remote, {bytes.begin(), bytes.end()}, error});
 }
 
-void Socket::receive()
+void Socket::on_ready()
+{
+    const auto keep_alive = shared_from_this();
+    if (receive() != 0) return;
+    collect_errors(); // Woken for nothing, so by an error.
+    report_errors();
+}
+
+int Socket::receive()
 {
     const auto keep_alive = shared_from_this();
     int received = 0;
@@ -214,7 +237,7 @@ void Socket::receive()
         if (size < 0) collect_errors();
         if (size < 0 || envelope.was_cut()) continue;
 
-        const cep::Path path{Address{envelope.local()}.with_port(address_.port), envelope.peer()};
+        const cep::Path path{envelope.local(address_), envelope.peer()};
         const std::uint8_t traffic_class = envelope.traffic_class();
         const std::size_t each = envelope.each();
         cep::Bytes rest = cep::Bytes{*buffer_}.first(static_cast<std::size_t>(size));
@@ -225,15 +248,16 @@ void Socket::receive()
             ++received;
             ++unanswered;
         } while (!rest.empty());
+        if (receiver_.is_in_a_hurry()) break;
         if (unanswered < pause_after) continue;
         receiver_.on_pause();
         unanswered = 0;
     }
     if (unanswered != 0) receiver_.on_pause();
-    // Woken for nothing, so by an error. Errors come last: what a peer said before it went counts.
-    if (received == 0) collect_errors();
-    if (received < batch_size) report_errors();
+    // Errors come last: what a peer said before it went counts.
+    if (received < batch_size && !receiver_.is_in_a_hurry()) report_errors();
     if (!undelivered_.empty()) report_soon_.set(detail::now());
+    return received;
 }
 
 void Socket::collect_errors()

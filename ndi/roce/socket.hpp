@@ -21,6 +21,9 @@ public:
         /// Follows every few datagrams, and the last: the time to answer them together.
         virtual void on_pause() = 0;
 
+        /// Whether those so far should be acted on before the socket is asked for more.
+        [[nodiscard]] virtual bool is_in_a_hurry() const = 0;
+
     protected:
         ~Receiver() = default;
     };
@@ -30,13 +33,19 @@ public:
 
     [[nodiscard]] const Address& address() const { return address_; }
 
+    /// The size of its receive buffer, as the kernel counts.
+    [[nodiscard]] std::size_t room() const { return room_; }
+
     /// Never blocks. A full buffer loses the datagram, as a network might.
     /// More than `each` bytes go as several datagrams of that size; see Train.
     void send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class,
               std::size_t each = SIZE_MAX);
 
-    /// Hands a batch of what has arrived to the Receiver.
-    void receive();
+    /// Whether the context receives by itself, as it does at first.
+    void watch(bool watched) { watched ? watch_.enable(true) : watch_.withdraw(); }
+
+    /// Hands a batch of what has arrived to the Receiver, and returns how many datagrams.
+    int receive();
 
 private:
     struct Undelivered {
@@ -48,12 +57,14 @@ private:
     /// What the kernel may join into one read.
     using Buffer = std::array<std::byte, 65'536>;
 
+    void on_ready();
     void collect_errors();
     void report_errors();
 
     Receiver& receiver_;
     detail::Descriptor fd_;
     Address address_;
+    std::size_t room_;
     std::unique_ptr<Buffer> buffer_ = std::make_unique_for_overwrite<Buffer>();
     std::vector<Undelivered> undelivered_;
     detail::Watch watch_;

@@ -125,6 +125,7 @@ void Stack::on_idle()
 
 void Stack::set_faults(const Faults& faults)
 {
+    train_.depart();
     if (impairment_) impairment_->flush();
     impairment_.reset();
     if (!faults.any()) return;
@@ -194,39 +195,35 @@ std::uint16_t Stack::next_source_port()
 
 // Out
 
-void Stack::prepare(const cep::Path& path, std::span<std::byte> packet, std::uint8_t traffic_class)
+void Stack::send(const Way& way, std::span<std::byte> packet)
 {
+    const auto& [socket, path, traffic_class] = way;
     seal(path.local, path.remote, packet);
     if (capture_.is_open()) capture_.write(path.local, path.remote, packet, traffic_class);
     ++counters().packets_sent;
-}
 
-void Stack::send_soon(Socket& socket, const cep::Path& path, std::span<std::byte> packet,
-                      std::uint8_t traffic_class)
-{
-    if (impairment_ || !path.remote.ip.is_loopback())
-        return send(socket, path, packet, traffic_class);
-    prepare(path, packet, traffic_class);
-    train_.add(socket, path, packet, traffic_class);
-}
-
-void Stack::send(Socket& socket, const cep::Path& path, std::span<std::byte> packet,
-                 std::uint8_t traffic_class)
-{
-    prepare(path, packet, traffic_class);
-    if (impairment_)
-        return impairment_->carry(socket.shared_from_this(), path, packet, traffic_class);
-    socket.send(path, packet, traffic_class);
+    if (impairment_) return impairment_->carry(socket, path, packet, traffic_class);
+    if (path.remote.ip.is_loopback()) return train_.add(way, packet);
+    socket->send(path, packet, traffic_class);
 }
 
 void Stack::send_mad(const cep::Path& path, const cep::wire::Mad& mad, std::uint8_t traffic_class)
 {
     CmPacket packet = cm_packet(mad, cep::Psn{mads_sent_++});
     // A closed connection has let go of its socket. ICMP then answers for it.
-    if (const auto socket = find_socket(path.local)) send(*socket, path, packet, traffic_class);
+    if (auto socket = find_socket(path.local))
+        send({std::move(socket), path, traffic_class}, packet);
+    if (!pumping_) train_.depart();
 }
 
 void Stack::pump()
+{
+    const std::uint32_t before = mads_sent_;
+    pump_at_leisure();
+    if (mads_sent_ != before) train_.depart();
+}
+
+void Stack::pump_at_leisure()
 {
     if (std::exchange(pumping_, true)) return;
     try {
@@ -234,10 +231,12 @@ void Stack::pump()
         shrink();
     } catch (const std::bad_alloc&) {
         pumping_ = false;
+        train_.depart();
         timer_.set(detail::now() + std::chrono::milliseconds{10}); // For the rest.
         return;
     }
     pumping_ = false;
+
     timer_.set(manager_->next_deadline());
 }
 
@@ -247,11 +246,9 @@ void Stack::drain_manager()
         // Datagrams first: the event that closes a link may close the socket for its last message.
         while (const auto datagram = manager_->poll_datagram()) {
             trace(datagram->path, datagram->mad, datagram->endpoint, false);
-            if (const auto sender = link(datagram->endpoint)) {
-                sender->transmit(*datagram);
-            } else {
-                send_mad(datagram->path, datagram->mad, 0);
-            }
+            const auto sender = link(datagram->endpoint);
+            sender ? sender->transmit(*datagram) : send_mad(datagram->path, datagram->mad, 0);
+            vigil_.on_boarded(sender && manager_->is_resending(datagram->endpoint));
         }
         const std::optional<cep::Event> event = manager_->poll_event();
         if (!event) break;
@@ -290,9 +287,22 @@ void Stack::on_arrival(const cep::Path& path, cep::Bytes bytes, std::uint8_t tra
 
 void Stack::on_pause()
 {
+    if (!rally_.expects_answer()) answer();
+}
+
+void Stack::on_rally_changed()
+{
+    answer();
+    for (const auto& [address, weak] : sockets_) {
+        if (const auto socket = weak.lock()) socket->watch(!rally_.is_on());
+    }
+}
+
+void Stack::answer()
+{
     const auto number = std::exchange(yet_to_answer_, std::nullopt);
     if (const auto qp = number ? qps.find(*number) : qps.end(); qp != qps.end())
-        qp->second->advance();
+        qp->second->send_due();
 }
 
 /// Such a packet has had its faults, and is in the capture already.
@@ -317,11 +327,11 @@ void Stack::take_in(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffi
         way_back.remote.port = standard_port;
 
     if (const auto mad = mad_in(bytes)) {
-        on_pause(); // What came before a DREQ is acknowledged.
+        answer(); // What came before a DREQ is acknowledged.
         return on_mad(way_back, *mad);
     }
     const std::optional<rc::Packet> packet = rc::decode(bytes);
-    if (packet && packet->dest_qpn != yet_to_answer_) on_pause();
+    if (packet && packet->dest_qpn != yet_to_answer_) answer();
     if (const auto qp = packet ? qps.find(packet->dest_qpn) : qps.end(); qp != qps.end()) {
         yet_to_answer_ = packet->dest_qpn;
         return qp->second->on_packet(way_back, *packet);
@@ -331,6 +341,8 @@ void Stack::take_in(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffi
 
 void Stack::poll()
 {
+    rally_.on_poll();
+    answer();
     // By key, as a datagram may open or close sockets.
     for (auto at = sockets_.begin(); at != sockets_.end();) {
         const cep::Address address = at->first;
@@ -338,6 +350,7 @@ void Stack::poll()
         at = sockets_.upper_bound(address);
     }
     runtime_.fire_timers();
+    train_.depart();
 }
 
 void Stack::on_mad(const cep::Path& path, cep::Bytes mad)
@@ -355,14 +368,20 @@ void Stack::on_mad(const cep::Path& path, cep::Bytes mad)
     const cep::CommId endpoint = manager_->receive(detail::now(), path, mad);
     trace(path, mad, endpoint, true);
     if (const auto target = link(endpoint)) target->on_heard();
-    pump();
+    if (endpoint != cep::CommId{} && path.remote.ip.is_loopback()) {
+        vigil_.on_message(endpoint, find_socket(path.local));
+        const auto initiators = sockets_.find(Address{path.local}.with_port(0));
+        if (initiators != sockets_.end() && !runtime_.is_shut_down())
+            vigil_.keep(initiators->second.lock());
+    }
+    pump_at_leisure();
     if (!manager_->is_resending(endpoint)) lingering_.erase(endpoint);
 }
 
 void Stack::on_undelivered(const cep::Path& path, cep::Bytes quoted, int error)
 {
     // The quote shows that the report is about a message of ours, which a stranger has not seen.
-    const auto mad = mad_in(quoted);
+    const auto mad = mad_in(quoted.first(std::min(quoted.size(), sizeof(CmPacket))));
     const auto packet = mad ? cep::wire::decode(*mad) : std::nullopt;
     if (!packet) return;
     if (Lookout::is_probe(*packet) && error == ECONNREFUSED)

@@ -7,8 +7,9 @@
 #include <ndi/roce/lane.hpp>
 #include <ndi/roce/lookout.hpp>
 #include <ndi/roce/nic.hpp>
+#include <ndi/roce/rally.hpp>
 #include <ndi/roce/random.hpp>
-#include <ndi/roce/train.hpp>
+#include <ndi/roce/vigil.hpp>
 
 namespace ndcm::ndi::roce {
 
@@ -35,6 +36,8 @@ public:
     [[nodiscard]] Random& random() { return random_; }
     [[nodiscard]] Capture& capture() { return capture_; }
     [[nodiscard]] Lookout& lookout() { return lookout_; }
+    [[nodiscard]] Train& train() { return train_; }
+    [[nodiscard]] Rally& rally() { return rally_; }
 
     /// Without the Manager's.
     [[nodiscard]] Counters& counters() { return nic_->counters; }
@@ -48,6 +51,9 @@ public:
 
     /// Carries out all that the Manager wants done.
     void pump();
+
+    /// The same for a step after which the context is sure to run. Its messages may wait for that.
+    void pump_at_leisure();
 
     /// Does what the context would: takes in what has arrived, and fires the timers.
     void poll();
@@ -70,17 +76,8 @@ public:
     /// A port for an initiator that chose none. It only tells connections apart: no socket has it.
     [[nodiscard]] std::uint16_t next_source_port();
 
-    /// Adds the ICRC to `packet`, and sends it.
-    void send(Socket& socket, const cep::Path& path, std::span<std::byte> packet,
-              std::uint8_t traffic_class);
-    /// The same, but it may wait for the next, which must go the same way. End with send_rest().
-    void send_soon(Socket& socket, const cep::Path& path, std::span<std::byte> packet,
-                   std::uint8_t traffic_class);
-    void send_rest(Socket& socket, const cep::Path& path, std::uint8_t traffic_class)
-    {
-        train_.depart(socket, path, traffic_class);
-    }
-
+    /// Adds the ICRC to `packet`, and sends it. It may wait in the train() until that departs.
+    void send(const Way& way, std::span<std::byte> packet);
     void send_mad(const cep::Path& path, const cep::wire::Mad& mad, std::uint8_t traffic_class);
 
     // Each object enters itself, and leaves when it goes.
@@ -94,10 +91,15 @@ private:
     void on_undelivered(const cep::Path& path, cep::Bytes quoted, int error) override;
     void on_arrival(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class) override;
     void on_pause() override;
+    [[nodiscard]] bool is_in_a_hurry() const override
+    {
+        return rally_.expects_answer() || vigil_.has_lone_message();
+    }
     void on_loss() override { ++counters().dropped.injected; }
     void on_removal() override;
     void take_in(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class);
-    void prepare(const cep::Path& path, std::span<std::byte> packet, std::uint8_t traffic_class);
+    void answer();
+    void on_rally_changed();
     void check_usable(const Address& address);
     [[nodiscard]] bool is_from_ourselves(const cep::Path& path);
     void drain_manager();
@@ -121,6 +123,8 @@ private:
     Lookout lookout_{*this};
     std::unique_ptr<Impairment> impairment_; // Null unless there are faults.
     Train train_;
+    Vigil vigil_{runtime_, train_};
+    Rally rally_{runtime_, [this] { on_rally_changed(); }};
     std::optional<cep::Qpn> yet_to_answer_; // So that one ACK serves a run of packets.
     std::uint32_t mads_sent_ = 0;
     std::uint64_t source_ports_used_;

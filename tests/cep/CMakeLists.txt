@@ -7,15 +7,17 @@ ndcm_suite(cep_tests
         handshake_test.cpp
         listener_test.cpp
         memory_test.cpp
-        property_test.cpp
         stranger_test.cpp
         teardown_test.cpp
         transitions_test.cpp
         wire_test.cpp
-    LINKS ndcm::cep_testing rapidcheck)
+    LINKS ndcm::cep_testing counted_allocations)
+target_include_directories(cep_tests PRIVATE ../../cli/bench) # For its pair of Managers.
 
-add_executable(cep_measure measure.cpp)
-target_link_libraries(cep_measure PRIVATE ndcm::cep)
-ndcm_warnings(cep_measure)
+# tests/portable has no build of RapidCheck for its systems.
+if(TARGET rapidcheck)
+    target_sources(cep_tests PRIVATE property_test.cpp)
+    target_link_libraries(cep_tests PRIVATE rapidcheck)
+endif()
 
 add_subdirectory(check)

@@ -1,9 +1,12 @@
 // What a Manager takes from its memory resource.
+#include "allocations.hpp"
 #include "catch.hpp"
 #include "wire_pair.hpp"
 
 namespace ndcm::tests {
 namespace {
+
+using cli::WirePair;
 
 TEST_CASE("an established endpoint costs at most 512 bytes")
 {

@@ -8,7 +8,7 @@ ndcm_suite(field_tests
         shortage_test.cpp
         stranger.cpp
         stranger_test.cpp
-    LINKS ndi_bench PkgConfig::RDMA ${CMAKE_DL_LIBS})
+    LINKS ndi_bench PkgConfig::NDCM_RDMA ${CMAKE_DL_LIBS})
 
 # CI also builds what is labelled `threads` under ThreadSanitizer.
 ndcm_suite(threads_tests SOURCES threads_test.cpp LINKS ndcm::ndi)
@@ -17,7 +17,7 @@ set_tests_properties(threads_tests PROPERTIES LABELS threads)
 # scripts/bursts runs it at full size.
 add_executable(ndcm_burst burst.cpp)
 target_link_libraries(ndcm_burst PRIVATE ndcm::ndi fmt::fmt)
-ndcm_warnings(ndcm_burst)
+ndcm_defaults(ndcm_burst)
 add_test(NAME burst_from_one_process COMMAND ndcm_burst at-once 1 1000)
 add_test(NAME burst_from_many_processes COMMAND ndcm_burst at-once 10 50)
 add_test(NAME burst_of_cycles COMMAND ndcm_burst cycles 500)

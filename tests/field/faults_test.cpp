@@ -64,7 +64,10 @@ std::vector<std::uint32_t> arrivals(const Faults& faults)
     std::vector<std::uint32_t> ids;
     while (ids.size() < count) {
         net.next_request(); // Which rejects it.
-        ids.push_back(static_cast<std::uint32_t>(stranger.next_message().value().remote_id));
+        cep::wire::Packet answer = stranger.next_message().value();
+        while (std::holds_alternative<cep::wire::Mra>(answer.body)) // If we were slow.
+            answer = stranger.next_message().value();
+        ids.push_back(static_cast<std::uint32_t>(answer.remote_id));
     }
     return ids;
 }

@@ -2,14 +2,14 @@ option(NDCM_FUZZ "Link the targets in tests/fuzz with libFuzzer; scripts/fuzz se
 
 add_library(fuzz_seeded OBJECT seeded.cpp)
 target_compile_features(fuzz_seeded PRIVATE cxx_std_20)
-ndcm_warnings(fuzz_seeded)
+ndcm_defaults(fuzz_seeded)
 
 # Adds fuzz_NAME, from NAME_fuzzer.cpp and the libraries that follow. Without libFuzzer it is a
 # test, which runs on seeded inputs.
 function(ndcm_fuzzer name)
     add_executable(fuzz_${name} ${name}_fuzzer.cpp)
     target_link_libraries(fuzz_${name} PRIVATE ${ARGN})
-    ndcm_warnings(fuzz_${name})
+    ndcm_defaults(fuzz_${name})
     if(NDCM_FUZZ)
         target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
     else()

@@ -2,7 +2,7 @@ add_library(ioctl_bench OBJECT client.cpp file.cpp samples.cpp spinner.cpp)
 target_include_directories(ioctl_bench PUBLIC .)
 target_link_libraries(ioctl_bench PUBLIC ndcm::ioctl)
 target_compile_features(ioctl_bench PUBLIC cxx_std_20)
-ndcm_warnings(ioctl_bench)
+ndcm_defaults(ioctl_bench)
 
 # tests/vm runs it again on rdmacm.
 ndcm_suite(ioctl_tests

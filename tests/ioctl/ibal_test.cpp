@@ -32,7 +32,8 @@ TEST_CASE("IBAL: a request comes with its IP CM header, in network order")
     NdClient a;
     IbalClient b{every_version()};
     const Call replied = send_request(a, b, {}, "hi");
-    const auto source = a.on(NDCM_ND_CONNECTOR_GET_ADDRESS, a.connector, 28).result<ndcm_sockaddr>();
+    const auto source =
+        a.on(NDCM_ND_CONNECTOR_GET_ADDRESS, a.connector, 28).result<ndcm_sockaddr>();
 
     const ndcm_ibal_connection_data data = b.connection_data();
     REQUIRE(data.data_size == 92);
@@ -57,7 +58,8 @@ TEST_CASE("IBAL: more private data than the field holds is refused, and changes 
 {
     IbalClient a{every_version()};
     IbalClient b{a.version};
-    CHECK(a.connect(test_address(1), {}, std::string(57, 'x')).returned() == NDCM_STATUS_INVALID_PARAMETER);
+    CHECK(a.connect(test_address(1), {}, std::string(57, 'x')).returned() ==
+          NDCM_STATUS_INVALID_PARAMETER);
     const Call replied = send_request(a, b);
     CHECK(b.accept({}, std::string(149, 'x')).returned() == NDCM_STATUS_INVALID_PARAMETER);
     CHECK(b.reject(std::string(149, 'x')).returned() == NDCM_STATUS_INVALID_PARAMETER);
@@ -72,13 +74,16 @@ TEST_CASE("IBAL: a port that is taken says so, and a failed listen leaves its en
     const std::uint16_t port = client.listen();
     client.listener = client.new_cep();
     if (client.version == 13) {
-        CHECK(client.file.call(NDCM_IBAL13_LISTEN, client.listen_on(port), 4).status() == NDCM_STATUS_ADDRESS_ALREADY_EXISTS);
+        CHECK(client.file.call(NDCM_IBAL13_LISTEN, client.listen_on(port), 4).status() ==
+              NDCM_STATUS_ADDRESS_ALREADY_EXISTS);
         ndcm_ibal_listen overlong = client.listen_on(0);
         overlong.compare_size = 93;
-        CHECK(client.file.call(NDCM_IBAL13_LISTEN, overlong, 4).status() == NDCM_STATUS_INVALID_PARAMETER);
+        CHECK(client.file.call(NDCM_IBAL13_LISTEN, overlong, 4).status() ==
+              NDCM_STATUS_INVALID_PARAMETER);
     } else {
         for (int i = 0; i < 2; ++i)
-            CHECK(client.file.get<std::uint32_t>(NDCM_IBAL7_LISTEN, client.listen_on(port)) == NDCM_IB_INVALID_SETTING);
+            CHECK(client.file.get<std::uint32_t>(NDCM_IBAL7_LISTEN, client.listen_on(port)) ==
+                  NDCM_IB_INVALID_SETTING);
     }
 }
 
@@ -132,12 +137,12 @@ TEST_CASE("IBAL 13: a wait for the peer's going ends, whenever it is made")
 
     SECTION("by a reject")
     {
-        a.reject("no").succeed();
+        CHECK(a.reject("no").status() == NDCM_STATUS_SUCCESS);
     }
     SECTION("by a disconnect")
     {
         a.complete().succeed();
-        a.disconnect().succeed();
+        CHECK(a.disconnect().status() == NDCM_STATUS_SUCCESS);
     }
     CHECK(early.status() == NDCM_STATUS_SUCCESS);
     CHECK(b.file.call(NDCM_IBAL13_NOTIFY_DREQ, b.cid).status() == NDCM_STATUS_SUCCESS);
@@ -163,17 +168,27 @@ TEST_CASE("IBAL: the resource calls report in their output")
 {
     IbalClient client{every_version()};
     File& file = client.file;
-    CHECK(file.get<ndcm_ibal_library>(NDCM_IBAL_GET_VENDOR_LIBCFG, test_adapter().ca_guid).name == std::string{"ndcm"});
-    CHECK(file.get<ndcm_ibal_created>(NDCM_IBAL_OPEN_CA, ndcm_ibal_open_ca{.guid = 1}).status == NDCM_IB_NOT_FOUND);
-    CHECK(file.get<ndcm_ibal_sized>(NDCM_IBAL_QUERY_CA, ndcm_ibal_query_ca{.ca = client.adapter}).status == NDCM_IB_UNSUPPORTED);
-    CHECK(file.get<ndcm_ibal_created>(NDCM_IBAL_ALLOC_PD, ndcm_ibal_alloc_pd{{.input_size = 8}, client.adapter}).status == NDCM_IB_UNSUPPORTED);
-    CHECK(file.get<ndcm_ibal_sized>(NDCM_IBAL_MODIFY_CQ, ndcm_ibal_modify_cq{.cq = client.cq, .size = 9}).size == 9);
+    CHECK(file.get<ndcm_ibal_library>(NDCM_IBAL_GET_VENDOR_LIBCFG, test_adapter().ca_guid).name ==
+          std::string{"ndcm"});
+    CHECK(file.get<ndcm_ibal_created>(NDCM_IBAL_OPEN_CA, ndcm_ibal_open_ca{.guid = 1}).status ==
+          NDCM_IB_NOT_FOUND);
+    CHECK(file.get<ndcm_ibal_sized>(NDCM_IBAL_QUERY_CA, ndcm_ibal_query_ca{.ca = client.adapter})
+              .status == NDCM_IB_UNSUPPORTED);
+    CHECK(file.get<ndcm_ibal_created>(NDCM_IBAL_ALLOC_PD,
+                                      ndcm_ibal_alloc_pd{{.input_size = 8}, client.adapter})
+              .status == NDCM_IB_UNSUPPORTED);
+    CHECK(file.get<ndcm_ibal_sized>(NDCM_IBAL_MODIFY_CQ,
+                                    ndcm_ibal_modify_cq{.cq = client.cq, .size = 9})
+              .size == 9);
 
     ndcm_ibal_create_qp too_deep = client.qp_to_create();
     too_deep.receive_depth = UINT32_MAX;
-    CHECK(file.get<ndcm_ibal_created_qp>(NDCM_IBAL_CREATE_QP, too_deep).status == NDCM_IB_INVALID_MAX_WRS);
+    CHECK(file.get<ndcm_ibal_created_qp>(NDCM_IBAL_CREATE_QP, too_deep).status ==
+          NDCM_IB_INVALID_MAX_WRS);
 
-    const auto attributes = file.get<ndcm_ibal_queried_qp>(NDCM_IBAL_QUERY_QP, ndcm_ibal_query_qp{.qp = client.qp}).attributes;
+    const auto attributes =
+        file.get<ndcm_ibal_queried_qp>(NDCM_IBAL_QUERY_QP, ndcm_ibal_query_qp{.qp = client.qp})
+            .attributes;
     CHECK(attributes.state == NDCM_IB_QP_INIT);
     CHECK(attributes.max_inline == 32);
     CHECK(ntohl(attributes.qpn) == client.qp_info().qpn);
@@ -183,10 +198,13 @@ TEST_CASE("IBAL: the resource calls report in their output")
     CHECK(file.call(noop, 0U).status() == NDCM_STATUS_TIMEOUT);
 
     const std::uint32_t modify = client.code(NDCM_IBAL13_MODIFY_QP, NDCM_IBAL7_MODIFY_QP);
-    Call notified = file.call(client.code(NDCM_IBAL13_NOTIFY_CQ, NDCM_IBAL7_NOTIFY_CQ), ndcm_ibal_notify_cq{client.cq, NDCM_NOTIFY_ANY});
+    Call notified = file.call(client.code(NDCM_IBAL13_NOTIFY_CQ, NDCM_IBAL7_NOTIFY_CQ),
+                              ndcm_ibal_notify_cq{client.cq, NDCM_NOTIFY_ANY});
     REQUIRE(ndcm_post_receive(client.queue_pair, 1, nullptr, 0) == NDCM_STATUS_SUCCESS);
-    CHECK(file.call(modify, ndcm_ibal_modify_qp{client.qp, NDCM_IB_QP_RTS}).status() == NDCM_STATUS_DRIVER_INTERNAL_ERROR);
-    CHECK(file.get<std::uint64_t>(modify, ndcm_ibal_modify_qp{client.qp, NDCM_IB_QP_ERROR}) == NDCM_QP_ERROR);
+    CHECK(file.call(modify, ndcm_ibal_modify_qp{client.qp, NDCM_IB_QP_RTS}).status() ==
+          NDCM_STATUS_DRIVER_INTERNAL_ERROR);
+    CHECK(file.get<std::uint64_t>(modify, ndcm_ibal_modify_qp{client.qp, NDCM_IB_QP_ERROR}) ==
+          NDCM_QP_ERROR);
     CHECK(notified.status() == NDCM_STATUS_SUCCESS);
     CHECK(client.next_completion().qp_context == 77);
 }

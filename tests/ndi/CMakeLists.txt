@@ -1,7 +1,7 @@
 add_library(ndi_bench OBJECT bench.cpp data_bench.cpp)
 target_include_directories(ndi_bench PUBLIC .)
 target_link_libraries(ndi_bench PUBLIC ndcm::ndi test_support)
-ndcm_warnings(ndi_bench)
+ndcm_defaults(ndi_bench)
 
 # The one suite for both fabrics. tests/vm runs it again on rdmacm.
 ndcm_suite(ndi_tests
@@ -22,4 +22,4 @@ ndcm_suite(ndi_tests
         transfer_test.cpp
         unregistered_test.cpp
         window_test.cpp
-    LINKS ndi_bench counted_allocations PkgConfig::RDMA)
+    LINKS ndi_bench counted_allocations PkgConfig::NDCM_RDMA)

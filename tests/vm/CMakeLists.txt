@@ -1,9 +1,9 @@
 include(../harness/pytest.cmake)
 
 add_executable(rdmacm_peer peer.c)
-target_link_libraries(rdmacm_peer PRIVATE PkgConfig::RDMA)
+target_link_libraries(rdmacm_peer PRIVATE PkgConfig::NDCM_RDMA)
 set_target_properties(rdmacm_peer PROPERTIES C_STANDARD 11 C_EXTENSIONS ON)
-ndcm_warnings(rdmacm_peer)
+ndcm_defaults(rdmacm_peer)
 
 # The longest tests start first, and their guests run side by side.
 ndcm_add_pytest(rdmacm PROPERTIES COST 1000)

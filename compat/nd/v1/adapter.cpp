@@ -113,20 +113,13 @@ HRESULT Adapter::RegisterMemory(const void* buffer, SIZE_T size, OVERLAPPED* ove
                                 ND_MR_HANDLE* out)
 {
     if (out == nullptr) return ND_INVALID_PARAMETER;
-    return guarded([&] {
-        return std::shared_ptr
-        {
-            shared_
-        } -> register_memory(buffer, size, overlapped, *out);
-    });
+    return guarded(
+        [&] { return std::shared_ptr(shared_)->register_memory(buffer, size, overlapped, *out); });
 }
 
 HRESULT Adapter::DeregisterMemory(ND_MR_HANDLE region, OVERLAPPED* overlapped)
 {
-    return std::shared_ptr
-    {
-        shared_
-    } -> deregister_memory(region, overlapped);
+    return std::shared_ptr(shared_)->deregister_memory(region, overlapped);
 }
 
 HRESULT Adapter::CreateMemoryWindow(ND_RESULT* invalidate_result, INDMemoryWindow** out)

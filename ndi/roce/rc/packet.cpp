@@ -76,13 +76,13 @@ void layout(const auto& io, const Shape& shape, auto& packet)
 
 } // namespace
 
-Frame encode(const Packet& packet, std::size_t payload_size, PacketBuffer& buffer)
+Frame encode(const Packet& packet, std::size_t payload_size, PacketRoom buffer)
 {
     const Shape shape{packet.kind, packet.first, packet.last, packet.immediate.has_value(),
                       packet.invalidate.has_value()};
     const std::size_t header = shape.header_size();
     const std::size_t pad = -payload_size % 4;
-    const auto whole = std::span{buffer}.first(header + payload_size + pad + icrc_size);
+    const auto whole = buffer.first(header + payload_size + pad + icrc_size);
     std::ranges::fill(whole.first(header), std::byte{});
     std::ranges::fill(whole.last(pad + icrc_size), std::byte{});
 

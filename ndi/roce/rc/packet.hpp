@@ -50,16 +50,18 @@ struct Packet {
 };
 
 /// Room for any packet.
-using PacketBuffer = std::array<std::byte, 4096 + 64>;
+inline constexpr std::size_t largest_packet = 4096 + 64;
+using PacketRoom = std::span<std::byte, largest_packet>;
+using PacketBuffer = std::array<std::byte, largest_packet>;
 
-/// A packet in a PacketBuffer.
+/// A packet in such room.
 struct Frame {
     std::span<std::byte> whole;   // With room for the ICRC. Empty if there is no packet.
     std::span<std::byte> payload; // For the caller to fill.
 };
 
 /// Writes the headers and the padding. `packet.payload` is not used.
-Frame encode(const Packet& packet, std::size_t payload_size, PacketBuffer& buffer);
+Frame encode(const Packet& packet, std::size_t payload_size, PacketRoom buffer);
 
 /// Empty unless `bytes` is a well-formed RC packet. The ICRC is not checked.
 std::optional<Packet> decode(cep::Bytes bytes);

@@ -25,7 +25,7 @@ std::size_t Requester::packets_of(const Request& request) const
     return request.is_local() ? 0 : packets_in(request.length, context_.qp.path_mtu);
 }
 
-Frame Requester::poll(cep::Time now, std::size_t window, PacketBuffer& buffer)
+Frame Requester::poll(cep::Time now, std::size_t window, PacketRoom buffer)
 {
     if (probing_) window = 1;
     while (!failed_ && !resume_at_ && cursor_ != context_.sends.end()) {
@@ -78,7 +78,7 @@ void Requester::fail_in_turn(Status status)
     if (cursor_ == context_.sends.first()) fail(status);
 }
 
-Frame Requester::next_data(const Request& request, std::size_t window, PacketBuffer& buffer)
+Frame Requester::next_data(const Request& request, std::size_t window, PacketRoom buffer)
 {
     const std::size_t index = next_ - cursor_start_;
     const std::size_t offset = index * context_.mtu();
@@ -94,10 +94,11 @@ Frame Requester::next_data(const Request& request, std::size_t window, PacketBuf
         packet.immediate = request.options.immediate;
         packet.invalidate = request.options.invalidate;
     }
-    // A responder may acknowledge only when asked. Twice a window keeps the packets flowing.
-    const std::size_t half = (window + 1) / 2;
+    // A responder may acknowledge only when asked. Twice a window keeps the packets flowing, and
+    // 15 of the largest are what one system call takes.
+    const std::size_t stride = std::min<std::size_t>((window + 1) / 2, 15);
     packet.wants_ack =
-        packet.last || (index + 1) % half == 0 || (in_flight() + 1 >= window && !expects_ack());
+        packet.last || (index + 1) % stride == 0 || (in_flight() + 1 >= window && !expects_ack());
 
     const Frame frame = encode(packet, std::min(request.length - offset, context_.mtu()), buffer);
     if (!context_.protection.gather(request.buffers, offset, frame.payload)) {
@@ -109,7 +110,7 @@ Frame Requester::next_data(const Request& request, std::size_t window, PacketBuf
     return frame;
 }
 
-Frame Requester::next_read(const Request& request, std::size_t window, PacketBuffer& buffer)
+Frame Requester::next_read(const Request& request, std::size_t window, PacketRoom buffer)
 {
     // A part that is asked for again must end where it did, or the responder will not know it.
     const auto known = std::ranges::upper_bound(read_ends_, next_);

@@ -16,7 +16,7 @@ public:
     explicit Requester(Context& context);
 
     /// The next packet, if at most `window` may be in flight.
-    Frame poll(cep::Time now, std::size_t window, PacketBuffer& buffer);
+    Frame poll(cep::Time now, std::size_t window, PacketRoom buffer);
     void receive(cep::Time now, const Packet& response);
     void advance(cep::Time now);
 
@@ -32,8 +32,8 @@ private:
     [[nodiscard]] bool expects_ack() const { return asked_until_ > acked_; }
     bool begin(const Request& request);
     Status run_local(const Request& request);
-    Frame next_data(const Request& request, std::size_t window, PacketBuffer& buffer);
-    Frame next_read(const Request& request, std::size_t window, PacketBuffer& buffer);
+    Frame next_data(const Request& request, std::size_t window, PacketRoom buffer);
+    Frame next_read(const Request& request, std::size_t window, PacketRoom buffer);
     void on_sent(cep::Time now);
     void fail_in_turn(Status status);
 

@@ -188,7 +188,7 @@ void Responder::abandon_receive(Status status)
 
 // Out
 
-Frame Responder::poll(PacketBuffer& buffer)
+Frame Responder::poll(PacketRoom buffer)
 {
     while (!replies_.empty()) {
         if (const Frame frame = next_reply(buffer); !frame.whole.empty()) return frame;
@@ -205,7 +205,7 @@ Frame Responder::poll(PacketBuffer& buffer)
 }
 
 /// No packet if the memory has been revoked meanwhile.
-Frame Responder::next_reply(PacketBuffer& buffer)
+Frame Responder::next_reply(PacketRoom buffer)
 {
     Read& read = replies_.front();
     const std::size_t size = std::min(read.length, context_.mtu());

@@ -13,7 +13,13 @@ public:
     void receive(const Packet& request);
 
     /// The next response. They leave in PSN order, so an acknowledgement waits behind read data.
-    Frame poll(PacketBuffer& buffer);
+    Frame poll(PacketRoom buffer);
+
+    /// Whether the next response is an ACK, and the last.
+    [[nodiscard]] bool has_only_ack() const
+    {
+        return replies_.empty() && answer_ && answer_->syndrome == Syndrome::ack;
+    }
 
     /// Whether a request has come in sequence, which shows that the peer's QP is connected.
     [[nodiscard]] bool has_heard_peer() const { return heard_; }
@@ -57,7 +63,7 @@ private:
     bool place_write(const Packet& request);
     void finish_message(const Packet& request);
     void refuse(Syndrome syndrome, Status receive_status);
-    Frame next_reply(PacketBuffer& buffer);
+    Frame next_reply(PacketRoom buffer);
 
     Context& context_;
     Sequence expected_;

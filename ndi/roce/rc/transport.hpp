@@ -27,11 +27,15 @@ public:
 
     /// The next packet, with room for its ICRC, or nothing. Up to `window` packets of our own
     /// requests, or of the responses to them, may be in flight.
-    [[nodiscard]] std::span<std::byte> poll(cep::Time now, std::size_t window, PacketBuffer& buffer)
+    [[nodiscard]] std::span<std::byte> poll(cep::Time now, std::size_t window, PacketRoom buffer)
     {
-        const Frame response = responder_.poll(buffer);
-        if (!response.whole.empty() || responder_.has_failed()) return response.whole;
-        return requester_.poll(now, window, buffer).whole;
+        // A mere ACK comes last: being short, it can end a Train but not begin one.
+        if (!responder_.has_only_ack()) {
+            const Frame response = responder_.poll(buffer);
+            if (!response.whole.empty() || responder_.has_failed()) return response.whole;
+        }
+        const Frame request = requester_.poll(now, window, buffer);
+        return request.whole.empty() ? responder_.poll(buffer).whole : request.whole;
     }
 
     void advance(cep::Time now) { requester_.advance(now); }

@@ -2,13 +2,13 @@
 add_library(cep_check STATIC inspector.cpp witness.cpp)
 target_include_directories(cep_check PUBLIC .)
 target_link_libraries(cep_check PUBLIC ndcm::cep)
-ndcm_warnings(cep_check)
+ndcm_defaults(cep_check)
 
 add_executable(cep_explore explore.cpp station.cpp)
 add_executable(cep_simulate simulate.cpp simulation.cpp simulation_user.cpp)
 foreach(program cep_explore cep_simulate)
     target_link_libraries(${program} PRIVATE cep_check ndcm::cep_testing)
-    ndcm_warnings(${program})
+    ndcm_defaults(${program})
 endforeach()
 
 add_test(NAME cep_explore_one COMMAND cep_explore connects=1 faults=3)

@@ -2,6 +2,8 @@
 
 #include "witness.hpp"
 
+#include <cep/detail/manager_core.hpp>
+
 namespace ndcm::cep::detail {
 namespace {
 
@@ -19,55 +21,55 @@ void append_endpoint(std::string& print, const EndpointState& endpoint)
 // The bindings name every member, so that a new one must be thought about here.
 std::string Inspector::fingerprint(const Manager& manager, Time now, std::span<const CommId> ids)
 {
+    const ManagerCore& core = *manager.core_;
     std::string print;
     const auto id_of = [&](Slot exchange) {
-        return exchange == no_slot
-                   ? CommId{}
-                   : manager.connections_[manager.exchanges_[exchange].connection].id;
+        return exchange == no_slot ? CommId{}
+                                   : core.connections_[core.exchanges_[exchange].connection].id;
     };
     const auto append_exchange = [&](Slot slot) {
         const auto& [connection, lane, waiting, resending, was_sent, word, give_up, interval,
-                     last_word, own_data] = manager.exchanges_[slot];
-        append(print, lane != no_slot, waiting, resending, was_sent, word, last_word);
-        if (const auto due = manager.timers_.due(slot))
+                     last_word, own_data] = core.exchanges_[slot];
+        append(print, lane != no_slot, waiting, resending, was_sent, word);
+        if (word != Word::none) append(print, last_word);
+        if (const auto due = core.timers_.due(slot))
             append(print, (*due - now).count(), (give_up - now).count());
         if (lane == no_slot) return;
 
-        const auto& [peer, kind, in_flight, line, heard] = manager.lanes_[lane];
+        const auto& [peer, kind, in_flight, line, heard] = core.lanes_[lane];
         append(print, in_flight, line.size, id_of(line.first), id_of(line.last),
                (std::max(heard, now - std::chrono::seconds{10}) - now).count());
     };
 
     for (const CommId known : ids) {
-        const Slot found = manager.slot_of(known);
+        const Slot found = core.slot_of(known);
         if (found == no_slot) continue;
         const auto& [slot, exchange, id, peer_id, peer_guid, tid, timing, path, local_port,
-                     remote_port, side, owned, expired, endpoint] = manager.connections_[found];
+                     remote_port, side, owned, expired, endpoint] = core.connections_[found];
         append(print, id, peer_id, tid, owned, expired, exchange != no_slot);
         append_endpoint(print, endpoint);
         if (exchange != no_slot) append_exchange(exchange);
     }
-    append(print, manager.size(), manager.by_peer_id_.size(), manager.by_peer_qp_.size(),
-           manager.lanes_.size(), manager.half_open_.size, id_of(manager.half_open_.first),
-           manager.listeners_.size(), manager.timewait_.size());
-    for (const auto& [end, slot] : manager.timewait_.items())
-        append(print, (end - now).count(), manager.connections_[slot].id);
-    for (const auto& [address, listener] : manager.listeners_) {
-        for (const Slot slot : listener.waiting.items())
-            append(print, manager.connections_[slot].id);
+    append(print, core.size(), core.by_peer_id_.size(), core.by_peer_qp_.size(), core.lanes_.size(),
+           core.half_open_.size, id_of(core.half_open_.first), core.listeners_.size(),
+           core.timewait_.size());
+    for (const auto& [end, slot] : core.timewait_.items())
+        append(print, (end - now).count(), core.connections_[slot].id);
+    for (const auto& [address, listener] : core.listeners_) {
+        for (const Slot slot : listener.waiting.items()) append(print, core.connections_[slot].id);
     }
     return print;
 }
 
 void Inspector::check_at_rest(const Manager& manager, std::size_t owned, std::size_t established)
 {
-    check::require(manager.size() == owned && manager.by_id_.size() == owned,
+    const ManagerCore& core = *manager.core_;
+    check::require(core.size() == owned && core.by_id_.size() == owned,
                    "no endpoint is left after timewait");
-    check::require(manager.by_peer_qp_.size() == established &&
-                       manager.by_peer_id_.size() <= established,
+    check::require(core.by_peer_qp_.size() == established && core.by_peer_id_.size() <= established,
                    "no peer is remembered after timewait");
-    check::require(manager.exchanges_.size() + manager.lanes_.size() +
-                           manager.lanes_by_peer_.size() + manager.half_open_.size ==
+    check::require(core.exchanges_.size() + core.lanes_.size() + core.lanes_by_peer_.size() +
+                           core.half_open_.size ==
                        0,
                    "nothing of a handshake is left after timewait");
 }

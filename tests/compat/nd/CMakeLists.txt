@@ -2,7 +2,7 @@ add_library(nd_bench OBJECT side.cpp)
 target_compile_features(nd_bench PUBLIC cxx_std_20)
 target_compile_definitions(nd_bench PUBLIC NDCM_NO_OLD_SAL)
 target_link_libraries(nd_bench PUBLIC ndcm::compat)
-ndcm_warnings(nd_bench)
+ndcm_defaults(nd_bench)
 
 # tests/vm runs it again on rdmacm.
 ndcm_suite(nd_tests
@@ -12,4 +12,4 @@ set_tests_properties(nd_tests PROPERTIES LABELS threads)
 
 add_executable(nd_peer peer.cpp)
 target_link_libraries(nd_peer PRIVATE nd_bench)
-ndcm_warnings(nd_peer)
+ndcm_defaults(nd_peer)

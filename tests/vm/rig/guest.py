@@ -45,14 +45,14 @@ def check_host() -> None:
             raise Unavailable(f"the guest needs the program '{tool}'; scripts/test installs it")
 
 
-def qemu_command(initramfs: Path, console: Path, channel: int, tap: bool) -> list[str]:
+def qemu_command(initramfs: Path, console: Path, channel: int, tap: bool, cpus: int) -> list[str]:
     network = "tap,ifname=tap0,script=no,downscript=no,model=virtio-net-pci" if tap else "none"
     return [
         *(QEMU, "-nodefaults", "-no-reboot", "-display", "none"),
-        # One processor: emulating several races with the kernel's code patching at boot.
-        *("-accel", "tcg", "-cpu", "max", "-smp", "1", "-m", "2G"),
+        # It boots on one processor: emulating several races with the kernel's code patching.
+        *("-accel", "tcg", "-cpu", "max", "-smp", str(cpus), "-m", "2G"),
         *("-kernel", str(image.kernel() / "vmlinuz"), "-initrd", str(initramfs)),
-        *("-append", "console=ttyS0 quiet panic=-1 no_timer_check mitigations=off"),
+        *("-append", "console=ttyS0 quiet panic=-1 no_timer_check mitigations=off maxcpus=1"),
         *("-serial", f"file:{console}", "-nic", network),
         *("-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap"),
         *("-chardev", f"socket,id=agent,fd={channel}"),
@@ -71,10 +71,12 @@ class Guest(Machine):
         tap: Namespace | None = None,
         echo: Callable[[int, bytes], None] | None = None,
         driver: str = "rxe",
+        cpus: int = 1,
     ):
         super().__init__()
         check_host()
         self.driver = driver
+        self.cpus = cpus
         self.device = f"{driver}0"
         self.link = "eth0"
         self.add_device = f"rdma link add {self.device} type {driver} netdev {self.link}"
@@ -117,6 +119,9 @@ class Guest(Machine):
             ip link set {self.link} up
             {f"insmod {shlex.quote(str(siw.module()))}" if self.driver == "siw" else ""}
             {self.add_device}
+            for cpu in $(seq {self.cpus - 1}); do
+                echo 1 >/sys/devices/system/cpu/cpu$cpu/online
+            done
             exec {shlex.join(agent)}
         """
 
@@ -127,7 +132,7 @@ class Guest(Machine):
             # If we die, the agent reads the end of its input, and the kernel stops with its init.
             self._qemu = subprocess.Popen(
                 (tap.prefix if tap else [])
-                + qemu_command(initramfs, self._console, theirs.fileno(), bool(tap)),
+                + qemu_command(initramfs, self._console, theirs.fileno(), bool(tap), self.cpus),
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,  # Ctrl-C is for the program inside.

@@ -1,14 +1,15 @@
 // The Manager's outgoing messages.
-#include <cep/detail/overloaded.hpp>
-#include <cep/manager.hpp>
+#include <cep/detail/manager_core.hpp>
 
-namespace ndcm::cep {
+#include <cep/detail/overloaded.hpp>
+
+namespace ndcm::cep::detail {
 namespace {
 
 /// What an MRA asks for while our user thinks: 69 s, as Linux does.
 constexpr TimeoutCode thinking_time{24};
 
-wire::Req request(const Req& terms, const detail::Connection& connection, Guid ca_guid)
+wire::Req request(const Req& terms, const Connection& connection, Guid ca_guid)
 {
     const auto [local, remote] = connection.ends();
     return {
@@ -29,8 +30,7 @@ wire::Req request(const Req& terms, const detail::Connection& connection, Guid c
     };
 }
 
-wire::Rej rejection(const Rej& terms, const detail::Connection& connection, State from,
-                    Guid ca_guid)
+wire::Rej rejection(const Rej& terms, const Connection& connection, State from, Guid ca_guid)
 {
     wire::Rej rej{.terms = terms, .subject = wire::Subject::other};
     if (connection.side == Side::passive && from != State::rep_sent)
@@ -44,28 +44,29 @@ wire::Rej rejection(const Rej& terms, const detail::Connection& connection, Stat
     return rej;
 }
 
-detail::Word word_for(const Message& message)
+Word word_for(const Message& message)
 {
-    using enum detail::Word;
+    using enum Word;
     if (std::holds_alternative<Req>(message)) return req;
     if (std::holds_alternative<Rep>(message)) return rep;
     if (std::holds_alternative<Rej>(message)) return rej;
     return std::holds_alternative<Dreq>(message) ? dreq : none;
 }
 
-wire::Mad encode(const detail::Connection& connection, const wire::Body& body)
+wire::Mad encode(const Connection& connection, const wire::Body& body)
 {
     return wire::encode({connection.tid, connection.id, connection.peer_id, body});
 }
 
 } // namespace
 
-wire::Body Manager::to_wire(const Connection& connection, const Message& message, State from) const
+wire::Body ManagerCore::to_wire(const Connection& connection, const Message& message,
+                                State from) const
 {
     using wire::Body;
     const Guid guid = config_.ca_guid;
     return std::visit(
-        detail::Overloaded{
+        Overloaded{
             [&](const Req& req) -> Body { return request(req, connection, guid); },
             [&](const Rep& rep) -> Body { return wire::Rep{.terms = rep, .ca_guid = guid}; },
             [&](const Rej& rej) -> Body { return rejection(rej, connection, from, guid); },
@@ -76,11 +77,10 @@ wire::Body Manager::to_wire(const Connection& connection, const Message& message
         message);
 }
 
-void Manager::send(Time now, Connection& connection, const Message& message, State from)
+void ManagerCore::send(Time now, Connection& connection, const Message& message, State from)
 {
-    const detail::Word word = word_for(message);
-    if (word == detail::Word::none)
-        return send_once(connection, to_wire(connection, message, from));
+    const Word word = word_for(message);
+    if (word == Word::none) return send_once(connection, to_wire(connection, message, from));
 
     // To the peer, a REQ or REP that was still waiting for its turn never existed.
     Exchange& exchange = exchange_of(connection);
@@ -98,13 +98,13 @@ void Manager::send(Time now, Connection& connection, const Message& message, Sta
     }
 }
 
-void Manager::send_once(const Connection& connection, const wire::Body& body)
+void ManagerCore::send_once(const Connection& connection, const wire::Body& body)
 {
     ++counters_.sent;
     datagrams_.push({connection.id, connection.path, encode(connection, body)});
 }
 
-void Manager::send_last_word(Connection& connection)
+void ManagerCore::send_last_word(Connection& connection)
 {
     Exchange& exchange = exchange_of(connection);
     exchange.was_sent = true;
@@ -112,21 +112,21 @@ void Manager::send_last_word(Connection& connection)
     datagrams_.push({connection.id, connection.path, exchange.last_word});
 }
 
-void Manager::ask_for_time(const Connection& connection)
+void ManagerCore::ask_for_time(const Connection& connection)
 {
     const auto subject = connection.side == Side::passive ? wire::Subject::req : wire::Subject::rep;
     send_once(connection, wire::Mra{subject, thinking_time});
 }
 
 /// Answers `packet` without keeping anything.
-void Manager::answer(const Path& path, const wire::Packet& packet, const wire::Body& body)
+void ManagerCore::answer(const Path& path, const wire::Packet& packet, const wire::Body& body)
 {
     ++counters_.sent;
     datagrams_.push(
         {CommId{}, path, wire::encode({packet.tid, packet.remote_id, packet.local_id, body})});
 }
 
-void Manager::refuse(const Path& path, const wire::Packet& packet, RejectReason reason)
+void ManagerCore::refuse(const Path& path, const wire::Packet& packet, RejectReason reason)
 {
     wire::Rej rej{.terms = {reason}, .subject = wire::Subject::other};
     if (std::holds_alternative<wire::Req>(packet.body)) rej.subject = wire::Subject::req;
@@ -136,4 +136,4 @@ void Manager::refuse(const Path& path, const wire::Packet& packet, RejectReason 
     answer(path, packet, rej);
 }
 
-} // namespace ndcm::cep
+} // namespace ndcm::cep::detail

@@ -1,11 +1,10 @@
 // The Manager's incoming messages: whose they are, and whether they are new.
+#include <cep/detail/manager_core.hpp>
+
 #include <cep/detail/overloaded.hpp>
-#include <cep/manager.hpp>
 
-namespace ndcm::cep {
+namespace ndcm::cep::detail {
 namespace {
-
-using detail::peer_key;
 
 /// What an MRA asks for while the backlog is full: 4.3 s, which keeps Linux at its usual pace.
 constexpr TimeoutCode queueing_time{20};
@@ -39,7 +38,7 @@ Timing timing_for(const wire::Req& req, Timing timing)
 
 } // namespace
 
-CommId Manager::receive(Time now, const Path& path, Bytes mad)
+CommId ManagerCore::receive(Time now, const Path& path, Bytes mad)
 {
     ++counters_.received;
     const std::optional<wire::Packet> packet = wire::decode(mad);
@@ -61,7 +60,7 @@ CommId Manager::receive(Time now, const Path& path, Bytes mad)
 
 // Requests
 
-Manager::Connection* Manager::on_req(Time now, const Path& path, const wire::Packet& packet)
+Connection* ManagerCore::on_req(Time now, const Path& path, const wire::Packet& packet)
 {
     const auto& req = std::get<wire::Req>(packet.body);
     if (packet.local_id == CommId{}) {
@@ -79,7 +78,7 @@ Manager::Connection* Manager::on_req(Time now, const Path& path, const wire::Pac
     return nullptr;
 }
 
-Manager::Connection* Manager::admit(Time now, const Path& path, const wire::Packet& packet)
+Connection* ManagerCore::admit(Time now, const Path& path, const wire::Packet& packet)
 {
     const auto& req = std::get<wire::Req>(packet.body);
     Path ends = path;
@@ -118,7 +117,7 @@ Manager::Connection* Manager::admit(Time now, const Path& path, const wire::Pack
 
 /// Makes room in a full backlog, at the cost of a peer that seems to hold much of it: two samples
 /// are both its own. Its request is dropped as if it had never arrived, and may come again.
-bool Manager::displace(detail::Listener& listener, const Address& newcomer)
+bool ManagerCore::displace(Listener& listener, const Address& newcomer)
 {
     const std::span<const Slot> waiting = listener.waiting.items();
     if (waiting.size() < 2) return false;
@@ -135,7 +134,7 @@ bool Manager::displace(detail::Listener& listener, const Address& newcomer)
 }
 
 /// A QP that is offered while we are still connected to it has lost that connection.
-bool Manager::ends_stale_connection(Time now, const detail::PeerKey& qp)
+bool ManagerCore::ends_stale_connection(Time now, const PeerKey& qp)
 {
     Connection* stale = with_peer_qp(qp);
     if (stale != nullptr && stale->endpoint.state() == State::established)
@@ -145,7 +144,7 @@ bool Manager::ends_stale_connection(Time now, const detail::PeerKey& qp)
 
 // All other messages
 
-Manager::Connection* Manager::match(const Path& path, const wire::Packet& packet)
+Connection* ManagerCore::match(const Path& path, const wire::Packet& packet)
 {
     // An initiator that gives up before the REP has never learnt our id.
     const auto* rej = std::get_if<wire::Rej>(&packet.body);
@@ -168,7 +167,7 @@ Manager::Connection* Manager::match(const Path& path, const wire::Packet& packet
     return from_peer ? connection : nullptr;
 }
 
-void Manager::on_unmatched(const Path& path, const wire::Packet& packet)
+void ManagerCore::on_unmatched(const Path& path, const wire::Packet& packet)
 {
     // Either way the sender holds on to a connection that we do not have. Let it go at once.
     ++counters_.unmatched;
@@ -178,11 +177,11 @@ void Manager::on_unmatched(const Path& path, const wire::Packet& packet)
         refuse(path, packet, RejectReason::invalid_comm_id);
 }
 
-void Manager::on_message(Time now, Connection& connection, const Path& path,
-                         const wire::Packet& packet)
+void ManagerCore::on_message(Time now, Connection& connection, const Path& path,
+                             const wire::Packet& packet)
 {
     const State state = connection.endpoint.state();
-    std::visit(detail::Overloaded{
+    std::visit(Overloaded{
                    [](const wire::Req&) {}, // See on_req().
                    [&](const wire::Mra&) { on_mra(now, connection, packet); },
                    [&](const wire::Rej& rej) { on_rej(now, connection, rej.terms); },
@@ -214,7 +213,7 @@ void Manager::on_message(Time now, Connection& connection, const Path& path,
                packet.body);
 }
 
-void Manager::on_mra(Time now, Connection& connection, const wire::Packet& packet)
+void ManagerCore::on_mra(Time now, Connection& connection, const wire::Packet& packet)
 {
     const auto& mra = std::get<wire::Mra>(packet.body);
     const State state = connection.endpoint.state();
@@ -230,7 +229,7 @@ void Manager::on_mra(Time now, Connection& connection, const wire::Packet& packe
     if (packet.local_id != CommId{} && !exchange.waiting) leave_lane(now, connection);
 }
 
-void Manager::on_rej(Time now, Connection& connection, const Rej& rej)
+void ManagerCore::on_rej(Time now, Connection& connection, const Rej& rej)
 {
     const State state = connection.endpoint.state();
     note_answer(now, connection);
@@ -239,7 +238,7 @@ void Manager::on_rej(Time now, Connection& connection, const Rej& rej)
 }
 
 /// A DREQ or a DREP. Either answers our own DREQ, even one that has outlived its endpoint.
-void Manager::on_farewell(Time now, Connection& connection, const Input& message)
+void ManagerCore::on_farewell(Time now, Connection& connection, const Input& message)
 {
     const bool answered = said_goodbye(connection) && exchange_of(connection).resending;
     const bool was_closed = connection.endpoint.state() == State::closed;
@@ -251,8 +250,8 @@ void Manager::on_farewell(Time now, Connection& connection, const Input& message
     end_exchange(connection);
 }
 
-void Manager::on_first_rep(Time now, Connection& connection, const Path& path,
-                           const wire::Packet& packet)
+void ManagerCore::on_first_rep(Time now, Connection& connection, const Path& path,
+                               const wire::Packet& packet)
 {
     const auto& rep = std::get<wire::Rep>(packet.body);
     note_answer(now, connection);
@@ -268,7 +267,7 @@ void Manager::on_first_rep(Time now, Connection& connection, const Path& path,
 }
 
 /// The peer repeats its REQ or REP, so it lacks our answer.
-void Manager::on_duplicate(Connection& connection)
+void ManagerCore::on_duplicate(Connection& connection)
 {
     ++counters_.duplicates;
     switch (connection.endpoint.state()) {
@@ -296,4 +295,4 @@ void Manager::on_duplicate(Connection& connection)
     }
 }
 
-} // namespace ndcm::cep
+} // namespace ndcm::cep::detail

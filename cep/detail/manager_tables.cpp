@@ -1,31 +1,29 @@
 // How the Manager finds, makes and forgets its endpoints.
-#include <cep/manager.hpp>
+
+#include <cep/detail/manager_core.hpp>
 
 #include <cstring>
 
-namespace ndcm::cep {
+namespace ndcm::cep::detail {
 namespace {
-
-using detail::no_slot;
-using detail::PeerKey;
 
 constexpr std::uint8_t most_cm_retries = 15;
 
-PeerKey id_key(const detail::Connection& connection)
+PeerKey id_key(const Connection& connection)
 {
-    return detail::peer_key(connection.path, connection.peer_guid, connection.peer_id);
+    return peer_key(connection.path, connection.peer_guid, connection.peer_id);
 }
 
-PeerKey qp_key(const detail::Connection& connection)
+PeerKey qp_key(const Connection& connection)
 {
-    return detail::peer_key(connection.path, connection.peer_guid,
-                            connection.endpoint.qp_attributes().dest_qpn);
+    return peer_key(connection.path, connection.peer_guid,
+                    connection.endpoint.qp_attributes().dest_qpn);
 }
 
 } // namespace
 
 /// Seeded, because peers choose the keys.
-std::uint32_t Manager::hash(const PeerKey& key) const
+std::uint32_t ManagerCore::hash(const PeerKey& key) const
 {
     std::array<std::uint64_t, 4> words{0, 0, static_cast<std::uint64_t>(key.guid), key.number};
     std::memcpy(words.data(), key.ip.bytes.data(), key.ip.bytes.size());
@@ -38,28 +36,28 @@ std::uint32_t Manager::hash(const PeerKey& key) const
 }
 
 /// Our ids are random, and so their own hashes.
-Manager::Slot Manager::slot_of(CommId id) const
+Slot ManagerCore::slot_of(CommId id) const
 {
     return by_id_.find(static_cast<std::uint32_t>(id), [](Slot) { return true; });
 }
 
-Manager::Connection* Manager::at(Slot slot)
+Connection* ManagerCore::at(Slot slot)
 {
     return slot == no_slot ? nullptr : &connections_[slot];
 }
 
-Manager::Connection* Manager::with_peer_id(const PeerKey& key)
+Connection* ManagerCore::with_peer_id(const PeerKey& key)
 {
     return at(by_peer_id_.find(hash(key), [&](Slot slot) { return id_key(*at(slot)) == key; }));
 }
 
-Manager::Connection* Manager::with_peer_qp(const PeerKey& key)
+Connection* ManagerCore::with_peer_qp(const PeerKey& key)
 {
     return at(by_peer_qp_.find(hash(key), [&](Slot slot) { return qp_key(*at(slot)) == key; }));
 }
 
-Manager::Connection* Manager::create(Side side, const Path& ends, const Path& path,
-                                     const Settings& settings, const Timing& timing)
+Connection* ManagerCore::create(Side side, const Path& ends, const Path& path,
+                                const Settings& settings, const Timing& timing)
 {
     while (size() >= config_.max_endpoints && !timewait_.empty()) {
         ++counters_.timewait_evicted;
@@ -86,23 +84,23 @@ Manager::Connection* Manager::create(Side side, const Path& ends, const Path& pa
 }
 
 /// The endpoint must take the message that names `qpn` next.
-void Manager::index_peer(Connection& connection, CommId id, Guid guid, Qpn qpn)
+void ManagerCore::index_peer(Connection& connection, CommId id, Guid guid, Qpn qpn)
 {
     connection.peer_id = id;
     connection.peer_guid = guid;
     // A peer may put one id in all its REPs. The first holder keeps it.
     if (connection.side == Side::passive || with_peer_id(id_key(connection)) == nullptr)
         by_peer_id_.insert(hash(id_key(connection)), connection.slot);
-    by_peer_qp_.insert(hash(detail::peer_key(connection.path, guid, qpn)), connection.slot);
+    by_peer_qp_.insert(hash(peer_key(connection.path, guid, qpn)), connection.slot);
 }
 
-void Manager::unindex_peer_qp(const Connection& connection)
+void ManagerCore::unindex_peer_qp(const Connection& connection)
 {
     by_peer_qp_.erase(hash(qp_key(connection)), connection.slot);
 }
 
 /// From now on the peer's messages are new to us. The user's id stays good until release().
-void Manager::forget(Connection& connection)
+void ManagerCore::forget(Connection& connection)
 {
     by_peer_id_.erase(hash(id_key(connection)), connection.slot);
     end_exchange(connection);
@@ -110,20 +108,20 @@ void Manager::forget(Connection& connection)
     if (!connection.owned) erase(connection);
 }
 
-void Manager::erase(const Connection& connection)
+void ManagerCore::erase(const Connection& connection)
 {
     by_id_.erase(static_cast<std::uint32_t>(connection.id), connection.slot);
     connections_.remove(connection.slot);
 }
 
 /// Makes one if need be.
-Manager::Exchange& Manager::exchange_of(Connection& connection)
+Exchange& ManagerCore::exchange_of(Connection& connection)
 {
     if (connection.exchange == no_slot) connection.exchange = exchanges_.add(connection.slot);
     return exchanges_[connection.exchange];
 }
 
-void Manager::end_exchange(Connection& connection)
+void ManagerCore::end_exchange(Connection& connection)
 {
     if (connection.exchange == no_slot) return;
     timers_.cancel(connection.exchange);
@@ -131,11 +129,11 @@ void Manager::end_exchange(Connection& connection)
 }
 
 /// Whether our last word is a REJ or a DREQ, which the peer may lack.
-bool Manager::said_goodbye(const Connection& connection) const
+bool ManagerCore::said_goodbye(const Connection& connection) const
 {
     if (connection.exchange == no_slot) return false;
-    const detail::Word word = exchanges_[connection.exchange].word;
-    return word == detail::Word::rej || word == detail::Word::dreq;
+    const Word word = exchanges_[connection.exchange].word;
+    return word == Word::rej || word == Word::dreq;
 }
 
-} // namespace ndcm::cep
+} // namespace ndcm::cep::detail

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory_resource>
 
-namespace ndcm::tests {
+namespace ndcm::cli {
 
 /// The heap, with a count of what is taken from it.
 class Meter final : public std::pmr::memory_resource {
@@ -37,4 +37,4 @@ private:
     std::size_t allocations_ = 0;
 };
 
-} // namespace ndcm::tests
+} // namespace ndcm::cli

@@ -1,26 +1,23 @@
 // The Manager's retries, and its pacing: a socket's buffer holds a few hundred datagrams, so the
 // messages for one peer take turns. A turn lasts, through retries, until the peer answers.
-#include <cep/manager.hpp>
+#include <cep/detail/manager_core.hpp>
 
-namespace ndcm::cep {
+namespace ndcm::cep::detail {
 namespace {
-
-using detail::Lane;
-using detail::no_slot;
 
 Duration patience(const Timing& timing)
 {
     return (timing.max_retries + 1) * to_duration(timing.response_timeout);
 }
 
-detail::PeerKey lane_key(const Address& peer, detail::Word word)
+PeerKey lane_key(const Address& peer, Word word)
 {
     return {peer.ip, Guid{static_cast<std::uint8_t>(word)}, peer.port};
 }
 
 } // namespace
 
-void Manager::start_resending(Time now, Connection& connection)
+void ManagerCore::start_resending(Time now, Connection& connection)
 {
     Exchange& exchange = exchange_of(connection);
     exchange.resending = true;
@@ -30,14 +27,14 @@ void Manager::start_resending(Time now, Connection& connection)
     take_turn(now, connection);
 }
 
-void Manager::stop_resending(Time now, Connection& connection)
+void ManagerCore::stop_resending(Time now, Connection& connection)
 {
     exchange_of(connection).resending = false;
     leave_lane(now, connection);
 }
 
 /// The timer of a message that lacks its answer. False if it is time to give up.
-bool Manager::retry(Time now, Connection& connection)
+bool ManagerCore::retry(Time now, Connection& connection)
 {
     const Exchange& exchange = exchange_of(connection);
     if (now >= (exchange.waiting ? extend_wait(connection) : exchange.give_up)) return false;
@@ -53,7 +50,7 @@ bool Manager::retry(Time now, Connection& connection)
     return true;
 }
 
-void Manager::take_turn(Time now, Connection& connection)
+void ManagerCore::take_turn(Time now, Connection& connection)
 {
     Exchange& exchange = exchange_of(connection);
     exchange.lane = lane_for(connection);
@@ -70,7 +67,7 @@ void Manager::take_turn(Time now, Connection& connection)
 }
 
 /// Sends the last word, and sets the timer for the next time.
-void Manager::transmit(Time now, Connection& connection)
+void ManagerCore::transmit(Time now, Connection& connection)
 {
     Exchange& exchange = exchange_of(connection);
     if (exchange.was_sent) ++counters_.retries;
@@ -85,7 +82,7 @@ void Manager::transmit(Time now, Connection& connection)
     timers_.set(connection.exchange, std::min(now + wait, exchange.give_up));
 }
 
-void Manager::note_answer(Time now, const Connection& connection)
+void ManagerCore::note_answer(Time now, const Connection& connection)
 {
     if (connection.exchange == no_slot) return;
     if (const Slot lane = exchanges_[connection.exchange].lane; lane != no_slot)
@@ -93,7 +90,7 @@ void Manager::note_answer(Time now, const Connection& connection)
 }
 
 /// Gives up the turn, or the place in line.
-void Manager::leave_lane(Time now, Connection& connection)
+void ManagerCore::leave_lane(Time now, Connection& connection)
 {
     Exchange& exchange = exchange_of(connection);
     const Slot slot = std::exchange(exchange.lane, no_slot);
@@ -113,7 +110,7 @@ void Manager::leave_lane(Time now, Connection& connection)
     }
 }
 
-void Manager::give_turns(Time now, Lane& lane)
+void ManagerCore::give_turns(Time now, Lane& lane)
 {
     while (lane.waiting.size != 0 && lane.in_flight < config_.max_in_flight) {
         Connection& next = connections_[exchanges_[lane.waiting.first].connection];
@@ -126,11 +123,11 @@ void Manager::give_turns(Time now, Lane& lane)
 }
 
 /// Makes one if need be. REQs go by listener, so that a full backlog holds up no other's.
-Manager::Slot Manager::lane_for(const Connection& connection)
+Slot ManagerCore::lane_for(const Connection& connection)
 {
-    const detail::Word word = exchanges_[connection.exchange].word;
+    const Word word = exchanges_[connection.exchange].word;
     Address peer = connection.path.remote;
-    if (word == detail::Word::req) peer.port = connection.remote_port;
+    if (word == Word::req) peer.port = connection.remote_port;
 
     const std::uint32_t key = hash(lane_key(peer, word));
     Slot slot = lanes_by_peer_.find(key, [&](Slot candidate) {
@@ -144,7 +141,7 @@ Manager::Slot Manager::lane_for(const Connection& connection)
 }
 
 /// Waiting for a turn uses up patience only while the peer is silent. Returns when that ends.
-Time Manager::extend_wait(Connection& connection)
+Time ManagerCore::extend_wait(Connection& connection)
 {
     Exchange& exchange = exchange_of(connection);
     exchange.give_up =
@@ -152,4 +149,4 @@ Time Manager::extend_wait(Connection& connection)
     return exchange.give_up;
 }
 
-} // namespace ndcm::cep
+} // namespace ndcm::cep::detail

@@ -5,7 +5,7 @@
 
 #include <cep/manager.hpp>
 
-namespace ndcm::tests {
+namespace ndcm::cli {
 
 class WirePair {
 public:
@@ -100,4 +100,4 @@ private:
     std::uint32_t made_ = 0;
 };
 
-} // namespace ndcm::tests
+} // namespace ndcm::cli

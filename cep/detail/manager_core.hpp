@@ -1,0 +1,126 @@
+#pragma once
+
+#include <cep/detail/tables.hpp>
+#include <cep/manager.hpp>
+
+#include <map>
+
+namespace ndcm::cep::detail {
+
+/// What is behind a Manager, whose header has the contracts. Its tables can therefore change
+/// without a program noticing.
+class ManagerCore {
+public:
+    using Config = Manager::Config;
+    using View = Manager::View;
+
+    explicit ManagerCore(Config config);
+
+    std::error_code listen(const Address& address, std::size_t backlog, const Settings& settings,
+                           const Timing& timing);
+    void stop_listening(Time now, const Address& address);
+    std::optional<CommId> take_request(const Address& listener);
+    std::optional<CommId> open(const Path& ends, const Path& path, const Settings& settings,
+                               const Timing& timing);
+    std::error_code handle(Time now, CommId endpoint, const Input& input);
+    void release(Time now, CommId endpoint);
+    CommId receive(Time now, const Path& path, Bytes mad);
+    void advance(Time now);
+    [[nodiscard]] std::optional<Time> next_deadline() const;
+    [[nodiscard]] std::optional<View> find(CommId endpoint) const;
+    [[nodiscard]] bool is_resending(CommId endpoint) const;
+    [[nodiscard]] std::size_t size() const { return connections_.size(); }
+
+private:
+    friend Manager;
+    friend Inspector;
+
+    using Listeners = std::pmr::map<Address, Listener>;
+
+    // manager_tables.cpp: finding, making and forgetting endpoints
+    [[nodiscard]] std::uint32_t hash(const PeerKey& key) const;
+    [[nodiscard]] Slot slot_of(CommId id) const;
+    Connection* at(Slot slot);
+    Connection* with_peer_id(const PeerKey& key);
+    Connection* with_peer_qp(const PeerKey& key);
+    Connection* create(Side side, const Path& ends, const Path& path, const Settings& settings,
+                       const Timing& timing);
+    void index_peer(Connection& connection, CommId id, Guid guid, Qpn qpn);
+    void unindex_peer_qp(const Connection& connection);
+    void forget(Connection& connection);
+    void erase(const Connection& connection);
+    Exchange& exchange_of(Connection& connection);
+    void end_exchange(Connection& connection);
+    [[nodiscard]] bool said_goodbye(const Connection& connection) const;
+
+    // manager_core.cpp: the calls, the inputs and the timers
+    Listeners::iterator listener_for(const Address& address);
+    std::error_code apply(Time now, Connection& connection, const Input& input);
+    void track_half_open(const Connection& connection, State from);
+    void retime(Time now, Connection& connection);
+    void on_timer(Time now, Connection& connection);
+    void on_closed(Connection& connection);
+    void enter_timewait(Time now, Connection& connection);
+    void end_oldest_timewait();
+
+    // manager_receive.cpp: matching, duplicates and stale connections
+    Connection* on_req(Time now, const Path& path, const wire::Packet& packet);
+    Connection* admit(Time now, const Path& path, const wire::Packet& packet);
+    bool displace(Listener& listener, const Address& newcomer);
+    Connection* match(const Path& path, const wire::Packet& packet);
+    void on_unmatched(const Path& path, const wire::Packet& packet);
+    void on_message(Time now, Connection& connection, const Path& path, const wire::Packet& packet);
+    void on_mra(Time now, Connection& connection, const wire::Packet& packet);
+    void on_rej(Time now, Connection& connection, const Rej& rej);
+    void on_first_rep(Time now, Connection& connection, const Path& path,
+                      const wire::Packet& packet);
+    void on_duplicate(Connection& connection);
+    void on_farewell(Time now, Connection& connection, const Input& message);
+    bool ends_stale_connection(Time now, const PeerKey& qp);
+
+    // manager_send.cpp: messages out
+    [[nodiscard]] wire::Body to_wire(const Connection& connection, const Message& message,
+                                     State from) const;
+    void send(Time now, Connection& connection, const Message& message, State from);
+    void send_once(const Connection& connection, const wire::Body& body);
+    void send_last_word(Connection& connection);
+    void ask_for_time(const Connection& connection);
+    void answer(const Path& path, const wire::Packet& packet, const wire::Body& body);
+    void refuse(const Path& path, const wire::Packet& packet, RejectReason reason);
+
+    // manager_retry.cpp: retries, and taking turns
+    void start_resending(Time now, Connection& connection);
+    void stop_resending(Time now, Connection& connection);
+    bool retry(Time now, Connection& connection);
+    void take_turn(Time now, Connection& connection);
+    void transmit(Time now, Connection& connection);
+    void note_answer(Time now, const Connection& connection);
+    void leave_lane(Time now, Connection& connection);
+    void give_turns(Time now, Lane& lane);
+    Slot lane_for(const Connection& connection);
+    Time extend_wait(Connection& connection);
+
+    Config config_;
+    Counters counters_;
+    std::uint64_t hash_seed_;
+    Slab<Connection> connections_;
+    Index by_id_;
+    Index by_peer_id_; // Until the end of timewait: finds duplicates.
+    Index by_peer_qp_; // Until the close, as a peer may reuse its QP: finds stale ones.
+    Listeners listeners_;
+    Queue<std::pair<Time, Slot>> timewait_;
+
+    // The timers and the lines hold the slots of exchanges.
+    Slab<Exchange> exchanges_;
+    Timers timers_;
+    Slab<Lane> lanes_;
+    Index lanes_by_peer_;
+    Lines lane_lines_;
+    Lines half_open_lines_;
+    Line half_open_;
+
+    Queue<cep::Event> events_;
+    Queue<Datagram> datagrams_;
+};
+
+} // namespace ndcm::cep::detail

@@ -1,0 +1,151 @@
+// ndcm bench connect
+#include <cli/bench/bench.hpp>
+
+#include <boost/asio/steady_timer.hpp>
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+
+namespace ndcm::cli {
+namespace {
+
+std::size_t resident_bytes()
+{
+    std::size_t pages = 0;
+    std::ifstream{"/proc/self/statm"} >> pages >> pages;
+    return pages * static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+}
+
+std::size_t entries_in(const char* folder)
+{
+    return static_cast<std::size_t>(std::distance(std::filesystem::directory_iterator{folder}, {}));
+}
+
+/// Makes and ends connections, from as many tasks as --parallel says.
+class Dialler {
+public:
+    Dialler(Session& session, const ndi::Address& server) : session_{session}, server_{server}
+    {
+        request_.bench = static_cast<unsigned>(Bench::connect);
+    }
+
+    Task<Measurement> cycle()
+    {
+        co_await in_parallel(&Dialler::cycle_in_turn);
+        co_return result();
+    }
+
+    /// All are open before the first ends. The percentiles are then those of a connect alone.
+    Task<Measurement> open_all()
+    {
+        const std::size_t before = resident_bytes();
+        const cep::Time start = Clock::now();
+        co_await in_parallel(&Dialler::open_in_turn);
+        Measurement at_peak = result();
+        at_peak.bytes_each = (std::max(resident_bytes(), before) - before) / at_peak.count;
+        at_peak.descriptors = entries_in("/proc/self/fd") - 1;
+        at_peak.threads = entries_in("/proc/self/task");
+
+        co_await in_parallel(&Dialler::close_in_turn);
+        at_peak.seconds = std::chrono::duration<double>{Clock::now() - start}.count();
+        at_peak.value = static_cast<double>(at_peak.count) / at_peak.seconds;
+        co_return at_peak;
+    }
+
+private:
+    [[nodiscard]] Measurement result() const
+    {
+        Measurement result = stopwatch_.result("connect");
+        result.value = static_cast<double>(result.count) / result.seconds;
+        result.unit = "cycles/s";
+        return result;
+    }
+
+    Task<> in_parallel(Task<> (Dialler::*job)())
+    {
+        all_done_.expires_at(cep::Time::max());
+        running_ = session_.args().parallel;
+        for (std::uint64_t i = 0; i < running_; ++i) session_.spawn(counted((this->*job)()));
+        co_await all_done_.async_wait(no_throw);
+        if (failure_) throw ndi::Error{*failure_};
+    }
+
+    Task<> counted(Task<> job)
+    {
+        try {
+            co_await std::move(job);
+        } catch (const ndi::Error& error) {
+            if (!failure_) failure_ = error.failure();
+        }
+        if (--running_ == 0) all_done_.cancel();
+    }
+
+    [[nodiscard]] bool may_go_on() const { return !failure_ && !session_.is_stopping(); }
+
+    /// False if it was interrupted.
+    bool succeeded(const ndi::Connector& connector, ndi::error_code error)
+    {
+        if (error && !session_.is_stopping()) throw ndi::Error{connector.failure()};
+        return !error;
+    }
+
+    Task<> cycle_in_turn()
+    {
+        ndi::Connector connector;
+        const Session::OnStop on_stop{session_, [&] { connector.close(); }};
+        while (may_go_on() && stopwatch_.may_begin()) {
+            const cep::Time start = Clock::now();
+            connector = ndi::Connector{session_.executor(), session_.args().options};
+            auto [error] = co_await connector.async_connect(server_, offer_, no_throw);
+            if (!error) std::tie(error) = co_await connector.async_disconnect(no_throw);
+            if (succeeded(connector, error)) stopwatch_.record(start);
+        }
+    }
+
+    Task<> open_in_turn()
+    {
+        ndi::Connector connector;
+        const Session::OnStop on_stop{session_, [&] { connector.close(); }};
+        while (may_go_on() && begun_++ < session_.args().open) {
+            const cep::Time start = Clock::now();
+            connector = ndi::Connector{session_.executor(), session_.args().options};
+            const auto [error] = co_await connector.async_connect(server_, offer_, no_throw);
+            if (succeeded(connector, error)) stopwatch_.record(start);
+            open_.push_back(std::move(connector));
+        }
+    }
+
+    Task<> close_in_turn()
+    {
+        while (may_go_on() && !open_.empty()) {
+            ndi::Connector connector = std::move(open_.back());
+            open_.pop_back();
+            const auto [error] = co_await connector.async_disconnect(no_throw);
+            succeeded(connector, error);
+        }
+    }
+
+    Session& session_;
+    ndi::Address server_;
+    BenchRequest request_;
+    ndi::Offer offer_{.data = std::span{&request_, 1}};
+    Stopwatch stopwatch_{session_.args(), session_.report()};
+    std::vector<ndi::Connector> open_;
+    std::uint64_t begun_ = 0;
+    std::uint64_t running_ = 0;
+    boost::asio::steady_timer all_done_{session_.executor()};
+    std::optional<ndi::Failure> failure_;
+};
+
+} // namespace
+
+Task<Measurement> bench_connect(Session& session, ndi::Address server)
+{
+    Dialler dialler{session, server};
+    const auto run = session.args().open != 0 ? &Dialler::open_all : &Dialler::cycle;
+    co_return co_await (dialler.*run)();
+}
+
+} // namespace ndcm::cli

@@ -1,0 +1,70 @@
+#include <cli/bench/own_peer.hpp>
+
+#include <ndi/error.hpp>
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+
+namespace ndcm::cli {
+namespace {
+
+[[noreturn]] void fail_to_start(const std::string& why)
+{
+    throw ndi::Error{{.message = "cannot start a second process to measure against: " + why}};
+}
+
+/// Up to the end of the line, or of the input.
+std::string read_line(int fd)
+{
+    std::string line;
+    for (char c = 0; read(fd, &c, 1) == 1 && c != '\n';) line += c;
+    return line;
+}
+
+} // namespace
+
+OwnPeer::OwnPeer(const Arguments& args, const ndi::Address& host)
+{
+    const std::string fabric{name(args.options.fabric)};
+    const std::string size = std::to_string(largest_transfer);
+    const std::string where = host.host();
+    const std::array<const char*, 10> command{
+        "ndcm",     "bench",        "connect", where.c_str(), "--listen",
+        "--fabric", fabric.c_str(), "--size",  size.c_str(),  nullptr};
+
+    std::array<int, 2> output{};
+    if (pipe2(output.data(), O_CLOEXEC) != 0) fail_to_start(std::strerror(errno));
+    process_ = fork();
+    if (process_ == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        setpgid(0, 0); // Ctrl-C is for us, who then still want an answer.
+        dup2(output[1], STDOUT_FILENO);
+        execv("/proc/self/exe", const_cast<char* const*>(command.data()));
+        _exit(EXIT_FAILURE);
+    }
+    const int error = errno;
+    close(output[1]);
+    const std::string line = read_line(output[0]); // listening on ADDRESS (FABRIC)
+    close(output[0]);
+    if (process_ < 0) fail_to_start(std::strerror(error));
+
+    const std::string_view opening = "listening on ";
+    if (!line.starts_with(opening)) {
+        end();
+        fail_to_start("it has ended");
+    }
+    address_ = ndi::Address::parse(line.substr(opening.size(), line.rfind(' ') - opening.size()));
+}
+
+void OwnPeer::end() const
+{
+    kill(process_, SIGKILL);
+    waitpid(process_, nullptr, 0);
+}
+
+} // namespace ndcm::cli

@@ -1,0 +1,18 @@
+add_library(test_support OBJECT capture.cpp main.cpp)
+target_include_directories(test_support PUBLIC .)
+target_compile_definitions(test_support PRIVATE CAPTURES="${CMAKE_CURRENT_SOURCE_DIR}/../captures")
+target_link_libraries(test_support PUBLIC Catch2::Catch2 ndcm::cep)
+ndcm_defaults(test_support)
+
+add_library(counted_allocations OBJECT allocations.cpp)
+ndcm_defaults(counted_allocations)
+
+# Adds a Catch2 program, and a test of the same name that runs it.
+function(ndcm_suite name)
+    cmake_parse_arguments(suite "" "" "SOURCES;LINKS" ${ARGN})
+    add_executable(${name} ${suite_SOURCES})
+    target_link_libraries(${name} PRIVATE test_support ${suite_LINKS})
+    ndcm_defaults(${name})
+    add_test(NAME ${name} COMMAND ${name} --warn NoAssertions)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endfunction()
