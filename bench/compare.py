@@ -49,8 +49,9 @@ def on_host() -> dict[str, dict[str, Run]]:
 
 def in_guest(guest: runs.InGuest) -> dict[str, Run]:
     return {
-        "guest connect": guest.ndcm("connect", "--parallel", 64, "--open", 1000),
+        "guest connect": guest.ndcm("connect", "--parallel", 64, "--open", 1000, "--depth", 1),
         "cmtime": guest.cmtime,
+        "guest deep": guest.ndcm("connect", "--parallel", 64, "--open", 1000),
         "guest latency": guest.ndcm("latency", "--count", 2000),
         "ib_send_lat": guest.ib_send_lat,
     }
@@ -72,24 +73,25 @@ class Row:
 ROWS = [
     Row("cep: a cycle", "core", "five datagrams", "datagrams for core.ns", "ns", most=0.02),
     Row("cep: allocations once warm", "core.allocations", "a limit", 0, ""),
-    Row("cep: an endpoint among a million", "million.bytes_each", "a limit", 512, "bytes"),
+    Row("cep: an endpoint among a million", "million.bytes_each", "a limit", 512, "B"),
     Row("cep: a cycle among a million", "million", "among a thousand", "thousand", "ns", most=3),
     Row("roce: connects, one at a time", "connect", "TCP", "tcp", "/s", least=1.5),
     Row("roce: connects, one at a time", "connect", "five datagrams", "datagrams", "/s", least=1),
     Row("roce: the same, one core busy", "busy", "TCP, likewise", "busy tcp", "/s", least=1),
-    Row("roce: `ndcm connect`, from outside", "outside", "`ndcm bench`", "connect", "/s", 0.8, 1.25),
+    Row("roce: timed from outside", "outside", "`ndcm bench`", "connect", "/s", 0.8, 1.25),
     Row("roce: connects, 64 at a time", "64", "TCP", "tcp", "/s", least=5),
     Row("roce: 100,000 open, time of each", "100,000.ns", "10,000", "10,000.ns", "ns", most=1.25),
-    Row("roce: their memory", "100,000.bytes_each", "10,000", "10,000.bytes_each", "bytes", most=1.1),
-    Row("roce: their descriptors", "100,000.descriptors", "10,000", "10,000.descriptors", "", most=1),
-    Row("roce: their threads", "100,000.threads", "10,000", "10,000.threads", "", most=1),
+    Row("roce: memory of each", "100,000.bytes_each", "10,000", "10,000.bytes_each", "B", most=1.1),
+    Row("roce: descriptors", "100,000.descriptors", "10,000", "10,000.descriptors", "", most=1),
+    Row("roce: threads", "100,000.threads", "10,000", "10,000.threads", "", most=1),
     Row("roce: 64-byte send, one way", "latency", "UCX on TCP", "tag_lat", "us", most=1),
     Row("roce: 1 MiB writes", "write", "UCX on TCP", "tag_bw", "GB/s", least=0.35),
     Row("roce: 1 MiB writes", "write", "UDP with CRC", "stream", "GB/s", least=0.8),
     Row("roce: 1 MiB reads", "read", "UCX on TCP", "tag_bw", "GB/s", least=0.35),
     Row("roce: 1 MiB reads", "read", "UDP with CRC", "stream", "GB/s", least=0.8),
     Row("compat: post and poll", "nd", "ndi", "latency", "us", most=1.1),
-    Row("guest: 1,000 connections", "guest connect.seconds", "cmtime", "cmtime.seconds", "s", most=1.1),
+    Row("guest: 1,000 connections", "guest connect.ns", "cmtime", "cmtime.ns", "ns", most=1.1),
+    Row("guest: with default QPs", "guest deep.ns", "cmtime", "cmtime.ns", "ns", most=1.1),
     Row("guest: post and poll", "guest latency", "ib_send_lat", "ib_send_lat", "us", most=1.1),
 ]
 
@@ -110,6 +112,8 @@ def series(results: Results, side: str) -> list[float]:
 
 
 def short(number: float, unit: str) -> str:
+    if unit == "ns":
+        number, unit = (number / 1e6, "ms") if number >= 1e6 else (number / 1e3, "us")
     digits = f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
     return digits + (unit if unit.startswith("/") else f" {unit}").rstrip()
 

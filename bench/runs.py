@@ -126,7 +126,7 @@ class InGuest:
             self.guest.shell(f"until {listening}; do sleep 0.1; done")
             table = finished(self.start("cmtime", "-s", GUEST_IPV4, "-p", port, "-c", count)).stdout
         steps_ms = re.findall(r"^[a-z ]+: +([0-9.]+)", table, re.MULTILINE)
-        return {"seconds": sum(map(float, steps_ms)) / 1000}
+        return {"value": count * 1000 / sum(map(float, steps_ms))}
 
     def ib_send_lat(self) -> Figures:
         with self.fresh_port() as port:

@@ -19,6 +19,8 @@ enum class Bench : std::uint8_t { core = 0, connect = 1, latency = 2, bandwidth 
 /// The most that one ping, or one request of a benchmark, may carry.
 inline constexpr std::size_t largest_transfer = std::size_t{1} << 30U;
 
+inline constexpr std::uint32_t deepest_bench_qp = 4096;
+
 struct Arguments {
     Command command = Command::demo;
     std::string address;
@@ -41,6 +43,7 @@ struct Arguments {
     Bench bench = Bench::core;
     cep::Duration duration = std::chrono::seconds{2};
     std::uint64_t open = 0;
+    std::uint32_t depth = 0;
     bool read = false;
 
     bool json = false;

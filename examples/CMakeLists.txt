@@ -1,9 +1,13 @@
-foreach(example client server echo_client echo_server remote_read own_qp)
+foreach(example client server echo_client echo_server polling_server remote_read own_qp)
     add_executable(example_${example} ${example}.cpp)
     target_link_libraries(example_${example} PRIVATE ndcm::ndi)
     ndcm_defaults(example_${example})
 endforeach()
 target_link_libraries(example_own_qp PRIVATE PkgConfig::NDCM_RDMA)
+
+add_executable(example_own_transport own_transport.cpp)
+target_link_libraries(example_own_transport PRIVATE ndcm::cep)
+ndcm_defaults(example_own_transport)
 
 foreach(example c_client c_server)
     add_executable(example_${example} ${example}.c)

@@ -15,6 +15,11 @@ set(rdmacm
     rdmacm/qp_base.cpp
     rdmacm/receives.cpp
     rdmacm/work_request.cpp)
+if(NDCM_BUILD_TESTS) # So that it is compiled and linted with the rest.
+    add_library(ndcm_absent OBJECT rdmacm/absent.cpp)
+    ndcm_defaults(ndcm_absent)
+    target_link_libraries(ndcm_absent PRIVATE ndcm::ndi)
+endif()
 if(NOT NDCM_WITH_RDMACM)
     set(rdmacm rdmacm/absent.cpp)
 endif()

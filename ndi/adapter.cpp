@@ -20,7 +20,9 @@ Adapter::Adapter(Executor executor, std::shared_ptr<detail::Device> device)
 
 Adapter Adapter::reaching(const Executor& executor, const Address& peer, Fabric fabric)
 {
-    return {executor, detail::route_to(peer).source, fabric};
+    const auto runtime = detail::Runtime::of(executor);
+    const auto held = runtime->lock();
+    return {executor, runtime->route_to(peer).source, fabric};
 }
 
 Fabric Adapter::fabric() const

@@ -1,13 +1,15 @@
 """usage: tidy.py BUILD_DIR
 
-Runs clang-tidy on every file that the build compiles, in parallel. A clean result is remembered
-under a digest of all that went into it, so a file is linted again only when that changes.
+Runs clang-tidy on every file that the build compiles, in the build's own batches and in parallel.
+A clean result is remembered under a digest of all that went into it, so a batch is linted again
+only when that changes.
 """
 
 import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -26,9 +28,20 @@ class Unit:
     command: list[str]
 
 
+def read_unit(entry: dict[str, str]) -> Unit:
+    """A batch becomes its last file, whose folder has the checks, with the others included."""
+    file, words = entry["file"], shlex.split(entry["command"])
+    flags = words[: words.index("-o")]
+    if "/Unity/" in file:
+        *others, file = re.findall(r'#include "(.*)"', Path(file).read_text())
+        flags += [word for other in others for word in ("-include", other)]
+    return Unit(file, entry["directory"], flags)
+
+
 def read_units(build: Path) -> list[Unit]:
-    entries = json.loads((build / "compile_commands.json").read_text())
-    return [Unit(e["file"], e["directory"], shlex.split(e["command"])) for e in entries]
+    """The largest first, so that none is left to run alone."""
+    units = map(read_unit, json.loads((build / "compile_commands.json").read_text()))
+    return sorted(units, key=lambda unit: -unit.command.count("-include"))
 
 
 @functools.cache
@@ -38,8 +51,7 @@ def file_digest(path: Path) -> str:
 
 def inputs_of(unit: Unit) -> list[Path]:
     """The file and all that it includes, as the compiler reports them."""
-    # Of two -o options the last one counts.
-    rule = subprocess.check_output([*unit.command, "-M", "-o", "-"], cwd=unit.directory, text=True)
+    rule = subprocess.check_output([*unit.command, "-M", unit.file], cwd=unit.directory, text=True)
     _target, *inputs = shlex.split(rule.replace("\\\n", " "))
     return [Path(unit.directory, name) for name in inputs]
 
@@ -50,7 +62,7 @@ def digest(unit: Unit, version: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()
 
 
-def is_clean(unit: Unit, build: Path, version: str) -> bool:
+def is_clean(unit: Unit, version: str) -> bool:
     try:
         stamp = CACHE / digest(unit, version)
     except subprocess.CalledProcessError:
@@ -58,7 +70,8 @@ def is_clean(unit: Unit, build: Path, version: str) -> bool:
     if stamp.exists():
         return True
 
-    done = subprocess.run([TIDY, "--quiet", "-p", build, unit.file], capture_output=True, text=True)
+    command = [TIDY, "--quiet", unit.file, "--", *unit.command[1:]]
+    done = subprocess.run(command, cwd=unit.directory, capture_output=True, text=True)
     if done.returncode != 0:
         print(done.stdout + done.stderr, flush=True)
         return False
@@ -72,8 +85,8 @@ def main(build: Path) -> int:
     version = subprocess.check_output([TIDY, "--version"], text=True)
     units = read_units(build)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        clean = sum(pool.map(lambda unit: is_clean(unit, build, version), units))
-    print(f"{clean} of {len(units)} files are clean")
+        clean = sum(pool.map(lambda unit: is_clean(unit, version), units))
+    print(f"{clean} of {len(units)} batches are clean")
     return 0 if units and clean == len(units) else 1
 
 

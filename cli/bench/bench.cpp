@@ -20,6 +20,9 @@ Task<> serve_bench(Session& session, ndi::Connector& connector)
     };
 
     if (asks_for(Bench::connect)) {
+        if (size != 0)
+            attach_qp(connector, connector.adapter(),
+                      std::min<std::size_t>(size, deepest_bench_qp));
         const BenchReply reply;
         const Session::OnStop on_stop{session, [&] { connector.close(); }};
         const auto [error] =

@@ -12,7 +12,7 @@ namespace ndcm::cli {
 struct BenchRequest {
     std::array<char, 12> title{"ndcm bench"};
     boost::endian::big_uint32_buf_t bench{0};
-    boost::endian::big_uint32_buf_t size{0};
+    boost::endian::big_uint32_buf_t size{0}; // For `connect`, the QP's depth or 0.
     std::array<std::byte, 36> unused{};
 };
 
@@ -40,6 +40,13 @@ Message message_from(const ndi::Connector& connector)
         fail_bench(connector.peer_address().to_string() + " is not `ndcm bench`");
     std::memcpy(&message, data.bytes().data(), sizeof message);
     return message;
+}
+
+/// Gives `connector` a QP for `depth` requests each way, of one buffer each.
+inline void attach_qp(ndi::Connector& connector, const ndi::Adapter& adapter, std::size_t depth)
+{
+    connector.attach(ndi::QueuePair{
+        adapter, {.send_depth = depth, .receive_depth = depth, .max_buffers = 1, .max_inline = 0}});
 }
 
 Measurement bench_core(Session& session);

@@ -29,6 +29,7 @@ public:
     Dialler(Session& session, const ndi::Address& server) : session_{session}, server_{server}
     {
         request_.bench = static_cast<unsigned>(Bench::connect);
+        request_.size = session.args().depth;
     }
 
     Task<Measurement> cycle()
@@ -82,6 +83,18 @@ private:
         if (--running_ == 0) all_done_.cancel();
     }
 
+    ndi::Connector new_connector()
+    {
+        const Arguments& args = session_.args();
+        ndi::Connector connector{session_.executor(), args.options};
+        if (args.depth != 0) {
+            attach_qp(connector,
+                      ndi::Adapter::reaching(session_.executor(), server_, args.options.fabric),
+                      args.depth);
+        }
+        return connector;
+    }
+
     [[nodiscard]] bool may_go_on() const { return !failure_ && !session_.is_stopping(); }
 
     /// False if it was interrupted.
@@ -97,7 +110,7 @@ private:
         const Session::OnStop on_stop{session_, [&] { connector.close(); }};
         while (may_go_on() && stopwatch_.may_begin()) {
             const cep::Time start = Clock::now();
-            connector = ndi::Connector{session_.executor(), session_.args().options};
+            connector = new_connector();
             auto [error] = co_await connector.async_connect(server_, offer_, no_throw);
             if (!error) std::tie(error) = co_await connector.async_disconnect(no_throw);
             if (succeeded(connector, error)) stopwatch_.record(start);
@@ -110,7 +123,7 @@ private:
         const Session::OnStop on_stop{session_, [&] { connector.close(); }};
         while (may_go_on() && begun_++ < session_.args().open) {
             const cep::Time start = Clock::now();
-            connector = ndi::Connector{session_.executor(), session_.args().options};
+            connector = new_connector();
             const auto [error] = co_await connector.async_connect(server_, offer_, no_throw);
             if (succeeded(connector, error)) stopwatch_.record(start);
             open_.push_back(std::move(connector));
@@ -119,9 +132,8 @@ private:
 
     Task<> close_in_turn()
     {
-        while (may_go_on() && !open_.empty()) {
-            ndi::Connector connector = std::move(open_.back());
-            open_.pop_back();
+        while (may_go_on() && closed_ < open_.size()) {
+            ndi::Connector& connector = open_[closed_++];
             const auto [error] = co_await connector.async_disconnect(no_throw);
             succeeded(connector, error);
         }
@@ -134,6 +146,7 @@ private:
     Stopwatch stopwatch_{session_.args(), session_.report()};
     std::vector<ndi::Connector> open_;
     std::uint64_t begun_ = 0;
+    std::size_t closed_ = 0;
     std::uint64_t running_ = 0;
     boost::asio::steady_timer all_done_{session_.executor()};
     std::optional<ndi::Failure> failure_;

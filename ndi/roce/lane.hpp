@@ -23,7 +23,7 @@ using Lanes = std::map<cep::Address, Lane>;
 class LaneShare {
 public:
     /// `room` is the size of the peer's receive buffer, or 0 if that is unknown.
-    LaneShare(Lanes& lanes, const cep::Address& peer, cep::Mtu mtu, std::size_t room)
+    LaneShare(Lanes& lanes, const cep::Address& peer, cep::Mtu mtu, std::size_t room = 0)
         : lanes_{lanes},
           entry_{lanes.try_emplace(peer).first},
           cost_{2 * std::max<std::size_t>(to_bytes(mtu), 1024) + 512},

@@ -31,7 +31,7 @@ struct Process {
                    .max_half_open = max_half_open}}
     {}
 
-    tests::Meter memory;
+    cli::Meter memory;
     Manager manager;
     std::deque<Datagram> buffer;
     std::vector<CommId> endpoints;

@@ -41,5 +41,88 @@ TEST_CASE("a warm Manager does not allocate")
     CHECK(pair.closed == 2 * (3 * timewait + 3000));
 }
 
+/// A Manager that has nothing but its arena.
+struct InArena {
+    InArena(std::uint64_t seed, std::size_t endpoints)
+        : memory(cep::Manager::arena_size(endpoints)),
+          manager{{.ca_guid = cep::Guid{seed},
+                   .random = [seed]() mutable { return seed *= 0x9e37'79b9'7f4a'7c15U; },
+                   .memory = &arena,
+                   .max_endpoints = endpoints}}
+    {}
+
+    /// Moves the QPs, takes the replies, and gives each datagram to `peer`, if any.
+    void work(cep::Time now, InArena* peer)
+    {
+        while (const auto event = manager.poll_event()) {
+            if (const auto* move = std::get_if<cep::MoveQp>(&*event))
+                manager.handle(now, move->endpoint, cep::QpMoved{});
+            const auto* told = std::get_if<cep::Told>(&*event);
+            if (told == nullptr) continue;
+            if (told->notice == cep::Notice::reply)
+                manager.handle(now, told->endpoint, cep::Complete{});
+            if (told->notice == cep::Notice::established) ++established;
+            if (told->notice != cep::Notice::closed) continue;
+            const auto view = manager.find(told->endpoint);
+            if (view && view->endpoint.reject_reason() == cep::RejectReason::no_resources)
+                ++refused;
+            manager.release(now, told->endpoint);
+        }
+        while (const auto datagram = manager.poll_datagram()) {
+            if (peer != nullptr)
+                peer->manager.receive(now, {datagram->path.remote, datagram->path.local},
+                                      datagram->mad);
+        }
+    }
+
+    std::vector<std::byte> memory;
+    std::pmr::monotonic_buffer_resource arena{memory.data(), memory.size(),
+                                              std::pmr::null_memory_resource()};
+    cep::Manager manager;
+    std::size_t established = 0;
+    std::size_t refused = 0;
+};
+
+TEST_CASE("in a fixed arena a Manager never touches the heap, and a full table rejects")
+{
+    const std::size_t room = GENERATE(1U, 33U, 1025U);
+    const bool silent = GENERATE(false, true); // Then all retry, and time out, at once.
+    constexpr cep::Address listener{cep::IpAddress::v4(198, 51, 100, 2), 7471};
+    InArena client{1, room + 5};
+    InArena server{3, room};
+    const std::size_t before = allocations();
+    server.manager.listen(listener, 2 * room);
+
+    cep::Time now;
+    std::uint32_t opened = 0;
+    for (;; ++opened) {
+        // Each from an address of its own, and so in a lane of its own.
+        const cep::Path path{{cep::IpAddress::v4(10, 0, static_cast<std::uint8_t>(opened >> 8U),
+                                                 static_cast<std::uint8_t>(opened)),
+                              1},
+                             listener};
+        const auto id = client.manager.open(path, path);
+        if (!id) break;
+        client.manager.handle(now, *id, cep::Connect{{cep::Qpn{2 + opened}}});
+        client.work(now, &server);
+    }
+    for (std::uint32_t qp = 2; const auto id = server.manager.take_request(listener); ++qp)
+        server.manager.handle(now, *id, cep::Accept{{cep::Qpn{qp}}});
+    for (int round = 0; round < 30; ++round, now += std::chrono::seconds{1}) {
+        for (InArena* side : {&server, &client}) {
+            InArena* const other = side == &server ? &client : &server;
+            side->work(now, silent ? nullptr : other);
+            side->manager.advance(now);
+        }
+    }
+    const std::size_t after = allocations();
+
+    CHECK(after == before);
+    CHECK(opened == room + 5);
+    CHECK(server.established == (silent ? 0 : room));
+    CHECK(server.manager.counters().rejects_sent[cep::RejectReason::no_resources] >= 5);
+    CHECK(client.refused == (silent ? 0 : 5));
+}
+
 } // namespace
 } // namespace ndcm::tests

@@ -9,7 +9,7 @@ from harness.ndcm import output
 
 LOOPBACK = "127.0.0.1"
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_client_and_server(ndcm):
@@ -36,6 +36,19 @@ def test_the_nd_client(ndcm):
     _, port = ndcm.example_server("echo_server", LOOPBACK)
     printed = output(ndcm.example("nd_client", LOOPBACK, port))
     assert printed == "read limits 2 in, 4 out; the message came back\n"
+
+
+def test_the_polling_server(ndcm):
+    server, port = ndcm.example_server("polling_server", LOOPBACK)
+    assert output(ndcm.example("echo_client", LOOPBACK, port)) == '"is anyone there?"\n'
+    assert server.wait() == 0, server
+
+
+def test_the_core_on_a_transport_of_its_own(ndcm):
+    lines = output(ndcm.example("own_transport", LOOPBACK)).splitlines()
+    assert 'client: "welcome", init_depth 4, resp_res 2' in lines
+    assert 'server: "hello", init_depth 2, resp_res 4' in lines
+    assert sum(line.endswith("QP -> ERROR") for line in lines) == 2
 
 
 def test_remote_read(ndcm):

@@ -1,33 +1,23 @@
-"""The examples, built with nothing but pkg-config, from a prefix that was moved."""
+"""The archives, from a prefix that was moved. tests/package has the shared libraries."""
 
-import os
 import re
-import subprocess
-from pathlib import Path
 
 import pytest
 
-from harness.ndcm import BIN, endpoint, output
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
-
-
-def run(*command, **settings):
-    done = subprocess.run(command, env={**os.environ, **settings}, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def configured(name):
-    cache = (BIN.parent / "CMakeCache.txt").read_text()
-    return re.search(rf"^{name}:\w+=(.*)", cache, re.MULTILINE)[1]
+from harness.building import EXAMPLES, build_consumer, configured, install_and_move, run
+from harness.ndcm import endpoint, output
 
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("install")
-    run("cmake", "--install", BIN.parent, "--prefix", folder / "first")
-    return (folder / "first").rename(folder / "moved")
+    return install_and_move(tmp_path_factory.mktemp("install"))
+
+
+def test_find_package_is_enough(ndcm, prefix, tmp_path):
+    like_ours = [f"-D{name}={configured(name)}" for name in ("CMAKE_CXX_COMPILER", "CMAKE_CXX_FLAGS")]
+    build = build_consumer(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}", *like_ours)
+    _, port = ndcm.example_server("server", "127.0.0.1")
+    assert "welcome" in output(ndcm.machine.start(build / "app", endpoint("127.0.0.1", port)))
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,8 @@
 #include "arguments.hpp"
 #include "station.hpp"
 
+#include <cep/detail/containers.hpp>
+
 #include <cep/describe.hpp>
 
 #include <deque>

@@ -1,0 +1,42 @@
+"""Building a user's program, outside the checkout."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from harness.ndcm import BIN
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "examples"
+
+
+def run(*command: str | Path, **settings: str) -> str:
+    """What it prints. It must succeed."""
+    done = subprocess.run(command, env={**os.environ, **settings}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def configured(name: str) -> str:
+    """A setting of the build under test."""
+    found = re.search(rf"^{name}:\w+=(.*)", (BIN.parent / "CMakeCache.txt").read_text(), re.M)
+    assert found, name
+    return found[1]
+
+
+def install_and_move(folder: Path) -> Path:
+    run("cmake", "--install", BIN.parent, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
+
+
+def build_consumer(folder: Path, *options: str) -> Path:
+    """Builds three of the examples as a project of their own, and gives its build folder."""
+    shutil.copy(ROOT / "tests" / "package" / "consumer" / "CMakeLists.txt", folder)
+    for name in ("client.cpp", "run.hpp", "nd_client.cpp", "own_transport.cpp"):
+        shutil.copy(EXAMPLES / name, folder)
+    build = folder / "build"
+    run("cmake", "-S", folder, "-B", build, "-GNinja", "-DCMAKE_EXPORT_COMPILE_COMMANDS=1", *options)
+    run("cmake", "--build", build, "--parallel", str(os.cpu_count()))
+    return build

@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.25)
+project(app LANGUAGES CXX)
+
+if(NDCM_URL)
+    include(FetchContent)
+    FetchContent_Declare(ndcm GIT_REPOSITORY ${NDCM_URL} GIT_TAG main)
+    FetchContent_MakeAvailable(ndcm)
+else()
+    find_package(ndcm 0.1 REQUIRED)
+endif()
+
+add_executable(app client.cpp)
+target_link_libraries(app PRIVATE ndcm::ndi)
+add_executable(legacy nd_client.cpp)
+target_link_libraries(legacy PRIVATE ndcm::compat)
+add_executable(core own_transport.cpp)
+target_link_libraries(core PRIVATE ndcm::cep_testing)

@@ -1,0 +1,158 @@
+"""The shared libraries as users get them. scripts/package --test runs this."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from harness.building import EXAMPLES, ROOT, build_consumer, install_and_move, run
+from harness.ndcm import BIN, NDCM, Ndcm, endpoint, output
+
+BUILD = BIN.parent
+LAYERS = ["cep", "cep_testing", "ndi", "ioctl", "compat"]
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    return install_and_move(tmp_path_factory.mktemp("install"))
+
+
+@pytest.fixture(scope="module")
+def deb():
+    (path,) = BUILD.glob("ndcm_*.deb")
+    return path
+
+
+def check_connects(host, build):
+    """`ndcm listen` does not echo, so the ND client gets only as far as its message."""
+    listener, port = Ndcm(host).listen("127.0.0.1", "--pdata", "welcome")
+    assert "welcome" in output(host.start(build / "app", endpoint("127.0.0.1", port)))
+    listener.expect("disconnected")
+    host.start(build / "legacy", endpoint("127.0.0.1", port))
+    assert listener.expect("established")["pdata"].startswith(b"hello".hex())
+    assert 'client: "welcome"' in output(host.start(build / "core"))
+
+
+def test_a_moved_prefix(host, prefix, tmp_path):
+    check_connects(host, build_consumer(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}"))
+    assert "QP in RTS" in output(host.start(prefix / "bin" / "ndcm", "demo"))
+
+
+def test_the_deb_holds_that_prefix_and_names_what_it_needs(prefix, deb, tmp_path):
+    run("dpkg-deb", "--extract", deb, tmp_path)
+    trees = [{path.relative_to(top) for path in top.rglob("*")} for top in (prefix, tmp_path / "usr")]
+    assert trees[0] == trees[1]
+    needs = {need.split()[0] for need in run("dpkg-deb", "--field", deb, "Depends").split(", ")}
+    assert needs >= {"libboost1.81-dev", "librdmacm1", "libibverbs1", "libisal2", "libfmt9"}
+
+
+def test_fetch_content_without_rdma_core(host, tmp_path):
+    """It is also the one build that compiles each source alone."""
+    origin = tmp_path / "origin"
+    shutil.copytree(ROOT, origin, ignore=shutil.ignore_patterns(".git", "build"))
+    git = ["git", "-C", origin, "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for step in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "ndcm"]):
+        run(*git, *step)
+
+    build = build_consumer(tmp_path, f"-DNDCM_URL=file://{origin}", "-DNDCM_WITH_RDMACM=OFF")
+    check_connects(host, build)
+    assert "rdma" not in run("ldd", build / "app")
+    refused = host.start(build / "app", "127.0.0.1:7471", env={"NDCM_FABRIC": "rdmacm"})
+    assert refused.wait() == 1 and "NDCM_WITH_RDMACM=ON" in refused.stderr
+
+    # The parent gets no flag, test, program or install rule.
+    units = json.loads((build / "compile_commands.json").read_text())
+    for unit in (unit for unit in units if "_deps" not in unit["file"]):
+        assert not re.findall(r" -[WOf]\S*", unit["command"]), unit
+    assert not [unit for unit in units if re.search("ndcm-src/(tests|cli|bench)", unit["file"])]
+    run("cmake", "--install", build, "--prefix", tmp_path / "nothing")
+    assert not (tmp_path / "nothing").exists()
+
+
+def test_components(prefix, tmp_path):
+    def configure(name, language, components, check):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "CMakeLists.txt").write_text(
+            f"cmake_minimum_required(VERSION 3.25)\nproject(app {language})\n"
+            f"find_package(ndcm REQUIRED COMPONENTS {components})\n{check}"
+        )
+        where = ["-S", tmp_path / name, "-B", tmp_path / name / "build"]
+        run("cmake", *where, f"-DCMAKE_PREFIX_PATH={prefix}")
+        run("cmake", "--build", tmp_path / name / "build")
+
+    configure("core", "CXX", "cep", 'if(Boost_FOUND)\nmessage(FATAL_ERROR "Boost")\nendif()')
+    program = f"add_executable(app {EXAMPLES}/c_client.c)\ntarget_link_libraries(app ndcm::ioctl)"
+    configure("c", "C", "ioctl", program)
+    with pytest.raises(AssertionError, match="no component verbs"):
+        configure("wrong", "CXX", "verbs", "")
+
+
+def test_pkg_config(host, prefix, tmp_path):
+    folder = next(prefix.rglob("pkgconfig"))
+    flags = run("pkg-config", "--cflags", "--libs", "ndcm-ndi", PKG_CONFIG_PATH=str(folder)).split()
+    run("g++", "-std=c++20", EXAMPLES / "remote_read.cpp", *flags, "-o", tmp_path / "app")
+    app = host.start(tmp_path / "app", "127.0.0.1:0", env={"LD_LIBRARY_PATH": str(folder.parent)})
+    assert output(app) == "read without the server's help\n"
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++-19"])
+def test_each_header_compiles_alone(prefix, compiler):
+    """Those of compat have a test of their own, in tests/compat/win32."""
+    top = prefix / "include" / "ndcm"
+    headers = [*top.rglob("*.hpp"), *top.glob("uapi/*.h")]
+    assert headers and not [path for path in headers if "detail" in path.parts]
+    flags = ["-std=c++20", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-I{top}", "-xc++"]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda path: run(compiler, *flags, "-include", path, os.devnull), headers))
+
+
+def symbols(kinds, *arguments):
+    lines = run("nm", "--defined-only", "--demangle", *arguments).splitlines()
+    found = (re.fullmatch(rf"[0-9a-f]+ [{kinds}] (.*)", line) for line in lines)
+    return {match[1] for match in found if match}
+
+
+def exported(layer):
+    """Ours, and not a compiler's choice of what to inline."""
+    return symbols("T", "--dynamic", next(BUILD.rglob(f"libndcm_{layer}.so")))
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_exported_symbols_are_as_recorded(layer):
+    record = Path(__file__).with_name("symbols") / f"{layer}.txt"
+    recorded, now = set(record.read_text().splitlines()), exported(layer)
+    if os.environ.get("NDCM_RECORD"):
+        recorded |= now
+        record.write_text("".join(f"{symbol}\n" for symbol in sorted(recorded)))
+    assert not recorded - now, "a released symbol has gone"
+    assert not now - recorded, "a new one is a promise: if you mean it, run with NDCM_RECORD=1"
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_what_is_public_is_exported_and_nothing_else(layer):
+    library = next(BUILD.rglob(f"libndcm_{layer}.so"))
+    assert f"soname: [libndcm_{layer}.so.0]" in run("readelf", "--dynamic", library)
+
+    inner = r"(.*thunk to )?ndcm::(ioctl|compat|\w+::(detail|roce|rdmacm))::"
+    private = r"ndcm::cep::EndpointState::(?!handle|EndpointState)"
+    written = symbols("T", *BUILD.glob(f"*/CMakeFiles/ndcm_{layer}.dir/**/*.o"))
+    assert exported(layer) == {name for name in written if not re.match(f"{inner}|{private}", name)}
+    everything = symbols("A-Za-z", "--dynamic", library)
+    assert not [name for name in everything if re.match(rf"{inner}|std::|fmt::", name)]
+
+
+def test_the_man_page_has_every_flag(prefix):
+    page = subprocess.run(
+        ["man", "--warnings", "--local-file", prefix / "share/man/man1/ndcm.1"],
+        env={**os.environ, "MANWIDTH": "200", "LC_ALL": "C"}, capture_output=True, text=True
+    )
+    assert page.stderr == ""
+    benches = [f"bench {name}" for name in ("core", "connect", "latency", "bandwidth")]
+    for command in ["demo", "info", "listen", "connect", "ping", *benches]:
+        for flag in re.findall(r"--[a-z-]+", run(NDCM, *command.split(), "--help")):
+            assert flag in page.stdout, command
