@@ -6,9 +6,9 @@
 namespace ndcm::cep {
 
 using detail::Effect;
-using detail::Event;
 using detail::Overloaded;
 using detail::Transition;
+using detail::Trigger;
 
 namespace {
 
@@ -82,9 +82,9 @@ EndpointState::EndpointState(const Settings& settings) : settings_{settings}
 
 Actions EndpointState::handle(const Input& input, PrivateData& own_data)
 {
-    const Event event = classify(input);
-    const Transition* row = detail::find_transition(settings_.handshake, state_, event);
-    if (row == nullptr) return detail::is_call(event) ? Actions{Errc::wrong_state} : Actions{};
+    const Trigger trigger = classify(input);
+    const Transition* row = detail::find_transition(settings_.handshake, state_, trigger);
+    if (row == nullptr) return detail::is_call(trigger) ? Actions{Errc::wrong_state} : Actions{};
     if (!data_fits(input)) return {Errc::private_data_too_long};
 
     absorb(input);
@@ -94,29 +94,29 @@ Actions EndpointState::handle(const Input& input, PrivateData& own_data)
 
 // Reading an input
 
-Event EndpointState::classify(const Input& input) const
+Trigger EndpointState::classify(const Input& input) const
 {
     return std::visit(
         Overloaded{
-            [](const Connect&) { return Event::connect; },
-            [](const Accept&) { return Event::accept; },
-            [](Complete) { return Event::complete; },
-            [](const Reject&) { return Event::reject; },
-            [](Disconnect) { return Event::disconnect; },
-            [](Destroy) { return Event::destroy; },
-            [](Timeout) { return Event::timeout; },
-            [](FirstData) { return Event::first_data; },
-            [&](QpMoved) { return qp_.state == qp_goal() ? Event::qp_ready : Event::qp_moved; },
-            [](QpFailed) { return Event::qp_error; },
+            [](const Connect&) { return Trigger::connect; },
+            [](const Accept&) { return Trigger::accept; },
+            [](Complete) { return Trigger::complete; },
+            [](const Reject&) { return Trigger::reject; },
+            [](Disconnect) { return Trigger::disconnect; },
+            [](Destroy) { return Trigger::destroy; },
+            [](Timeout) { return Trigger::timeout; },
+            [](FirstData) { return Trigger::first_data; },
+            [&](QpMoved) { return qp_.state == qp_goal() ? Trigger::qp_ready : Trigger::qp_moved; },
+            [](QpFailed) { return Trigger::qp_error; },
             [&](const Req& req) {
                 const bool fits = req.mtu >= Mtu::b256 && req.mtu <= settings_.mtu;
-                return fits ? Event::req : Event::req_unfit;
+                return fits ? Trigger::req : Trigger::req_unfit;
             },
-            [&](const Rep& rep) { return depths_after(rep) ? Event::rep : Event::rep_unfit; },
-            [](const Rtu&) { return Event::rtu; },
-            [](const Rej&) { return Event::rej; },
-            [](Dreq) { return Event::dreq; },
-            [](Drep) { return Event::drep; },
+            [&](const Rep& rep) { return depths_after(rep) ? Trigger::rep : Trigger::rep_unfit; },
+            [](const Rtu&) { return Trigger::rtu; },
+            [](const Rej&) { return Trigger::rej; },
+            [](Dreq) { return Trigger::dreq; },
+            [](Drep) { return Trigger::drep; },
         },
         input);
 }

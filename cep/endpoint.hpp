@@ -8,7 +8,7 @@
 namespace ndcm::cep {
 
 namespace detail {
-enum class Event : std::uint8_t;
+enum class Trigger : std::uint8_t;
 struct Transition;
 } // namespace detail
 
@@ -137,7 +137,7 @@ protected:
     [[nodiscard]] Actions handle(const Input& input, PrivateData& own_data);
 
 private:
-    [[nodiscard]] detail::Event classify(const Input& input) const;
+    [[nodiscard]] detail::Trigger classify(const Input& input) const;
     [[nodiscard]] bool data_fits(const Input& input) const;
     [[nodiscard]] std::optional<Depths> depths_after(const Rep& rep) const;
     [[nodiscard]] QpState qp_goal() const;

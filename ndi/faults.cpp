@@ -25,9 +25,9 @@ struct Kind {
 };
 
 constexpr auto kinds = std::to_array<Kind>({
-    {"loss", [](Faults& f, Text text) { f.loss = parse_chance(text); }},
-    {"repeat", [](Faults& f, Text text) { f.repeat = parse_chance(text); }},
-    {"reorder", [](Faults& f, Text text) { f.reorder = parse_chance(text); }},
+    {"loss", [](Faults& f, Text text) { f.loss = detail::parse_chance(text); }},
+    {"repeat", [](Faults& f, Text text) { f.repeat = detail::parse_chance(text); }},
+    {"reorder", [](Faults& f, Text text) { f.reorder = detail::parse_chance(text); }},
     {"delay", [](Faults& f, Text text) { f.delay = parse_duration(text); }},
     {"partition", [](Faults& f, Text text) { f.partition = parse_period(text); }},
     {"removal", [](Faults& f, Text text) { f.removal = parse_period(text); }},

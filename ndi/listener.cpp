@@ -7,6 +7,8 @@
 #include <ndi/detail/handles.hpp>
 #include <ndi/detail/headroom.hpp>
 
+#include <deque>
+
 namespace ndcm::ndi {
 
 /// What is behind a Listener: it pairs the calls that pend with the requests of a Port.

@@ -66,10 +66,17 @@ constexpr auto table = std::to_array<Tunable>({
      [](Options& o, Text text) { o.tos = parse_byte(text, 255); }},
     {"peer-to-peer", "on|off",
      "iWARP: send an empty first message, so that the acceptor may start (off)",
-     [](Options& o, Text text) { o.peer_to_peer = parse_switch(text); }},
+     [](Options& o, Text text) { o.peer_to_peer = detail::parse_switch(text); }},
     {"keepalive", "SECONDS", "Check an idle peer this often with an empty write; 0 for never (0)",
      [](Options& o, Text text) { o.keepalive = parse_duration(text); }},
 });
+
+std::string variable_of(const Tunable& tunable)
+{
+    std::string result = "NDCM_";
+    for (const char c : tunable.name) result += c == '-' ? '_' : static_cast<char>(c - 'a' + 'A');
+    return result;
+}
 
 } // namespace
 
@@ -83,13 +90,6 @@ std::string_view name(Fabric fabric)
     return "?";
 }
 
-std::string Tunable::variable() const
-{
-    std::string result = "NDCM_";
-    for (const char c : name) result += c == '-' ? '_' : static_cast<char>(c - 'a' + 'A');
-    return result;
-}
-
 std::span<const Tunable> tunables()
 {
     return table;
@@ -99,7 +99,7 @@ Options Options::from_environment()
 {
     Options options;
     for (const Tunable& tunable : table) {
-        detail::read_variable(tunable.variable(), [&](Text text) { tunable.set(options, text); });
+        detail::read_variable(variable_of(tunable), [&](Text text) { tunable.set(options, text); });
     }
     return options;
 }

@@ -69,16 +69,14 @@ struct Options {
     [[nodiscard]] static Options from_environment();
 };
 
-/// One member of Options, for programs that offer them all as flags.
+/// One member of Options, for programs that offer them all as flags. The variable of "rnr-retry" is
+/// NDCM_RNR_RETRY.
 struct Tunable {
     std::string_view name;  ///< In the style of a flag: "rnr-retry".
     std::string_view value; ///< What it takes: "N", "SECONDS".
     std::string_view help;  ///< One line, with the default.
     /// Sets the member from text. Throws an Error with Errc::bad_argument.
     void (*set)(Options& options, std::string_view text);
-
-    /// Its environment variable: "NDCM_RNR_RETRY".
-    [[nodiscard]] std::string variable() const;
 };
 
 /// Every member of Options.

@@ -69,7 +69,7 @@ std::chrono::nanoseconds parse_duration(std::string_view text)
     return std::chrono::nanoseconds{std::llround(*ns)};
 }
 
-double parse_chance(std::string_view text)
+double detail::parse_chance(std::string_view text)
 {
     const auto chance = to_quantity(text, {{{""}, 1}, {{"%"}, 0.01}});
     if (!chance || *chance > 1)
@@ -77,7 +77,7 @@ double parse_chance(std::string_view text)
     return *chance;
 }
 
-bool parse_switch(std::string_view text)
+bool detail::parse_switch(std::string_view text)
 {
     const std::string word = detail::lower_case(detail::trimmed(text));
     if (word == "on" || word == "1" || word == "true" || word == "yes") return true;

@@ -18,10 +18,4 @@ namespace ndcm::ndi {
 /// A time of at most a year: "2.5" or "2.5s", "200ms", "50us", "3min", "1h".
 [[nodiscard]] std::chrono::nanoseconds parse_duration(std::string_view text);
 
-/// A chance from 0 to 1: "0.01" or "1%".
-[[nodiscard]] double parse_chance(std::string_view text);
-
-/// "on", "1", "true" or "yes"; "off", "0", "false" or "no".
-[[nodiscard]] bool parse_switch(std::string_view text);
-
 } // namespace ndcm::ndi

@@ -119,7 +119,7 @@ private:
     Lines half_open_lines_;
     Line half_open_;
 
-    Queue<cep::Event> events_;
+    Queue<Event> events_;
     Queue<Datagram> datagrams_;
 };
 

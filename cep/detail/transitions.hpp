@@ -10,7 +10,7 @@
 namespace ndcm::cep::detail {
 
 /// An input, with every question about its content already answered.
-enum class Event : std::uint8_t {
+enum class Trigger : std::uint8_t {
     // Calls
     connect,
     accept,
@@ -69,17 +69,17 @@ private:
 
 struct Transition {
     Set<State> from;
-    Set<Event> on;
+    Set<Trigger> on;
     State to;
     Set<Effect> effects;
     Ending ending = Ending::none;
     Set<Handshake> handshakes{Handshake::ib, Handshake::iwarp};
 };
 
-/// A pair that has no row here is an error if the event is a call, and is ignored otherwise.
+/// A pair that has no row here is an error if the trigger is a call, and is ignored otherwise.
 inline constexpr auto transitions = [] {
     using enum State;
-    using enum Event;
+    using enum Trigger;
     using enum Effect;
     using enum Ending;
     using enum Handshake;
@@ -142,17 +142,17 @@ inline constexpr auto transitions = [] {
     // clang-format on
 }();
 
-constexpr bool is_call(Event event)
+constexpr bool is_call(Trigger trigger)
 {
-    return event <= Event::destroy;
+    return trigger <= Trigger::destroy;
 }
 
 /// The number of the row, or of all rows if there is none.
-constexpr std::uint8_t search(Handshake handshake, State state, Event event)
+constexpr std::uint8_t search(Handshake handshake, State state, Trigger trigger)
 {
     std::uint8_t number = 0;
     for (const Transition& row : transitions) {
-        if (row.on.has(event) && row.from.has(state) && row.handshakes.has(handshake)) break;
+        if (row.on.has(trigger) && row.from.has(state) && row.handshakes.has(handshake)) break;
         ++number;
     }
     return number;
@@ -161,25 +161,25 @@ constexpr std::uint8_t search(Handshake handshake, State state, Event event)
 /// Every search, done beforehand.
 inline constexpr auto row_numbers = [] {
     constexpr auto count = [](auto last) { return static_cast<std::size_t>(last) + 1; };
-    std::array<std::array<std::array<std::uint8_t, count(Event::qp_error)>, count(State::closed)>,
+    std::array<std::array<std::array<std::uint8_t, count(Trigger::qp_error)>, count(State::closed)>,
                count(Handshake::iwarp)>
         numbers{};
     for (std::size_t h = 0; h < numbers.size(); ++h) {
         for (std::size_t s = 0; s < numbers[h].size(); ++s) {
             for (std::size_t e = 0; e < numbers[h][s].size(); ++e) {
-                numbers[h][s][e] =
-                    search(static_cast<Handshake>(h), static_cast<State>(s), static_cast<Event>(e));
+                numbers[h][s][e] = search(static_cast<Handshake>(h), static_cast<State>(s),
+                                          static_cast<Trigger>(e));
             }
         }
     }
     return numbers;
 }();
 
-/// The row for `event` in `state`, or null.
-constexpr const Transition* find_transition(Handshake handshake, State state, Event event)
+/// The row for `trigger` in `state`, or null.
+constexpr const Transition* find_transition(Handshake handshake, State state, Trigger trigger)
 {
     const auto index = [](auto value) { return static_cast<std::size_t>(value); };
-    const std::size_t number = row_numbers[index(handshake)][index(state)][index(event)];
+    const std::size_t number = row_numbers[index(handshake)][index(state)][index(trigger)];
     return number < transitions.size() ? &transitions[number] : nullptr;
 }
 

@@ -12,7 +12,7 @@ using namespace ndcm::compat::win32;
 namespace {
 
 /// The count of a function that has none.
-constexpr std::size_t all = _TRUNCATE - 1;
+constexpr std::size_t unlimited = _TRUNCATE - 1;
 
 errno_t error(errno_t code)
 {
@@ -67,9 +67,9 @@ errno_t convert_into(std::size_t* length, To* target, std::size_t capacity, cons
 {
     if (length != nullptr) *length = 0;
     if ((target == nullptr) != (capacity == 0)) return error(EINVAL);
-    if (source == nullptr) return copy_after<To>(0, target, capacity, nullptr, all);
+    if (source == nullptr) return copy_after<To>(0, target, capacity, nullptr, unlimited);
 
-    const auto text = convert<To>(characters(source, target ? count : all));
+    const auto text = convert<To>(characters(source, target ? count : unlimited));
     const errno_t result = target ? copy_after(0, target, capacity, text.c_str(), count) : 0;
     if (length != nullptr && result != ERANGE)
         *length = 1 + (target ? length_of(target, capacity) : text.size());
@@ -112,12 +112,12 @@ errno_t strncat_s(char* target, rsize_t capacity, const char* source, rsize_t co
 
 errno_t strcpy_s(char* target, rsize_t capacity, const char* source)
 {
-    return strncpy_s(target, capacity, source, all);
+    return strncpy_s(target, capacity, source, unlimited);
 }
 
 errno_t strcat_s(char* target, rsize_t capacity, const char* source)
 {
-    return strncat_s(target, capacity, source, all);
+    return strncat_s(target, capacity, source, unlimited);
 }
 
 size_t strnlen_s(const char* text, size_t limit)
@@ -137,12 +137,12 @@ errno_t wcsncat_s(wchar_t* target, rsize_t capacity, const wchar_t* source, rsiz
 
 errno_t wcscpy_s(wchar_t* target, rsize_t capacity, const wchar_t* source)
 {
-    return wcsncpy_s(target, capacity, source, all);
+    return wcsncpy_s(target, capacity, source, unlimited);
 }
 
 errno_t wcscat_s(wchar_t* target, rsize_t capacity, const wchar_t* source)
 {
-    return wcsncat_s(target, capacity, source, all);
+    return wcsncat_s(target, capacity, source, unlimited);
 }
 
 size_t wcsnlen_s(const wchar_t* text, size_t limit)

@@ -3,7 +3,6 @@
 #include <ndi/detail/fabric.hpp>
 #include <ndi/detail/operation.hpp>
 
-#include <deque>
 #include <variant>
 
 namespace ndcm::ndi::detail {
@@ -52,14 +51,14 @@ private:
     /// A connect in progress.
     struct Dial {
         Request request;
-        std::deque<Address> untried;
+        std::vector<Address> untried;
         std::optional<Failure> best_failure;
     };
 
     // connection_dial.cpp: from a name to a request
     void look_up(const std::string& name);
-    void dial(const std::vector<Address>& addresses);
     void dial_next();
+    void dial(const Address& peer);
     void send_request(const Address& peer);
     bool dial_again(const Failure& failure);
 

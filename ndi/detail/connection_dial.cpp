@@ -20,7 +20,7 @@ void Connection::connect(Request request, const Pending<>& done)
         const auto* text = std::get_if<std::string>(&peer);
         const auto address = text != nullptr ? parse_unless_named(*text) : std::get<Address>(peer);
         if (address) {
-            dial({*address});
+            dial(*address);
         } else {
             look_up(*text);
         }
@@ -36,7 +36,9 @@ void Connection::look_up(const std::string& name)
         if (wanted.expired()) return {};
         try {
             return [this, wanted, addresses = resolve(name)] {
-                if (!wanted.expired()) dial(addresses);
+                if (wanted.expired()) return;
+                dial_->untried = addresses;
+                dial_next();
             };
         } catch (const Error& error) {
             return [this, wanted, failure = error.failure()] {
@@ -46,16 +48,15 @@ void Connection::look_up(const std::string& name)
     });
 }
 
-void Connection::dial(const std::vector<Address>& addresses)
-{
-    dial_->untried.assign(addresses.begin(), addresses.end());
-    dial_next();
-}
-
 void Connection::dial_next()
 {
     const Address peer = dial_->untried.front();
-    dial_->untried.pop_front();
+    dial_->untried.erase(dial_->untried.begin());
+    dial(peer);
+}
+
+void Connection::dial(const Address& peer)
+{
     try {
         send_request(peer);
     } catch (const Error& error) {

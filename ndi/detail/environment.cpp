@@ -2,7 +2,7 @@
 
 #include <ndi/detail/failure.hpp>
 #include <ndi/detail/runtime.hpp>
-#include <ndi/units.hpp>
+#include <ndi/detail/text.hpp>
 
 #include <cstdio>
 #include <cstdlib>

@@ -33,6 +33,14 @@ std::optional<Number> to_number(std::string_view text, int base = 10)
     return error == std::errc{} && end == last ? std::optional{value} : std::nullopt;
 }
 
+// As those in ndi/units.hpp.
+
+/// A chance from 0 to 1: "0.01" or "1%".
+double parse_chance(std::string_view text);
+
+/// "on", "1", "true" or "yes"; "off", "0", "false" or "no".
+bool parse_switch(std::string_view text);
+
 /// What Address::parse() gives, or nothing where the host is a name. Throws if `text` is neither.
 std::optional<Address> parse_unless_named(std::string_view text);
 

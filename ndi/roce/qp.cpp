@@ -50,6 +50,7 @@ bool Qp::move(const cep::QpAttributes& attributes, std::shared_ptr<Socket> socke
     attributes_ = attributes;
     // RTS follows RTR at once, so no packet can come between them.
     if (attributes.state == cep::QpState::rts) {
+        may_rally_ = !stack_.is_from_ourselves(path);
         const rc::Context context{attributes, sends(), receives(),
                                   domain().protection_for(identity_.qpn), *this};
         running_ = std::make_unique<Running>(

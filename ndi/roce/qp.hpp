@@ -45,7 +45,7 @@ private:
     void on_receive_done(detail::ReceiveQueue::Slot slot, const Completion& completion,
                          bool solicited) override
     {
-        stack_.rally().on_message();
+        if (may_rally_) stack_.rally().on_message();
         retire(slot, completion, solicited);
     }
 
@@ -59,6 +59,7 @@ private:
     cep::QpAttributes attributes_{.state = cep::QpState::init};
     std::unique_ptr<Running> running_;
     detail::Timer timer_;
+    bool may_rally_ = false; // Not with ourselves, where nobody waits meanwhile.
 };
 
 } // namespace ndcm::ndi::roce

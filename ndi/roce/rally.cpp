@@ -32,10 +32,19 @@ void Rally::on_post()
         on_ = true;
         on_change_();
     } else if (minder_ == Minder::none) {
-        minder_ = Minder::coming;
+        call_minder();
+    }
+}
+
+void Rally::call_minder()
+{
+    minder_ = Minder::coming;
+    try {
         detail::run_elsewhere([this, weak = runtime_.weak_from_this()] {
             if (const auto keeps_us = weak.lock()) mind();
         });
+    } catch (const std::bad_alloc&) {
+        minder_ = Minder::none; // The post has succeeded all the same.
     }
 }
 

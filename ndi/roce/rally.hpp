@@ -40,6 +40,7 @@ public:
 private:
     enum class Minder : std::uint8_t { none, coming, present };
 
+    void call_minder();
     void mind();
 
     detail::Runtime& runtime_;

@@ -125,7 +125,7 @@ void Stack::on_idle()
 
 void Stack::set_faults(const Faults& faults)
 {
-    train_.depart();
+    vigil_.end();
     if (impairment_) impairment_->flush();
     impairment_.reset();
     if (!faults.any()) return;
@@ -274,6 +274,7 @@ void Stack::dispatch(const cep::Event& event)
 
 void Stack::on_datagram(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class)
 {
+    // A packet of our own has had its faults, and is in the capture already.
     if (impairment_ && !is_from_ourselves(path))
         return impairment_->carry(nullptr, path, bytes, traffic_class);
     take_in(path, bytes, traffic_class);
@@ -305,7 +306,6 @@ void Stack::answer()
         qp->second->send_due();
 }
 
-/// Such a packet has had its faults, and is in the capture already.
 bool Stack::is_from_ourselves(const cep::Path& path)
 {
     return is_same_host(path) && find_socket(path.remote);
@@ -368,7 +368,7 @@ void Stack::on_mad(const cep::Path& path, cep::Bytes mad)
     const cep::CommId endpoint = manager_->receive(detail::now(), path, mad);
     trace(path, mad, endpoint, true);
     if (const auto target = link(endpoint)) target->on_heard();
-    if (endpoint != cep::CommId{} && path.remote.ip.is_loopback()) {
+    if (endpoint != cep::CommId{} && !impairment_ && path.remote.ip.is_loopback()) {
         vigil_.on_message(endpoint, find_socket(path.local));
         const auto initiators = sockets_.find(Address{path.local}.with_port(0));
         if (initiators != sockets_.end() && !runtime_.is_shut_down())

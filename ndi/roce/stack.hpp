@@ -61,7 +61,10 @@ public:
     /// The socket that serves `address`, or null.
     [[nodiscard]] std::shared_ptr<Socket> find_socket(const cep::Address& address);
 
-    /// The same, bound now if need be. Port 0 gets a new socket. Throws.
+    /// Whether the other end of `path` is one of our own sockets.
+    [[nodiscard]] bool is_from_ourselves(const cep::Path& path);
+
+    /// The socket that serves `address`, bound now if need be. Port 0 gets a new socket. Throws.
     [[nodiscard]] std::shared_ptr<Socket> socket_at(const Address& address);
 
     /// The socket on the standard port of `address`, or null if another program has that.
@@ -101,7 +104,7 @@ private:
     void answer();
     void on_rally_changed();
     void check_usable(const Address& address);
-    [[nodiscard]] bool is_from_ourselves(const cep::Path& path);
+
     void drain_manager();
     [[nodiscard]] std::unique_ptr<cep::Manager> make_manager();
     void shrink();
@@ -123,7 +126,7 @@ private:
     Lookout lookout_{*this};
     std::unique_ptr<Impairment> impairment_; // Null unless there are faults.
     Train train_;
-    Vigil vigil_{runtime_, train_};
+    Vigil vigil_{runtime_, train_, [this] { pump(); }}; // Its socket may have been the last.
     Rally rally_{runtime_, [this] { on_rally_changed(); }};
     std::optional<cep::Qpn> yet_to_answer_; // So that one ACK serves a run of packets.
     std::uint32_t mads_sent_ = 0;

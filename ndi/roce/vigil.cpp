@@ -21,8 +21,11 @@ constexpr cep::Duration crowded_for = 100ms;
 
 } // namespace
 
-Vigil::Vigil(detail::Runtime& runtime, Train& train)
-    : runtime_{runtime}, train_{train}, errand_{runtime, [this] { on_turn(); }}
+Vigil::Vigil(detail::Runtime& runtime, Train& train, std::function<void()> on_end)
+    : runtime_{runtime},
+      train_{train},
+      on_end_{std::move(on_end)},
+      errand_{runtime, [this] { on_turn(); }}
 {}
 
 void Vigil::on_message(cep::CommId endpoint, const std::shared_ptr<Socket>& socket)
@@ -35,7 +38,7 @@ void Vigil::on_message(cep::CommId endpoint, const std::shared_ptr<Socket>& sock
 
     // One at a time, each side gets two messages in a row for each connection.
     const bool overlap = endpoint != latest_[0] && latest_[0] != latest_[1];
-    overlaps_ = overlap ? 4 : std::max(overlaps_ - 1, 0);
+    overlaps_ = std::clamp(overlaps_ + (overlap ? 1 : -1), 0, 2 * burst);
     latest_ = {endpoint, latest_[0]};
 }
 
@@ -59,10 +62,18 @@ void Vigil::on_turn()
         if (!runtime_.is_shut_down() && spin()) return errand_.post();
     } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch): then it ends.
     }
-    looking_ = false;
+    end();
+}
+
+void Vigil::end()
+{
+    errand_.unlink();
     train_.depart();
+    looking_ = false;
+    boarded_ = turns_to_wait_ = 0;
     kept_.reset();
     hold_.reset();
+    on_end_();
 }
 
 /// One turn of it. False if it is time to sleep.

@@ -8,7 +8,7 @@ namespace ndcm::ndi::roce {
 
 class Vigil : detail::Pinned {
 public:
-    Vigil(detail::Runtime& runtime, Train& train);
+    Vigil(detail::Runtime& runtime, Train& train, std::function<void()> on_end);
 
     /// Begins or prolongs it, for a message to `endpoint` that has come through `socket`.
     void on_message(cep::CommId endpoint, const std::shared_ptr<Socket>& socket);
@@ -27,19 +27,25 @@ public:
         return looking_ && quiet_turns_ == 0 && !sees_burst();
     }
 
+    /// Ends it now.
+    void end();
+
 private:
-    [[nodiscard]] bool sees_burst() const { return hold_ && overlaps_ != 0; }
+    static constexpr int burst = 8;
+
+    [[nodiscard]] bool sees_burst() const { return hold_ && overlaps_ >= burst; }
     void on_turn();
     [[nodiscard]] bool spin();
 
     detail::Runtime& runtime_;
     Train& train_;
+    std::function<void()> on_end_;
     detail::Errand errand_;
     std::optional<detail::Hold> hold_; // Or each pause between two connects would stop the watches.
     std::weak_ptr<Socket> heard_on_;
     std::shared_ptr<Socket> kept_;
     std::array<cep::CommId, 2> latest_{};
-    int overlaps_ = 0; // For how many more messages it counts as a burst.
+    int overlaps_ = 0; // Up with each message that shows handshakes overlapping, and else down.
     bool looking_ = false;
     int quiet_turns_ = 0;
     int boarded_ = 0;

@@ -3,6 +3,7 @@ ndcm_suite(cep_tests
         burst_test.cpp
         containers_test.cpp
         describe_test.cpp
+        diagram_test.cpp
         endpoint_test.cpp
         handshake_test.cpp
         listener_test.cpp
@@ -13,6 +14,9 @@ ndcm_suite(cep_tests
         wire_test.cpp
     LINKS ndcm::cep_testing counted_allocations)
 target_include_directories(cep_tests PRIVATE ../../cli/bench) # For its pair of Managers.
+
+target_compile_definitions(cep_tests PRIVATE
+    ARCHITECTURE_PAGE="${CMAKE_CURRENT_SOURCE_DIR}/../../docs/architecture.md")
 
 # tests/portable has no build of RapidCheck for its systems.
 if(TARGET rapidcheck)

@@ -48,7 +48,8 @@ struct InArena {
           manager{{.ca_guid = cep::Guid{seed},
                    .random = [seed]() mutable { return seed *= 0x9e37'79b9'7f4a'7c15U; },
                    .memory = &arena,
-                   .max_endpoints = endpoints}}
+                   .max_endpoints = endpoints,
+                   .max_in_flight = endpoints}}
     {}
 
     /// Moves the QPs, takes the replies, and gives each datagram to `peer`, if any.
@@ -96,7 +97,7 @@ TEST_CASE("in a fixed arena a Manager never touches the heap, and a full table r
     cep::Time now;
     std::uint32_t opened = 0;
     for (;; ++opened) {
-        // Each from an address of its own, and so in a lane of its own.
+        // Each from an address of its own, so that the server has a lane for each.
         const cep::Path path{{cep::IpAddress::v4(10, 0, static_cast<std::uint8_t>(opened >> 8U),
                                                  static_cast<std::uint8_t>(opened)),
                               1},

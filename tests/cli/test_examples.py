@@ -65,5 +65,9 @@ def test_docs_quote_compiled_code_and_link_to_files(page):
     text = page.read_text()
     for block in re.findall(r"```c(?:pp)?\n(.*?)```", text, re.DOTALL):
         assert any(squeezed(block) in source for source in sources), block
-    for target in re.findall(r"\]\(([^):#]+)[)#]", text):
-        assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles]

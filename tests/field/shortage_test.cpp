@@ -15,12 +15,12 @@
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 int pipe(int ends[2]) noexcept
 {
-    rlimit limit{};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    const rlimit lifted{limit.rlim_max, limit.rlim_max};
+    rlimit usual{};
+    getrlimit(RLIMIT_NOFILE, &usual);
+    const rlimit lifted{usual.rlim_max, usual.rlim_max};
     setrlimit(RLIMIT_NOFILE, &lifted);
     const int result = pipe2(ends, 0);
-    setrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &usual);
     return result;
 }
 

@@ -1,11 +1,12 @@
 # What only the roce fabric has: its wire format, its RC transport and its sockets.
 ndcm_suite(roce_tests
     SOURCES
+        haste_test.cpp
         packet_test.cpp
         rc_pair.cpp
         responder_test.cpp
         socket_test.cpp
         transport_test.cpp
-    LINKS ndi_bench ndcm::cep_testing)
-set_tests_properties(roce_tests PROPERTIES
+    LINKS ndi_bench ndcm::cep_testing fmt::fmt)
+set_tests_properties(roce_tests PROPERTIES LABELS threads
     ENVIRONMENT "NDCM_FABRIC=roce;NDCM_TEST_ADDRESS=127.0.0.1")
