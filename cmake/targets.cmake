@@ -63,8 +63,11 @@ function(ndcm_library name)
     if(NOT CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
         return()
     endif()
-    # Or no function of a position-independent library could be inlined into another.
-    target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+    # This lets position-independent code be inlined. But the layers above ndi have global state,
+    # which a program shares with its libraries by interposition.
+    if(name MATCHES "cep|ndi")
+        target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+    endif()
     if(BUILD_SHARED_LIBS)
         set(map ${PROJECT_SOURCE_DIR}/cmake/exports/${name}.map)
         target_link_options(${target} PRIVATE LINKER:--version-script=${map})

@@ -9,7 +9,7 @@ namespace {
 
 /// So many answers in a row, each within so long, make a rally.
 constexpr int answers_to_begin = 32;
-constexpr std::chrono::microseconds prompt{100};
+constexpr std::chrono::microseconds prompt{500};
 
 /// A rally ends within two of these of its last answer.
 constexpr std::chrono::milliseconds glance{2};
@@ -26,14 +26,15 @@ void Rally::on_post()
     }
 
     prompt_answers_ = detail::now() - *message_at < prompt ? prompt_answers_ + 1 : 0;
-    if (prompt_answers_ < answers_to_begin) return;
-    prompt_answers_ = 0;
-    if (minder_ == Minder::present) {
-        on_ = true;
-        on_change_();
-    } else if (minder_ == Minder::none) {
-        call_minder();
-    }
+    if (prompt_answers_ >= answers_to_begin && minder_ == Minder::none) call_minder();
+    begin_if_minded();
+}
+
+void Rally::begin_if_minded()
+{
+    if (prompt_answers_ < answers_to_begin || minder_ != Minder::present) return;
+    on_ = true;
+    on_change_();
 }
 
 void Rally::call_minder()
@@ -58,6 +59,7 @@ void Rally::mind()
 {
     auto held = runtime_.lock();
     minder_ = Minder::present;
+    begin_if_minded();
     held.unlock();
 
     std::uint32_t seen = 0;
@@ -68,11 +70,7 @@ void Rally::mind()
 
     held.lock();
     minder_ = Minder::none;
-    try {
-        interrupt();
-    } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch)
-        // The watches are enabled, and begin with the next change of the holds.
-    }
+    interrupt();
 }
 
 } // namespace ndcm::ndi::roce

@@ -41,6 +41,7 @@ private:
     enum class Minder : std::uint8_t { none, coming, present };
 
     void call_minder();
+    void begin_if_minded();
     void mind();
 
     detail::Runtime& runtime_;

@@ -292,11 +292,13 @@ void Stack::on_pause()
 }
 
 void Stack::on_rally_changed()
-{
-    answer();
+try {
     for (const auto& [address, weak] : sockets_) {
         if (const auto socket = weak.lock()) socket->watch(!rally_.is_on());
     }
+    answer();
+} catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch)
+    // Nobody is here to be told. It costs what a lost packet does, or a wait until the next poll.
 }
 
 void Stack::answer()

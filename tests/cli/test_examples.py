@@ -65,7 +65,8 @@ def test_docs_quote_compiled_code_and_link_to_files(page):
     text = page.read_text()
     for block in re.findall(r"```c(?:pp)?\n(.*?)```", text, re.DOTALL):
         assert any(squeezed(block) in source for source in sources), block
-    for target, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", text):
+    prose = re.sub(r"```.*?```", "", text, flags=re.DOTALL)
+    for target, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", prose):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         if anchor:

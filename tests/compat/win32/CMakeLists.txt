@@ -11,6 +11,9 @@ target_include_directories(win32_tests PRIVATE ${PROJECT_BINARY_DIR}/compat/incl
 target_compile_definitions(win32_tests PRIVATE
     NDCM_NO_OLD_SAL PROGRAMS="$<TARGET_FILE_DIR:win32_tests>")
 
+# One program has the archive twice, as has any that links it into a library too.
+set_tests_properties(win32_tests PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_odr_violation=1)
+
 # Adds a program that the suite runs. It is built as a legacy client would be.
 function(win32_program name source)
     add_executable(${name} programs/${source})
