@@ -72,9 +72,8 @@ std::shared_ptr<detail::Link> Port::admit(const Event& request)
     if (!migrated || !detail::has_headroom()) return nullptr;
 
     try {
-        const auto link =
-            std::make_shared<Link>(provider_.device_of(id), cep::Side::passive, id,
-                                   peer_address(id), options_);
+        const auto link = std::make_shared<Link>(provider_.device_of(id), cep::Side::passive, id,
+                                                 peer_address(id), options_);
         id.reset();
         link->on_event(request);
         return link->endpoint().state() == cep::State::req_rcvd ? link : nullptr;

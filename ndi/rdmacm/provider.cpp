@@ -35,7 +35,8 @@ std::shared_ptr<Device> Provider::device_of(const Id& id)
     return recent_device(local_address(id), [&] { return std::make_shared<Device>(*this, id); });
 }
 
-std::shared_ptr<Device> Provider::recent_device(const Address& local, const std::function<std::shared_ptr<Device>()>& make)
+std::shared_ptr<Device>
+Provider::recent_device(const Address& local, const std::function<std::shared_ptr<Device>()>& make)
 {
     if (std::ranges::any_of(hardware_, std::mem_fn(&Hardware::was_removed))) devices_.forget();
     return devices_.get(local.with_port(0), make);

@@ -34,7 +34,8 @@ public:
 
 private:
     void on_events();
-    std::shared_ptr<Device> recent_device(const Address& local, const std::function<std::shared_ptr<Device>()>& make);
+    std::shared_ptr<Device> recent_device(const Address& local,
+                                          const std::function<std::shared_ptr<Device>()>& make);
 
     detail::Runtime& runtime_;
     Channel channel_;

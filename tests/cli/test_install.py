@@ -14,7 +14,8 @@ def prefix(tmp_path_factory):
 
 
 def test_find_package_is_enough(ndcm, prefix, tmp_path):
-    like_ours = [f"-D{name}={configured(name)}" for name in ("CMAKE_CXX_COMPILER", "CMAKE_CXX_FLAGS")]
+    names = ("CMAKE_CXX_COMPILER", "CMAKE_CXX_FLAGS")
+    like_ours = [f"-D{name}={configured(name)}" for name in names]
     build = build_consumer(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}", *like_ours)
     _, port = ndcm.example_server("server", "127.0.0.1")
     assert "welcome" in output(ndcm.machine.start(build / "app", endpoint("127.0.0.1", port)))

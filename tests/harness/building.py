@@ -37,6 +37,7 @@ def build_consumer(folder: Path, *options: str) -> Path:
     for name in ("client.cpp", "run.hpp", "nd_client.cpp", "own_transport.cpp"):
         shutil.copy(EXAMPLES / name, folder)
     build = folder / "build"
-    run("cmake", "-S", folder, "-B", build, "-GNinja", "-DCMAKE_EXPORT_COMPILE_COMMANDS=1", *options)
+    where = ["-S", folder, "-B", build]
+    run("cmake", *where, "-GNinja", "-DCMAKE_EXPORT_COMPILE_COMMANDS=1", *options)
     run("cmake", "--build", build, "--parallel", str(os.cpu_count()))
     return build

@@ -3,6 +3,8 @@
 #include "catch.hpp"
 #include "client.hpp"
 
+#include <thread>
+
 namespace ndcm::tests {
 namespace {
 
@@ -36,7 +38,8 @@ TEST_CASE_METHOD(Connected, "immediate data comes with a send or a write")
     posted(ndcm_post_receive(b.queue_pair, 1, &into, 1));
     posted(ndcm_post_receive(b.queue_pair, 2, nullptr, 0));
     posted(ndcm_post_send_immediate(a.queue_pair, 0, &from, 1, 0x0102'0304, NDCM_OP_SILENT));
-    posted(ndcm_post_write_immediate(a.queue_pair, 0, &from, 1, remote + 100, b.tokens.remote, 7, NDCM_OP_INLINE));
+    posted(ndcm_post_write_immediate(a.queue_pair, 0, &from, 1, remote + 100, b.tokens.remote, 7,
+                                     NDCM_OP_INLINE));
 
     const ndcm_completion sent = completes(b, NDCM_REQUEST_RECEIVE);
     CHECK((sent.context == 1 && sent.qp_context == 42 && sent.bytes == 8));
@@ -61,7 +64,8 @@ TEST_CASE_METHOD(Connected, "a window is bound again without waiting, and closed
     posted(ndcm_post_invalidate(b.queue_pair, 0, mw, 0));
     posted(bind(token));
     CHECK(token != first);
-    for (const int type : {NDCM_REQUEST_BIND, NDCM_REQUEST_INVALIDATE, NDCM_REQUEST_BIND}) completes(b, type);
+    for (const int type : {NDCM_REQUEST_BIND, NDCM_REQUEST_INVALIDATE, NDCM_REQUEST_BIND})
+        completes(b, type);
     CHECK(b.on(NDCM_ND_MR_DEREGISTER, b.mr).returned() == NDCM_STATUS_DEVICE_BUSY);
 
     posted(ndcm_post_receive(b.queue_pair, 0, nullptr, 0));
@@ -79,13 +83,17 @@ TEST_CASE_METHOD(Connected, "a bad post is refused, and the QP goes on", "[iwarp
     const ndcm_sge big = a.piece(0, 33);
     CHECK(ndcm_post_send(nullptr, 0, &from, 1, 0) == NDCM_STATUS_INVALID_PARAMETER);
     CHECK(ndcm_post_send(a.queue_pair, 0, nullptr, 1, 0) == NDCM_STATUS_INVALID_PARAMETER);
-    CHECK(ndcm_post_send(a.queue_pair, 0, &from, 1, NDCM_OP_ALLOW_READ) == NDCM_STATUS_INVALID_PARAMETER);
-    CHECK(ndcm_post_read(a.queue_pair, 0, &from, 1, 0, 0, NDCM_OP_INLINE) == NDCM_STATUS_INVALID_PARAMETER);
+    CHECK(ndcm_post_send(a.queue_pair, 0, &from, 1, NDCM_OP_ALLOW_READ) ==
+          NDCM_STATUS_INVALID_PARAMETER);
+    CHECK(ndcm_post_read(a.queue_pair, 0, &from, 1, 0, 0, NDCM_OP_INLINE) ==
+          NDCM_STATUS_INVALID_PARAMETER);
     CHECK(ndcm_post_shared_receive(nullptr, 0, nullptr, 0) == NDCM_STATUS_INVALID_PARAMETER);
     CHECK(ndcm_post_send(a.queue_pair, 0, many.data(), 5, 0) == NDCM_STATUS_DATA_OVERRUN);
-    CHECK(ndcm_post_send(a.queue_pair, 0, many.data(), NDCM_MAX_SGE + 1, 0) == NDCM_STATUS_DATA_OVERRUN);
+    CHECK(ndcm_post_send(a.queue_pair, 0, many.data(), NDCM_MAX_SGE + 1, 0) ==
+          NDCM_STATUS_DATA_OVERRUN);
     CHECK(ndcm_post_send(a.queue_pair, 0, &big, 1, NDCM_OP_INLINE) == NDCM_STATUS_BUFFER_OVERFLOW);
-    CHECK(ndcm_post_send(NdClient{}.queue_pair, 0, nullptr, 0, 0) == NDCM_STATUS_CONNECTION_INVALID);
+    CHECK(ndcm_post_send(NdClient{}.queue_pair, 0, nullptr, 0, 0) ==
+          NDCM_STATUS_CONNECTION_INVALID);
     CHECK(ndcm_poll(nullptr, nullptr, 1) == 0);
     CHECK(ndcm_qp_of(a.file.id, a.cq) == nullptr);
     CHECK(ndcm_cq_of(b.file.id, a.cq) == nullptr);
@@ -103,7 +111,8 @@ TEST_CASE("an overrun ends every notify, and shows in the poll")
     NdClient client;
     ndcm_nd_create_qp deep{client.qp_header(), 1000, 1};
     const std::uint64_t qp = client.file.get<ndcm_nd_descriptor>(NDCM_ND_QP_CREATE, deep).handle;
-    for (int i = 0; i < 1000; ++i) posted(ndcm_post_receive(ndcm_qp_of(client.file.id, qp), 0, nullptr, 0));
+    for (int i = 0; i < 1000; ++i)
+        posted(ndcm_post_receive(ndcm_qp_of(client.file.id, qp), 0, nullptr, 0));
     Call notified = client.notify(NDCM_NOTIFY_ERRORS);
     client.on(NDCM_ND_QP_FLUSH, qp).succeed();
     CHECK(notified.status() == NDCM_STATUS_DATA_OVERRUN);
@@ -119,9 +128,11 @@ TEST_CASE_METHOD(Connected, "posting and polling through the device allocate not
 {
     // No assertion in here, as they allocate.
     const auto round = [&] {
+        std::this_thread::sleep_for(std::chrono::milliseconds{1}); // Or a rally would begin.
         return ndcm_post_receive(b.queue_pair, 0, &into, 1) == 0 &&
                ndcm_post_send(a.queue_pair, 0, &from, 1, NDCM_OP_SILENT) == 0 &&
-               ndcm_post_write(a.queue_pair, 0, &from, 1, remote, b.tokens.remote, NDCM_OP_SILENT) == 0 &&
+               ndcm_post_write(a.queue_pair, 0, &from, 1, remote, b.tokens.remote,
+                               NDCM_OP_SILENT) == 0 &&
                ndcm_post_read(a.queue_pair, 0, &from, 1, remote, b.tokens.remote, 0) == 0 &&
                a.next_completion().status == 0 && b.next_completion().status == 0;
     };

@@ -29,7 +29,8 @@ struct Sample {
     std::vector<Field> fields;
 };
 
-/// A client that has one object of every kind, a listener among them, and the samples that name them.
+/// A client that has one object of every kind, a listener among them, and the samples that name
+/// them.
 struct World {
     explicit World(std::uint32_t version);
 

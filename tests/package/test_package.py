@@ -45,7 +45,8 @@ def test_a_moved_prefix(host, prefix, tmp_path):
 
 def test_the_deb_holds_that_prefix_and_names_what_it_needs(prefix, deb, tmp_path):
     run("dpkg-deb", "--extract", deb, tmp_path)
-    trees = [{path.relative_to(top) for path in top.rglob("*")} for top in (prefix, tmp_path / "usr")]
+    tops = (prefix, tmp_path / "usr")
+    trees = [{path.relative_to(top) for path in top.rglob("*")} for top in tops]
     assert trees[0] == trees[1]
     needs = {need.split()[0] for need in run("dpkg-deb", "--field", deb, "Depends").split(", ")}
     assert needs >= {"libboost1.81-dev", "librdmacm1", "libibverbs1", "libisal2", "libfmt9"}
