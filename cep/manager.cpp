@@ -6,6 +6,7 @@ namespace ndcm::cep {
 
 using detail::ManagerCore;
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): it is moved, through the allocator.
 Manager::Manager(Config config) : core_{nullptr, {config.memory}}
 {
     std::pmr::polymorphic_allocator<> allocator{config.memory};

@@ -9,7 +9,7 @@
 #include "status.h"
 
 /** An open file of the device. Never 0, and never reused. It costs no file descriptor. */
-typedef uint64_t ndcm_file;
+typedef uint64_t ndcm_file; /* NOLINT(modernize-use-using) */
 
 /** As the tag of an ioctl: do not return until the call has ended. */
 #define NDCM_BLOCK UINT64_MAX
@@ -66,7 +66,8 @@ NDCM_API ndcm_status ndcm_descriptor(ndcm_file file, int* descriptor);
 /** Runs on any thread, under the device's lock, perhaps before ndcm_ioctl() has returned. It must
  * be quick and must not throw. The device refuses ioctls from it. `cause` is what ndcm_last_error()
  * would say, or empty after a success; it lasts for the call. */
-typedef void ndcm_callback(void* context, const struct ndcm_result* result, const char* cause);
+typedef void ndcm_callback(/* NOLINT(modernize-use-using) */
+                           void* context, const struct ndcm_result* result, const char* cause);
 
 /** Hands each result of `file` to `callback`, instead of keeping it for ndcm_wait(). Refused while
  * the file has calls or results. None follows once ndcm_close() has returned. */

@@ -6,7 +6,7 @@
 
 /** Negative for a failure. TIMEOUT, PENDING and MORE_ENTRIES are not negative, so compare with
  * NDCM_STATUS_SUCCESS. */
-typedef int32_t ndcm_status;
+typedef int32_t ndcm_status; /* NOLINT(modernize-use-using) */
 
 #define NDCM_STATUS_SUCCESS ((ndcm_status)0x00000000)
 #define NDCM_STATUS_TIMEOUT ((ndcm_status)0x00000102)

@@ -18,7 +18,7 @@
     NDCM_ASSERT(type##_##field##_offset, offsetof(struct type, field) == (offset))
 
 /** A 64-bit field. Left to itself, i386 would align it to 4 and shrink the layouts. */
-typedef uint64_t ndcm_u64 __attribute__((aligned(8)));
+typedef uint64_t ndcm_u64 __attribute__((aligned(8))); /* NOLINT(modernize-use-using) */
 
 #define NDCM_AF_INET 2
 #define NDCM_AF_INET6 10

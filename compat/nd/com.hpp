@@ -77,7 +77,7 @@ Ref<T> make(Args&&... args)
 template <class Self, class Interface>
 class Com : public Interface {
 public:
-    Com(const Com&) = delete;
+    Com(const Com&) = delete; // NOLINT(bugprone-crtp-constructor-accessibility)
     Com& operator=(const Com&) = delete;
 
     HRESULT QueryInterface(REFIID iid, LPVOID* object) final

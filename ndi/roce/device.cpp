@@ -73,7 +73,7 @@ bool Port::listen_on(cep::Manager& manager) const
                            detail::timing_of(options_));
 }
 
-Port::~Port()
+Port::~Port() // NOLINT(bugprone-exception-escape): pump() visits no valueless variant.
 {
     stack_.ports.erase(address_);
     stack_.manager().stop_listening(detail::now(), address_);

@@ -38,7 +38,7 @@ Link::Link(Stack& stack, std::shared_ptr<detail::Device> device, cep::Side side,
     this->device()->nic()->add_connection(*this);
 }
 
-Link::~Link()
+Link::~Link() // NOLINT(bugprone-exception-escape): pump() visits no valueless variant.
 {
     stack_.links.erase(id_);
     stack_.manager().release(detail::now(), id_);

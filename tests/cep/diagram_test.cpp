@@ -40,8 +40,8 @@ TEST_CASE("the manual's state diagram agrees with the table")
     // It leaves out the arrows that stay in their state, and those of a handshake that fails.
     std::set<std::string> table;
     for (const detail::Transition& row : detail::transitions) {
-        for (std::uint8_t number = 0; number <= static_cast<int>(State::closed); ++number) {
-            const State from{number};
+        for (int number = 0; number <= static_cast<int>(State::closed); ++number) {
+            const auto from = static_cast<State>(number);
             const bool fails = row.to == State::closed && from < State::established;
             if (row.from.has(from) && row.to != from && !fails) table.insert(arrow(from, row));
         }

@@ -16,6 +16,7 @@ TEST_CASE("under random calls from four threads, every pending call ends exactly
     Spinner spinner{version};
     const int steps = test_adapter().fabric == NDCM_FABRIC_ROCE ? 10'000 : 500;
     std::vector<std::jthread> threads;
+    threads.reserve(4);
     for (std::uint32_t i = 0; i < 4; ++i) {
         threads.emplace_back([&, i] {
             std::mt19937 random{seed * 4 + i};

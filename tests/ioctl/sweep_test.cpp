@@ -135,8 +135,8 @@ TEST_CASE("every wrong, stale or foreign handle is refused, and changes nothing"
                                    (version == 13 && sample.code == NDCM_IBAL13_CANCEL_CM);
         for (const Sample::Field& field : sample.fields) {
             for (const auto& [kind, handle] : world.handles) {
-                if (kind != field.kind && !(takes_any_cid && kind == Kind::listener))
-                    refuses(sample, field, handle, kind);
+                const bool fits = kind == field.kind || (takes_any_cid && kind == Kind::listener);
+                if (!fits) refuses(sample, field, handle, kind);
             }
             for (const std::uint64_t handle :
                  {std::uint64_t{}, UINT64_MAX, world.client->file.id, stale.at(field.kind),
