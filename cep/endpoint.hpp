@@ -15,8 +15,8 @@ struct Transition;
 /// What the device can do, and how its QP should be tuned.
 struct Settings {
     Handshake handshake = Handshake::ib;
-    Depths max_depths;              ///< The device's limits.
-    DataLimits max_data;            ///< The fabric's limits.
+    Depths max_depths{};            ///< The device's limits.
+    DataLimits max_data{};          ///< The fabric's limits.
     Mtu mtu = Mtu::b4096;           ///< Active: the path's MTU. Passive: the largest to accept.
     std::uint8_t traffic_class = 0; ///< The active side's value binds both.
     TimeoutCode ack_timeout{17};    ///< 537 ms. The active side's value binds both.
@@ -29,16 +29,16 @@ struct Settings {
 
 /// Call: ask the peer for a connection. `depths` is a wish, and is lowered rather than refused.
 struct Connect {
-    LocalQp qp;
-    Depths depths;
-    Bytes data;
+    LocalQp qp{};
+    Depths depths{};
+    Bytes data{};
 };
 
 /// Call: answer the request with a reply. `depths` is a wish, and is lowered rather than refused.
 struct Accept {
-    LocalQp qp;
-    Depths depths;
-    Bytes data;
+    LocalQp qp{};
+    Depths depths{};
+    Bytes data{};
 };
 
 /// Call: take the reply.
@@ -49,7 +49,7 @@ struct Complete {
 
 /// Call: refuse the request or the reply. On iWARP, refusing the reply is a disconnect.
 struct Reject {
-    Bytes data;
+    Bytes data{};
 };
 
 /// Call: end an established connection. Harmless once it is ending or has ended.

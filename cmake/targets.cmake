@@ -17,7 +17,7 @@ endif()
 # sources of a folder together: most of a file's time goes into the headers that they share.
 function(ndcm_defaults target)
     if(NOT MSVC)
-        # Leaving members out of a designated initialiser is how this API takes defaults.
+        # We leave members out of designated initialisers on purpose.
         target_compile_options(${target} PRIVATE
             -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
             -Werror=switch $<$<BOOL:${NDCM_WERROR}>:-Werror>

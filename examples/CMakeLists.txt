@@ -21,3 +21,9 @@ target_link_libraries(example_nd_client PRIVATE ndcm::compat)
 ndcm_defaults(example_nd_client)
 
 ndcm_suite(example_unit_test SOURCES unit_test.cpp LINKS ndcm::cep_testing)
+
+# Our users may have this on, and must be able to leave options out.
+get_directory_property(examples BUILDSYSTEM_TARGETS)
+foreach(example IN LISTS examples)
+    target_compile_options(${example} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wmissing-field-initializers>)
+endforeach()

@@ -24,10 +24,10 @@ struct Faults {
     cep::Duration delay{}; ///< Of every packet.
 
     /// No packet passes.
-    std::optional<Period> partition;
+    std::optional<Period> partition{};
     /// The device is gone: all that was made on it ends with Errc::device_removed, and nothing new
     /// can be opened until the period is over.
-    std::optional<Period> removal;
+    std::optional<Period> removal{};
 
     /// Settles the fate of the nth packet in each direction.
     std::uint64_t seed = 1;

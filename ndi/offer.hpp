@@ -34,9 +34,9 @@ public:
 /// What one side brings to a handshake.
 struct Offer {
     /// A wish, which is lowered to what both sides can do. By default, as many as can be had.
-    Depths depths;
+    Depths depths{};
     /// Private data for the peer. It is copied before the call returns.
-    Bytes data;
+    Bytes data{};
 };
 
 } // namespace ndcm::ndi

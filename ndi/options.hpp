@@ -35,27 +35,27 @@ struct Options {
     /// The most that `backlog` may be.
     static constexpr std::size_t max_backlog = 1'000'000;
     /// Lowers the adapter's own limits.
-    cep::Depths max_depths;
+    cep::Depths max_depths{};
 
     /// The longest pause before a REQ, REP or DREQ is repeated. On rdmacm the kernel decides.
-    std::optional<cep::Duration> cm_timeout;
+    std::optional<cep::Duration> cm_timeout{};
     /// How many such pauses may pass unanswered, 0 to 15. On rdmacm the kernel decides.
-    std::optional<std::uint8_t> cm_retries;
+    std::optional<std::uint8_t> cm_retries{};
 
     /// How long a QP waits for an acknowledgement. The initiator's value holds for both.
-    std::optional<cep::Duration> ack_timeout;
+    std::optional<cep::Duration> ack_timeout{};
     /// How often it then tries again, 0 to 7. The initiator's value holds for both.
-    std::optional<std::uint8_t> retry_count;
+    std::optional<std::uint8_t> retry_count{};
     /// How often a send is repeated when no receive awaits it, 0 to 7, where 7 is for ever. The
     /// lower of the two sides' values holds, but towards a shared receive queue, that side's.
-    std::optional<std::uint8_t> rnr_retry;
+    std::optional<std::uint8_t> rnr_retry{};
     /// How long the peer should wait between those.
-    std::optional<cep::Duration> rnr_timer;
+    std::optional<cep::Duration> rnr_timer{};
     /// The largest path MTU. On roce an initiator lowers its path's MTU to this; in every other
     /// case a larger path is refused.
     cep::Mtu mtu = cep::Mtu::b4096;
     /// The IP type of service or traffic class. The initiator's value holds for both.
-    std::optional<std::uint8_t> tos;
+    std::optional<std::uint8_t> tos{};
     /// Where the initiator must send first, as on iWARP, has a connect do so at once: with a read
     /// of length zero, or a write if init_depth is 0, that neither application sees.
     bool peer_to_peer = false;

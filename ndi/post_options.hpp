@@ -18,9 +18,9 @@ struct PostOptions {
     /// buffers are free when it returns. Up to the QP's max_inline bytes.
     bool inline_data = false;
     /// For a send or a write: a number for the peer's completion. A write then takes a receive.
-    std::optional<std::uint32_t> immediate;
+    std::optional<std::uint32_t> immediate{};
     /// For a send without immediate data: closes the peer's window that has this key.
-    std::optional<RemoteKey> invalidate;
+    std::optional<RemoteKey> invalidate{};
 };
 
 } // namespace ndcm::ndi

@@ -14,20 +14,20 @@ class Qp;
 /// What a QueuePair is made of. All of it must be from one device.
 struct QueuePairOptions {
     /// By default that of `shared_receives`, or else ProtectionDomain::default_of() the adapter.
-    std::optional<ProtectionDomain> domain;
+    std::optional<ProtectionDomain> domain{};
     /// Where its requests complete. By default in a queue of its own, which posting cannot
     /// overflow.
-    std::optional<CompletionQueue> completions;
+    std::optional<CompletionQueue> completions{};
     /// Where its receives complete, if not there too.
-    std::optional<CompletionQueue> receive_completions;
+    std::optional<CompletionQueue> receive_completions{};
     /// Takes its receives from here, and has none of its own.
-    std::optional<SharedReceiveQueue> shared_receives;
+    std::optional<SharedReceiveQueue> shared_receives{};
 
-    std::size_t send_depth = 128;          ///< Requests other than receives that may be under way.
-    std::size_t receive_depth = 128;       ///< Receives that may be posted.
-    std::size_t max_buffers = 4;           ///< In one request, not counting empty ones.
-    std::optional<std::size_t> max_inline; ///< Bytes. By default 64, or the adapter's limit.
-    std::uint64_t context = 0;             ///< Comes back in each completion.
+    std::size_t send_depth = 128;    ///< Requests other than receives that may be under way.
+    std::size_t receive_depth = 128; ///< Receives that may be posted.
+    std::size_t max_buffers = 4;     ///< In one request, not counting empty ones.
+    std::optional<std::size_t> max_inline{}; ///< Bytes. By default 64, or the adapter's limit.
+    std::uint64_t context = 0;               ///< Comes back in each completion.
 
     /// Leaves it as it was, receives and all, when a handshake ends before it has left INIT, so
     /// that another connector can try with it. By default, and always on iWARP, it is flushed.

@@ -87,9 +87,9 @@ class Host {
 public:
     /// What the machine is like.
     struct Config {
-        IpAddress ip;
-        Settings settings; ///< Its device.
-        Timing timing;
+        IpAddress ip{};
+        Settings settings{}; ///< Its device.
+        Timing timing{};
         std::size_t max_endpoints = Manager::Config{}.max_endpoints;
         std::size_t max_half_open = Manager::Config{}.max_half_open;
     };

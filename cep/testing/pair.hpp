@@ -17,10 +17,10 @@ public:
     struct Config {
         Host::Config client{.ip = IpAddress::v4(198, 51, 100, 1)};
         Host::Config server{.ip = IpAddress::v4(198, 51, 100, 2)};
-        Faults faults;
+        Faults faults{};
         std::uint64_t seed = 1; ///< Decides the faults, the ids and the jitter.
         /// Called with each new line of the ladder.
-        std::function<void(const std::string&)> on_line;
+        std::function<void(const std::string&)> on_line{};
     };
 
     /// Two default machines on a faultless link.
