@@ -13,6 +13,10 @@ ndcm_library(cep
     detail/manager_tables.cpp)
 ndcm_expose_folder(ndcm_cep PUBLIC)
 target_compile_features(ndcm_cep PUBLIC cxx_std_20)
+if(NOT BUILD_SHARED_LIBS) # A project in C alone has no C++ linker to add the runtime.
+    target_link_libraries(ndcm_cep INTERFACE
+        "$<$<LINK_LANGUAGE:C>:${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES}>")
+endif()
 
 ndcm_library(cep_testing
     testing/host.cpp

@@ -1,12 +1,16 @@
 #include <cep/endpoint.hpp>
 
+#include <cep/detail/negotiation.hpp>
 #include <cep/detail/overloaded.hpp>
 #include <cep/detail/transitions.hpp>
 
 namespace ndcm::cep {
 
 using detail::Effect;
+using detail::lowered;
+using detail::mirrored;
 using detail::Overloaded;
+using detail::settled;
 using detail::Transition;
 using detail::Trigger;
 

@@ -55,7 +55,8 @@ public:
     struct Config {
         /// Must differ from every other adapter's that a peer may meet.
         Guid ca_guid{};
-        /// Required. Communication ids come from it, so make it unpredictable outside of tests.
+        /// Required: the constructor calls it. Communication ids come from it, so make it
+        /// unpredictable outside of tests.
         std::function<std::uint64_t()> random;
         /// For every table. It must outlive the Manager, which keeps what it has grown to.
         std::pmr::memory_resource* memory = std::pmr::get_default_resource();
@@ -137,8 +138,8 @@ public:
     /// One of the caller's endpoints, and where it leads. The references hold until release().
     struct View {
         const EndpointState& endpoint;
-        Path ends;
-        const Path& path;
+        Path ends;        ///< The addresses that the applications see.
+        const Path& path; ///< Those of its datagrams, whose ports may differ.
     };
 
     /// Empty unless the caller owns `endpoint`.

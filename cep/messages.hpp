@@ -10,20 +10,20 @@
 
 namespace ndcm::cep {
 
-/// Why a REJ was sent. A peer may send any other number too.
+/// Why a REJ was sent, in its sender's view. A peer may send any other number too.
 enum class RejectReason : std::uint16_t {
-    no_qp = 1,
-    no_resources = 3,
-    timeout = 4,
-    invalid_comm_id = 6,
-    invalid_service_id = 8,
-    invalid_transport = 9,
-    stale_connection = 10,
-    invalid_gid = 12,
-    invalid_alternate_gid = 18,
-    invalid_mtu = 26,
-    insufficient_resp_res = 27,
-    consumer = 28,
+    no_qp = 1,                  ///< Its QP could not be moved.
+    no_resources = 3,           ///< Its table or its memory is full.
+    timeout = 4,                ///< It gave up waiting, or was destroyed.
+    invalid_comm_id = 6,        ///< It knows no such connection.
+    invalid_service_id = 8,     ///< Nobody listens on that port.
+    invalid_transport = 9,      ///< The request is not for a reliable connection.
+    stale_connection = 10,      ///< It still has a connection to that QP.
+    invalid_gid = 12,           ///< The request's addresses are not the datagram's.
+    invalid_alternate_gid = 18, ///< It takes no alternate path.
+    invalid_mtu = 26,           ///< The path MTU is above its own.
+    insufficient_resp_res = 27, ///< The reply takes more reads than it can serve.
+    consumer = 28,              ///< Its application refused.
 };
 
 /// The request for a connection.

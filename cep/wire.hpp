@@ -29,7 +29,8 @@ struct IpHeader {
     IpAddress destination;
 };
 
-/// A REQ. "Local" is the sender, here and in every message. The defaults are what RoCE uses.
+/// A REQ. Members with no comment are the specification's fields of that name. "Local" is the
+/// sender, here and in every message. The defaults are what RoCE uses.
 struct Req {
     cep::Req terms;
     std::uint64_t service_id = 0;

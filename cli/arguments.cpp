@@ -38,7 +38,8 @@ void add_tunables(CLI::App& app, Arguments& args, bool path_only)
     // Only for the command that is run: CLI11 compares each flag with every other.
     app.preparse_callback([&app, &args, path_only](std::size_t) {
         for (const ndi::Tunable& tunable : ndi::tunables()) {
-            if (path_only && tunable.name != "fabric" && tunable.name != "tos") continue;
+            const std::string_view name = tunable.name;
+            if (path_only && name != "fabric" && name != "tos" && name != "mtu") continue;
             add_value(
                 app, "--" + std::string{tunable.name}, tunable.value, tunable.help,
                 [&args, &tunable](const std::string& text) { tunable.set(args.options, text); })
@@ -65,7 +66,9 @@ void add_observers(CLI::App& app, Arguments& args)
                  "End with the retries, duplicates, drops and rejects");
     add_value(app, "--faults", "LIST",
               "roce: inject these, as in loss=1%,delay=5ms,partition=2s+1s (NDCM_FAULTS)",
-              [&](const std::string& text) { args.faults = ndi::Faults::parse(text); });
+              [&](const std::string& text) { args.faults = ndi::Faults::parse(text); })
+        ->delimiter(',')
+        ->join();
 }
 
 void add_address(CLI::App& app, Arguments& args)

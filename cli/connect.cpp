@@ -10,20 +10,34 @@ struct Tally {
     std::uint64_t failed = 0;
 };
 
+/// Any other failure to set up would be the same each time, and ends the run.
+bool is_shortage(ndi::error_code code)
+{
+    return code == std::errc::not_enough_memory || code == std::errc::too_many_files_open ||
+           code == ndi::Errc::too_many_connections || code == ndi::Errc::locked_memory_limit;
+}
+
 Task<> connect_in_turn(Session& session, Tally& tally, std::optional<ndi::Address> source)
 {
     while (tally.left != 0 && !session.is_stopping()) {
         --tally.left;
-        ndi::Connector connector{session.executor(), session.args().options};
-        if (source) connector.bind(*source);
+        try {
+            ndi::Connector connector{session.executor(), session.args().options};
+            if (source) connector.bind(*source);
 
-        const ndi::Peer peer{session.args().address};
-        const bool established = co_await session.connect(connector, peer, session.offer());
-        if (!established && session.is_stopping()) break;
-        ++(established ? tally.established : tally.failed);
-        bool ended_well = false;
-        if (established) ended_well = co_await session.hold(connector, session.args().hold);
-        if (!ended_well) session.set_status(Status::failed);
+            const ndi::Peer peer{session.args().address};
+            const bool established = co_await session.connect(connector, peer, session.offer());
+            if (!established && session.is_stopping()) break;
+            ++(established ? tally.established : tally.failed);
+            bool ended_well = false;
+            if (established) ended_well = co_await session.hold(connector, session.args().hold);
+            if (!ended_well) session.set_status(Status::failed);
+        } catch (const ndi::Error& error) {
+            if (!is_shortage(error.code())) throw;
+            if (tally.failed++ == 0 || !session.args().quiet)
+                session.report().error(error.failure());
+            session.set_status(Status::failed);
+        }
     }
 }
 

@@ -44,7 +44,9 @@ Status run_info(Session& session)
     }
     return show_each(session, ndi::resolve(args.address), [&](const ndi::Address& peer) {
         const auto adapter = ndi::Adapter::reaching(session.executor(), peer, fabric);
-        report.path(peer, adapter.info(), adapter.mtu_to(peer), args.options.tos.value_or(0));
+        cep::Mtu mtu = adapter.mtu_to(peer);
+        if (adapter.fabric() == ndi::Fabric::roce) mtu = std::min(mtu, args.options.mtu);
+        report.path(peer, adapter.info(), mtu, args.options.tos.value_or(0));
     });
 }
 

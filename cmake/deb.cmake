@@ -10,17 +10,19 @@ set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ${BUILD_SHARED_LIBS})
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 
-# The libraries that ours load are found by looking. Asio's types are in our interface, so a program
-# must be compiled with the Boost that we were.
+# The libraries that ours load are found by looking.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev)
+
+# Only a user of ndi needs our Boost, which displaces any other version.
+set(boost libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ${boost})
 if(NOT BUILD_SHARED_LIBS)
-    string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libfmt-dev, libisal-dev, pkg-config")
+    set(CPACK_DEBIAN_PACKAGE_DEPENDS "${boost}, libfmt-dev, libisal-dev, pkg-config")
 endif()
 if(NOT BUILD_SHARED_LIBS AND NDCM_WITH_RDMACM)
     string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", librdmacm-dev, libibverbs-dev")
 endif()
 if(NDCM_WITH_RDMACM)
-    set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ibverbs-providers)
+    string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS ", ibverbs-providers")
 endif()
 include(CPack)

@@ -53,11 +53,17 @@ function(ndcm_library name)
     add_library(${target} ${ARGN})
     add_library(ndcm::${name} ALIAS ${target})
     target_compile_features(${target} PRIVATE cxx_std_20)
+    # Raise this when a public C++ struct changes its layout. The C and COM interfaces never do.
+    set(soversion 0)
+    if(name MATCHES "ioctl|compat")
+        set(soversion 1)
+    endif()
     set_target_properties(${target} PROPERTIES
         EXPORT_NAME ${name}
         POSITION_INDEPENDENT_CODE ON
-        VERSION ${PROJECT_VERSION}
-        SOVERSION ${PROJECT_VERSION_MAJOR})
+        CXX_VISIBILITY_PRESET default # Whatever the parent's is: our maps do the hiding.
+        VERSION ${soversion}.${PROJECT_VERSION}
+        SOVERSION ${soversion})
     ndcm_defaults(${target})
 
     if(NOT CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)

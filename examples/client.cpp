@@ -1,10 +1,8 @@
 // Connects, prints what the server answered, and disconnects.
-#include "run.hpp"
-
 #include <cep/describe.hpp>
 #include <ndi/connector.hpp>
 
-#include <boost/asio/co_spawn.hpp>
+#include <boost/asio.hpp>
 
 #include <iostream>
 
@@ -23,6 +21,12 @@ asio::awaitable<void> client(std::string server)
 }
 
 int main(int argc, char** argv)
-{
-    return run(client, {argv, argv + argc});
+try {
+    asio::io_context io;
+    auto done = asio::co_spawn(io, client(argc > 1 ? argv[1] : "localhost:7471"), asio::use_future);
+    io.run();
+    done.get();
+} catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
 }

@@ -67,9 +67,9 @@ struct Failure {
     error_code code;
     Phase phase = Phase::setup;
     /// The cause, with addresses and numbers, and what to try. One line of printable text.
-    std::string message;
+    std::string message{};
     /// The peer's reason, if it rejected.
-    std::optional<cep::RejectReason> reason;
+    std::optional<cep::RejectReason> reason{};
 };
 
 /// What constructors and other immediate calls throw.

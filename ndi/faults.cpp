@@ -5,6 +5,8 @@
 #include <ndi/detail/text.hpp>
 #include <ndi/units.hpp>
 
+#include <set>
+
 namespace ndcm::ndi {
 namespace {
 
@@ -34,7 +36,7 @@ constexpr auto kinds = std::to_array<Kind>({
     {"seed", [](Faults& f, Text text) { f.seed = parse_number(text, 0, UINT64_MAX); }},
 });
 
-void add(Faults& faults, Text item)
+void add(Faults& faults, Text item, std::set<Text>& named)
 {
     const std::size_t equals = item.find('=');
     const std::string name = detail::lower_case(detail::trimmed(item.substr(0, equals)));
@@ -45,6 +47,8 @@ void add(Faults& faults, Text item)
              "partition=START[+LENGTH], removal=START[+LENGTH] or seed=N, with commas between",
              quoted(item));
     }
+    if (!named.insert(kind->name).second)
+        fail(Errc::bad_argument, "{} is given twice, and each fault can have one value", name);
     try {
         kind->set(faults, item.substr(equals + 1));
     } catch (const Error& error) {
@@ -57,10 +61,11 @@ void add(Faults& faults, Text item)
 Faults Faults::parse(Text text)
 {
     Faults faults;
-    if (detail::lower_case(detail::trimmed(text)) == "none") return faults;
+    if (detail::is_off(text)) return faults;
+    std::set<Text> named;
     while (!text.empty()) {
         const Text item = text.substr(0, text.find(','));
-        if (!detail::trimmed(item).empty()) add(faults, item);
+        if (!detail::trimmed(item).empty()) add(faults, item, named);
         text.remove_prefix(std::min(item.size() + 1, text.size()));
     }
     return faults;

@@ -13,7 +13,7 @@ struct Faults {
     /// A stretch of time, counted from when the faults take effect.
     struct Period {
         cep::Duration start{};
-        std::optional<cep::Duration> length; ///< For ever, if empty.
+        std::optional<cep::Duration> length{}; ///< For ever, if empty.
 
         friend bool operator==(const Period&, const Period&) = default;
     };
@@ -33,8 +33,8 @@ struct Faults {
     std::uint64_t seed = 1;
 
     /// Reads "loss=1%,delay=5ms,reorder=0.1,repeat=1%,partition=2s+500ms,removal=10s,seed=7", of
-    /// which any part will do, or "none". A period is its start, with "+" and its length if it
-    /// ends.
+    /// which any part will do, each once; or "none" or "off". A period is its start, with "+" and
+    /// its length if it ends.
     /// @throws Error with Errc::bad_argument.
     [[nodiscard]] static Faults parse(std::string_view text);
 

@@ -68,7 +68,9 @@ constexpr auto table = std::to_array<Tunable>({
      "iWARP: send an empty first message, so that the acceptor may start (off)",
      [](Options& o, Text text) { o.peer_to_peer = detail::parse_switch(text); }},
     {"keepalive", "SECONDS", "Check an idle peer this often with an empty write; 0 for never (0)",
-     [](Options& o, Text text) { o.keepalive = parse_duration(text); }},
+     [](Options& o, Text text) {
+         o.keepalive = parse_duration(detail::is_off(text) ? "0" : text);
+     }},
 });
 
 std::string variable_of(const Tunable& tunable)

@@ -64,8 +64,8 @@ std::chrono::nanoseconds parse_duration(std::string_view text)
                                        {{"", "s", "sec"}, 1e9},
                                        {{"m", "min"}, 60e9},
                                        {{"h"}, 3600e9}});
-    if (!ns || *ns > year)
-        fail(Errc::bad_argument, "{} is not a time such as 2.5, 200ms or 3min", quoted(text));
+    if (!ns) fail(Errc::bad_argument, "{} is not a time such as 2.5, 200ms or 3min", quoted(text));
+    if (*ns > year) fail(Errc::bad_argument, "{} is over a year, which is the most", quoted(text));
     return std::chrono::nanoseconds{std::llround(*ns)};
 }
 
@@ -77,11 +77,17 @@ double detail::parse_chance(std::string_view text)
     return *chance;
 }
 
+bool detail::is_off(std::string_view text)
+{
+    const std::string word = detail::lower_case(detail::trimmed(text));
+    return word == "off" || word == "0" || word == "false" || word == "no" || word == "none";
+}
+
 bool detail::parse_switch(std::string_view text)
 {
     const std::string word = detail::lower_case(detail::trimmed(text));
     if (word == "on" || word == "1" || word == "true" || word == "yes") return true;
-    if (word == "off" || word == "0" || word == "false" || word == "no") return false;
+    if (is_off(word)) return false;
     fail(Errc::bad_argument, "{} is neither on nor off", quoted(text));
 }
 

@@ -88,7 +88,7 @@ Connection& Host::adopt(CommId id)
     const auto serial =
         static_cast<std::uint32_t>(2 * connections_.size()) + static_cast<std::uint32_t>(side_);
     const LocalQp identity{Qpn{0x10 + serial}, Psn{static_cast<std::uint32_t>(id) & 0xff'ffffU}};
-    Connection& connection = connections_.emplace_back(*this, id, identity);
+    Connection& connection = connections_.emplace_back(Connection{*this, id, identity});
     by_id_[id] = &connection;
     return connection;
 }

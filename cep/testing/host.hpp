@@ -28,9 +28,6 @@ struct RecordingQp {
 /// One side of one connection. Its Host owns it, and it stays readable after destroy().
 class Connection {
 public:
-    /// For Host alone.
-    Connection(Host& host, CommId id, LocalQp identity);
-
     /// The calls of an Endpoint, with text for private data. They return its error.
     std::error_code connect(Depths depths = {}, std::string_view data = {});
     /// @copydoc connect
@@ -74,6 +71,8 @@ public:
 private:
     friend Host;
 
+    Connection(Host& host, CommId id, LocalQp identity);
+
     Host* host_;
     CommId id_;
     Path ends_;
@@ -97,9 +96,6 @@ public:
     /// The logic under test. It may make any call, but must not run the Pair.
     using Handler = std::function<void(Connection&, Notice)>;
 
-    /// For Pair alone.
-    Host(Pair& pair, Side side, const Config& config, std::uint64_t seed);
-
     /// Listens on `port` of this machine's address.
     std::error_code listen(std::uint16_t port, std::size_t backlog = 1024);
 
@@ -121,6 +117,8 @@ public:
 private:
     friend Connection;
     friend Pair;
+
+    Host(Pair& pair, Side side, const Config& config, std::uint64_t seed);
 
     Connection& adopt(CommId id);
     void drain();

@@ -1,5 +1,5 @@
 // The main of a program that has only a wmain. Nothing else may be in this file: the linker then
-// takes it from the archive only when main is missing, and never into a shared library.
+// takes it from the archive only when main is missing, and never into a client's shared library.
 #include <compat/win32/immortal.hpp>
 #include <compat/win32/text.hpp>
 

@@ -15,7 +15,7 @@ Fabric choose_fabric(Runtime& runtime, const Address& local, Fabric wish)
              "cannot capture on rdmacm, whose packets never pass through ndcm; "
              "use the roce fabric, or tcpdump on the device");
     }
-    if (wish == Fabric::rdmacm && runtime.faults()->any()) {
+    if (wish == Fabric::rdmacm && runtime.has_faults()) {
         fail(Errc::not_supported,
              "cannot inject faults on rdmacm, whose packets never pass through ndcm; "
              "use the roce fabric, or leave out NDCM_FAULTS");

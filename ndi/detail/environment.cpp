@@ -22,6 +22,14 @@ Tracer printer()
     };
 }
 
+/// A program that gets only a status, as a legacy one does, cannot say which variable is wrong.
+void trace_mistake(const std::string& name, const Error& error)
+{
+    const char* trace = std::getenv("NDCM_TRACE");
+    if (trace != nullptr && *trace != '\0' && !is_off(trace))
+        std::fputs(fmt::format("ndcm: {}: {}\n", name, error.what()).c_str(), stderr);
+}
+
 } // namespace
 
 void read_variable(const std::string& name, const std::function<void(std::string_view)>& read)
@@ -31,6 +39,7 @@ void read_variable(const std::string& name, const std::function<void(std::string
     try {
         read(value);
     } catch (const Error& error) {
+        trace_mistake(name, error);
         fail(error.code(), "{}: {}", name, error.what());
     }
 }

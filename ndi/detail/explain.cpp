@@ -52,6 +52,10 @@ Failure silence(const Link& link, Phase phase, std::optional<cep::Duration> dead
                        "the timeout",
                        when, peer);
     }
+    if (link.runtime().has_faults()) {
+        return failure(Errc::timed_out, phase, "{}: no reply from {}; faults are being injected",
+                       when, peer);
+    }
     return failure(
         Errc::timed_out, phase,
         "{}: no reply from {}; check that it is up and accepting, that no firewall drops "

@@ -46,6 +46,7 @@ void Link::use(std::shared_ptr<Qp> qp)
 {
     qp_ = std::move(qp);
     remark([&] { return path_of(device_->info()); });
+    if (runtime_.has_faults()) remark([] { return std::string{"faults are being injected"}; });
 }
 
 void Link::on_qp_failed()

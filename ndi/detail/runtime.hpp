@@ -178,6 +178,7 @@ public:
 
     /// Empty until they have been set, if only to none.
     [[nodiscard]] const std::optional<Faults>& faults() const { return faults_; }
+    [[nodiscard]] bool has_faults() const { return faults_ && faults_->any(); }
     void set_faults(const Faults& faults);
 
     void set_capturing(bool capturing) { capturing_ = capturing; }

@@ -41,6 +41,9 @@ double parse_chance(std::string_view text);
 /// "on", "1", "true" or "yes"; "off", "0", "false" or "no".
 bool parse_switch(std::string_view text);
 
+/// Whether `text` is "off", "none", "no", "false" or "0".
+bool is_off(std::string_view text);
+
 /// What Address::parse() gives, or nothing where the host is a name. Throws if `text` is neither.
 std::optional<Address> parse_unless_named(std::string_view text);
 

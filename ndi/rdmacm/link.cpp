@@ -1,6 +1,7 @@
 #include <ndi/rdmacm/link.hpp>
 
 #include <cep/describe.hpp>
+#include <cep/detail/negotiation.hpp>
 #include <cep/detail/overloaded.hpp>
 #include <ndi/detail/failure.hpp>
 #include <ndi/detail/settings.hpp>
@@ -40,7 +41,7 @@ cep::Depths peer_depths(const Event& event)
 {
     const cep::Depths turned{event.param.initiator_depth, event.param.responder_resources};
     // It does not turn them for iWARP's "established".
-    return event.type == RDMA_CM_EVENT_ESTABLISHED ? turned : mirrored(turned);
+    return event.type == RDMA_CM_EVENT_ESTABLISHED ? turned : cep::detail::mirrored(turned);
 }
 
 /// The PSNs stay with the kernel, which gives them to the QP moves.

@@ -90,6 +90,40 @@ def test_a_bad_variable_is_named_by_any_program(ndcm, variable):
     assert re.search(f"{variable}: .*many", server.stderr)
 
 
+@pytest.mark.parametrize("variable", ["NDCM_FAULTS", "NDCM_TRACE", "NDCM_KEEPALIVE"])
+def test_the_trace_names_it_for_a_legacy_program(ndcm, closed_port, variable):
+    program, variables = NDCM.with_name("example_nd_client"), {"NDCM_TRACE": "1", variable: "soon"}
+    client = ndcm.machine.start(program, endpoint(LOOPBACK, closed_port), env=variables)
+    assert client.wait() == 1
+    assert re.search(f"{variable}: .*soon", client.stderr)
+
+
+def test_faults_add_up_and_own_up(ndcm):
+    _, port = ndcm.listen(LOOPBACK, "--keepalive", "off")
+    faults = ["--faults", "loss=1,seed=2", "--faults", "delay=1ms"]
+    client = ndcm.connect(LOOPBACK, port, *faults, "--timeout", 0.2, "--trace")
+    assert "faults are being injected" in failure(client)["message"]
+    assert "faults are being injected" in client.stderr
+
+
+def test_a_shortage_fails_one_connect_and_not_the_run(ndcm):
+    _, port = ndcm.listen(LOOPBACK)
+    many = ["--count", 3, "--quiet", "--json", "--fabric", "roce"]
+    # The first limit at which it gets as far as connecting leaves no descriptor for the socket.
+    for limit in range(5, 16):
+        command = ["prlimit", f"--nofile={limit}", NDCM, "connect", endpoint(LOOPBACK, port), *many]
+        (client := ndcm.machine.start(*command)).wait()
+        if "RLIMIT_NOFILE" in client.stdout:
+            break
+    assert [event["failed"] for event in client.events("result")] == [3]
+    assert len(client.events("error")) == 1
+
+
+def test_info_shows_the_mtu_that_a_connect_would_use(ndcm):
+    output(info := ndcm.start("info", LOOPBACK, "--mtu", "1KiB"))
+    assert info.events()[-1]["path_mtu"] == 1024
+
+
 def test_info_shows_the_port_and_the_path(containers):
     def path():
         return Ndcm(containers[0]).start("info", "198.51.100.2", "--tos", 96)

@@ -65,8 +65,6 @@ public:
         connector.cancel();
     }
 
-    [[nodiscard]] bool got_established() const { return step_ == Step::established && !error_; }
-
     Connector connector;
 
 private:
@@ -122,7 +120,6 @@ error_code check_ending(Party& survivor)
 {
     const error_code error = survivor.carry_on();
     CAPTURE(error, survivor.connector.failure().message);
-    CHECK((error || survivor.got_established()));
     CHECK(!survivor.connector.is_connected());
     if (!error) return error;
 

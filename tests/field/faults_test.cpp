@@ -14,7 +14,7 @@ TEST_CASE("faults are read as people type them", "[roce]")
     const Faults faults = Faults::parse(
         " Loss = 50 %, repeat=0.25,reorder=1, delay=5MS,partition=2+500ms,removal=1min,seed=0x10,");
     CHECK(faults == Faults{0.5, 0.25, 1, 5ms, Faults::Period{2s, 500ms}, Faults::Period{60s}, 16});
-    CHECK(!Faults::parse("None").any());
+    for (const char* none : {"None", " off", "0"}) CHECK(!Faults::parse(none).any());
     CHECK(!Faults::parse("seed=3").any());
 }
 
@@ -22,6 +22,8 @@ TEST_CASE("a bad fault is refused with what would be right", "[roce]")
 {
     for (const auto& [text, part] : {std::pair{"los=1%", "\"los=1%\" is not a fault; write loss="},
                                      {"loss", "is not a fault"},
+                                     {"loss=1,LOSS=0", "loss is given twice"},
+                                     {"delay=9000h", "is over a year"},
                                      {"loss=5", "loss: \"5\" is not a chance from 0 to 1"},
                                      {"reorder=nan", "is not a chance"},
                                      {"delay=-1", "delay: \"-1\" is not a time"},

@@ -1,5 +1,5 @@
 // Faults that users of other connection managers have reported, and what shows their causes.
-// docs/testing.md lists the scenarios.
+// docs/test-suites.md lists the scenarios.
 #include "data_bench.hpp"
 
 #include <ndi/context.hpp>

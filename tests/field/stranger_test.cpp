@@ -189,6 +189,7 @@ TEST_CASE("a flood that nobody collects stays within the backlog, and a client s
 TEST_CASE("a flood that is accepted and never completed stays within a fixed memory", "[roce]")
 {
     Bench net;
+    const std::size_t before = heap_in_use();
     std::list<Connector> accepting;
     std::size_t given_up = 0;
     std::function<void(error_code, Connector)> on_request = [&](error_code error,
@@ -217,6 +218,14 @@ TEST_CASE("a flood that is accepted and never completed stays within a fixed mem
 
     CHECK(net.await([&](auto done) { net.client.async_connect(net.address, {}, done); }) ==
           error_code{});
+
+    // Nor was any of that a leak: this leaves room for 16 bytes a request.
+    net.client.close();
+    net.listener.close();
+    for (Connector& connector : accepting) connector.close();
+    REQUIRE(net.runs_dry());
+    accepting.clear();
+    CHECK(heap_in_use() < before + 300'000);
 }
 
 } // namespace

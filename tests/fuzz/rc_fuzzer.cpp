@@ -149,7 +149,7 @@ private:
 
     void on_request_done(Status) override
     {
-        expect(!sends_.empty(), "each request ends once");
+        expect(!sends_.empty(), "no request ends twice");
         sends_.pop();
     }
 

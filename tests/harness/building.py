@@ -34,10 +34,21 @@ def install_and_move(folder: Path) -> Path:
 def build_consumer(folder: Path, *options: str) -> Path:
     """Builds three of the examples as a project of their own, and gives its build folder."""
     shutil.copy(ROOT / "tests" / "package" / "consumer" / "CMakeLists.txt", folder)
-    for name in ("client.cpp", "run.hpp", "nd_client.cpp", "own_transport.cpp"):
+    for name in ("client.cpp", "nd_client.cpp", "own_transport.cpp"):
         shutil.copy(EXAMPLES / name, folder)
     build = folder / "build"
     where = ["-S", folder, "-B", build]
     run("cmake", *where, "-GNinja", "-DCMAKE_EXPORT_COMPILE_COMMANDS=1", *options)
     run("cmake", "--build", build, "--parallel", str(os.cpu_count()))
     return build
+
+
+def build_example(folder: Path, get_ndcm: str, target: str, *options: str) -> None:
+    """A project of one program on `target`, in that program's language alone."""
+    language, source = {"cep": ("CXX", "own_transport.cpp"), "ioctl": ("C", "c_client.c")}[target]
+    (folder / "CMakeLists.txt").write_text(
+        f"cmake_minimum_required(VERSION 3.25)\nproject(app {language})\n{get_ndcm}\n"
+        f"add_executable(app {EXAMPLES / source})\ntarget_link_libraries(app ndcm::{target})\n"
+    )
+    run("cmake", "-S", folder, "-B", folder / "build", "-GNinja", *options)
+    run("cmake", "--build", folder / "build", "--parallel", str(os.cpu_count()), "--target", "app")

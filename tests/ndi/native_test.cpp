@@ -2,6 +2,7 @@
 #include "data_bench.hpp"
 
 #include <ndi/native.hpp>
+#include <ndi/rdmacm/work_request.hpp>
 
 #include <infiniband/verbs.h>
 
@@ -71,6 +72,15 @@ TEST_CASE("the caller's QP is moved on either side, carries its data, and is nev
 
     theirs = {};
     CHECK(query(*qp).qp_state == IBV_QPS_ERR);
+}
+
+// The software drivers have no codes of their own, so this entry is made by hand.
+TEST_CASE("a failed receive keeps the vendor's code")
+{
+    const ibv_wc entry{.status = IBV_WC_LOC_LEN_ERR, .vendor_err = 0xd7};
+    const Completion completion = ndi::rdmacm::receive_completion(entry);
+    CHECK(completion.status == Status::local_length);
+    CHECK(completion.vendor_error == 0xd7);
 }
 
 } // namespace

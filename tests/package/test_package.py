@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.building import EXAMPLES, ROOT, build_consumer, install_and_move, run
+from harness.building import EXAMPLES, ROOT, build_consumer, build_example, install_and_move, run
 from harness.ndcm import BIN, NDCM, Ndcm, endpoint, output
 
 BUILD = BIN.parent
@@ -49,7 +49,8 @@ def test_the_deb_holds_that_prefix_and_names_what_it_needs(prefix, deb, tmp_path
     trees = [{path.relative_to(top) for path in top.rglob("*")} for top in tops]
     assert trees[0] == trees[1]
     needs = {need.split()[0] for need in run("dpkg-deb", "--field", deb, "Depends").split(", ")}
-    assert needs >= {"libboost1.81-dev", "librdmacm1", "libibverbs1", "libisal2", "libfmt9"}
+    assert needs >= {"librdmacm1", "libibverbs1", "libisal2", "libfmt9"}
+    assert "libboost1.81-dev" in run("dpkg-deb", "--field", deb, "Recommends")
 
 
 def test_fetch_content_without_rdma_core(host, tmp_path):
@@ -76,22 +77,26 @@ def test_fetch_content_without_rdma_core(host, tmp_path):
     assert not (tmp_path / "nothing").exists()
 
 
-def test_components(prefix, tmp_path):
-    def configure(name, language, components, check):
-        (tmp_path / name).mkdir()
-        (tmp_path / name / "CMakeLists.txt").write_text(
-            f"cmake_minimum_required(VERSION 3.25)\nproject(app {language})\n"
-            f"find_package(ndcm REQUIRED COMPONENTS {components})\n{check}"
-        )
-        where = ["-S", tmp_path / name, "-B", tmp_path / name / "build"]
-        run("cmake", *where, f"-DCMAKE_PREFIX_PATH={prefix}")
-        run("cmake", "--build", tmp_path / name / "build")
+@pytest.mark.parametrize("component", ["cep", "ioctl"])
+def test_a_component_that_needs_no_boost(prefix, tmp_path, component):
+    options = [f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_DISABLE_FIND_PACKAGE_Boost=ON"]
+    find = f"find_package(ndcm REQUIRED COMPONENTS {component})"
+    build_example(tmp_path, find, component, *options)
 
-    configure("core", "CXX", "cep", 'if(Boost_FOUND)\nmessage(FATAL_ERROR "Boost")\nendif()')
-    program = f"add_executable(app {EXAMPLES}/c_client.c)\ntarget_link_libraries(app ndcm::ioctl)"
-    configure("c", "C", "ioctl", program)
+
+def test_an_unknown_component(prefix, tmp_path):
+    find = "find_package(ndcm REQUIRED COMPONENTS verbs)"
     with pytest.raises(AssertionError, match="no component verbs"):
-        configure("wrong", "CXX", "verbs", "")
+        build_example(tmp_path, find, "cep", f"-DCMAKE_PREFIX_PATH={prefix}")
+
+
+def test_a_parent_that_hides_its_symbols(tmp_path):
+    options = ["-DCMAKE_CXX_VISIBILITY_PRESET=hidden", "-DBUILD_SHARED_LIBS=1", "-DNDCM_CEP_ONLY=1"]
+    build_example(tmp_path, f"add_subdirectory({ROOT} ndcm)", "cep", *options)
+
+
+def test_a_parent_in_c_alone(tmp_path):
+    build_example(tmp_path, f"add_subdirectory({ROOT} ndcm)", "ioctl", "-DCMAKE_UNITY_BUILD=1")
 
 
 def test_pkg_config(host, prefix, tmp_path):
@@ -138,14 +143,16 @@ def test_exported_symbols_are_as_recorded(layer):
 @pytest.mark.parametrize("layer", LAYERS)
 def test_what_is_public_is_exported_and_nothing_else(layer):
     library = next(BUILD.rglob(f"libndcm_{layer}.so"))
-    assert f"soname: [libndcm_{layer}.so.0]" in run("readelf", "--dynamic", library)
+    number = 1 if layer in ("ioctl", "compat") else 0
+    assert f"soname: [libndcm_{layer}.so.{number}]" in run("readelf", "--dynamic", library)
 
     inner = r"(.*thunk to )?ndcm::(ioctl|compat|\w+::(detail|roce|rdmacm))::"
     private = r"ndcm::cep::EndpointState::(?!handle|EndpointState)"
     written = symbols("T", *BUILD.glob(f"*/CMakeFiles/ndcm_{layer}.dir/**/*.o"))
     assert exported(layer) == {name for name in written if not re.match(f"{inner}|{private}", name)}
-    everything = symbols("A-Za-z", "--dynamic", library)
-    assert not [name for name in everything if re.match(rf"{inner}|std::|fmt::", name)]
+    mangled = run("nm", "--defined-only", "--dynamic", "--just-symbols", library).split()
+    hidden = r"_ZN?K?(St|3fmt|4ndcm(5ioctl|6compat|3(cep|ndi)(6detail|4roce|6rdmacm)))"
+    assert not [name for name in mangled if re.match(hidden, name)]
 
 
 def test_the_man_page_has_every_flag(prefix):

@@ -18,7 +18,8 @@ void append_endpoint(std::string& print, const EndpointState& endpoint)
 
 } // namespace
 
-// The bindings name every member, so that a new one must be thought about here.
+// The bindings name every member of a table's rows, so a new one there stops the build. A new
+// member of ManagerCore or EndpointState does not, and must be added by hand.
 std::string Inspector::fingerprint(const Manager& manager, Time now, std::span<const CommId> ids)
 {
     const ManagerCore& core = *manager.core_;
