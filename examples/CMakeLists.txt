@@ -23,7 +23,7 @@ ndcm_defaults(example_nd_client)
 ndcm_suite(example_unit_test SOURCES unit_test.cpp LINKS ndcm::cep_testing)
 
 # Our users may have this on, and must be able to leave options out.
-get_directory_property(examples BUILDSYSTEM_TARGETS)
-foreach(example IN LISTS examples)
-    target_compile_options(${example} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wmissing-field-initializers>)
+foreach(example client server echo_client echo_server polling_server remote_read own_transport
+        unit_test)
+    target_compile_options(example_${example} PRIVATE -Wmissing-field-initializers)
 endforeach()

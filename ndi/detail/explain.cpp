@@ -52,7 +52,7 @@ Failure silence(const Link& link, Phase phase, std::optional<cep::Duration> dead
                        "the timeout",
                        when, peer);
     }
-    if (link.runtime().has_faults()) {
+    if (link.device()->runtime().has_faults()) {
         return failure(Errc::timed_out, phase, "{}: no reply from {}; faults are being injected",
                        when, peer);
     }

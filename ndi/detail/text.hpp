@@ -38,7 +38,7 @@ std::optional<Number> to_number(std::string_view text, int base = 10)
 /// A chance from 0 to 1: "0.01" or "1%".
 double parse_chance(std::string_view text);
 
-/// "on", "1", "true" or "yes"; "off", "0", "false" or "no".
+/// "on", "1", "true" or "yes"; or what is_off().
 bool parse_switch(std::string_view text);
 
 /// Whether `text` is "off", "none", "no", "false" or "0".
