@@ -116,7 +116,7 @@ int main() // NOLINT(bugprone-exception-escape)
         server.serve();
         if (client.is_done() && server.is_done()) return 0;
 
-        std::array watched{pollfd{fds[0], POLLIN}, pollfd{fds[1], POLLIN}};
+        std::array watched{pollfd{fds[0], POLLIN, 0}, pollfd{fds[1], POLLIN, 0}};
         const Time start = now();
         const Time wake = std::clamp(std::min(client.deadline(), server.deadline()), start,
                                      start + std::chrono::seconds{1});
