@@ -66,8 +66,8 @@ NDCM_API ndcm_status ndcm_descriptor(ndcm_file file, int* descriptor);
 /** Runs on any thread, under the device's lock, perhaps before ndcm_ioctl() has returned. It must
  * be quick and must not throw. The device refuses ioctls from it. `cause` is what ndcm_last_error()
  * would say, or empty after a success; it lasts for the call. */
-typedef void ndcm_callback(/* NOLINT(modernize-use-using) */
-                           void* context, const struct ndcm_result* result, const char* cause);
+/* NOLINTNEXTLINE(modernize-use-using) */
+typedef void ndcm_callback(void* context, const struct ndcm_result* result, const char* cause);
 
 /** Hands each result of `file` to `callback`, instead of keeping it for ndcm_wait(). Refused while
  * the file has calls or results. None follows once ndcm_close() has returned. */

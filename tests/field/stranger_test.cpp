@@ -220,7 +220,7 @@ TEST_CASE("a flood that is accepted and never completed stays within a fixed mem
           error_code{});
 
     // Nor was any of that a leak: this leaves room for 16 bytes a request.
-    net.client.close();
+    net.client = Connector{};
     net.listener.close();
     for (Connector& connector : accepting) connector.close();
     REQUIRE(net.runs_dry());
