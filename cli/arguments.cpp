@@ -146,7 +146,7 @@ void describe_benches(CLI::App& app, Arguments& args)
              "Keep this many connections open, and replace them at random");
     CLI::App& connect = add(Bench::connect, "connect", "Cycles of connect and disconnect a second");
     add_parallel(connect, args);
-    add_value(connect, "--depth", "N", "Give each QP room for this many requests each way (128)",
+    add_value(connect, "--depth", "N", "Give each QP room for this many requests each way (120)",
               [&](const std::string& text) {
                   args.depth =
                       static_cast<std::uint32_t>(ndi::parse_number(text, 1, deepest_bench_qp));

@@ -23,8 +23,9 @@ struct QueuePairOptions {
     /// Takes its receives from here, and has none of its own.
     std::optional<SharedReceiveQueue> shared_receives{};
 
-    std::size_t send_depth = 128;    ///< Requests other than receives that may be under way.
-    std::size_t receive_depth = 128; ///< Receives that may be posted.
+    // Just under 128: we and the device each add an entry, and it rounds up to a power of two.
+    std::size_t send_depth = 120;    ///< Requests other than receives that may be under way.
+    std::size_t receive_depth = 120; ///< Receives that may be posted.
     std::size_t max_buffers = 4;     ///< In one request, not counting empty ones.
     std::optional<std::size_t> max_inline{}; ///< Bytes. By default 64, or the adapter's limit.
     std::uint64_t context = 0;               ///< Comes back in each completion.
