@@ -79,7 +79,7 @@ ROWS = [
     Row("roce: connects, one at a time", "connect", "five datagrams", "datagrams", "/s", least=1),
     Row("roce: the same, one core busy", "busy", "TCP, likewise", "busy tcp", "/s", least=1),
     Row("roce: timed from outside", "outside", "`ndcm bench`", "connect", "/s", 0.8, 1.25),
-    Row("roce: connects, 64 at a time", "64", "TCP", "tcp", "/s", least=5),
+    Row("roce: connects, 64 at a time", "64", "TCP, one at a time", "tcp", "/s", least=5),
     Row("roce: 100,000 open, time of each", "100,000.ns", "10,000", "10,000.ns", "ns", most=1.25),
     Row("roce: memory of each", "100,000.bytes_each", "10,000", "10,000.bytes_each", "B", most=1.1),
     Row("roce: descriptors", "100,000.descriptors", "10,000", "10,000.descriptors", "", most=1),
@@ -90,7 +90,7 @@ ROWS = [
     Row("roce: 1 MiB reads", "read", "UCX on TCP", "tag_bw", "GB/s", least=0.35),
     Row("roce: 1 MiB reads", "read", "UDP with CRC", "stream", "GB/s", least=0.8),
     Row("compat: post and poll", "nd", "ndi", "latency", "us", most=1.1),
-    Row("guest: 1,000 connections", "guest connect.ns", "cmtime", "cmtime.ns", "ns", most=1.1),
+    Row("guest: each of 1,000 connects", "guest connect.ns", "cmtime", "cmtime.ns", "ns", most=1.1),
     Row("guest: with default QPs", "guest deep.ns", "cmtime", "cmtime.ns", "ns", most=1.1),
     Row("guest: post and poll", "guest latency", "ib_send_lat", "ib_send_lat", "us", most=1.1),
 ]

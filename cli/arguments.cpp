@@ -124,12 +124,14 @@ void describe_benches(CLI::App& app, Arguments& args)
         add_value(sub, "--seconds", "SECONDS", "How long to run (2)",
                   [&](const std::string& text) { args.duration = ndi::parse_duration(text); });
         add_count(sub, args, "Or else, how many operations to make");
+        sub.get_option("--count")->excludes("--seconds");
         if (bench == Bench::core) return sub;
 
         CLI::Option* address = sub.add_option("ADDR:PORT", args.address,
                                               "The server (a process of our own, on this machine)");
         sub.add_flag("--listen", args.listen, "Be the server, for every benchmark")
-            ->needs(address->type_name(""));
+            ->needs(address->type_name(""))
+            ->excludes("--count", "--seconds");
         add_size(sub, args,
                  "Of a message (64) or a transfer (1MiB); with --listen, the most (64MiB)");
         add_observers(sub, args);
@@ -235,6 +237,8 @@ std::variant<Arguments, Status> parse_arguments(std::span<char*> argv)
         return Status::done;
     } catch (const CLI::ParseError& error) {
         if (app.get_subcommands().empty()) return refuse("no such command\n\n" + app.help());
+        if (app.got_subcommand("bench") && app.get_subcommand("bench")->get_subcommands().empty())
+            return refuse("choose a benchmark: core, connect, latency or bandwidth");
         return refuse(std::string{error.what()} + "; see --help");
     } catch (const ndi::Error& error) {
         return refuse(error.what());

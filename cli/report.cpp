@@ -245,7 +245,7 @@ void Report::measured(const Measurement& result) const
                {"p50_us", p50},       {"p90_us", p90},         {"p99_us", p99},
                {"max_us", most}};
     std::string text = fmt::format("{}: {:.{}f} {}\n  {} in {:.2f} s; 50% within {:.2f} us, 90% "
-                                   "{:.2f}, 99% {:.2f}, all {:.2f}",
+                                   "{:.2f}, 99% {:.2f}, the slowest {:.2f}",
                                    result.bench, result.value, result.value < 100 ? 2 : 0,
                                    result.unit, result.count, result.seconds, p50, p90, p99, most);
 

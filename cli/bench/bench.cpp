@@ -12,6 +12,7 @@ constexpr std::size_t default_bench_limit = std::size_t{64} << 20U;
 
 Task<> serve_bench(Session& session, ndi::Connector& connector)
 {
+    if (connector.failure().code) co_return; // The client has given up already.
     const auto request = message_from<BenchRequest>(connector);
     const std::size_t size = request.size.value();
     const std::size_t limit = session.args().size.value_or(default_bench_limit);

@@ -50,6 +50,7 @@ public:
         at_peak.threads = entries_in("/proc/self/task");
 
         co_await in_parallel(&Dialler::close_in_turn);
+        open_.clear();
         at_peak.seconds = std::chrono::duration<double>{Clock::now() - start}.count();
         at_peak.value = static_cast<double>(at_peak.count) / at_peak.seconds;
         co_return at_peak;
@@ -68,8 +69,9 @@ private:
     {
         all_done_.expires_at(cep::Time::max());
         running_ = session_.args().parallel;
-        for (std::uint64_t i = 0; i < running_; ++i) session_.spawn(counted((this->*job)()));
-        co_await all_done_.async_wait(no_throw);
+        // One with nothing to do ends inside spawn().
+        for (auto left = running_; left != 0; --left) session_.spawn(counted((this->*job)()));
+        if (running_ != 0) co_await all_done_.async_wait(no_throw);
         if (failure_) throw ndi::Error{*failure_};
     }
 

@@ -235,11 +235,11 @@ Task<> serve_bandwidth(Session& session, ndi::Connector& connector, std::size_t 
     // Nothing completes here. But on roce a poll moves the data, sooner than a wake-up would.
     const ndi::Adapter adapter = connector.adapter();
     ndi::CompletionQueue queue = station.qp().completions();
-    while (connector.is_connected()) {
-        const std::uint64_t before = adapter.counters().packets_received;
-        for (const cep::Time end = Clock::now() + 1ms; Clock::now() < end;)
+    for (std::uint64_t seen = 0; connector.is_connected();) {
+        const std::uint64_t before = std::exchange(seen, adapter.counters().packets_received);
+        const bool idle = seen == before;
+        for (const cep::Time end = Clock::now() + 1ms; !idle && Clock::now() < end;)
             static_cast<void>(queue.poll());
-        const bool idle = adapter.counters().packets_received == before;
         co_await session.sleep(idle ? 20ms : 0ms);
         co_await boost::asio::post(session.executor(), no_throw);
     }

@@ -32,12 +32,12 @@ private:
 
     const Arguments& args_;
     const Report& report_;
+    std::array<std::uint64_t, std::size_t{36} * 128> bins_{}; // Cleared before the clock starts.
     cep::Time start_;
     cep::Time last_ = start_;
     cep::Time next_progress_ = start_ + std::chrono::seconds{1};
     std::uint64_t begun_ = 0;
     std::uint64_t done_ = 0;
-    std::array<std::uint64_t, std::size_t{36} * 128> bins_{};
 };
 
 } // namespace ndcm::cli

@@ -1,7 +1,5 @@
 #include <ndi/roce/rally.hpp>
 
-#include <ndi/detail/workers.hpp>
-
 #include <thread>
 
 namespace ndcm::ndi::roce {
@@ -41,11 +39,12 @@ void Rally::call_minder()
 {
     minder_ = Minder::coming;
     try {
-        detail::run_elsewhere([this, weak = runtime_.weak_from_this()] {
+        std::thread{[this, weak = runtime_.weak_from_this()] {
             if (const auto keeps_us = weak.lock()) mind();
-        });
-    } catch (const std::bad_alloc&) {
-        minder_ = Minder::none; // The post has succeeded all the same.
+        }}.detach();
+    } catch (const std::exception&) { // No thread, so no rally. The post has succeeded.
+        minder_ = Minder::none;
+        prompt_answers_ = 0;
     }
 }
 

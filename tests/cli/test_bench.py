@@ -51,6 +51,19 @@ def test_open_connections_share_their_descriptors(ndcm):
     assert (few["descriptors"], few["threads"]) == (many["descriptors"], many["threads"])
 
 
+@pytest.mark.parametrize("flag", ["--count", "--open"])
+def test_more_tasks_than_work(ndcm, flag):
+    assert result(ndcm.start("bench", "connect", "--parallel", 8, flag, 2))["count"] == 2
+
+
+def test_an_interrupt_while_connections_are_opened(host):
+    slowly = ["--faults", "delay=20ms"]
+    client = host.start(NDCM, "bench", "connect", "--open", 100_000, *slowly)
+    client.expect_text("done")
+    client.interrupt()
+    assert output(client).startswith("connect: ")
+
+
 def test_one_server_serves_them_all_between_two_hosts(containers):
     first, second = containers
     server = second.start(NDCM, "bench", "connect", "198.51.100.2:7471", "--listen", "--json")
@@ -89,6 +102,17 @@ def test_progress_and_an_interrupt(host, bench):
     assert output(client).startswith(f"{bench}: ")
 
 
-@pytest.mark.parametrize("words", ["", "fast", "latency --listen", "connect --open 1 --count 1"])
-def test_wrong_usage(host, words):
-    assert host.start(NDCM, "bench", *words.split()).wait() == 2
+@pytest.mark.parametrize(
+    "words, hint",
+    [
+        ("", "choose a benchmark"),
+        ("fast", "choose a benchmark"),
+        ("latency --listen", "ADDR:PORT"),
+        ("latency 127.0.0.1:0 --listen --count 1", "excludes"),
+        ("connect --open 1 --count 1", "excludes"),
+        ("core --seconds 1 --count 1", "excludes"),
+    ],
+)
+def test_wrong_usage(host, words, hint):
+    process = host.start(NDCM, "bench", *words.split())
+    assert process.wait() == 2 and hint in process.stderr
