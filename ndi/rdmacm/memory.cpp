@@ -88,12 +88,14 @@ Elements Domain::elements(std::span<const detail::Sge> buffers, const Bounce& bo
     return elements;
 }
 
-bool Domain::covers(std::span<const detail::Sge> buffers) const
+bool Domain::covers(std::span<const detail::Sge> buffers, bool filled) const
 {
     return std::ranges::all_of(buffers, [&](const detail::Sge& sge) {
         const auto region = regions.find(sge.key);
-        return sge.key == LocalKey::any ||
-               (region != regions.end() && detail::contains(region->second, {sge.data, sge.size}));
+        if (region == regions.end()) return sge.key == LocalKey::any;
+        const detail::RegionSpec& spec = region->second;
+        return detail::contains(spec.memory, {sge.data, sge.size}) &&
+               (!filled || (local_flags(spec.access) & IBV_ACCESS_LOCAL_WRITE) != 0);
     });
 }
 
@@ -120,7 +122,7 @@ Region::Region(Domain& domain, const detail::RegionSpec& spec) : detail::Region{
     if (chosen) by_chosen_address_ = register_at(spec.remote_start, all);
     local_key_ = LocalKey{by_address_->lkey};
     remote_key_ = RemoteKey{(chosen ? by_chosen_address_ : by_address_)->rkey};
-    domain.regions[local_key_] = spec.memory;
+    domain.regions[local_key_] = spec;
     domain.hardware().add_resource(*this);
 }
 

@@ -32,11 +32,12 @@ public:
 
     void release(Bounce& bounce) { bounces_.give_back(bounce); }
 
-    /// Whether each registered one of `buffers` lies in its region. For explaining a failure.
-    [[nodiscard]] bool covers(std::span<const detail::Sge> buffers) const;
+    /// Whether each registered one of `buffers` lies in its region, and if they are to be `filled`,
+    /// in one that may be. For explaining a failure.
+    [[nodiscard]] bool covers(std::span<const detail::Sge> buffers, bool filled) const;
 
-    /// The memory of each region, which enters itself and leaves when it goes.
-    std::unordered_map<LocalKey, std::span<const std::byte>> regions;
+    /// Each region enters itself, and leaves when it goes.
+    std::unordered_map<LocalKey, detail::RegionSpec> regions;
 
 private:
     void on_removed(const Failure& cause) override;

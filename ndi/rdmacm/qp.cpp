@@ -154,7 +154,13 @@ void Qp::on_request_done(const ibv_wc& entry)
     // The software drivers report a bad local key as something vaguer.
     const bool vague = (status == Status::flushed || status == Status::local_operation) &&
                        !is_stopped() && hardware().driver() != Driver::other;
-    if (vague && !domain_.covers(sends()[entry.wr_id].buffers)) status = Status::local_protection;
+    const Request& request = sends()[entry.wr_id];
+    if (vague && !domain_.covers(request.buffers, request.opcode == Opcode::read))
+        status = Status::local_protection;
+    // Soft-RoCE has one answer for all faults of a receive, of which a short one is the usual.
+    if (status == Status::remote_operation && hardware().driver() == Driver::rxe &&
+        request.opcode == Opcode::send)
+        status = Status::remote_invalid_request;
     retire_oldest(status, entry.status == IBV_WC_SUCCESS ? 0 : entry.vendor_err);
 }
 
@@ -174,7 +180,11 @@ void Qp::retire_oldest(Status status, std::uint32_t vendor_error)
 void Qp::on_receive_done(const ibv_wc& entry)
 {
     const auto slot = static_cast<Receives::Slot>(entry.wr_id);
-    const Completion completion = receive_completion(entry);
+    Completion completion = receive_completion(entry);
+    if (completion.status == Status::local_operation && hardware().driver() == Driver::rxe) {
+        const bool has_keys = domain_.covers(receives()[slot].buffers, true);
+        completion.status = has_keys ? Status::local_length : Status::local_protection;
+    }
     const std::size_t filled = completion.opcode == Opcode::receive ? completion.length : 0;
     (parts().srq ? static_cast<Srq&>(*parts().srq).receives() : own_receives_).finish(slot, filled);
 

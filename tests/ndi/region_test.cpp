@@ -98,7 +98,8 @@ TEST_CASE("memory that may not be filled is not, by a receive or a read")
     net.connect();
     Registered remote{net.b, pattern(100), Access::remote_read};
     Registered read_only{net.a, untouched(100), Access::none};
-    if (GENERATE(true, false)) {
+    const bool by_read = GENERATE(true, false);
+    if (by_read) {
         posted(net.a.post_read(1, read_only.all(), remote.region.remote()));
     } else {
         posted(net.a.post_receive(1, read_only.all()));
@@ -106,7 +107,8 @@ TEST_CASE("memory that may not be filled is not, by a receive or a read")
     }
     const Status status = net.next(net.a).status;
     CHECK(status != Status::success);
-    if (net.info.device.empty()) CHECK(error_code{status} == Status::local_protection);
+    if (net.info.device.empty() || (net.is_rxe() && !by_read))
+        CHECK(error_code{status} == Status::local_protection);
     net.await_end();
     CHECK(same(read_only.bytes, untouched(100)));
 }
@@ -122,9 +124,8 @@ TEST_CASE("a message that is too long for its receive fails both, and stays insi
                                                        : std::span{inbox.bytes}.first(room)));
     posted(net.a.post_send(2, message));
 
-    CHECK(error_code{net.next(net.b).status} ==
-          (net.is_rxe() ? Status::local_operation : Status::local_length));
-    net.check_refused(net.is_rxe() ? Status::remote_operation : Status::remote_invalid_request);
+    CHECK(error_code{net.next(net.b).status} == Status::local_length);
+    net.check_refused(Status::remote_invalid_request);
     CHECK(same(std::span{inbox.bytes}.last(100), untouched(100)));
 }
 

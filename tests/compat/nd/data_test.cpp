@@ -4,8 +4,6 @@
 
 #include <thread>
 
-#include <filesystem>
-
 namespace ndcm::tests {
 namespace {
 
@@ -130,10 +128,8 @@ TEST_CASE_METHOD(Connected, "each fault has its status, and cancels the peer's r
     SECTION("a send longer than its receive")
     {
         must(a.qp->Send(nullptr, &source, 1, 0));
-        // Soft-RoCE calls it an error of the operation, on both sides.
-        const bool vague = std::filesystem::exists("/sys/class/infiniband/rxe0");
-        completes(b, Nd2RequestTypeReceive, vague ? ND_INVALID_DEVICE_REQUEST : ND_DATA_OVERRUN);
-        completes(a, Nd2RequestTypeSend, vague ? ND_REMOTE_ERROR : STATUS_DATA_ERROR);
+        completes(b, Nd2RequestTypeReceive, ND_DATA_OVERRUN);
+        completes(a, Nd2RequestTypeSend, STATUS_DATA_ERROR);
     }
     SECTION("a write past the remote end")
     {
