@@ -1,10 +1,12 @@
 #include <ndi/detail/runtime.hpp>
 
+#include <ndi/detail/block_allocator.hpp>
 #include <ndi/detail/fabric.hpp>
 #include <ndi/detail/failure.hpp>
 #include <ndi/detail/workers.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
+#include <boost/asio/bind_allocator.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
@@ -93,6 +95,7 @@ struct Runtime::Reactor {
 
     std::unique_ptr<ProgressThread> thread;
     asio::steady_timer alarm; // Rings for the earliest Timer, or before.
+    BlockAllocator<std::byte> alarm_memory{std::make_shared<Blocks>()};
     std::optional<cep::Time> alarm_due;
     bool errands_posted = false;
 };
@@ -237,13 +240,13 @@ void Runtime::update_alarm()
 
     reactor.alarm_due = timers_.begin()->due_;
     reactor.alarm.expires_at(*reactor.alarm_due);
-    reactor.alarm.async_wait([this](error_code error) {
+    reactor.alarm.async_wait(asio::bind_allocator(reactor.alarm_memory, [this](error_code error) {
         const auto held = lock();
         if (error || is_shut_down()) return;
         fire_timers();
         reactor_->alarm_due.reset();
         update_alarm();
-    });
+    }));
 }
 
 void Runtime::fire_timers()

@@ -1,4 +1,9 @@
 include(../harness/pytest.cmake)
 
+# UBSan itself needs descriptors, and without them calls every object invalid.
+if(CMAKE_CXX_FLAGS MATCHES undefined)
+    set(selection -k "not test_a_shortage")
+endif()
+
 # Alone, because one test holds the program to a second of real time.
-ndcm_add_pytest(cli PROPERTIES RUN_SERIAL TRUE)
+ndcm_add_pytest(cli OPTIONS ${selection} PROPERTIES RUN_SERIAL TRUE)
