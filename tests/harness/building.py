@@ -37,7 +37,7 @@ def build_consumer(folder: Path, *options: str) -> Path:
     for name in ("client.cpp", "nd_client.cpp", "own_transport.cpp"):
         shutil.copy(EXAMPLES / name, folder)
     build = folder / "build"
-    where = ["-S", folder, "-B", build]
+    where = [f"-S{folder}", f"-B{build}"]
     run("cmake", *where, "-GNinja", "-DCMAKE_EXPORT_COMPILE_COMMANDS=1", *options)
     run("cmake", "--build", build, "--parallel", str(os.cpu_count()))
     return build
