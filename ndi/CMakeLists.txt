@@ -78,7 +78,9 @@ ndcm_library(ndi
     ${rdmacm})
 ndcm_expose_folder(ndcm_ndi PUBLIC)
 target_link_libraries(ndcm_ndi
-    PUBLIC ndcm::cep Boost::headers Threads::Threads
+    PUBLIC ndcm::cep Threads::Threads $<BUILD_INTERFACE:Boost::headers>
+        # One who asks only for the layers above may have no Boost.
+        $<INSTALL_INTERFACE:$<TARGET_NAME_IF_EXISTS:Boost::headers>>
     PRIVATE fmt::fmt PkgConfig::NDCM_ISAL)
 if(NDCM_WITH_RDMACM)
     target_link_libraries(ndcm_ndi PRIVATE PkgConfig::NDCM_RDMA)

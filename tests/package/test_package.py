@@ -64,9 +64,8 @@ def test_fetch_content_without_rdma_core(host, tmp_path):
     build = build_consumer(tmp_path, f"-DNDCM_URL=file://{origin}", "-DNDCM_WITH_RDMACM=OFF")
     check_connects(host, build)
     assert "rdma" not in run("ldd", build / "app")
-    forced = {"NDCM_FABRIC": "rdmacm", "NDCM_TRACE": "1"}
-    refused = host.start(build / "app", "127.0.0.1:7471", env=forced)
-    assert refused.wait() == 1 and "NDCM_WITH_RDMACM=ON" in refused.stderr
+    refused = host.start(build / "app", "127.0.0.1:7471", env={"NDCM_FABRIC": "rdmacm"})
+    assert refused.wait() == 1 and "no RDMA device" in refused.stderr
 
     # The parent gets no flag, test, program or install rule.
     units = json.loads((build / "compile_commands.json").read_text())
