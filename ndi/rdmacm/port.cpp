@@ -7,6 +7,21 @@
 
 namespace ndcm::ndi::rdmacm {
 
+namespace {
+
+/// The backlog also sizes an iWARP driver's queue of TCP connections. When that overflows, siw
+/// strands a connection, and later frees the listener in its place. So the driver gets room.
+bool listen_on(const Id& id, int backlog)
+{
+    constexpr int roomy = 1024;
+    if (rdma_listen(id.get(), std::max(backlog, roomy)) != 0) return false;
+    // A second call is refused, but only after it has set the limit on unread requests.
+    if (backlog < roomy) rdma_listen(id.get(), backlog);
+    return true;
+}
+
+} // namespace
+
 Port::Port(Provider& provider, const Address& address, const Options& options)
     : provider_{provider},
       options_{options},
@@ -36,7 +51,7 @@ Port::Port(Provider& provider, const Address& address, const Options& options)
     // The kernel holds the backlog to net.rdma_ucm.max_backlog.
     const auto backlog = static_cast<int>(std::min<std::size_t>(options.backlog, INT_MAX));
     for (const Id& bound : ids_) {
-        if (rdma_listen(bound.get(), backlog) == 0) continue;
+        if (listen_on(bound, backlog)) continue;
         if (errno == EADDRINUSE) throw Error{detail::port_in_use(address)};
         detail::fail_with_errno("listen on " + address.to_string());
     }

@@ -191,6 +191,7 @@ TEST_CASE("32 clients get past a backlog of 4 and a slow acceptor", "[scenario-1
     net.listener.async_get_request(accept);
     for (const Outcome<>& outcome : connected) {
         const error_code error = net.await(outcome);
+        INFO(error.message());
         CHECK((!error || (!net.info.has_rtu && error == std::errc::connection_refused)));
     }
 }
