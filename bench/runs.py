@@ -110,12 +110,14 @@ class InGuest:
         finally:
             self.guest.reap()
 
-    def ndcm(self, *words: object) -> Run:
+    def ndcm(self, bench: str, *options: object) -> Run:
+        """The options are the client's, which tells the server what it needs to know."""
+
         def run() -> Figures:
             with self.fresh_port() as port:
-                command = [NDCM, "bench", *words, f"{GUEST_IPV4}:{port}", "--json"]
+                command = [NDCM, "bench", bench, f"{GUEST_IPV4}:{port}", "--json"]
                 self.start(*command, "--listen").expect("listening")
-                return result_of(self.start(*command))
+                return result_of(self.start(*command, *options))
 
         return run
 
