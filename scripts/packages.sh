@@ -12,10 +12,9 @@ test_packages=(
 )
 guest_packages=(qemu-system-x86 kmod make xz-utils libelf1)
 bench_packages=(rdmacm-utils perftest ucx-utils iproute2 python3 python3-matplotlib)
-portable_packages=(
-    cmake ninja-build catch2 ccache
-    g++-mingw-w64-x86-64-posix wine wine64 g++-s390x-linux-gnu qemu-user
-)
+portable_packages=(cmake ninja-build catch2 ccache)
+windows_packages=(g++-mingw-w64-x86-64-posix wine wine64)
+s390x_packages=(g++-s390x-linux-gnu qemu-user)
 package_packages=(dpkg-dev file git man-db)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
 lint_packages=(clang-19 clang-format-19 clang-tidy-19 shellcheck mypy flake8)
