@@ -40,6 +40,7 @@ ndcm_library(ndi
     queue_pair.cpp
     shared_receive_queue.cpp
     units.cpp
+    detail/acceptor.cpp
     detail/choice.cpp
     detail/connection.cpp
     detail/connection_dial.cpp
@@ -48,10 +49,13 @@ ndcm_library(ndi
     detail/explain.cpp
     detail/fabric.cpp
     detail/failure.cpp
+    detail/fork.cpp
     detail/network.cpp
     detail/nic.cpp
+    detail/poller.cpp
     detail/qp.cpp
     detail/qp_post.cpp
+    detail/reactor.cpp
     detail/runtime.cpp
     detail/srq.cpp
     detail/work.cpp
@@ -65,7 +69,6 @@ ndcm_library(ndi
     roce/nic.cpp
     roce/packet.cpp
     roce/qp.cpp
-    roce/rally.cpp
     roce/rc/keys.cpp
     roce/rc/packet.cpp
     roce/rc/requester.cpp
@@ -74,7 +77,6 @@ ndcm_library(ndi
     roce/socket.cpp
     roce/stack.cpp
     roce/train.cpp
-    roce/vigil.cpp
     ${rdmacm})
 ndcm_expose_folder(ndcm_ndi PUBLIC)
 target_link_libraries(ndcm_ndi

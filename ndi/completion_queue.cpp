@@ -3,8 +3,8 @@
 #include <ndi/detail/asio_operation.hpp>
 #include <ndi/detail/cq.hpp>
 #include <ndi/detail/fabric.hpp>
+#include <ndi/detail/failure.hpp>
 #include <ndi/detail/handles.hpp>
-#include <ndi/detail/headroom.hpp>
 
 namespace ndcm::ndi {
 

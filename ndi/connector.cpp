@@ -4,7 +4,6 @@
 #include <ndi/detail/connection.hpp>
 #include <ndi/detail/failure.hpp>
 #include <ndi/detail/handles.hpp>
-#include <ndi/detail/headroom.hpp>
 
 namespace ndcm::ndi {
 

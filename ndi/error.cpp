@@ -71,6 +71,9 @@ detail::Meaning meaning_of(int value)
     case Errc::locked_memory_limit:
         return {errc::not_enough_memory,
                 "RLIMIT_MEMLOCK allows no more locked memory; raise `ulimit -l`"};
+    case Errc::forked:
+        return {errc::bad_file_descriptor,
+                "inherited through fork(), and of use only to the parent; make a new one"};
     }
     return {errc::invalid_argument, "unknown error"};
 }

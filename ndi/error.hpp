@@ -42,6 +42,7 @@ enum class Errc : std::uint8_t {
     needs_registration,    ///< message_size
     no_read_depth,         ///< operation_not_permitted
     locked_memory_limit,   ///< not_enough_memory
+    forked,                ///< bad_file_descriptor
 };
 
 /// Lets an Errc stand wherever an error_code is wanted.

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <ndi/connector.hpp>
+#include <ndi/refusal.hpp>
+
+#include <functional>
 
 namespace ndcm::ndi {
 
@@ -13,7 +16,8 @@ class Acceptor;
 class Listener {
 public:
     /// Listens on `address`. Port 0 picks a free port. `0.0.0.0` takes requests for every IPv4
-    /// address, and `::` for every address; each request then brings its own adapter.
+    /// address, and `::` for every address; each request then brings its own adapter. Where
+    /// the automatic choice puts such a wildcard on rdmacm, it also hears loopback, on roce.
     /// @throws Error with Errc::address_in_use, or as Adapter's constructor does.
     Listener(const Executor& executor, const Address& address,
              const Options& options = Options::from_environment());
@@ -34,13 +38,18 @@ public:
     /// Waits for the next request, and ends with a Connector to accept or reject it with. That has
     /// the listener's executor and options, and outlives the listener. Dropping it rejects.
     ///
-    /// Several calls may pend, and are served in order. It fails only with Errc::device_removed,
-    /// which ends the listener. Cancelling it loses no request.
+    /// Several calls may pend, and are served in order. It fails only with Errc::device_removed or
+    /// Errc::forked, which end the listener. Cancelling it loses no request.
     template <TokenFor<Connector> Token = DefaultToken>
     auto async_get_request(Token&& token = {})
     {
         return detail::initiate<Connector>(std::forward<Token>(token), &start_get_request, core_);
     }
+
+    /// Has `handler` called, on the executor, for each request that ndcm refuses without asking the
+    /// application: for its path MTU or its addresses, or for lack of memory. It replaces any
+    /// earlier one, and no call begins after that or after close().
+    void on_refusal(std::function<void(const Refusal&)> handler);
 
     /// Cancels every pending operation, and goes on listening.
     void cancel();

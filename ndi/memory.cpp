@@ -3,7 +3,6 @@
 #include <ndi/detail/fabric.hpp>
 #include <ndi/detail/failure.hpp>
 #include <ndi/detail/handles.hpp>
-#include <ndi/detail/headroom.hpp>
 #include <ndi/detail/memory.hpp>
 
 #include <unistd.h>

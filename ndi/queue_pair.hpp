@@ -50,8 +50,8 @@ public:
     explicit QueuePair(const Adapter& adapter, const QueuePairOptions& options = {});
 
     /// @name Posting
-    /// These never wait, and allocate only to make bounce buffers, to reopen a revoked window, or
-    /// on roce to begin a rally (see docs/performance.md). An error means that nothing was posted
+    /// These never wait, and allocate only to make bounce buffers or to reopen a revoked window.
+    /// An error means that nothing was posted
     /// and the QP is as it was: Errc::queue_full, not_connected, too_many_buffers,
     /// message_too_long, needs_registration, locked_memory_limit, not_supported or bad_argument.
     /// Otherwise `context` comes back in one Completion.

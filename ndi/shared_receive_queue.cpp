@@ -3,7 +3,6 @@
 #include <ndi/detail/asio_operation.hpp>
 #include <ndi/detail/failure.hpp>
 #include <ndi/detail/handles.hpp>
-#include <ndi/detail/headroom.hpp>
 #include <ndi/detail/srq.hpp>
 
 namespace ndcm::ndi {

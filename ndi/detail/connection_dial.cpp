@@ -2,7 +2,7 @@
 #include <ndi/detail/choice.hpp>
 #include <ndi/detail/connection.hpp>
 #include <ndi/detail/explain.hpp>
-#include <ndi/detail/headroom.hpp>
+#include <ndi/detail/failure.hpp>
 #include <ndi/detail/network.hpp>
 #include <ndi/detail/text.hpp>
 

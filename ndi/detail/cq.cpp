@@ -28,6 +28,8 @@ void Cq::push(const Completion& completion, bool solicited)
 std::size_t Cq::poll(std::span<Completion> out)
 {
     if (entries_.size() < out.size()) collect();
+    // A program that only polls must still see its connections end.
+    if (entries_.empty()) runtime().poll_now_and_then();
     if (error_) fail_qps();
 
     std::size_t count = std::min(out.size(), entries_.size());

@@ -5,6 +5,7 @@
 #include <ndi/adapter_info.hpp>
 #include <ndi/detail/qp.hpp>
 #include <ndi/error.hpp>
+#include <ndi/refusal.hpp>
 
 namespace ndcm::ndi::detail {
 
@@ -97,6 +98,10 @@ public:
     [[nodiscard]] error_code error() const { return error_; }
 
     void on_ready(std::function<void()> callback) { on_ready_ = std::move(callback); }
+    void on_refusal(std::function<void(Refusal)> callback) { on_refusal_ = std::move(callback); }
+
+    /// Reports a request that was refused without asking the application.
+    void refused(Refusal refusal) const { on_refusal_(std::move(refusal)); }
 
 protected:
     Port() = default;
@@ -114,6 +119,7 @@ protected:
 
 private:
     std::function<void()> on_ready_ = [] {};
+    std::function<void(Refusal)> on_refusal_ = [](const Refusal&) {};
     error_code error_;
 };
 
@@ -157,6 +163,10 @@ public:
 
     /// The Runtime has stopped waiting for anything.
     virtual void on_idle() {}
+
+    /// This is the child of a fork(). What it inherited must end here without the parent or a peer
+    /// noticing. It must not open a descriptor or start a wait: the child may only be exiting.
+    virtual void on_fork() {}
 
     /// Only roce can.
     virtual void set_faults(const Faults&) {}

@@ -32,6 +32,29 @@ void fail_with_errno(std::string_view action)
     throw Error{system_failure(Phase::setup, action, errno)};
 }
 
+// These texts are short enough to lie within the string.
+
+Failure out_of_memory(Phase phase, std::string_view action) noexcept
+try {
+    return system_failure(phase, action, ENOMEM);
+} catch (const std::exception&) {
+    return {{ENOMEM, boost::system::system_category()}, phase, "out of memory"};
+}
+
+Failure copy_of(const Failure& failure) noexcept
+try {
+    return failure;
+} catch (const std::bad_alloc&) {
+    return {failure.code, failure.phase, "(no memory)", failure.reason};
+}
+
+Failure forked()
+{
+    return failure(Errc::forked, Phase::setup,
+                   "this process inherited the object through fork(), and it stays with the "
+                   "parent; make a new one here");
+}
+
 Failure not_local(const Address& address)
 {
     return failure(Errc::address_not_local, Phase::setup,

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <cerrno>
+#include <new>
 #include <utility>
 
 namespace ndcm::ndi::detail {
@@ -43,7 +44,25 @@ inline bool is_shortage(int error)
 /// Throws the system_failure() for errno.
 [[noreturn]] void fail_with_errno(std::string_view action);
 
+/// The system_failure() for ENOMEM, or a shorter text if there is no memory for that one.
+Failure out_of_memory(Phase phase, std::string_view action) noexcept;
+
+/// A copy of `failure`, without its particulars if there is no memory for them.
+Failure copy_of(const Failure& failure) noexcept;
+
+/// What `make` gives. Running out of memory in it is an Error.
+template <class Make>
+auto within_memory(std::string_view action, const Make& make)
+{
+    try {
+        return make();
+    } catch (const std::bad_alloc&) {
+        throw Error{out_of_memory(Phase::setup, action)};
+    }
+}
+
 /// The same on either fabric.
+Failure forked();
 Failure not_local(const Address& address);
 Failure port_in_use(const Address& address);
 Failure unusable_memory();

@@ -2,7 +2,7 @@
 #include <ndi/detail/qp.hpp>
 
 #include <ndi/detail/fabric.hpp>
-#include <ndi/detail/headroom.hpp>
+#include <ndi/detail/failure.hpp>
 
 namespace ndcm::ndi::detail {
 
@@ -104,9 +104,10 @@ void Qp::keep_alive()
     static_cast<void>(post(Request{.opcode = Opcode::write, .internal = true}, {}));
 }
 
-void Qp::fail()
+void Qp::fail(Status cause)
 {
     if (stopped_) return;
+    note_fault(cause, 0);
     stop();
     if (const auto link = link_.lock()) link->on_qp_failed();
 }

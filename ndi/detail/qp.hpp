@@ -76,8 +76,9 @@ public:
     /// Moves to the error state for good, and flushes. The oldest request gets that status.
     void stop(Status oldest = Status::flushed);
 
-    /// Stops, and tells the Link.
-    void fail();
+    /// Stops, and tells the Link. `cause` is for a fault that no completion shows, such as
+    /// Status::local_access for a peer's read or write with a bad key.
+    void fail(Status cause = Status::flushed);
 
     /// Tells the Link, the first time, that the peer's QP is sending.
     void report_data();

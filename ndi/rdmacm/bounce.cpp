@@ -1,6 +1,6 @@
 #include <ndi/rdmacm/bounce.hpp>
 
-#include <ndi/detail/headroom.hpp>
+#include <ndi/detail/failure.hpp>
 
 #include <bit>
 

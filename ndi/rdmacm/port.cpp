@@ -1,6 +1,6 @@
 #include <ndi/rdmacm/port.hpp>
 
-#include <ndi/detail/headroom.hpp>
+#include <ndi/detail/failure.hpp>
 #include <ndi/rdmacm/link.hpp>
 
 #include <climits>
@@ -84,7 +84,7 @@ std::shared_ptr<detail::Link> Port::admit(const Event& request)
     // The connection must outlive this listener and its channel.
     const bool migrated = rdma_migrate_id(request.id, provider_.channel().get()) == 0;
     Id id = adopt_id(request.id, migrated ? provider_.channel() : channel_);
-    if (!migrated || !detail::has_headroom()) return nullptr;
+    if (!migrated) return nullptr;
 
     try {
         const auto link = std::make_shared<Link>(provider_.device_of(id), cep::Side::passive, id,

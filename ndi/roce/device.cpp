@@ -1,6 +1,6 @@
 #include <ndi/roce/device.hpp>
 
-#include <ndi/detail/headroom.hpp>
+#include <ndi/detail/failure.hpp>
 #include <ndi/detail/network.hpp>
 #include <ndi/detail/settings.hpp>
 #include <ndi/roce/link.hpp>
@@ -35,7 +35,6 @@ std::shared_ptr<detail::Link> Device::create_link(std::uint16_t source_port, con
                                                   const Options& options)
 {
     nic()->check_present();
-    if (!stack_.can_grow()) detail::fail_for_memory("connect");
     cep::Settings settings = device_settings;
     settings.mtu = runtime().route_to(peer, address()).mtu;
 

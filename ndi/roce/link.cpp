@@ -13,15 +13,6 @@ namespace {
 
 constexpr auto nobody_listens = cep::RejectReason::invalid_service_id;
 
-/// Whether `input` begins an operation, whose handler needs the context to run.
-bool is_awaited(const cep::Input& input)
-{
-    return std::holds_alternative<cep::Connect>(input) ||
-           std::holds_alternative<cep::Accept>(input) ||
-           std::holds_alternative<cep::Complete>(input) ||
-           std::holds_alternative<cep::Disconnect>(input);
-}
-
 } // namespace
 
 Link::Link(Stack& stack, std::shared_ptr<detail::Device> device, cep::Side side, cep::CommId id)
@@ -47,10 +38,9 @@ Link::~Link() // NOLINT(bugprone-exception-escape): pump() visits no valueless v
 
 std::error_code Link::handle(const cep::Input& input)
 {
-    Stack& stack = stack_;     // A notice may be the end of this Link.
-    stack.rally().interrupt(); // No ACK may be owed when a DREQ leaves.
+    Stack& stack = stack_; // A notice may be the end of this Link.
     const std::error_code error = stack.manager().handle(detail::now(), id_, input);
-    is_awaited(input) ? stack.pump_at_leisure() : stack.pump();
+    stack.pump();
     return error;
 }
 

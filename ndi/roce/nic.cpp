@@ -90,19 +90,15 @@ private:
 
 class Cq final : public detail::Cq, detail::Dependent {
 public:
-    Cq(Nic& nic, Stack& stack, std::size_t capacity)
-        : detail::Cq{nic.shared_from_this(), capacity}, stack_{stack}
+    Cq(Nic& nic, std::size_t capacity) : detail::Cq{nic.shared_from_this(), capacity}
     {
         nic.add_resource(*this);
     }
 
-    void collect() override { stack_.poll(); }
+    void collect() override { runtime().poll(); }
 
 private:
-    void arm() override { stack_.rally().interrupt(); }
     void on_removed(const Failure& cause) override { fail(cause.code); }
-
-    Stack& stack_;
 };
 
 class Srq final : public detail::Srq, detail::Dependent {
@@ -140,7 +136,7 @@ std::shared_ptr<detail::Domain> Nic::create_domain()
 std::shared_ptr<detail::Cq> Nic::create_cq(std::size_t capacity, bool)
 {
     check_present();
-    return std::make_shared<Cq>(*this, stack_, capacity);
+    return std::make_shared<Cq>(*this, capacity);
 }
 
 LocalKey Nic::new_local_key()

@@ -50,7 +50,6 @@ bool Qp::move(const cep::QpAttributes& attributes, std::shared_ptr<Socket> socke
     attributes_ = attributes;
     // RTS follows RTR at once, so no packet can come between them.
     if (attributes.state == cep::QpState::rts) {
-        may_rally_ = !stack_.is_from_ourselves(path);
         const rc::Context context{attributes, sends(), receives(),
                                   domain().protection_for(identity_.qpn), *this};
         running_ = std::make_unique<Running>(
@@ -97,16 +96,13 @@ void Qp::count(const rc::Tally& tally)
 
 void Qp::on_timer()
 {
-    // If it was this process that stalled, the answer is waiting in the socket.
-    running_->way.socket->receive();
-    if (running_) running_->transport.advance(detail::now());
+    running_->transport.advance(detail::now());
     send_due();
 }
 
 void Qp::advance()
 {
     send_due();
-    stack_.rally().on_post();
 }
 
 void Qp::send_due()

@@ -45,7 +45,6 @@ private:
     void on_receive_done(detail::ReceiveQueue::Slot slot, const Completion& completion,
                          bool solicited) override
     {
-        if (may_rally_) stack_.rally().on_message();
         retire(slot, completion, solicited);
     }
 
@@ -59,7 +58,6 @@ private:
     cep::QpAttributes attributes_{.state = cep::QpState::init};
     std::unique_ptr<Running> running_;
     detail::Timer timer_;
-    bool may_rally_ = false; // Not with ourselves, where nobody waits meanwhile.
 };
 
 } // namespace ndcm::ndi::roce

@@ -225,6 +225,7 @@ void Socket::on_ready()
     report_errors();
 }
 
+/// Hands a batch of what has arrived to the Receiver, and returns how many datagrams.
 int Socket::receive()
 {
     const auto keep_alive = shared_from_this();
@@ -248,14 +249,13 @@ int Socket::receive()
             ++received;
             ++unanswered;
         } while (!rest.empty());
-        if (receiver_.is_in_a_hurry()) break;
         if (unanswered < pause_after) continue;
         receiver_.on_pause();
         unanswered = 0;
     }
     if (unanswered != 0) receiver_.on_pause();
     // Errors come last: what a peer said before it went counts.
-    if (received < batch_size && !receiver_.is_in_a_hurry()) report_errors();
+    if (received < batch_size) report_errors();
     if (!undelivered_.empty()) report_soon_.set(detail::now());
     return received;
 }

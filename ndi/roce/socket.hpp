@@ -8,7 +8,7 @@ namespace ndcm::ndi::roce {
 /// An unconnected UDP socket that many connections share. It knows nothing of RoCE's content.
 class Socket : public std::enable_shared_from_this<Socket>, detail::Pinned {
 public:
-    /// Takes what arrives. It is called from receive() alone, never from within a send.
+    /// Takes what arrives. It is called from the Poller alone, never from within a send.
     class Receiver {
     public:
         virtual void on_datagram(const cep::Path& path, cep::Bytes bytes,
@@ -20,9 +20,6 @@ public:
 
         /// Follows every few datagrams, and the last: the time to answer them together.
         virtual void on_pause() = 0;
-
-        /// Whether those so far should be acted on before the socket is asked for more.
-        [[nodiscard]] virtual bool is_in_a_hurry() const = 0;
 
     protected:
         ~Receiver() = default;
@@ -41,12 +38,6 @@ public:
     void send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class,
               std::size_t each = SIZE_MAX);
 
-    /// Whether the context receives by itself, as it does at first.
-    void watch(bool watched) { watched ? watch_.enable(true) : watch_.withdraw(); }
-
-    /// Hands a batch of what has arrived to the Receiver, and returns how many datagrams.
-    int receive();
-
 private:
     struct Undelivered {
         cep::Address remote;
@@ -58,6 +49,7 @@ private:
     using Buffer = std::array<std::byte, 65'536>;
 
     void on_ready();
+    int receive();
     void collect_errors();
     void report_errors();
 

@@ -2,7 +2,7 @@
 
 #include <cep/describe.hpp>
 #include <cep/detail/overloaded.hpp>
-#include <ndi/detail/headroom.hpp>
+#include <ndi/detail/failure.hpp>
 #include <ndi/detail/network.hpp>
 #include <ndi/roce/device.hpp>
 #include <ndi/roce/icrc.hpp>
@@ -64,12 +64,6 @@ void Stack::check_usable(const Address& address)
     detail::bind_socket(detail::udp_socket(key), key);
 }
 
-bool Stack::can_grow() const
-{
-    // Four hash tables, with a pointer for each place.
-    return detail::has_headroom(manager_->size() * 2 * 4 * sizeof(void*));
-}
-
 Counters Stack::all_counters() const
 {
     Counters all = nic_->counters;
@@ -125,7 +119,6 @@ void Stack::on_idle()
 
 void Stack::set_faults(const Faults& faults)
 {
-    vigil_.end();
     if (impairment_) impairment_->flush();
     impairment_.reset();
     if (!faults.any()) return;
@@ -218,26 +211,16 @@ void Stack::send_mad(const cep::Path& path, const cep::wire::Mad& mad, std::uint
 
 void Stack::pump()
 {
-    const std::uint32_t before = mads_sent_;
-    pump_at_leisure();
-    if (mads_sent_ != before) train_.depart();
-}
-
-void Stack::pump_at_leisure()
-{
     if (std::exchange(pumping_, true)) return;
     try {
         drain_manager();
         shrink();
+        timer_.set(manager_->next_deadline());
     } catch (const std::bad_alloc&) {
-        pumping_ = false;
-        train_.depart();
         timer_.set(detail::now() + std::chrono::milliseconds{10}); // For the rest.
-        return;
     }
     pumping_ = false;
-
-    timer_.set(manager_->next_deadline());
+    if (!receiving_) train_.depart();
 }
 
 void Stack::drain_manager()
@@ -248,7 +231,6 @@ void Stack::drain_manager()
             trace(datagram->path, datagram->mad, datagram->endpoint, false);
             const auto sender = link(datagram->endpoint);
             sender ? sender->transmit(*datagram) : send_mad(datagram->path, datagram->mad, 0);
-            vigil_.on_boarded(sender && manager_->is_resending(datagram->endpoint));
         }
         const std::optional<cep::Event> event = manager_->poll_event();
         if (!event) break;
@@ -288,17 +270,9 @@ void Stack::on_arrival(const cep::Path& path, cep::Bytes bytes, std::uint8_t tra
 
 void Stack::on_pause()
 {
-    if (!rally_.expects_answer()) answer();
-}
-
-void Stack::on_rally_changed()
-try {
-    for (const auto& [address, weak] : sockets_) {
-        if (const auto socket = weak.lock()) socket->watch(!rally_.is_on());
-    }
+    receiving_ = false;
     answer();
-} catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch)
-    // Nobody is here to be told. It costs what a lost packet does, or a wait until the next poll.
+    train_.depart();
 }
 
 void Stack::answer()
@@ -314,7 +288,8 @@ bool Stack::is_from_ourselves(const cep::Path& path)
 }
 
 void Stack::take_in(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class)
-{
+try {
+    receiving_ = true;
     ++counters().packets_received;
     if (!is_intact(path.remote, path.local, bytes)) {
         ++counters().dropped.bad_icrc;
@@ -339,30 +314,14 @@ void Stack::take_in(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffi
         return qp->second->on_packet(way_back, *packet);
     }
     ++(packet ? counters().dropped.no_connection : counters().dropped.malformed);
-}
-
-void Stack::poll()
-{
-    rally_.on_poll();
-    answer();
-    // By key, as a datagram may open or close sockets.
-    for (auto at = sockets_.begin(); at != sockets_.end();) {
-        const cep::Address address = at->first;
-        if (const auto socket = address.port != 0 ? at->second.lock() : nullptr) socket->receive();
-        at = sockets_.upper_bound(address);
-    }
-    runtime_.fire_timers();
-    train_.depart();
+} catch (const std::bad_alloc&) {
+    ++counters().dropped.no_memory;
 }
 
 void Stack::on_mad(const cep::Path& path, cep::Bytes mad)
 {
     const auto packet = cep::wire::decode(mad);
     if (packet && Lookout::is_probe(*packet)) return;
-    if (packet && std::holds_alternative<cep::wire::Req>(packet->body) && !can_grow()) {
-        ++counters().dropped.no_memory;
-        return;
-    }
     if (packet && path.local.port == standard_port) {
         const auto target = link(packet->remote_id);
         if (target && target->disregards(path, *packet)) return;
@@ -370,13 +329,7 @@ void Stack::on_mad(const cep::Path& path, cep::Bytes mad)
     const cep::CommId endpoint = manager_->receive(detail::now(), path, mad);
     trace(path, mad, endpoint, true);
     if (const auto target = link(endpoint)) target->on_heard();
-    if (endpoint != cep::CommId{} && !impairment_ && path.remote.ip.is_loopback()) {
-        vigil_.on_message(endpoint, find_socket(path.local));
-        const auto initiators = sockets_.find(Address{path.local}.with_port(0));
-        if (initiators != sockets_.end() && !runtime_.is_shut_down())
-            vigil_.keep(initiators->second.lock());
-    }
-    pump_at_leisure();
+    pump();
     if (!manager_->is_resending(endpoint)) lingering_.erase(endpoint);
 }
 

@@ -7,9 +7,8 @@
 #include <ndi/roce/lane.hpp>
 #include <ndi/roce/lookout.hpp>
 #include <ndi/roce/nic.hpp>
-#include <ndi/roce/rally.hpp>
 #include <ndi/roce/random.hpp>
-#include <ndi/roce/vigil.hpp>
+#include <ndi/roce/train.hpp>
 
 namespace ndcm::ndi::roce {
 
@@ -37,26 +36,17 @@ public:
     [[nodiscard]] Capture& capture() { return capture_; }
     [[nodiscard]] Lookout& lookout() { return lookout_; }
     [[nodiscard]] Train& train() { return train_; }
-    [[nodiscard]] Rally& rally() { return rally_; }
 
     /// Without the Manager's.
     [[nodiscard]] Counters& counters() { return nic_->counters; }
     [[nodiscard]] Counters all_counters() const;
 
-    /// Whether there is memory for another connection, even if the tables must double for it.
-    [[nodiscard]] bool can_grow() const;
-
     /// After any call on it, pump(), which may replace it while there is no Link.
     [[nodiscard]] cep::Manager& manager() { return *manager_; }
 
-    /// Carries out all that the Manager wants done.
+    /// Carries out all that the Manager wants done. While a batch of datagrams is being taken in,
+    /// the answers leave together at its end.
     void pump();
-
-    /// The same for a step after which the context is sure to run. Its messages may wait for that.
-    void pump_at_leisure();
-
-    /// Does what the context would: takes in what has arrived, and fires the timers.
-    void poll();
 
     /// The socket that serves `address`, or null.
     [[nodiscard]] std::shared_ptr<Socket> find_socket(const cep::Address& address);
@@ -94,15 +84,10 @@ private:
     void on_undelivered(const cep::Path& path, cep::Bytes quoted, int error) override;
     void on_arrival(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class) override;
     void on_pause() override;
-    [[nodiscard]] bool is_in_a_hurry() const override
-    {
-        return rally_.expects_answer() || vigil_.has_lone_message();
-    }
     void on_loss() override { ++counters().dropped.injected; }
     void on_removal() override;
     void take_in(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class);
     void answer();
-    void on_rally_changed();
     void check_usable(const Address& address);
 
     void drain_manager();
@@ -126,12 +111,11 @@ private:
     Lookout lookout_{*this};
     std::unique_ptr<Impairment> impairment_; // Null unless there are faults.
     Train train_;
-    Vigil vigil_{runtime_, train_, [this] { pump(); }}; // Its socket may have been the last.
-    Rally rally_{runtime_, [this] { on_rally_changed(); }};
     std::optional<cep::Qpn> yet_to_answer_; // So that one ACK serves a run of packets.
     std::uint32_t mads_sent_ = 0;
     std::uint64_t source_ports_used_;
     bool pumping_ = false;
+    bool receiving_ = false;
 };
 
 } // namespace ndcm::ndi::roce
