@@ -41,7 +41,7 @@ std::string_view cause_of(RejectReason reason)
     case RejectReason::invalid_alternate_gid: return "it cannot use the alternate path";
     case RejectReason::invalid_mtu: return "it cannot use that path MTU";
     case RejectReason::insufficient_resp_res: return "it cannot serve that many reads";
-    case RejectReason::consumer: return "the application refused";
+    case RejectReason::consumer: return "consumer reject";
     }
     return "its connection manager refused";
 }

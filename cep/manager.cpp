@@ -77,6 +77,11 @@ CommId Manager::receive(Time now, const Path& path, Bytes mad)
     return core_->receive(now, path, mad);
 }
 
+const std::optional<Manager::Refusal>& Manager::last_refusal() const
+{
+    return core_->last_refusal_;
+}
+
 void Manager::advance(Time now)
 {
     core_->advance(now);

@@ -123,6 +123,16 @@ public:
     /// Takes a datagram's MAD, which is untrusted. Returns the endpoint it was for, or zero.
     CommId receive(Time now, const Path& path, Bytes mad);
 
+    /// A request that was rejected without asking the user.
+    struct Refusal {
+        Path ends;           ///< The addresses that the applications would have seen.
+        RejectReason reason; ///< In the REJ.
+        Mtu mtu;             ///< What the request asked for. It may be no MTU at all.
+    };
+
+    /// The request that the latest receive() refused, if it did.
+    [[nodiscard]] const std::optional<Refusal>& last_refusal() const;
+
     /// Does all that is due by `now`: retries, timeouts, the end of timewait.
     void advance(Time now);
 
@@ -140,6 +150,7 @@ public:
         const EndpointState& endpoint;
         Path ends;        ///< The addresses that the applications see.
         const Path& path; ///< Those of its datagrams, whose ports may differ.
+        CommId peer_id;   ///< The peer's name for it. Zero on the active side until the reply.
     };
 
     /// Empty unless the caller owns `endpoint`.

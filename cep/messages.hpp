@@ -23,7 +23,7 @@ enum class RejectReason : std::uint16_t {
     invalid_alternate_gid = 18, ///< It takes no alternate path.
     invalid_mtu = 26,           ///< The path MTU is above its own.
     insufficient_resp_res = 27, ///< The reply takes more reads than it can serve.
-    consumer = 28,              ///< Its application refused.
+    consumer = 28,              ///< Its application refused. Linux sends this for most causes.
 };
 
 /// The request for a connection.

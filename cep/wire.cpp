@@ -14,6 +14,8 @@ constexpr std::size_t header_size = 24;
 constexpr std::uint32_t signature = 0x01'07'02'03;
 /// The REQ's attribute id. The others follow in the order of `Body`.
 constexpr std::size_t first_attribute = 0x10;
+constexpr std::size_t sidr_req = 0x17;
+constexpr std::size_t sidr_rep = 0x18;
 constexpr DataLimits max_data;
 
 /// Writers see a message as const, and readers fill it in.
@@ -117,15 +119,39 @@ void layout(const auto& io, Is<Packet> auto& packet)
     std::visit([&](auto& body) { layout(io, body); }, packet.body);
 }
 
+struct Header {
+    std::uint64_t tid = 0;
+    std::size_t attribute = 0;
+};
+
+Mad mad_with(const Header& header)
+{
+    Mad mad{};
+    const Writer out{mad};
+    out.number(0, 4, signature);
+    out.number(8, 8, header.tid);
+    out.number(16, 2, header.attribute);
+    return mad;
+}
+
+/// Empty unless `bytes` is a MAD of the CM, in the version that we speak.
+std::optional<Header> header_of(Bytes bytes)
+{
+    if (bytes.size() != sizeof(Mad)) return std::nullopt;
+    const Reader in{bytes};
+    std::uint32_t found_signature = 0;
+    Header header;
+    in.number(0, 4, found_signature);
+    in.number(8, 8, header.tid);
+    in.number(16, 2, header.attribute);
+    return found_signature == signature ? std::optional{header} : std::nullopt;
+}
+
 } // namespace
 
 Mad encode(const Packet& packet)
 {
-    Mad mad{};
-    const Writer header{mad};
-    header.number(0, 4, signature);
-    header.number(8, 8, packet.tid);
-    header.number(16, 2, first_attribute + packet.body.index());
+    Mad mad = mad_with({packet.tid, first_attribute + packet.body.index()});
     layout(Writer{std::span{mad}.subspan(header_size)}, packet);
     return mad;
 }
@@ -133,20 +159,27 @@ Mad encode(const Packet& packet)
 std::optional<Packet> decode(Bytes bytes)
 {
     static constexpr std::array<Body, 7> blanks{Req{}, Mra{}, Rej{}, Rep{}, Rtu{}, Dreq{}, Drep{}};
-    if (bytes.size() != sizeof(Mad)) return std::nullopt;
+    const std::optional<Header> header = header_of(bytes);
+    if (!header || header->attribute - first_attribute >= blanks.size()) return std::nullopt;
 
-    const Reader header{bytes};
-    std::uint32_t found_signature = 0;
-    std::size_t attribute = 0;
-    header.number(0, 4, found_signature);
-    header.number(16, 2, attribute);
-    const std::size_t index = attribute - first_attribute;
-    if (found_signature != signature || index >= blanks.size()) return std::nullopt;
-
-    Packet packet{.body = blanks[index]};
-    header.number(8, 8, packet.tid);
+    Packet packet{.tid = header->tid, .body = blanks[header->attribute - first_attribute]};
     layout(Reader{bytes.subspan(header_size)}, packet);
     return packet;
+}
+
+std::optional<Mad> refuse_sidr(Bytes bytes)
+{
+    const std::optional<Header> header = header_of(bytes);
+    if (!header || header->attribute != sidr_req) return std::nullopt;
+
+    constexpr std::uint8_t unsupported = 1;
+    const Bytes request = bytes.subspan(header_size);
+    Mad mad = mad_with({header->tid, sidr_rep});
+    const Writer out{std::span{mad}.subspan(header_size)};
+    out.data(0, 4, request.subspan(0, 4)); // The request's id.
+    out.number(4, 1, unsupported);
+    out.data(12, 8, request.subspan(8, 8)); // The service id.
+    return mad;
 }
 
 } // namespace ndcm::cep::wire

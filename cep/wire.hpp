@@ -103,4 +103,8 @@ struct Packet {
 /// that we speak. The result's private data points into `bytes`.
 [[nodiscard]] std::optional<Packet> decode(Bytes bytes);
 
+/// If `bytes` is a SIDR request, which looks up a datagram service, the reply that Linux sends when
+/// nobody offers it: status 1, "unsupported".
+[[nodiscard]] std::optional<Mad> refuse_sidr(Bytes bytes);
+
 } // namespace ndcm::cep::wire

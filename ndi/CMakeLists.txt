@@ -56,6 +56,7 @@ ndcm_library(ndi
     detail/qp.cpp
     detail/qp_post.cpp
     detail/reactor.cpp
+    detail/reserve.cpp
     detail/runtime.cpp
     detail/srq.cpp
     detail/work.cpp
@@ -65,14 +66,17 @@ ndcm_library(ndi
     roce/icrc.cpp
     roce/impairment.cpp
     roce/link.cpp
-    roce/lookout.cpp
+    roce/liveness.cpp
     roce/nic.cpp
     roce/packet.cpp
+    roce/peer.cpp
     roce/qp.cpp
     roce/rc/keys.cpp
     roce/rc/packet.cpp
+    roce/rc/peer_window.cpp
     roce/rc/requester.cpp
     roce/rc/requester_responses.cpp
+    roce/rc/requester_timers.cpp
     roce/rc/responder.cpp
     roce/socket.cpp
     roce/stack.cpp

@@ -126,10 +126,12 @@ std::vector<Address> resolve(std::string_view text)
             addresses.push_back(address->with_port(port));
     }
     if (addresses.empty()) {
-        throw Error{
-            detail::failure(Errc::name_not_found, Phase::address,
-                            "cannot find the host {}: {}; check the name, or give an address",
-                            quoted(host), gai_strerror(error))};
+        const bool no_answer = error == EAI_AGAIN || error == EAI_FAIL || error == EAI_SYSTEM;
+        throw Error{detail::failure(Errc::name_not_found, Phase::address,
+                                    "cannot find the host {}: {}; check the {}, or give an address",
+                                    quoted(host),
+                                    error == 0 ? "it has no IP address" : gai_strerror(error),
+                                    no_answer ? "name server" : "name")};
     }
     return addresses;
 }

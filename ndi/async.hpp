@@ -4,6 +4,9 @@
 // runs exactly once, on the handler's own executor or else the object's, never inside the call
 // that started it and never under a lock. An operation that is cancelled, or whose object is
 // closed, ends with boost::asio::error::operation_aborted.
+//
+// With no token, use_awaitable or use_future, a failure is thrown as an Error, whose text has the
+// particulars. Every other token gets an error_code.
 #pragma once
 
 #include <ndi/error.hpp>
@@ -11,34 +14,75 @@
 #include <boost/asio/any_completion_handler.hpp>
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/deferred.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <boost/asio/use_future.hpp>
+
+#include <variant>
+
+namespace boost::asio::detail {
+
+/// Boost 1.81 cannot await an operation that ends with an exception_ptr and a value: it writes
+/// `*result` where it means `*result.ex_`.
+template <class Result>
+    requires requires(Result result) { *result.value_, std::rethrow_exception(*result.ex_); }
+const std::exception_ptr& operator*(const Result& result)
+{
+    return *result.ex_;
+}
+
+} // namespace boost::asio::detail
 
 namespace ndcm::ndi {
 
 /// What every object is made with: any Asio executor, a strand included.
 using Executor = boost::asio::any_io_executor;
 
-/// The token of an operation that is given none.
-using DefaultToken = boost::asio::deferred_t;
+/// The token of an operation that is given none. The operation starts when it is awaited. To start
+/// it later with a token of your choice, pass boost::asio::deferred.
+struct DefaultToken {};
 
 /// A token for an operation that ends with an error_code and `Results`.
 template <class Token, class... Results>
-concept TokenFor = boost::asio::completion_token_for<Token, void(error_code, Results...)>;
+concept TokenFor = std::same_as<std::decay_t<Token>, DefaultToken> ||
+                   boost::asio::completion_token_for<Token, void(error_code, Results...)>;
 
 namespace detail {
 
+/// Whether `Token` turns an error_code into an exception, which would have only the code's text.
+template <class Token>
+inline constexpr bool throws = std::same_as<Token, DefaultToken>;
+template <class Executor>
+inline constexpr bool throws<boost::asio::use_awaitable_t<Executor>> = true;
+template <class Allocator>
+inline constexpr bool throws<boost::asio::use_future_t<Allocator>> = true;
+template <class Binder> // Such as that of bind_executor() or bind_cancellation_slot().
+    requires requires { typename Binder::target_type; }
+inline constexpr bool throws<Binder> = throws<typename Binder::target_type>;
+
 template <class... Results>
-using Handler = boost::asio::any_completion_handler<void(error_code, Results...)>;
+using Handler =
+    std::variant<boost::asio::any_completion_handler<void(error_code, Results...)>,
+                 boost::asio::any_completion_handler<void(std::exception_ptr, Results...)>>;
 
 /// Joins a token to a compiled function, `start(args..., handler)`. A deferred token starts the
 /// operation later, so the arguments must own what they need.
 template <class... Results, class Token, class Start, class... Args>
 auto initiate(Token&& token, Start* start, Args... args)
 {
-    return boost::asio::async_initiate<Token, void(error_code, Results...)>(
-        [start](Handler<Results...> handler, auto&&... arguments) {
-            start(std::forward<decltype(arguments)>(arguments)..., std::move(handler));
-        },
-        token, std::move(args)...);
+    using Outcome = std::conditional_t<throws<std::decay_t<Token>>, std::exception_ptr, error_code>;
+    using Signature = void(Outcome, Results...);
+    const auto initiation = [start](boost::asio::any_completion_handler<Signature> handler,
+                                    auto&&... arguments) {
+        start(std::forward<decltype(arguments)>(arguments)...,
+              Handler<Results...>{std::in_place_type<decltype(handler)>, std::move(handler)});
+    };
+
+    if constexpr (std::same_as<std::decay_t<Token>, DefaultToken>) {
+        return boost::asio::async_initiate<const boost::asio::deferred_t&, Signature>(
+            initiation, boost::asio::deferred, std::move(args)...);
+    } else {
+        return boost::asio::async_initiate<Token, Signature>(initiation, token, std::move(args)...);
+    }
 }
 
 } // namespace detail

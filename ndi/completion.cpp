@@ -17,7 +17,8 @@ detail::Meaning meaning_of_status(int value)
         return {errc::bad_address, "a local buffer is not inside the region of its key, or that "
                                    "region is gone, in another domain or not writable"};
     case Status::flushed:
-        return {errc::operation_canceled, "flushed: the connection ended before the request did"};
+        return {errc::operation_canceled,
+                "flushed: the connection ended first; a send or a write may still have arrived"};
     case Status::window_bind:
         return {errc::permission_denied,
                 "the window cannot be bound or invalidated so; check its state, the domain, the "
@@ -34,7 +35,8 @@ detail::Meaning meaning_of_status(int value)
     case Status::remote_operation:
         return {errc::io_error, "the peer could not carry out the request; check its receive"};
     case Status::retry_exceeded:
-        return {errc::timed_out, "the peer stopped acknowledging; it is dead, cut off or stalled"};
+        return {errc::timed_out, "the peer stopped acknowledging; it may be dead, cut off or "
+                                 "stalled, or the path may drop large packets"};
     case Status::rnr_retry_exceeded:
         return {errc::timed_out,
                 "the peer posted no receive in time; post earlier, or raise rnr_retry"};

@@ -23,10 +23,11 @@ enum class Status : std::uint8_t {
     local_length = 1,     ///< The message was too long for this receive.
     local_operation = 2,  ///< The device refused the request.
     local_protection = 4, ///< A buffer is outside its region, or its key, domain or access wrong.
-    flushed = 5,          ///< The QP had stopped. Equals std::errc::operation_canceled.
-    window_bind = 6,      ///< A bind or an invalidate was refused.
-    bad_response = 7,     ///< The peer's answer made no sense.
-    local_access = 8,     ///< The peer's request for this receive broke our protection.
+    flushed =
+        5, ///< The QP stopped first. It may have arrived. Equals std::errc::operation_canceled.
+    window_bind = 6,  ///< A bind or an invalidate was refused.
+    bad_response = 7, ///< The peer's answer made no sense.
+    local_access = 8, ///< The peer's request for this receive broke our protection.
     remote_invalid_request =
         9,                   ///< Too long for the peer's receive, or a read that it does not serve.
     remote_access = 10,      ///< The remote key, domain, bounds or access right is wrong.

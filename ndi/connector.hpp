@@ -153,7 +153,8 @@ public:
     /// Whether it is established, and not disconnecting.
     [[nodiscard]] bool is_connected() const;
 
-    /// The particulars of the latest operation that failed. Its code is empty if none has.
+    /// The particulars of the latest failure: of an operation, or of the connection itself, which
+    /// are here by the time that its failed request completes. Its code is empty if there is none.
     [[nodiscard]] Failure failure() const;
 
     /// The adapter that the connection is on.

@@ -7,6 +7,7 @@ std::vector<std::pair<std::string, std::uint64_t>> Counters::by_name() const
     std::vector<std::pair<std::string, std::uint64_t>> all{
         {"established", established},
         {"peers_lost", peers_lost},
+        {"access_violations", access_violations},
         {"packets_sent", packets_sent},
         {"packets_received", packets_received},
         {"handshake_retries", handshake_retries},

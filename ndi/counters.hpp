@@ -9,7 +9,8 @@
 namespace ndcm::ndi {
 
 /// What one execution context has seen on one device. On rdmacm the packets are the kernel's and
-/// the adapter's business, so only the first four count; `rdma statistic` has the rest.
+/// the adapter's business, so only connections, rejects and access violations count there;
+/// `rdma statistic` has the rest.
 struct Counters {
     /// Packets that arrived and had no effect, by cause.
     struct Drops {
@@ -19,7 +20,7 @@ struct Counters {
         std::uint64_t wrong_sender = 0;    ///< For a QP whose peer is somebody else.
         std::uint64_t out_of_sequence = 0; ///< Ahead of the PSN that was due.
         std::uint64_t listener_full = 0;   ///< Requests that their sender must repeat.
-        std::uint64_t no_memory = 0;       ///< Likewise.
+        std::uint64_t no_memory = 0;       ///< Likewise: there was no memory to take them in.
         std::uint64_t injected = 0;        ///< Lost to Faults, in either direction.
     };
 
@@ -38,6 +39,9 @@ struct Counters {
     std::uint64_t receiver_not_ready = 0;   ///< Times that the peer had no receive for us.
     std::uint64_t half_open_evicted = 0;    ///< Accepts that timed out early, to make room.
     Drops dropped;
+
+    /// Connections that ended because the peer used a key, range or right that it was not given.
+    std::uint64_t access_violations = 0;
 
     /// Each under its name, for a log or a metrics system: "established", "dropped.bad_icrc",
     /// "rejects_sent.28".

@@ -14,14 +14,13 @@ detail::Meaning meaning_of(int value)
     case Errc::bad_argument:
         return {errc::invalid_argument, "an argument or option is out of range"};
     case Errc::name_not_found:
-        return {errc::no_such_device_or_address, "the host name was not found; check its spelling"};
+        return {errc::no_such_device_or_address, "the host name could not be looked up"};
     case Errc::address_not_local:
         return {errc::address_not_available,
                 "the address is not one of this machine's; `ndcm info` lists them"};
     case Errc::address_in_use:
         return {errc::address_in_use, "the port is already in use; choose another, or 0 for any"};
-    case Errc::unreachable:
-        return {errc::host_unreachable, "the peer cannot be reached; check the address and routes"};
+    case Errc::unreachable: return {errc::host_unreachable, "the peer cannot be reached"};
     case Errc::no_device:
         return {errc::no_such_device, "no RDMA device serves the address; `ndcm info` says why"};
     case Errc::device_unusable:
@@ -45,7 +44,7 @@ detail::Meaning meaning_of(int value)
         return {errc::connection_refused,
                 "rejected by the peer; the connector has its reason and private data"};
     case Errc::peer_gave_up:
-        return {errc::connection_aborted, "the peer gave up during the handshake; answer sooner"};
+        return {errc::connection_aborted, "the peer gave up or went away during the handshake"};
     case Errc::depth_mismatch:
         return {errc::protocol_error,
                 "the peer's reply takes more reads than we can serve; lower its init_depth"};

@@ -73,7 +73,7 @@ struct Failure {
     std::optional<cep::RejectReason> reason{};
 };
 
-/// What constructors and other immediate calls throw.
+/// What constructors and other immediate calls throw, and so does a failed `co_await`.
 class Error : public boost::system::system_error {
 public:
     /// code() becomes the failure's code, and what() its message.

@@ -13,7 +13,7 @@ struct Refusal {
     Address peer;
     /// Why. On rdmacm the peer may have been told reason 28 instead, the only one that Linux sends.
     cep::RejectReason reason = cep::RejectReason::consumer;
-    /// The cause, with addresses and numbers, and what to try. One line of printable text.
+    /// The cause, with its numbers. One line of printable text.
     std::string message{};
 };
 

@@ -4,15 +4,19 @@ namespace ndcm::cep::detail {
 
 // Index
 
+void Index::reserve_one()
+{
+    if (2 * (size_ + 1) <= entries_.size()) return;
+    std::pmr::vector<Entry> other(2 * entries_.size(), entries_.get_allocator());
+    entries_.swap(other);
+    for (const Entry entry : other) {
+        if (entry.slot != no_slot) place(entry);
+    }
+}
+
 void Index::insert(std::uint32_t hash, Slot slot)
 {
-    if (2 * (size_ + 1) > entries_.size()) {
-        std::pmr::vector<Entry> other(2 * entries_.size(), entries_.get_allocator());
-        entries_.swap(other);
-        for (const Entry entry : other) {
-            if (entry.slot != no_slot) place(entry);
-        }
-    }
+    reserve_one();
     place({hash, slot});
     ++size_;
 }

@@ -127,6 +127,8 @@ public:
         return no_slot;
     }
 
+    /// After this the next insert() allocates nothing.
+    void reserve_one();
     void insert(std::uint32_t hash, Slot slot);
     /// Harmless if it is not there.
     void erase(std::uint32_t hash, Slot slot);

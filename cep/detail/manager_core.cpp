@@ -112,7 +112,7 @@ std::optional<ManagerCore::View> ManagerCore::find(CommId endpoint) const
     const Slot slot = slot_of(endpoint);
     if (slot == no_slot || !connections_[slot].owned) return std::nullopt;
     const Connection& connection = connections_[slot];
-    return View{connection.endpoint, connection.ends(), connection.path};
+    return View{connection.endpoint, connection.ends(), connection.path, connection.peer_id};
 }
 
 bool ManagerCore::is_resending(CommId endpoint) const

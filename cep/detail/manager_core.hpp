@@ -66,6 +66,7 @@ private:
     // manager_receive.cpp: matching, duplicates and stale connections
     Connection* on_req(Time now, const Path& path, const wire::Packet& packet);
     Connection* admit(Time now, const Path& path, const wire::Packet& packet);
+    void refuse_req(const Path& path, const wire::Packet& packet, RejectReason reason);
     bool displace(Listener& listener, const Address& newcomer);
     Connection* match(const Path& path, const wire::Packet& packet);
     void on_unmatched(const Path& path, const wire::Packet& packet);
@@ -102,6 +103,7 @@ private:
 
     Config config_;
     Counters counters_;
+    std::optional<Manager::Refusal> last_refusal_;
     std::uint64_t hash_seed_;
     Slab<Connection> connections_;
     Index by_id_;

@@ -27,6 +27,14 @@ std::optional<RejectReason> fault_in(const wire::Req& req, const Path& path)
     return std::nullopt;
 }
 
+/// The addresses that the applications see.
+Path ends_of(const wire::Req& req, Path path)
+{
+    path.local.port = static_cast<std::uint16_t>(req.service_id);
+    path.remote.port = req.ip.source_port;
+    return path;
+}
+
 /// The REQ dictates the passive side's timing, but only within reason.
 Timing timing_for(const wire::Req& req, Timing timing)
 {
@@ -41,9 +49,12 @@ Timing timing_for(const wire::Req& req, Timing timing)
 CommId ManagerCore::receive(Time now, const Path& path, Bytes mad)
 {
     ++counters_.received;
+    last_refusal_.reset();
     const std::optional<wire::Packet> packet = wire::decode(mad);
     if (!packet) {
-        ++counters_.malformed;
+        const std::optional<wire::Mad> reply = wire::refuse_sidr(mad);
+        ++(reply ? counters_.sent : counters_.malformed);
+        if (reply) datagrams_.push({CommId{}, path, *reply});
         return {};
     }
 
@@ -69,9 +80,9 @@ Connection* ManagerCore::on_req(Time now, const Path& path, const wire::Packet& 
         if (known->side == Side::passive) on_duplicate(*known);
         return known;
     } else if (const auto fault = fault_in(req, path)) {
-        refuse(path, packet, *fault);
+        refuse_req(path, packet, *fault);
     } else if (ends_stale_connection(now, peer_key(path, req.ca_guid, req.terms.qp.qpn))) {
-        refuse(path, packet, RejectReason::stale_connection);
+        refuse_req(path, packet, RejectReason::stale_connection);
     } else {
         return admit(now, path, packet);
     }
@@ -81,13 +92,10 @@ Connection* ManagerCore::on_req(Time now, const Path& path, const wire::Packet& 
 Connection* ManagerCore::admit(Time now, const Path& path, const wire::Packet& packet)
 {
     const auto& req = std::get<wire::Req>(packet.body);
-    Path ends = path;
-    ends.local.port = static_cast<std::uint16_t>(req.service_id);
-    ends.remote.port = req.ip.source_port;
-
+    const Path ends = ends_of(req, path);
     const auto found = listener_for(ends.local);
     if (found == listeners_.end()) {
-        refuse(path, packet, RejectReason::invalid_service_id);
+        refuse_req(path, packet, RejectReason::invalid_service_id);
         return nullptr;
     }
     auto& [address, listener] = *found;
@@ -99,7 +107,7 @@ Connection* ManagerCore::admit(Time now, const Path& path, const wire::Packet& p
     Connection* connection =
         create(Side::passive, ends, path, listener.settings, timing_for(req, listener.timing));
     if (connection == nullptr) {
-        refuse(path, packet, RejectReason::no_resources);
+        refuse_req(path, packet, RejectReason::no_resources);
         return nullptr;
     }
 
@@ -111,8 +119,16 @@ Connection* ManagerCore::admit(Time now, const Path& path, const wire::Packet& p
         events_.push(RequestWaiting{address});
     } else {
         ++counters_.refused;
+        last_refusal_ = {ends, RejectReason::invalid_mtu, req.terms.mtu};
     }
     return connection;
+}
+
+void ManagerCore::refuse_req(const Path& path, const wire::Packet& packet, RejectReason reason)
+{
+    const auto& req = std::get<wire::Req>(packet.body);
+    last_refusal_ = {ends_of(req, path), reason, req.terms.mtu};
+    refuse(path, packet, reason);
 }
 
 /// Makes room in a full backlog, at the cost of a peer that seems to hold much of it: two samples
@@ -197,6 +213,9 @@ void ManagerCore::on_message(Time now, Connection& connection, const Path& path,
                    [&](wire::Rtu) {
                        if (state == State::closed && said_goodbye(connection))
                            send_last_word(connection);
+                       // Our user may have made that REJ up, and then the peer has not heard.
+                       if (connection.endpoint.ending() == Ending::peer_rejected)
+                           on_unmatched(path, packet);
                        if (state == State::rep_sent) note_answer(now, connection);
                        apply(now, connection, Rtu{});
                    },
@@ -254,6 +273,7 @@ void ManagerCore::on_first_rep(Time now, Connection& connection, const Path& pat
                                const wire::Packet& packet)
 {
     const auto& rep = std::get<wire::Rep>(packet.body);
+    for (Index* index : {&by_peer_id_, &by_peer_qp_}) index->reserve_one();
     note_answer(now, connection);
     if (ends_stale_connection(now, peer_key(path, rep.ca_guid, rep.terms.qp.qpn))) {
         refuse(path, packet, RejectReason::stale_connection);

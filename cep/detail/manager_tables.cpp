@@ -69,6 +69,9 @@ Connection* ManagerCore::create(Side side, const Path& ends, const Path& path,
     auto number = static_cast<std::uint32_t>(config_.random());
     while (number == 0 || slot_of(CommId{number}) != no_slot) ++number;
 
+    // These grow by doubling, so they are the likeliest to fail. Nothing has changed by then.
+    for (Index* index : {&by_id_, &by_peer_id_, &by_peer_qp_}) index->reserve_one();
+
     const Slot slot = connections_.add(settings);
     by_id_.insert(number, slot);
     Connection& connection = connections_[slot];

@@ -111,14 +111,15 @@ bool Acceptor::serve_from(Port& port)
     if (!request) return false;
 
     try {
-        auto core = runtime_.share(std::make_shared<Connection>(runtime_, options_, request));
+        auto core = within_memory("take the request", [&] {
+            return runtime_.share(std::make_shared<Connection>(runtime_, options_, request));
+        });
         pending_.front()->finish({}, Handles::make<Connector>(executor_, std::move(core)));
         pending_.pop_front();
-    } catch (const std::bad_alloc&) {
+    } catch (const Error& error) {
         constexpr auto reason = cep::RejectReason::no_resources;
         request->handle(cep::QpFailed{reason});
-        report({request->ends().remote, reason,
-                out_of_memory(Phase::accept, "take the request").message});
+        report({request->ends().remote, reason, error.what()});
     }
     return true;
 }

@@ -11,9 +11,10 @@ using cep::State;
 
 namespace {
 
+/// It needs no memory, as a close must not fail.
 Failure cancelled(Phase phase)
 {
-    return failure(aborted(), phase, "cancelled or closed");
+    return {aborted(), phase, "cancelled"};
 }
 
 std::string summary(cep::Depths wish, cep::Depths granted)
@@ -53,7 +54,7 @@ Connection::Connection(Runtime& runtime, const Options& options, std::shared_ptr
 
 Connection::~Connection()
 {
-    if (link_) link_->on_notice({});
+    adopt(nullptr);
 }
 
 // Before the handshake
@@ -109,7 +110,12 @@ std::shared_ptr<Device> Connection::device() const
 
 std::shared_ptr<Qp> Connection::qp()
 {
-    if (!qp_) ensure_qp(*device());
+    if (!qp_) {
+        const std::shared_ptr<Device> ours = device();
+        lacked_resources_ = true;
+        ensure_qp(*ours);
+        lacked_resources_ = false;
+    }
     if (qp_owner_ == QpOwner::us) qp_owner_ = QpOwner::us_and_seen;
     return qp_;
 }
@@ -137,7 +143,7 @@ cep::Path Connection::ends() const
 void Connection::complete(cep::Complete call, const Pending<>& done)
 {
     if (state() == State::closed && phase_ == Phase::complete && !closed_)
-        return finish(done, explain_ending(*link_, phase_, {}));
+        return finish(done, ending());
     if (state() != State::rep_rcvd) return finish(done, refusal("complete"));
 
     begin_handshake(done);
@@ -147,7 +153,7 @@ void Connection::complete(cep::Complete call, const Pending<>& done)
 void Connection::accept(cep::Depths depths, cep::Bytes data, const Pending<>& done)
 {
     if (state() == State::closed && phase_ == Phase::accept && !closed_)
-        return finish(done, explain_ending(*link_, phase_, {}));
+        return finish(done, ending());
     if (state() != State::req_rcvd) return finish(done, refusal("accept"));
 
     begin_handshake(done);
@@ -165,7 +171,7 @@ void Connection::accept(cep::Depths depths, cep::Bytes data, const Pending<>& do
 bool Connection::reject(cep::Bytes data)
 {
     if (state() == State::closed && !was_established_ && !closed_) {
-        failure_ = explain_ending(*link_, phase_, expired_after_);
+        failure_ = ending();
         return false;
     }
     if (state() != State::req_rcvd && state() != State::rep_rcvd) throw Error{refusal("reject")};
@@ -195,8 +201,8 @@ void Connection::offer(const cep::Input& call, cep::Depths wish)
 
 void Connection::begin_handshake(const Pending<>& done)
 {
-    handshake_ = done;
     done->on_cancel(Cancel::terminal, [this] { abandon_handshake(); });
+    handshake_ = done;
     deadline_.set(after(options_.timeout));
 }
 
@@ -227,21 +233,21 @@ void Connection::disconnect(const Pending<>& done)
         give(cep::Destroy{});
     });
     if (std::exchange(phase_, Phase::disconnect) == Phase::disconnect) return;
-    deadline_.set(after(options_.disconnect_timeout));
+    if (!deadline_.is_linked()) deadline_.set(after(options_.disconnect_timeout));
     give(cep::Disconnect{});
 }
 
 void Connection::wait(const Pending<>& done)
 {
     if (!was_established_) return finish(done, not_connected());
-    if (state() == State::closed) return finish(done, outcome());
 
-    waits_.push_back(done);
     done->on_cancel(Cancel::harmless, [this, weak = std::weak_ptr{done}] {
         const Pending<> cancelled_wait = weak.lock();
         std::erase(waits_, cancelled_wait);
         finish(cancelled_wait, cancelled(phase_));
     });
+    waits_.push_back(done);
+    if (state() == State::closed) finish_waits(ending());
 }
 
 void Connection::cancel()
@@ -257,16 +263,26 @@ void Connection::close()
 {
     closed_ = true;
     cancel();
+    // The peer must not take a shortage here for the application's answer.
+    if (lacked_resources_ && state() == State::req_rcvd)
+        give(cep::QpFailed{cep::RejectReason::no_resources});
     if (link_) give(cep::Destroy{});
     flush_own_qp();
 }
 
-/// How an established connection ended, for those who only watch: our own disconnect has done its
-/// work even if the peer never answered.
-Failure Connection::outcome() const
+/// Why the link has closed.
+Failure Connection::ending() const noexcept
+try {
+    return explain_ending(*link_, phase_, expired_after_);
+} catch (const std::exception&) {
+    return out_of_memory(phase_, "explain why the connection ended");
+}
+
+/// For those who only watch, our own disconnect has done its work even if the peer never answered.
+void Connection::finish_waits(const Failure& ending)
 {
-    const Failure failure = explain_ending(*link_, phase_, expired_after_);
-    return phase_ == Phase::disconnect && failure.code == Errc::timed_out ? Failure{} : failure;
+    const bool is_orderly = phase_ == Phase::disconnect && ending.code == Errc::timed_out;
+    is_orderly ? finish_all(waits_) : finish_all(waits_, ending);
 }
 
 // What the link and the clock report
@@ -274,8 +290,18 @@ Failure Connection::outcome() const
 void Connection::adopt(std::shared_ptr<Link> link)
 {
     if (link_) link_->on_notice({});
+    if (link_) link_->on_cause({});
     link_ = std::move(link);
     if (link_) link_->on_notice([this](cep::Notice notice) { on_notice(notice); });
+    if (link_) link_->on_cause([this] { on_cause(); });
+}
+
+/// The connection has failed, and the link is disconnecting by itself.
+void Connection::on_cause()
+{
+    if (!was_established_) return;
+    failure_ = copy_of(*link_->cause());
+    if (!deadline_.is_linked()) deadline_.set(after(options_.disconnect_timeout));
 }
 
 void Connection::on_notice(cep::Notice notice)
@@ -326,15 +352,17 @@ void Connection::keep_alive()
 
 void Connection::on_closed()
 {
-    const Failure failure = explain_ending(*link_, phase_, expired_after_);
+    const Failure failure = ending();
     if (failure.code) link_->remark([&] { return failure.message; });
     keepalive_.stop();
     flush_own_qp();
     if (dial_ && dial_again(failure)) return;
 
     end_handshake(failure);
-    finish_all(disconnects_, failure.code == Errc::timed_out ? failure : Failure{});
-    finish_all(waits_, outcome());
+    const bool has_failed = link_->cause() || link_->endpoint().reject_reason();
+    if (was_established_ && has_failed) failure_ = copy_of(failure);
+    failure.code == Errc::timed_out ? finish_all(disconnects_, failure) : finish_all(disconnects_);
+    finish_waits(failure);
 }
 
 void Connection::on_deadline()
@@ -346,6 +374,11 @@ void Connection::on_deadline()
                                       seconds(options_.timeout),
                                       quoted(std::get<std::string>(dial_->request.peer))));
         return;
+    }
+    if (was_established_) {
+        // The time that a DREQ waits behind our own others does not count against the peer.
+        const cep::Time due = link_->disconnect_waits_since() + options_.disconnect_timeout;
+        if (due > now()) return deadline_.set(due);
     }
     expired_after_ = was_established_ ? options_.disconnect_timeout : options_.timeout;
     give(cep::Timeout{});
@@ -370,7 +403,8 @@ Failure Connection::refusal(std::string_view call) const
 
 void Connection::finish(const Pending<>& done, const Failure& failure)
 {
-    if (failure.code) failure_ = failure;
+    if (failure.code) failure_ = copy_of(failure);
+    if (failure.code) done->explain(failure);
     done->finish(failure.code);
 }
 

@@ -64,7 +64,7 @@ private:
 
     // connection.cpp
     [[nodiscard]] Failure refusal(std::string_view call) const;
-    [[nodiscard]] Failure outcome() const;
+    [[nodiscard]] Failure ending() const noexcept;
     void adopt(std::shared_ptr<Link> link);
     void check_can_attach() const;
     void ensure_qp(Device& device);
@@ -75,9 +75,11 @@ private:
     void end_handshake(const Failure& failure = {});
     void abandon_handshake();
     void finish(const Pending<>& done, const Failure& failure = {});
+    void finish_waits(const Failure& ending);
     void finish_all(std::vector<Pending<>>& operations, const Failure& failure = {});
     void on_deadline();
     void on_notice(cep::Notice notice);
+    void on_cause();
     void on_established();
     void send_first_message();
     void keep_alive();
@@ -105,6 +107,7 @@ private:
     Failure failure_;
     bool was_established_ = false;
     bool closed_ = false;
+    bool lacked_resources_ = false; // For its QP, at the last try.
 };
 
 } // namespace ndcm::ndi::detail

@@ -14,8 +14,8 @@ void Connection::connect(Request request, const Pending<>& done)
 
     begin_handshake(done);
     phase_ = Phase::address;
-    dial_ = std::make_shared<Dial>(Dial{std::move(request)});
     try {
+        dial_ = std::make_shared<Dial>(Dial{std::move(request)});
         const auto& peer = dial_->request.peer;
         const auto* text = std::get_if<std::string>(&peer);
         const auto address = text != nullptr ? parse_unless_named(*text) : std::get<Address>(peer);
@@ -26,6 +26,8 @@ void Connection::connect(Request request, const Pending<>& done)
         }
     } catch (const Error& error) {
         end_handshake(error.failure());
+    } catch (const std::bad_alloc&) {
+        end_handshake(out_of_memory(Phase::setup, "connect"));
     }
 }
 
@@ -35,9 +37,9 @@ void Connection::look_up(const std::string& name)
     runtime_.offload([this, name, wanted = std::weak_ptr{dial_}]() -> std::function<void()> {
         if (wanted.expired()) return {};
         try {
-            return [this, wanted, addresses = resolve(name)] {
+            return [this, wanted, addresses = resolve(name)]() mutable {
                 if (wanted.expired()) return;
-                dial_->untried = addresses;
+                dial_->untried = std::move(addresses);
                 dial_next();
             };
         } catch (const Error& error) {
@@ -58,7 +60,7 @@ void Connection::dial_next()
 void Connection::dial(const Address& peer)
 {
     try {
-        send_request(peer);
+        within_memory("connect", [&] { send_request(peer); });
     } catch (const Error& error) {
         adopt(nullptr);
         if (!dial_again(error.failure())) end_handshake(error.failure());
@@ -77,8 +79,7 @@ void Connection::send_request(const Address& peer)
     const auto device =
         source_ ? source_ : open_device(runtime_, runtime_.route_to(peer).source, options_.fabric);
 
-    adopt(within_memory("connect",
-                        [&] { return device->create_link(source_port_, peer, options_); }));
+    adopt(device->create_link(source_port_, peer, options_));
     check_private_data(request.data, link_->endpoint().settings().max_data.request, "request");
     ensure_qp(*device);
     phase_ = Phase::reply;
@@ -97,10 +98,10 @@ bool Connection::dial_again(const Failure& failure)
     // That a host refused says more than that its other address has no route.
     std::optional<Failure>& best = dial_->best_failure;
     if (!best || (failure.code == Errc::no_listener && best->code != Errc::no_listener))
-        best = failure;
+        best = copy_of(failure);
 
     if (dial_->untried.empty() || (qp_owner_ != QpOwner::us && qp_ && qp_->was_used())) {
-        end_handshake(Failure{*best});
+        end_handshake(copy_of(*best));
     } else {
         dial_next();
     }

@@ -45,8 +45,36 @@ std::size_t Cq::poll(std::span<Completion> out)
 void Cq::resize(std::size_t capacity)
 {
     collect();
-    check_size("a completion queue's capacity", capacity, std::max<std::size_t>(size(), 1),
+    // Its QP posts only while there is room beside what the shared receives may bring.
+    const Qp* const qp = owner();
+    const std::size_t least =
+        qp != nullptr && qp->parts().srq ? qp->parts().srq->queue().depth() + 1 : 1;
+    check_size("a completion queue's capacity", capacity, std::max(size(), least),
                nic_->capabilities().max_completions);
+    set_capacity(capacity);
+}
+
+void Cq::fit_shared_receives(std::size_t depth)
+{
+    const Qp* const qp = owner();
+    if (qp == nullptr) return;
+    const std::size_t wanted =
+        std::min(qp->parts().send_depth + depth, nic_->capabilities().max_completions);
+    if (wanted > capacity()) set_capacity(wanted);
+}
+
+/// The QP that it was made for, if that receives here too.
+const Qp* Cq::owner() const
+{
+    const auto found = std::ranges::find_if(qps_, [&](const Qp* qp) {
+        const QpParts& parts = qp->parts();
+        return parts.owns_cq && parts.send_cq.get() == this && parts.receive_cq.get() == this;
+    });
+    return found == qps_.end() ? nullptr : *found;
+}
+
+void Cq::set_capacity(std::size_t capacity)
+{
     if (capacity > entries_.capacity()) {
         if (!nic_->capabilities().resizable_completions)
             detail::fail(Errc::not_supported,
@@ -106,7 +134,8 @@ void Cq::fail(error_code error)
 
 void Cq::fail_qps()
 {
-    while (!qps_.empty()) qps_.extract(qps_.begin()).value()->fail();
+    const Status cause = error_ == Status::queue_overflow ? Status::queue_overflow : Status::fatal;
+    while (!qps_.empty()) qps_.extract(qps_.begin()).value()->fail(cause);
 }
 
 } // namespace ndcm::ndi::detail

@@ -34,6 +34,10 @@ public:
     void check_usable() const;
     void add(Qp& qp) { qps_.insert(&qp); }
     void remove(Qp& qp) { qps_.erase(&qp); }
+
+    /// If it was made for one QP, makes room for a shared receive queue of that `depth`. Throws.
+    void fit_shared_receives(std::size_t depth);
+
     void push(const Completion& completion, bool solicited);
 
     /// Brings in what the fabric has by now.
@@ -59,6 +63,8 @@ protected:
     virtual void grow(std::size_t /*capacity*/) {}
 
 private:
+    [[nodiscard]] const Qp* owner() const;
+    void set_capacity(std::size_t capacity);
     void wake();
     void fail_qps();
 

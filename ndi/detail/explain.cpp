@@ -8,13 +8,22 @@ namespace {
 
 using cep::RejectReason;
 
-std::string cure_for(RejectReason reason, Fabric fabric)
+std::string cure_for(RejectReason reason, const Link& link)
 {
+    const Fabric fabric = link.device()->fabric();
     if (reason == RejectReason::invalid_service_id)
         return fmt::format("; check the port, and that the server runs on the {} fabric",
                            name(fabric));
-    if (reason == RejectReason::invalid_mtu) return "; lower ours with the mtu option";
-    if (reason == RejectReason::invalid_gid) return "; RoCE does not pass through NAT";
+    if (reason == RejectReason::invalid_mtu) {
+        return fabric == Fabric::roce ? "; lower ours with the mtu option"
+                                      : "; lower our interface's MTU to the peer's";
+    }
+    // Private data comes only from an application.
+    const cep::Bytes data = link.endpoint().peer_data_and_depths().data.bytes();
+    if (reason == RejectReason::consumer &&
+        std::ranges::count(data, std::byte{}) == std::ssize(data))
+        return "; the cause is not known: its program refused, closed, or ran out of something";
+    if (reason == RejectReason::invalid_gid) return "; NAT between the hosts is the usual cause";
     if (reason == RejectReason::stale_connection) return "; that one is ending, so try again";
     if (reason == RejectReason::insufficient_resp_res) return "; lower our init_depth";
     return {};
@@ -24,7 +33,7 @@ Failure rejection(const Link& link, Phase phase, RejectReason reason)
 {
     const Address peer = link.ends().remote;
     Failure result = failure(Errc::rejected, phase, "rejected by {}: {}{}", peer, describe(reason),
-                             cure_for(reason, link.device()->fabric()));
+                             cure_for(reason, link));
     if (reason == RejectReason::invalid_service_id) result.code = Errc::no_listener;
     if (reason == RejectReason::timeout || reason == RejectReason::invalid_comm_id)
         result.code = Errc::peer_gave_up;
@@ -47,10 +56,11 @@ Failure silence(const Link& link, Phase phase, std::optional<cep::Duration> dead
         return failure(Errc::timed_out, phase, "{}: the handshake with {} was not finished", when,
                        peer);
     if (link.has_heard_peer()) {
-        return failure(Errc::timed_out, phase,
-                       "{}: no reply from {}, which has the request but has not accepted it; raise "
-                       "the timeout",
-                       when, peer);
+        return failure(
+            Errc::timed_out, phase,
+            "{}: no reply from {}, which has the request but has not accepted it; it may "
+            "be slow, or have a full backlog",
+            when, peer);
     }
     if (link.device()->runtime().has_faults()) {
         return failure(Errc::timed_out, phase, "{}: no reply from {}; faults are being injected",
@@ -58,7 +68,8 @@ Failure silence(const Link& link, Phase phase, std::optional<cep::Duration> dead
     }
     return failure(
         Errc::timed_out, phase,
-        "{}: no reply from {}; check that it is up and accepting, that no firewall drops "
+        "{}: no reply from {}; the cause is not known: check that it is up and accepting, that no "
+        "firewall drops "
         "UDP, and that both sides use the same fabric",
         when, peer);
 }
@@ -86,11 +97,11 @@ Failure explain_ending(const Link& link, Phase phase, std::optional<cep::Duratio
                        peer, endpoint.peer_wish().init_depth,
                        endpoint.settings().max_depths.resp_res);
     case cep::Ending::qp_failed:
-        return failure(Errc::qp_failed, phase,
-                       "the QP to {} failed or was flushed; its completions say why", peer);
+        return failure(Errc::qp_failed, phase, "the QP to {} has stopped, and cannot be used",
+                       peer);
     case cep::Ending::mtu_too_large:
     case cep::Ending::rejected: return failure(Errc::wrong_state, phase, "we rejected {}", peer);
-    case cep::Ending::destroyed: return failure(aborted(), phase, "cancelled or closed");
+    case cep::Ending::destroyed: return {aborted(), phase, "closed"};
     }
     return {};
 }

@@ -49,18 +49,48 @@ void Link::use(std::shared_ptr<Qp> qp)
     if (runtime_.has_faults()) remark([] { return std::string{"faults are being injected"}; });
 }
 
+Failure Link::qp_failure() const
+{
+    const Address peer = ends().remote;
+    const auto failed = [&](std::string_view why) {
+        return failure(Errc::qp_failed, Phase::connected, "the QP to {} failed: {}", peer, why);
+    };
+    if (!qp_->fault() && qp_->was_aborted())
+        return failed("we flushed it, or cancelled a request on it");
+    if (!qp_->fault()) return failed("the device stopped it, and the cause is not known");
+
+    const Qp::Fault& fault = *qp_->fault();
+    const std::string code = vendor_code(fault);
+    if (fault.status == Status::retry_exceeded)
+        return lost_peer("it stopped acknowledging" + code + why_silent());
+    if (fault.status == Status::local_access) {
+        return failed("access violation: the peer used a key, range or right that it was not "
+                      "given" +
+                      code);
+    }
+    if (fault.status == Status::remote_invalid_request && !fault.of_own_request)
+        return failed("the peer sent a request that is malformed, or that we do not serve" + code);
+    return failed(make_error_code(fault.status).message() + code);
+}
+
+std::string Link::why_silent() const
+{
+    return "; the cause is not known: it may be dead, cut off or stalled";
+}
+
+void Link::explain_qp_failure() noexcept
+try {
+    if (!cause_ && endpoint().state() == cep::State::established) set_cause(qp_failure());
+} catch (const std::exception&) {
+    release_reserve(); // The Ending still says that the QP failed.
+}
+
 void Link::on_qp_failed()
 {
-    const std::optional<Qp::Fault>& fault = qp_->fault();
-    if (fault && endpoint().state() == cep::State::established) {
-        if (fault->status == Status::retry_exceeded)
-            return lose_peer("it stopped acknowledging, so it is dead, cut off or stalled" +
-                             vendor_code(*fault));
-        set_cause(failure(Errc::qp_failed, Phase::connected, "the QP to {} failed: {}{}",
-                          Address{ends().remote}, make_error_code(fault->status).message(),
-                          vendor_code(*fault)));
-    }
-    handle(cep::QpFailed{});
+    explain_qp_failure();
+    // A peer that has stopped acknowledging will not answer a DREQ either.
+    const bool peer_is_lost = cause_ && cause_->code == Status::retry_exceeded;
+    peer_is_lost ? handle(cep::Destroy{}) : handle(cep::QpFailed{});
 }
 
 void Link::trace(cep::Rung rung, bool received) const
@@ -78,7 +108,9 @@ void Link::tell(cep::Notice notice)
 
 void Link::set_cause(Failure cause)
 {
-    if (!cause_ && endpoint().state() != cep::State::closed) cause_ = std::move(cause);
+    if (cause_ || endpoint().state() == cep::State::closed) return;
+    cause_ = std::move(cause);
+    if (on_cause_) on_cause_();
 }
 
 void Link::abort(Failure cause)
@@ -87,11 +119,11 @@ void Link::abort(Failure cause)
     handle(cep::Destroy{});
 }
 
-void Link::lose_peer(std::string_view why)
+Failure Link::lost_peer(std::string_view why) const
 {
     ++device_->nic()->counters.peers_lost;
-    abort(failure(Status::retry_exceeded, Phase::connected, "lost {}: {}", Address{ends().remote},
-                  why));
+    return failure(Status::retry_exceeded, Phase::connected, "lost {}: {}", Address{ends().remote},
+                   why);
 }
 
 void Link::start_qp()

@@ -30,10 +30,20 @@ public:
 
     void on_notice(std::function<void(cep::Notice)> callback) { on_notice_ = std::move(callback); }
 
+    /// Called when there is a cause(), which may be a while before the link closes.
+    void on_cause(std::function<void()> callback) { on_cause_ = std::move(callback); }
+
+    /// When the peer was given its chance to answer our disconnect, if that was after the call.
+    [[nodiscard]] virtual cep::Time disconnect_waits_since() const { return cep::Time::min(); }
+
     /// Precedes Connect or Accept. `qp` must be from the same RDMA device.
     void use(std::shared_ptr<Qp> qp);
 
-    /// That QP has stopped by itself.
+    /// That QP has a fault, and is about to stop. This only sets the cause, so that it is known by
+    /// the time that the request completes.
+    void explain_qp_failure() noexcept;
+
+    /// That QP has stopped.
     void on_qp_failed();
 
     [[nodiscard]] cep::Side side() const { return side_; }
@@ -61,10 +71,13 @@ protected:
     /// Ends the link at once for a reason of the fabric's.
     void abort(Failure cause);
 
-    /// The same for an established link, without waiting for a peer that will not answer.
-    void lose_peer(std::string_view why);
+    /// That the peer of an established link is gone, and `why` we think so. It is counted.
+    [[nodiscard]] Failure lost_peer(std::string_view why) const;
 
-    /// The link has closed by a reject, which turns out to have come too late for this `cause`.
+    /// What is known of why the peer's QP has stopped acknowledging.
+    [[nodiscard]] virtual std::string why_silent() const;
+
+    /// The link has closed by a reject, which turns out to have this `cause`.
     void overrule(Failure cause) { cause_ = std::move(cause); }
 
     /// Lets the QP take requests, under the depths as they stand.
@@ -74,6 +87,8 @@ protected:
     void on_moved(cep::QpState state);
 
 private:
+    [[nodiscard]] Failure qp_failure() const;
+
     Runtime& runtime_;
     std::shared_ptr<Device> device_;
     cep::Side side_;
@@ -82,6 +97,7 @@ private:
     bool heard_ = false;
     std::optional<Failure> cause_;
     std::function<void(cep::Notice)> on_notice_;
+    std::function<void()> on_cause_;
 };
 
 /// A port that takes requests.

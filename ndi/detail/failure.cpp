@@ -36,6 +36,7 @@ void fail_with_errno(std::string_view action)
 
 Failure out_of_memory(Phase phase, std::string_view action) noexcept
 try {
+    release_reserve();
     return system_failure(phase, action, ENOMEM);
 } catch (const std::exception&) {
     return {{ENOMEM, boost::system::system_category()}, phase, "out of memory"};
@@ -46,6 +47,15 @@ try {
     return failure;
 } catch (const std::bad_alloc&) {
     return {failure.code, failure.phase, "(no memory)", failure.reason};
+}
+
+std::exception_ptr exception_for(Failure failure) noexcept
+try {
+    if (!failure.code) return nullptr;
+    if (failure.message.empty()) failure.message = failure.code.message();
+    return std::make_exception_ptr(Error{std::move(failure)});
+} catch (const std::bad_alloc&) {
+    return std::current_exception();
 }
 
 Failure forked()
@@ -79,8 +89,15 @@ Failure unusable_memory()
 
 Failure unreachable(Phase phase, const Address& peer, int error)
 {
-    return failure(Errc::unreachable, phase,
-                   "cannot reach {}: {}; check the address and the routes", peer, meaning(error));
+    if (is_shortage(error)) return system_failure(phase, "reach " + peer.to_string(), error);
+
+    const bool no_route = error == ENETUNREACH || error == EHOSTUNREACH;
+    const bool forbidden = error == EACCES || error == EPERM;
+    return failure(Errc::unreachable, phase, "cannot reach {}: {}{}", peer, meaning(error),
+                   no_route    ? "; check the address and the routes, that the host is up, and "
+                                 "that no firewall rejects"
+                   : forbidden ? "; a route or a firewall forbids it"
+                               : "");
 }
 
 std::string quoted(std::string_view text)

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <ndi/address.hpp>
+#include <ndi/detail/reserve.hpp>
 #include <ndi/error.hpp>
 
 #include <fmt/format.h>
 
 #include <cerrno>
+#include <exception>
 #include <new>
 #include <utility>
 
@@ -44,17 +46,21 @@ inline bool is_shortage(int error)
 /// Throws the system_failure() for errno.
 [[noreturn]] void fail_with_errno(std::string_view action);
 
-/// The system_failure() for ENOMEM, or a shorter text if there is no memory for that one.
+/// Frees the reserve, and gives the system_failure() for ENOMEM.
 Failure out_of_memory(Phase phase, std::string_view action) noexcept;
 
 /// A copy of `failure`, without its particulars if there is no memory for them.
 Failure copy_of(const Failure& failure) noexcept;
+
+/// An Error, with the code's own text if `failure` has none. Null if it has no code.
+std::exception_ptr exception_for(Failure failure) noexcept;
 
 /// What `make` gives. Running out of memory in it is an Error.
 template <class Make>
 auto within_memory(std::string_view action, const Make& make)
 {
     try {
+        hold_reserve();
         return make();
     } catch (const std::bad_alloc&) {
         throw Error{out_of_memory(Phase::setup, action)};

@@ -154,7 +154,8 @@ void bind_socket(const Descriptor& socket, const Address& address)
     if (error == EADDRINUSE) throw Error{port_in_use(address)};
     if (error == EADDRNOTAVAIL || error == ENODEV) throw Error{not_local(address)};
     Failure failure = system_failure(Phase::setup, "use " + address.to_string(), error);
-    if (error == EACCES) failure.message += "; ports below 1024 need privilege";
+    if (error == EACCES && address.port != 0 && address.port < 1024)
+        failure.message += "; ports below 1024 need privilege";
     throw Error{failure};
 }
 

@@ -12,8 +12,11 @@ enum class Cancel : std::uint8_t { harmless, terminal };
 template <class... Results>
 class Operation : public Waiting {
 public:
+    /// Gives the particulars of the failure that follows, for a token that throws them.
+    virtual void explain(const Failure& failure) noexcept = 0;
+
     /// Posts the handler. Later calls do nothing.
-    virtual void finish(error_code error, Results... results) = 0;
+    virtual void finish(error_code error, Results... results) noexcept = 0;
 
     /// `react` runs under the lock if the operation is cancelled while it pends, and must finish
     /// it.

@@ -13,8 +13,9 @@ void call_back(std::function<void()> callback) // NOLINT(*-unnecessary-value-par
 {
     try {
         callback();
-    } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch)
+    } catch (const std::bad_alloc&) {
         // That costs this event, as if a packet were lost. The retries and deadlines go on.
+        release_reserve();
     }
 }
 
@@ -58,7 +59,7 @@ Descriptor Poller::disown()
 
 void Poller::poll()
 {
-    if (polling_) return;
+    if (polling_ || epoll_.get() < 0) return;
     collect_ready();
 
     polling_ = true;
@@ -81,7 +82,7 @@ void Poller::poll_now_and_then()
 void Poller::collect_ready()
 {
     std::array<epoll_event, 16> events;
-    const int count = epoll_wait(descriptor(), events.data(), events.size(), 0);
+    const int count = epoll_wait(epoll_.get(), events.data(), events.size(), 0);
     for (const epoll_event& event : std::span{events}.first(std::size_t(std::max(count, 0)))) {
         if (auto* watch = static_cast<Watch*>(event.data.ptr)) ready_.push_back(*watch);
     }

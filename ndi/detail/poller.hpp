@@ -80,7 +80,7 @@ protected:
     int descriptor();
 
     /// For the child of a fork(), which shares the epoll instance and the timer with its parent and
-    /// must change neither. Gives up the former; the next use opens new ones.
+    /// must change neither. Gives up the former, and polls nothing until descriptor() is called.
     Descriptor disown();
 
 private:

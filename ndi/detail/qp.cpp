@@ -107,9 +107,17 @@ void Qp::keep_alive()
 void Qp::fail(Status cause)
 {
     if (stopped_) return;
-    note_fault(cause, 0);
+    note_fault({cause, 0, false});
     stop();
     if (const auto link = link_.lock()) link->on_qp_failed();
+}
+
+void Qp::abort()
+{
+    if (stopped_) return;
+    aborted_ = true;
+    if (const auto link = link_.lock()) link->explain_qp_failure();
+    fail();
 }
 
 void Qp::stop(Status oldest)
@@ -122,6 +130,14 @@ void Qp::stop(Status oldest)
 }
 
 // Completing
+
+void Qp::explain(auto& operation, Status status) const
+{
+    if (status == Status::success) return;
+    const auto link = link_.lock();
+    operation.explain(link && link->cause() ? copy_of(*link->cause())
+                                            : Failure{.phase = Phase::connected});
+}
 
 void Qp::flush()
 {
@@ -137,12 +153,13 @@ void Qp::retire(Status status, std::uint32_t vendor_error)
     if (succeeded && request.opcode == Opcode::invalidate) on_window_closed(request.remote.key);
 
     if (!request.internal && !request.is_local()) was_answered_ = true;
-    note_fault(status, vendor_error);
+    note_fault({status, vendor_error, true});
 
     if (request.is_awaited()) parts_.send_cq->drop_interest();
     if (request.internal) {
         --internal_requests_;
     } else if (request.done) {
+        explain(*request.done, status);
         request.done->finish(status);
     } else if (!succeeded || !request.options.silent) {
         parts_.send_cq->push({.context = request.context,
@@ -161,10 +178,11 @@ void Qp::retire(ReceiveQueue::Slot slot, Completion completion, bool solicited)
     completion.context = receive.context;
     completion.qp_context = parts_.context;
     if (completion.invalidated) on_window_closed(*completion.invalidated);
-    note_fault(completion.status, completion.vendor_error);
+    note_fault({completion.status, completion.vendor_error, false});
 
     if (receive.done) {
         parts_.receive_cq->drop_interest();
+        explain(*receive.done, completion.status);
         receive.done->finish(completion.status, completion);
     } else {
         parts_.receive_cq->push(completion, solicited);
@@ -172,10 +190,12 @@ void Qp::retire(ReceiveQueue::Slot slot, Completion completion, bool solicited)
     if (parts_.srq) parts_.srq->on_receive_done();
 }
 
-void Qp::note_fault(Status status, std::uint32_t vendor_error)
+void Qp::note_fault(const Fault& fault)
 {
-    if (!fault_ && status != Status::success && status != Status::flushed)
-        fault_ = {status, vendor_error};
+    if (fault_ || fault.status == Status::success || fault.status == Status::flushed) return;
+    fault_ = fault;
+    if (fault.status == Status::local_access) ++device_->nic()->counters.access_violations;
+    if (const auto link = link_.lock()) link->explain_qp_failure();
 }
 
 void Qp::on_window_closed(RemoteKey key)

@@ -37,10 +37,11 @@ std::shared_ptr<Qp> make_qp(Device& device);
 /// one's destructor must stop() first. Without a domain it is the caller's own, and takes none.
 class Qp : Pinned {
 public:
-    /// The first completion that failed, other than by a flush.
+    /// Its first failure, other than by a flush.
     struct Fault {
         Status status;
         std::uint32_t vendor_error;
+        bool of_own_request;
     };
 
     virtual ~Qp();
@@ -80,6 +81,10 @@ public:
     /// Status::local_access for a peer's read or write with a bad key.
     void fail(Status cause = Status::flushed);
 
+    /// The same at the application's wish.
+    void abort();
+    [[nodiscard]] bool was_aborted() const { return aborted_; }
+
     /// Tells the Link, the first time, that the peer's QP is sending.
     void report_data();
     [[nodiscard]] bool has_seen_data() const { return has_seen_data_; }
@@ -117,7 +122,8 @@ private:
     [[nodiscard]] bool has_room_to_complete() const;
     void on_window_closed(RemoteKey key);
     void flush();
-    void note_fault(Status status, std::uint32_t vendor_error);
+    void note_fault(const Fault& fault);
+    void explain(auto& operation, Status status) const;
 
     std::shared_ptr<Device> device_;
     QpParts parts_;
@@ -131,6 +137,7 @@ private:
     bool was_answered_ = false;
     bool used_ = false;
     bool stopped_ = false;
+    bool aborted_ = false;
     bool has_seen_data_ = false;
 };
 

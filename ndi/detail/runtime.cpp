@@ -173,6 +173,7 @@ void Runtime::resume()
 
 void Runtime::on_ready()
 {
+    descriptor(); // In the child of a fork(), it was the parent's that woke us.
     poll();
     holds_ != 0 ? resume() : on_idle();
 }

@@ -17,6 +17,8 @@ void Srq::resize(std::size_t depth)
 {
     check_size("a shared receive queue's depth", depth, std::max<std::size_t>(size(), 1),
                domain().nic()->capabilities().max_queue_depth);
+    for (auto cq = cqs_.begin(); cq != cqs_.end(); cq = cqs_.equal_range(*cq).second)
+        (*cq)->fit_shared_receives(depth);
     grow(depth);
     queue_.resize(depth);
 }

@@ -51,7 +51,12 @@ std::shared_ptr<detail::Link> Device::create_link(std::uint16_t source_port, con
         detail::fail(Errc::too_many_connections, "this context has its limit of {} connections",
                      cep::Manager::Config{}.max_endpoints);
     }
-    return std::make_shared<Link>(stack_, shared_from_this(), cep::Side::active, *id);
+    try {
+        return std::make_shared<Link>(stack_, shared_from_this(), cep::Side::active, *id);
+    } catch (const std::bad_alloc&) {
+        stack_.manager().release(detail::now(), *id);
+        throw;
+    }
 }
 
 Port::Port(Stack& stack, const Address& address, const Options& options)
@@ -61,8 +66,11 @@ Port::Port(Stack& stack, const Address& address, const Options& options)
       options_{options}
 {
     if (!address.ip.is_loopback()) standard_socket_ = stack.standard_socket(address);
-    if (!listen_on(stack.manager())) throw Error{detail::port_in_use(address_)};
-    stack.ports[address_] = this;
+    if (!stack.ports.emplace(address_, this).second) throw Error{detail::port_in_use(address_)};
+    if (!listen_on(stack.manager())) {
+        stack.ports.erase(address_);
+        throw Error{detail::port_in_use(address_)};
+    }
     stack.nic()->add_connection(*this);
 }
 
@@ -81,10 +89,42 @@ Port::~Port() // NOLINT(bugprone-exception-escape): pump() visits no valueless v
 
 std::shared_ptr<detail::Link> Port::take_request()
 {
-    const std::optional<cep::CommId> id = stack_.manager().take_request(address_);
-    if (!id) return nullptr;
-    const auto device = std::make_shared<Device>(stack_, stack_.manager().find(*id)->ends.local);
-    return std::make_shared<Link>(stack_, device, cep::Side::passive, *id);
+    // The child of a fork() that asks for a request has taken the listener over.
+    socket_->set_inherited(false);
+    if (standard_socket_) standard_socket_->set_inherited(false);
+
+    cep::Manager& manager = stack_.manager();
+    while (const std::optional<cep::CommId> id = manager.take_request(address_)) {
+        const cep::Path ends = manager.find(*id)->ends;
+        try {
+            const auto device = std::make_shared<Device>(stack_, ends.local);
+            return std::make_shared<Link>(stack_, device, cep::Side::passive, *id);
+        } catch (const std::bad_alloc&) {
+            constexpr auto reason = cep::RejectReason::no_resources;
+            const Failure cause = detail::out_of_memory(Phase::accept, "take the request");
+            manager.handle(detail::now(), *id, cep::QpFailed{reason});
+            manager.release(detail::now(), *id);
+            stack_.pump_soon();
+            refused({ends.remote, reason, cause.message});
+        }
+    }
+    return nullptr;
+}
+
+void Port::on_refused(const cep::Manager::Refusal& refusal) const
+{
+    using cep::RejectReason;
+    const auto [ends, reason, mtu] = refusal;
+    std::string why = "it is malformed, or asks for what we do not offer";
+    if (reason == RejectReason::invalid_mtu && mtu >= cep::Mtu::b256 && mtu <= cep::Mtu::b4096) {
+        why = fmt::format("it asks for a path MTU of {}, and our mtu option allows {}",
+                          to_bytes(mtu), to_bytes(options_.mtu));
+    }
+    if (reason == RejectReason::invalid_gid)
+        why = "its addresses are not the datagram's, as behind NAT";
+    if (reason == RejectReason::stale_connection) why = "we still had a connection to its QP";
+    if (reason == RejectReason::no_resources) why = "this context has its limit of connections";
+    refused({ends.remote, reason, why});
 }
 
 } // namespace ndcm::ndi::roce

@@ -34,6 +34,7 @@ public:
     bool listen_on(cep::Manager& manager) const;
 
     void on_request() const { signal_ready(); }
+    void on_refused(const cep::Manager::Refusal& refusal) const;
 
 private:
     void on_removed(const Failure& cause) override { fail(cause.code); }

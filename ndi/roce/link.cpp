@@ -40,6 +40,7 @@ std::error_code Link::handle(const cep::Input& input)
 {
     Stack& stack = stack_; // A notice may be the end of this Link.
     const std::error_code error = stack.manager().handle(detail::now(), id_, input);
+    if (endpoint().state() == State::dreq_sent) on_disconnecting();
     stack.pump();
     return error;
 }
@@ -50,11 +51,16 @@ void Link::on_event(const cep::MoveQp& event)
     if (is_rtr && side() == cep::Side::passive && !check_way_back(event.attributes.path_mtu))
         return;
 
-    if (static_cast<Qp&>(qp()).move(event.attributes, socket_, view_.path)) {
-        on_moved(event.attributes.state);
-    } else {
-        handle(cep::QpFailed{});
+    bool moved = false;
+    auto reason = cep::RejectReason::no_qp;
+    try {
+        moved = static_cast<Qp&>(qp()).move(event.attributes, socket_, view_.path);
+    } catch (const std::bad_alloc&) {
+        set_cause(detail::out_of_memory(Phase::setup, "start the QP"));
+        reason = cep::RejectReason::no_resources;
     }
+    if (moved) return on_moved(event.attributes.state);
+    handle(cep::QpFailed{reason});
 }
 
 /// The initiator chose the MTU by its own route. Ends the link unless ours can carry that too.
@@ -77,12 +83,47 @@ bool Link::check_way_back(cep::Mtu mtu)
 
 void Link::on_event(const cep::Told& event)
 {
-    if (event.notice == cep::Notice::closed) stack_.linger(id_, socket_);
-    socket_ = event.notice == cep::Notice::closed ? nullptr : stack_.find_socket(view_.path.local);
+    const bool closed = event.notice == cep::Notice::closed;
+    if (closed) stack_.linger(id_, socket_);
+    socket_ = closed ? nullptr : stack_.find_socket(view_.path.local);
     search_.reset();
-    if (event.notice == cep::Notice::established) stack_.lookout().add(view_.path, *this);
-    if (event.notice == cep::Notice::closed) Watched::unlink();
+    is_established_ = event.notice == cep::Notice::established;
+    if (closed) leave();
     tell(event.notice);
+    if (is_established_ && endpoint().state() == State::established) on_established();
+}
+
+void Link::on_established()
+try {
+    stack_.liveness().add(*this, view_.path, id_, stack_.manager().find(id_)->peer_id);
+} catch (const std::bad_alloc&) {
+    abort(detail::out_of_memory(Phase::connected, "watch the peer"));
+}
+
+void Link::on_disconnecting()
+{
+    is_disconnecting_ = true;
+    static_cast<Qp&>(qp()).stop_receiving();
+}
+
+cep::Time Link::disconnect_waits_since() const
+{
+    return dreq_left_at_.value_or(last_disconnect());
+}
+
+void Link::on_received(const cep::wire::Packet& packet)
+{
+    on_heard();
+    if (!is_established_) return;
+    if (std::holds_alternative<cep::wire::Rtu>(packet.body)) on_rtu(packet.tid);
+    if (std::holds_alternative<cep::wire::Drep>(packet.body)) on_disconnected();
+
+    const auto* rej = std::get_if<cep::wire::Rej>(&packet.body);
+    if (rej == nullptr || rej->terms.reason != cep::RejectReason::invalid_comm_id) return;
+    on_unknown_to_peer();
+    if (endpoint().ending() != cep::Ending::peer_rejected) return;
+    overrule(lost_peer("it no longer has the connection: it has restarted, or gave up on us"));
+    qp().stop(Status::retry_exceeded); // As it would have ended, only sooner.
 }
 
 void Link::on_removed(const Failure& cause)
@@ -90,11 +131,51 @@ void Link::on_removed(const Failure& cause)
     abort(cause);
 }
 
-void Link::on_socket_gone()
+void Link::on_port_unreachable()
 {
     if (endpoint().state() != State::established) return;
-    qp().stop(Status::retry_exceeded); // As it would have ended, only sooner.
-    lose_peer("its socket is closed, so its process has ended without a disconnect");
+    set_cause(
+        lost_peer(fmt::format("UDP port {} is unreachable there: either its process has gone, "
+                              "or a firewall rejects our packets",
+                              view_.path.remote.port)));
+    qp().stop(Status::retry_exceeded);
+    // A host sends few ICMP errors a second, and DREQs would use up those that other probes need.
+    close_silently();
+}
+
+void Link::on_fork()
+{
+    set_cause(detail::forked());
+    close_silently();
+}
+
+/// Nothing answers a REJ, and before a REQ has left a Destroy sends nothing either.
+void Link::close_silently()
+{
+    const auto keep_alive = shared_from_this();
+    handle(cep::Rej{});
+    handle(cep::Destroy{});
+}
+
+std::string Link::why_silent() const
+{
+    const cep::Mtu mtu = endpoint().qp_attributes().path_mtu;
+    if (view_.path.remote.ip.is_loopback()) return detail::Link::why_silent();
+    try {
+        // A router that drops a packet for its size says so by ICMP, and the kernel notes that.
+        const cep::Mtu carried = detail::route_to(view_.path.remote, view_.path.local).mtu;
+        if (carried < mtu) {
+            return fmt::format(": the path MTU is {}, and the route turns out to carry only {}; "
+                               "connect again, or lower the mtu option",
+                               to_bytes(mtu), to_bytes(carried));
+        }
+    } catch (const Error& error) {
+        return std::string{"; "} + error.what();
+    }
+    // Ethernet's usual 1500 bytes carry 1024.
+    if (mtu <= cep::Mtu::b1024) return detail::Link::why_silent();
+    return fmt::format("{}, or the path may drop packets of MTU {}", detail::Link::why_silent(),
+                       to_bytes(mtu));
 }
 
 std::uint8_t Link::traffic_class() const
@@ -111,8 +192,12 @@ void Link::on_undelivered(const cep::Path& path, const cep::wire::Packet& packet
     } else if (state == State::req_sent && path.remote == view_.path.remote) {
         abort(detail::unreachable(Phase::route, peer, error));
     } else if (state == State::rep_sent && error == ECONNREFUSED) {
-        abort(detail::failure(Errc::peer_gave_up, Phase::accept, "{} has gone: its port is closed",
+        abort(detail::failure(Errc::peer_gave_up, Phase::accept,
+                              "the port of {} is unreachable: either its process has gone, or a "
+                              "firewall rejects our packets",
                               peer));
+    } else if (error == ECONNREFUSED && std::holds_alternative<cep::wire::Rtu>(packet.body)) {
+        Liveness::on_port_unreachable(*this, packet);
     } else if (state == State::dreq_sent && error == ECONNREFUSED) {
         handle(cep::Drep{}); // It holds no connection any more, which is all that we asked.
     }
@@ -122,6 +207,12 @@ void Link::on_undelivered(const cep::Path& path, const cep::wire::Packet& packet
 
 void Link::transmit(const cep::Datagram& datagram)
 {
+    if (endpoint().state() == State::dreq_sent && !dreq_left_at_) {
+        dreq_left_at_ = detail::now();
+        // The Manager disconnects by itself only from a stale connection.
+        if (!is_disconnecting_) set_cause(lost_peer("it offers the same QP for a new connection"));
+        on_disconnecting();
+    }
     if (!search_ || !search_->own_port_refused)
         stack_.send_mad(datagram.path, datagram.mad, traffic_class());
     if (!search_) return;
@@ -144,18 +235,21 @@ void Link::on_request_refused(const cep::Path& path, const cep::wire::Packet& re
     }
     if (has_heard_peer()) {
         return abort(detail::failure(Errc::peer_gave_up, Phase::reply,
-                                     "{} had the request, but went away before it answered",
+                                     "{} had the request, but its port is now unreachable: it went "
+                                     "away before it answered, or a firewall rejects our packets",
                                      Address{ends().remote}));
     }
-    if (!is_same_host(view_.path) && !search_->standard_socket) {
-        Failure cause = detail::failure(
-            Errc::no_listener, Phase::reply,
-            "rejected by {}: {}; if it is a Linux or hardware RoCE peer, free this address's UDP "
-            "port {}, which another program holds",
-            Address{ends().remote}, describe(nobody_listens), standard_port);
-        cause.reason = nobody_listens;
-        set_cause(cause);
-    }
+    const bool could_not_try = !is_same_host(view_.path) && !search_->standard_socket;
+    Failure cause = detail::failure(
+        Errc::no_listener, Phase::reply,
+        "rejected by {}: {}, or a firewall rejects our packets; {}", Address{ends().remote},
+        describe(nobody_listens),
+        could_not_try
+            ? "if it is a Linux or hardware RoCE peer, free this address's UDP port 4791, "
+              "which another program holds"
+            : "check the port, and that the server runs on the roce fabric");
+    cause.reason = nobody_listens;
+    set_cause(std::move(cause));
     handle(cep::Rej{nobody_listens});
 }
 

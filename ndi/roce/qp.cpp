@@ -11,12 +11,13 @@ constexpr int burst = 96;
 
 } // namespace
 
-Qp::Running::Running(Stack& stack, Way its_way, const rc::Context& context)
+Qp::Running::Running(Stack& stack, Way its_way, Qp& qp)
     : way{std::move(its_way)},
       // On this machine the peer has asked for the same buffer, under the same limit.
-      lane{stack.lanes, way.path.remote, context.qp.path_mtu,
-           is_same_host(way.path) ? way.socket->room() : 0},
-      transport{context}
+      peer{Peer::at(stack.peers, way.path.remote, stack.runtime(),
+                    is_same_host(way.path) ? way.socket->room() : 0)},
+      transport{{qp.attributes_, qp.sends(), qp.receives(),
+                 qp.domain().protection_for(qp.identity_.qpn), peer->window(), qp}}
 {}
 
 Qp::Qp(Stack& stack, std::shared_ptr<detail::Device> device, detail::QpParts parts)
@@ -50,10 +51,8 @@ bool Qp::move(const cep::QpAttributes& attributes, std::shared_ptr<Socket> socke
     attributes_ = attributes;
     // RTS follows RTR at once, so no packet can come between them.
     if (attributes.state == cep::QpState::rts) {
-        const rc::Context context{attributes, sends(), receives(),
-                                  domain().protection_for(identity_.qpn), *this};
         running_ = std::make_unique<Running>(
-            stack_, Way{std::move(socket), path, attributes.traffic_class}, context);
+            stack_, Way{std::move(socket), path, attributes.traffic_class}, *this);
     }
     return true;
 }
@@ -62,8 +61,17 @@ void Qp::halt()
 {
     attributes_.state = cep::QpState::error;
     timer_.stop();
-    if (running_) running_->transport.stop();
+    if (!running_) return;
+    running_->transport.stop();
+    Sender::unlink();
+    charge(0);
+    running_->peer->serve_soon();
     running_.reset();
+}
+
+void Qp::stop_receiving()
+{
+    if (running_) running_->transport.stop_receiving();
 }
 
 bool Qp::bind(const detail::Request& request)
@@ -105,25 +113,44 @@ void Qp::advance()
     send_due();
 }
 
-void Qp::send_due()
+/// While other QPs wait for the window, this one sends requests only when it `has_turn`.
+void Qp::send(bool has_turn)
 {
     if (!running_) return;
-    auto& [way, lane, transport] = *running_;
+    auto& [way, peer, charged, transport] = *running_;
     const cep::Time now = detail::now();
+
+    charge(transport.in_flight());
+    const std::size_t room =
+        has_turn || !peer->has_waiters()
+            ? peer->window().room(rc::PeerWindow::cost_of(attributes_.path_mtu))
+            : 0;
+    const std::size_t window = std::min(transport.in_flight() + room, rc::PeerWindow::most_packets);
 
     Train& train = stack_.train();
     int sent = 0;
-    for (const std::size_t window = lane.window(); sent < burst; ++sent) {
+    for (; sent < burst; ++sent) {
         const std::span<std::byte> packet = transport.poll(now, window, train.room());
         if (packet.empty()) break;
         stack_.send(way, packet);
     }
     train.depart();
-    lane.set_in_flight(transport.in_flight());
     count(transport.take_tally());
+    if (transport.has_failed()) {
+        const Status fault = transport.responder_fault();
+        return fault != Status::success ? fail(fault) : fail();
+    }
 
-    if (transport.has_failed()) return fail();
+    charge(transport.in_flight());
+    transport.waits_for_window() ? peer->wait(*this) : Sender::unlink();
+    if (!has_turn) peer->serve_soon();
     timer_.set(sent == burst ? detail::now() : transport.next_deadline());
+}
+
+void Qp::charge(std::size_t packets)
+{
+    const std::size_t cost = packets * rc::PeerWindow::cost_of(attributes_.path_mtu);
+    running_->peer->window().account(std::exchange(running_->charged, cost), cost);
 }
 
 } // namespace ndcm::ndi::roce

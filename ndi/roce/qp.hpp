@@ -6,7 +6,7 @@
 namespace ndcm::ndi::roce {
 
 /// Runs an rc::Transport on a socket and a timer.
-class Qp final : public detail::Qp, rc::Owner, detail::Dependent {
+class Qp final : public detail::Qp, rc::Owner, detail::Dependent, Sender {
 public:
     Qp(Stack& stack, std::shared_ptr<detail::Device> device, detail::QpParts parts);
     ~Qp() override;
@@ -22,18 +22,25 @@ public:
     /// Call send_due() soon after.
     void on_packet(const cep::Path& path, const rc::Packet& packet);
 
-    void send_due();
+    void send_due() { send(false); }
+
+    /// As rc::Transport's.
+    void stop_receiving();
 
 private:
     /// What it has while it is in RTS.
     struct Running {
-        Running(Stack& stack, Way its_way, const rc::Context& context);
+        Running(Stack& stack, Way its_way, Qp& qp);
 
         Way way;
-        LaneShare lane;
+        std::shared_ptr<Peer> peer;
+        std::size_t charged = 0; // What it has of the peer's window.
         rc::Transport transport;
     };
 
+    void take_turn() override { send(true); }
+    void send(bool has_turn);
+    void charge(std::size_t packets);
     void advance() override;
     void halt() override;
     void on_timer();

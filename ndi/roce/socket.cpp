@@ -193,6 +193,7 @@ Socket::Socket(detail::Runtime& runtime, const Address& address, Receiver& recei
 void Socket::send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class,
                   std::size_t each)
 {
+    if (inherited_) return;
     Envelope envelope{bytes};
     const msghdr* message = envelope.for_sending(path.remote);
     // A wildcard socket must be told its source, which the ICRC covers.
@@ -215,6 +216,13 @@ void Socket::send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_
     // The firewall's EPERM is a drop like any other, and a refusal is always another datagram's.
     if (error != EPERM && error != ECONNREFUSED)
         undelivered_.push_back({path.remote, {bytes.begin(), bytes.end()}, error});
+}
+
+void Socket::set_inherited(bool inherited)
+{
+    inherited_ = inherited;
+    watch_.enable(!inherited);
+    if (inherited) report_soon_.stop();
 }
 
 void Socket::on_ready()
@@ -261,7 +269,7 @@ int Socket::receive()
 }
 
 void Socket::collect_errors()
-{
+try {
     for (;;) {
         std::array<std::byte, 512> buffer{};
         Envelope envelope{buffer};
@@ -270,6 +278,8 @@ void Socket::collect_errors()
         undelivered_.push_back(
             {envelope.peer(), {buffer.begin(), buffer.begin() + size}, envelope.error()});
     }
+} catch (const std::bad_alloc&) {
+    detail::release_reserve(); // As if the ICMP error were lost. The rest wake us again.
 }
 
 void Socket::report_errors()

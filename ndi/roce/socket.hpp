@@ -38,6 +38,11 @@ public:
     void send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class,
               std::size_t each = SIZE_MAX);
 
+    /// The child of a fork() shares the socket with its parent. There it neither sends nor
+    /// receives, until the child shows that it means to go on with it.
+    void set_inherited(bool inherited);
+    [[nodiscard]] bool is_inherited() const { return inherited_; }
+
 private:
     struct Undelivered {
         cep::Address remote;
@@ -57,6 +62,7 @@ private:
     detail::Descriptor fd_;
     Address address_;
     std::size_t room_;
+    bool inherited_ = false;
     std::unique_ptr<Buffer> buffer_ = std::make_unique_for_overwrite<Buffer>();
     std::vector<Undelivered> undelivered_;
     detail::Watch watch_;

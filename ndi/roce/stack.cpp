@@ -18,6 +18,11 @@ std::unique_ptr<detail::Provider> detail::start_roce(Runtime& runtime)
 }
 
 namespace roce {
+namespace {
+
+constexpr cep::Duration pause_after_shortage = std::chrono::milliseconds{10};
+
+} // namespace
 
 Capture& capture_of(detail::Runtime& runtime)
 {
@@ -31,6 +36,7 @@ Stack::Stack(detail::Runtime& runtime)
       manager_{make_manager()},
       timer_{runtime,
              [this] {
+                 timer_.set(detail::now() + pause_after_shortage); // Unless all goes well.
                  manager_->advance(detail::now());
                  std::erase_if(lingering_, [&](const auto& entry) {
                      return !manager_->is_resending(entry.first);
@@ -84,8 +90,8 @@ Counters Stack::all_counters() const
 
 std::unique_ptr<cep::Manager> Stack::make_manager()
 {
-    auto manager = std::make_unique<cep::Manager>(
-        cep::Manager::Config{.ca_guid = guid_, .random = std::ref(random_)});
+    auto manager = std::make_unique<cep::Manager>(cep::Manager::Config{
+        .ca_guid = guid_, .random = std::ref(random_), .memory = &detail::heap_with_reserve()});
     for (const auto& [address, port] : ports) port->listen_on(*manager);
     return manager;
 }
@@ -113,6 +119,24 @@ void Stack::on_idle()
 {
     if (impairment_) impairment_->flush();
     lingering_.clear();
+}
+
+void Stack::on_fork()
+{
+    for (const auto& [address, weak] : sockets_) {
+        if (const auto socket = weak.lock()) socket->set_inherited(true);
+    }
+    // New connections get a socket of their own, and ids and keys that the parent will not draw.
+    std::erase_if(sockets_, [](const auto& entry) { return entry.first.port == 0; });
+    random_ = {};
+    capture_ = {};
+    lingering_.clear();
+
+    for (const auto& [id, unused] : std::unordered_map{links}) {
+        if (const auto inherited = link(id)) inherited->on_fork();
+    }
+    // A listener that has a call pending goes on, if the child runs the context.
+    for (const auto& [address, port] : std::map{ports}) port->on_request();
 }
 
 // Faults
@@ -149,7 +173,10 @@ std::shared_ptr<Socket> Stack::find_socket(const cep::Address& address)
 
 std::shared_ptr<Socket> Stack::socket_at(const Address& address)
 {
-    if (auto socket = address.port == 0 ? nullptr : find_socket(address)) return socket;
+    if (auto socket = address.port == 0 ? nullptr : find_socket(address)) {
+        if (socket->is_inherited()) throw Error{detail::port_in_use(address)}; // By the parent.
+        return socket;
+    }
 
     std::erase_if(sockets_, [](const auto& entry) { return entry.second.expired(); });
     auto socket =
@@ -177,8 +204,10 @@ std::shared_ptr<Socket> Stack::initiator_socket(const Address& address)
 }
 
 void Stack::linger(cep::CommId endpoint, std::shared_ptr<Socket> socket)
-{
+try {
     if (manager_->is_resending(endpoint)) lingering_[endpoint] = std::move(socket);
+} catch (const std::bad_alloc&) {
+    detail::release_reserve(); // If its first DREQ is lost, the peer's probe finds out.
 }
 
 std::uint16_t Stack::next_source_port()
@@ -206,7 +235,7 @@ void Stack::send_mad(const cep::Path& path, const cep::wire::Mad& mad, std::uint
     // A closed connection has let go of its socket. ICMP then answers for it.
     if (auto socket = find_socket(path.local))
         send({std::move(socket), path, traffic_class}, packet);
-    if (!pumping_) train_.depart();
+    if (!pumping_ && !receiving_) train_.depart();
 }
 
 void Stack::pump()
@@ -217,7 +246,8 @@ void Stack::pump()
         shrink();
         timer_.set(manager_->next_deadline());
     } catch (const std::bad_alloc&) {
-        timer_.set(detail::now() + std::chrono::milliseconds{10}); // For the rest.
+        detail::release_reserve();
+        timer_.set(detail::now() + pause_after_shortage); // For the rest.
     }
     pumping_ = false;
     if (!receiving_) train_.depart();
@@ -315,22 +345,36 @@ try {
     }
     ++(packet ? counters().dropped.no_connection : counters().dropped.malformed);
 } catch (const std::bad_alloc&) {
+    detail::release_reserve();
     ++counters().dropped.no_memory;
+    pump_soon();
 }
 
 void Stack::on_mad(const cep::Path& path, cep::Bytes mad)
 {
     const auto packet = cep::wire::decode(mad);
-    if (packet && Lookout::is_probe(*packet)) return;
     if (packet && path.local.port == standard_port) {
-        const auto target = link(packet->remote_id);
-        if (target && target->disregards(path, *packet)) return;
+        const auto asker = link(packet->remote_id);
+        if (asker && asker->disregards(path, *packet)) return;
     }
     const cep::CommId endpoint = manager_->receive(detail::now(), path, mad);
-    trace(path, mad, endpoint, true);
-    if (const auto target = link(endpoint)) target->on_heard();
+    const auto target = link(endpoint);
+    const bool is_probe =
+        target && target->is_established() && std::holds_alternative<cep::wire::Rtu>(packet->body);
+    if (!is_probe) trace(path, mad, endpoint, true);
+    if (target) target->on_received(*packet);
+    report_refusal();
     pump();
     if (!manager_->is_resending(endpoint)) lingering_.erase(endpoint);
+}
+
+void Stack::report_refusal()
+{
+    const auto& refusal = manager_->last_refusal();
+    if (!refusal) return;
+    for (const auto& [address, port] : ports) {
+        if (address.covers(refusal->ends.local)) return port->on_refused(*refusal);
+    }
 }
 
 void Stack::on_undelivered(const cep::Path& path, cep::Bytes quoted, int error)
@@ -339,8 +383,6 @@ void Stack::on_undelivered(const cep::Path& path, cep::Bytes quoted, int error)
     const auto mad = mad_in(quoted.first(std::min(quoted.size(), sizeof(CmPacket))));
     const auto packet = mad ? cep::wire::decode(*mad) : std::nullopt;
     if (!packet) return;
-    if (Lookout::is_probe(*packet) && error == ECONNREFUSED)
-        return lookout_.on_refused(path.remote, *packet);
     lingering_.erase(packet->local_id);
     if (const auto sender = link(packet->local_id)) sender->on_undelivered(path, *packet, error);
 }

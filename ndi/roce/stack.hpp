@@ -4,9 +4,9 @@
 #include <ndi/detail/fabric.hpp>
 #include <ndi/roce/capture.hpp>
 #include <ndi/roce/impairment.hpp>
-#include <ndi/roce/lane.hpp>
-#include <ndi/roce/lookout.hpp>
+#include <ndi/roce/liveness.hpp>
 #include <ndi/roce/nic.hpp>
+#include <ndi/roce/peer.hpp>
 #include <ndi/roce/random.hpp>
 #include <ndi/roce/train.hpp>
 
@@ -28,13 +28,14 @@ public:
     std::shared_ptr<detail::Device> open(const Address& local) override;
     std::unique_ptr<detail::Port> listen(const Address& local, const Options& options) override;
     void on_idle() override;
+    void on_fork() override;
     void set_faults(const Faults& faults) override;
 
     [[nodiscard]] detail::Runtime& runtime() const { return runtime_; }
     [[nodiscard]] const std::shared_ptr<Nic>& nic() const { return nic_; }
     [[nodiscard]] Random& random() { return random_; }
     [[nodiscard]] Capture& capture() { return capture_; }
-    [[nodiscard]] Lookout& lookout() { return lookout_; }
+    [[nodiscard]] Liveness& liveness() { return liveness_; }
     [[nodiscard]] Train& train() { return train_; }
 
     /// Without the Manager's.
@@ -47,6 +48,7 @@ public:
     /// Carries out all that the Manager wants done. While a batch of datagrams is being taken in,
     /// the answers leave together at its end.
     void pump();
+    void pump_soon() { timer_.set(detail::now()); }
 
     /// The socket that serves `address`, or null.
     [[nodiscard]] std::shared_ptr<Socket> find_socket(const cep::Address& address);
@@ -77,7 +79,7 @@ public:
     std::unordered_map<cep::CommId, Link*> links;
     std::map<cep::Address, Port*> ports;
     std::unordered_map<cep::Qpn, Qp*> qps;
-    Lanes lanes;
+    Peers peers;
 
 private:
     void on_datagram(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class) override;
@@ -94,6 +96,7 @@ private:
     [[nodiscard]] std::unique_ptr<cep::Manager> make_manager();
     void shrink();
     void on_mad(const cep::Path& path, cep::Bytes mad);
+    void report_refusal();
     void dispatch(const cep::Event& event);
     void trace(const cep::Path& path, cep::Bytes mad, cep::CommId endpoint, bool received);
     std::shared_ptr<Link> link(cep::CommId id);
@@ -108,7 +111,7 @@ private:
     detail::Timer timer_;
     std::map<cep::Address, std::weak_ptr<Socket>> sockets_; // Port 0 stands for the initiators'.
     std::unordered_map<cep::CommId, std::shared_ptr<Socket>> lingering_;
-    Lookout lookout_{*this};
+    Liveness liveness_{*this};
     std::unique_ptr<Impairment> impairment_; // Null unless there are faults.
     Train train_;
     std::optional<cep::Qpn> yet_to_answer_; // So that one ACK serves a run of packets.

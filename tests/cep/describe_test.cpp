@@ -27,7 +27,7 @@ TEST_CASE("the ladder shows times, directions, losses and QP moves")
           "        ms active                                                       passive\n"
           "     0.000 | QP -> INIT                                                       |\n"
           "     0.000 |-- REQ init_depth 8, resp_res 2, \"hello\" ------------------------>|\n"
-          "     0.010 |<------- REJ the application refused (reason 28), \"busy\" (lost) --|\n"
+          "     0.010 |<--------------- REJ consumer reject (reason 28), \"busy\" (lost) --|\n"
           "     0.010 |                                                 closed: rejected |\n");
 }
 

@@ -23,6 +23,27 @@ TEST_CASE("garbage is counted and dropped")
     CHECK(net.server().manager().counters().sent == 0);
 }
 
+TEST_CASE("a SIDR request is answered with status 1", "[scenario-30]")
+{
+    const auto mad = [](std::initializer_list<std::pair<std::size_t, std::uint8_t>> fields) {
+        wire::Mad bytes{std::byte{1}, std::byte{7}, std::byte{2}, std::byte{3}};
+        for (const auto& [offset, value] : fields) bytes[offset] = std::byte{value};
+        return bytes;
+    };
+    // The transaction id, the attribute, the request's id, and then the rest.
+    const auto request = mad({{15, 9}, {17, 0x17}, {27, 5}, {28, 0xff}, {36, 1}, {39, 7}, {40, 1}});
+    const auto reply = mad({{15, 9}, {17, 0x18}, {27, 5}, {28, 1}, {40, 1}, {43, 7}});
+
+    Manager manager{{.random = [] { return 1U; }}};
+    manager.receive({}, {}, request);
+    const auto answer = manager.poll_datagram();
+    REQUIRE(answer);
+    CHECK(answer->mad == reply);
+
+    manager.receive({}, {}, reply);
+    CHECK(!manager.poll_datagram());
+}
+
 TEST_CASE("an unusable REQ is rejected with the reason that fits")
 {
     struct Fault {
@@ -54,6 +75,8 @@ TEST_CASE("an unusable REQ is rejected with the reason that fits")
 
     CHECK(active.endpoint().reject_reason() == static_cast<RejectReason>(fault.reason));
     CHECK(net.server().manager().counters().refused == 1);
+    CHECK(net.server().manager().last_refusal().value().reason ==
+          active.endpoint().reject_reason());
     CHECK(net.server().take_request(port) == nullptr);
 }
 

@@ -134,7 +134,7 @@ def test_ctrl_c_on_the_client_gives_a_result_and_leaves_the_listener_serving(ndc
 def test_a_killed_listener_fails_the_client(endless_ping):
     server, _, client = endless_ping
     server.send_signal(signal.SIGKILL)
-    assert re.search("its socket is closed|stopped acknowledging", failure(client)["message"])
+    assert re.search("is unreachable there|stopped acknowledging", failure(client)["message"])
 
 
 def test_ctrl_c_on_the_listener_fails_the_client(endless_ping):

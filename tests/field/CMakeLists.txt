@@ -2,7 +2,9 @@
 ndcm_suite(field_tests
     SOURCES
         dead_peer_test.cpp
+        ending_test.cpp
         faults_test.cpp
+        fork_test.cpp
         heap.cpp
         scenario_test.cpp
         shortage_test.cpp
@@ -16,7 +18,7 @@ set_tests_properties(threads_tests PROPERTIES LABELS threads)
 
 # scripts/bursts runs it at full size.
 add_executable(ndcm_burst burst.cpp)
-target_link_libraries(ndcm_burst PRIVATE ndcm::ndi fmt::fmt)
+target_link_libraries(ndcm_burst PRIVATE ndcm::ndi fmt::fmt stock_buffers)
 ndcm_defaults(ndcm_burst)
 add_test(NAME burst_from_one_process COMMAND ndcm_burst at-once 1 1000)
 add_test(NAME burst_from_many_processes COMMAND ndcm_burst at-once 10 50)
@@ -24,6 +26,11 @@ add_test(NAME burst_of_cycles COMMAND ndcm_burst cycles 500)
 add_test(NAME scenario_16 COMMAND sh -c "ulimit -n 1024 && NDCM_FAULTS=loss=1% exec \"$0\" at-once 1 2000"
     $<TARGET_FILE:ndcm_burst>)
 
+add_executable(ndcm_load load.cpp)
+target_link_libraries(ndcm_load PRIVATE ndcm::ndi fmt::fmt stock_buffers)
+ndcm_defaults(ndcm_load)
+add_test(NAME load COMMAND ndcm_load 6 6x100 1x500)
+
 set_tests_properties(
-    field_tests threads_tests burst_from_one_process burst_from_many_processes burst_of_cycles scenario_16
+    load field_tests threads_tests burst_from_one_process burst_from_many_processes burst_of_cycles scenario_16
     PROPERTIES TIMEOUT 300 ENVIRONMENT "NDCM_FABRIC=roce;NDCM_TEST_ADDRESS=127.0.0.1")

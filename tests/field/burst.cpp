@@ -1,18 +1,16 @@
 // Many connections, on the fabric and address of NDCM_FABRIC and NDCM_TEST_ADDRESS. It fails unless
 // all are established on both sides, and descriptors and memory then return to where they began.
+#include "processes.hpp"
+
 #include <ndi/listener.hpp>
 #include <ndi/units.hpp>
 
 #include <boost/asio/io_context.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <malloc.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 
-#include <csignal>
 #include <filesystem>
 #include <list>
 
@@ -23,6 +21,7 @@ extern "C" [[gnu::weak]] std::size_t __sanitizer_get_current_allocated_bytes();
 namespace {
 
 using namespace ndcm::ndi;
+using namespace ndcm::tests;
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
@@ -33,32 +32,6 @@ constexpr auto usage =
        ndcm_burst cycles COUNT            connect and disconnect, one after another
 )";
 
-void require(bool holds, const std::string& complaint)
-{
-    if (!holds) throw std::runtime_error{complaint};
-}
-
-std::vector<int> descriptors()
-{
-    std::vector<int> all;
-    for (const auto& entry : std::filesystem::directory_iterator{"/proc/self/fd"})
-        all.push_back(std::stoi(entry.path().filename()));
-    return all;
-}
-
-/// Cuts the sockets' buffers to what a stock Linux grants, whatever this one does.
-void use_stock_buffers()
-{
-    constexpr int stock_limit = 212'992;
-    for (const int fd : descriptors()) {
-        int type = 0;
-        socklen_t size = sizeof type;
-        if (getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &size) != 0 || type != SOCK_DGRAM) continue;
-        for (const int option : {SO_RCVBUF, SO_SNDBUF})
-            setsockopt(fd, SOL_SOCKET, option, &stock_limit, sizeof stock_limit);
-    }
-}
-
 struct Footprint {
     static std::size_t heap_in_use()
     {
@@ -68,7 +41,8 @@ struct Footprint {
         return heap.uordblks + heap.hblkhd;
     }
 
-    std::size_t open = descriptors().size();
+    std::size_t open = static_cast<std::size_t>(
+        std::distance(std::filesystem::directory_iterator{"/proc/self/fd"}, {}));
     std::size_t heap_kib = heap_in_use() / 1024;
 };
 
@@ -79,20 +53,6 @@ rusage usage_so_far()
     return used;
 }
 
-Address test_address()
-{
-    const char* text = std::getenv("NDCM_TEST_ADDRESS");
-    return Address::parse(text != nullptr ? text : "127.0.0.1");
-}
-
-/// A deadline includes the wait for a turn, which for 100,000 disconnects is more than the default.
-Options patient()
-{
-    Options options = Options::from_environment();
-    options.disconnect_timeout = options.timeout;
-    return options;
-}
-
 /// One process's connections.
 class Crowd {
 public:
@@ -100,8 +60,7 @@ public:
 
     Address listen()
     {
-        listener_.emplace(io_.get_executor(), test_address(), options_);
-        use_stock_buffers();
+        listener_.emplace(io_.get_executor(), address_under_test());
         before_ = {};
         take_requests();
         return listener_->local_address();
@@ -109,7 +68,7 @@ public:
 
     void connect(const Address& peer)
     {
-        Connector& connector = prepare(Connector{io_.get_executor(), options_});
+        Connector& connector = prepare(Connector{io_.get_executor()});
         connector.async_connect(peer, offer(), counted(connector));
     }
 
@@ -198,8 +157,7 @@ private:
     }
 
     boost::asio::io_context io_{1};
-    Adapter adapter_{io_.get_executor(), test_address()};
-    Options options_ = patient();
+    Adapter adapter_{io_.get_executor(), address_under_test()};
     std::optional<Listener> listener_;
     std::list<Connector> connectors_;
     std::size_t succeeded_ = 0;
@@ -207,54 +165,21 @@ private:
     Footprint before_;
 };
 
-/// Carries values between processes.
-template <class T>
-class Pipe {
-public:
-    Pipe() { require(pipe(ends_.data()) == 0, "cannot make a pipe"); }
-
-    void put(const T& value) const
-    {
-        require(write(ends_[1], &value, sizeof value) == sizeof value, "cannot write to a pipe");
-    }
-
-    [[nodiscard]] T get() const
-    {
-        T value;
-        require(read(ends_[0], &value, sizeof value) == sizeof value, "cannot read from a pipe");
-        return value;
-    }
-
-private:
-    std::array<int, 2> ends_{};
-};
-
 void at_once(std::size_t processes, std::size_t each, std::optional<Clock::duration> idle = {})
 {
     const Pipe<Address> go;
     const Pipe<Clock::time_point> ready;
     for (std::size_t i = 0; i < processes; ++i) {
-        const pid_t child = fork();
-        require(child >= 0, "cannot fork");
-        if (child != 0) continue;
-
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        try {
+        start_client([&] {
             Crowd clients{idle.has_value()};
             ready.put({});
             const Address listener = go.get();
-            clients.connect(listener);
-            use_stock_buffers();
-            for (std::size_t made = 1; made < each; ++made) clients.connect(listener);
+            for (std::size_t made = 0; made < each; ++made) clients.connect(listener);
             clients.await(each);
             ready.put(Clock::now());
             clients.await_disconnects();
             clients.settle();
-            return;
-        } catch (const std::exception&) {
-            kill(getppid(), SIGTERM); // Which would wait for us.
-            throw;
-        }
+        });
     }
 
     Crowd server{idle.has_value()};
@@ -271,7 +196,7 @@ void at_once(std::size_t processes, std::size_t each, std::optional<Clock::durat
     if (idle) server.idle(*idle);
     server.disconnect_all();
     fmt::print("{}\n", server.settle());
-    for (int status = 0; wait(&status) > 0;) require(status == 0, "a client failed");
+    await_clients();
 }
 
 void cycles(std::size_t count)

@@ -12,9 +12,13 @@ namespace {
 
 std::atomic<std::size_t> in_use = 0;
 std::atomic<std::size_t> limit = SIZE_MAX;
+std::atomic<std::size_t> largest = 0;
+std::atomic<std::ptrdiff_t> until_failure = -1;
 
 void* try_take(std::size_t size, std::align_val_t alignment = {}) noexcept
 {
+    largest = std::max<std::size_t>(largest, size);
+    if (until_failure >= 0 && until_failure-- == 0) return nullptr;
     void* memory = nullptr;
     const auto boundary = std::max(static_cast<std::size_t>(alignment), alignof(std::max_align_t));
     if (in_use + size > limit || posix_memalign(&memory, boundary, size) != 0) return nullptr;
@@ -65,6 +69,26 @@ HeapLimit::HeapLimit(std::size_t more)
 HeapLimit::~HeapLimit()
 {
     limit = SIZE_MAX;
+}
+
+FailedAllocation::FailedAllocation(std::ptrdiff_t skipped)
+{
+    until_failure = skipped;
+}
+
+FailedAllocation::~FailedAllocation()
+{
+    until_failure = -1;
+}
+
+bool FailedAllocation::has_happened() const
+{
+    return until_failure < 0;
+}
+
+std::size_t take_largest_allocation()
+{
+    return largest.exchange(0);
 }
 
 } // namespace ndcm::tests

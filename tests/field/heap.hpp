@@ -18,4 +18,18 @@ public:
     ~HeapLimit();
 };
 
+/// While it lives, one allocation fails: the one after `skipped` others.
+class FailedAllocation {
+public:
+    explicit FailedAllocation(std::ptrdiff_t skipped);
+    FailedAllocation(const FailedAllocation&) = delete;
+    FailedAllocation& operator=(const FailedAllocation&) = delete;
+    ~FailedAllocation();
+
+    [[nodiscard]] bool has_happened() const;
+};
+
+/// The largest allocation since the last call.
+std::size_t take_largest_allocation();
+
 } // namespace ndcm::tests

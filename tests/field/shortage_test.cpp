@@ -120,7 +120,7 @@ TEST_CASE("an accept that has no memory for its QP fails, and the peer is reject
     Bench net;
     net.send_request();
     {
-        const HeapLimit limit{100'000};
+        const HeapLimit limit{10'000};
         CHECK(net.await([&](auto done) { net.server.async_accept({}, done); }) ==
               std::errc::not_enough_memory);
     }
@@ -128,9 +128,109 @@ TEST_CASE("an accept that has no memory for its QP fails, and the peer is reject
     CHECK(net.await(net.requested) == std::errc::connection_refused);
 }
 
+TEST_CASE("a request that is dropped for lack of a QP is not called the application's refusal",
+          "[roce]")
+{
+    Bench net;
+    net.send_request();
+    {
+        const HeapLimit limit{10'000};
+        CHECK(thrown_by([&] { std::ignore = net.server.queue_pair(); }).code ==
+              std::errc::not_enough_memory);
+    }
+    net.server = {};
+    CHECK(net.await(net.requested) == Errc::rejected);
+    CHECK(net.client.failure().reason == cep::RejectReason::no_resources);
+}
+
+TEST_CASE("a connection makes no trial allocation", "[roce]")
+{
+    Bench net;
+    take_largest_allocation();
+    net.establish();
+    CHECK(take_largest_allocation() < 100'000);
+}
+
+/// A connection's whole life, on handlers that allocate nothing themselves.
+struct WholeLife {
+    void begin()
+    {
+        start([&] {
+            net.listener.async_get_request([&](error_code error, Connector request) {
+                --pending;
+                if (!error) accept(std::move(request));
+            });
+        });
+        start([&] {
+            client.async_connect(net.address, {}, [&](error_code error) {
+                error ? end() : start([&] { client.async_disconnect([&](error_code) { end(); }); });
+                if (!error) --pending;
+            });
+        });
+    }
+
+    void accept(Connector request)
+    {
+        server = std::move(request);
+        start([&] {
+            server.async_accept({}, [&](error_code) {
+                --pending;
+                start([&] { server.async_wait_disconnect([&](error_code) { --pending; }); });
+            });
+        });
+    }
+
+    /// A call that starts an operation may throw, as Asio's do, and has then started none.
+    void start(const std::function<void()>& operation)
+    try {
+        operation();
+        ++pending;
+    } catch (const std::bad_alloc&) {
+        pending += 1;
+        end();
+    }
+
+    void end()
+    {
+        --pending;
+        client.close();
+        net.listener.close();
+    }
+
+    Bench& net;
+    Connector client{net.executor};
+    Connector server{};
+    int pending = 0;
+};
+
+TEST_CASE("whichever allocation fails, every operation completes and other connections go on",
+          "[roce]")
+{
+    bool has_failed = true;
+    for (std::ptrdiff_t skipped = 0; has_failed; ++skipped) {
+        CAPTURE(skipped);
+        DataBench net;
+        net.connect();
+        WholeLife life{net};
+        {
+            const FailedAllocation failure{skipped};
+            life.begin();
+            while (life.pending != 0 && net.io.run_one_for(20s) != 0) {
+            }
+            has_failed = failure.has_happened();
+        }
+        REQUIRE(life.pending == 0);
+        CHECK(net.await([&](auto done) { net.a.async_write({}, {}, {}, done); }) == error_code{});
+        net.client.close();
+        net.server.close();
+        life.server.close();
+        REQUIRE(net.runs_dry());
+    }
+}
+
 TEST_CASE("connections fill any amount of memory, until one fails and the others go on")
 {
-    const std::size_t budget = GENERATE(range<std::size_t>(520'000, 1'200'000, 61'000));
+    const std::size_t budget = GENERATE(range<std::size_t>(8'000, 700'000, 61'000));
     CAPTURE(budget);
     DataBench net;
     net.connect();

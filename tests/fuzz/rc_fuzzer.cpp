@@ -30,7 +30,7 @@ public:
     explicit Run(Choices& choices)
         : choices_{choices},
           qp_{attributes()},
-          transport_{{qp_, sends_, receives_, {keys_, domain, qpn}, *this}},
+          transport_{{qp_, sends_, receives_, {keys_, domain, qpn}, peer_, *this}},
           peer_next_{static_cast<rc::Sequence>(qp_.rq_psn)},
           asked_{static_cast<rc::Sequence>(qp_.sq_psn)}
     {
@@ -227,7 +227,7 @@ private:
 
     void drain()
     {
-        const std::size_t most_in_flight = 1 + choices_.below(8);
+        const std::size_t most_in_flight = choices_.below(9);
         rc::PacketBuffer buffer;
         for (int sent = 0;; ++sent) {
             const cep::Bytes bytes = transport_.poll(now_, most_in_flight, buffer);
@@ -248,6 +248,7 @@ private:
     detail::SendQueue sends_{6, 2, 0};
     detail::ReceiveQueue receives_{4, 2};
     cep::QpAttributes qp_;
+    rc::PeerWindow peer_;
     rc::Transport transport_;
     cep::Time now_;
     rc::Sequence peer_next_;

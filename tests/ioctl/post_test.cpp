@@ -128,7 +128,6 @@ TEST_CASE_METHOD(Connected, "posting and polling through the device allocate not
 {
     // No assertion in here, as they allocate.
     const auto round = [&] {
-        std::this_thread::sleep_for(std::chrono::milliseconds{1}); // Or a rally would begin.
         return ndcm_post_receive(b.queue_pair, 0, &into, 1) == 0 &&
                ndcm_post_send(a.queue_pair, 0, &from, 1, NDCM_OP_SILENT) == 0 &&
                ndcm_post_write(a.queue_pair, 0, &from, 1, remote, b.tokens.remote,

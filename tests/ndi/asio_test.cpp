@@ -57,8 +57,8 @@ TEST_CASE("a future throws the error, whose text names the cause")
 TEST_CASE("a deferred operation has copied its arguments")
 {
     Bench net;
-    auto request =
-        net.client.async_request(net.address.to_string(), {.data = std::string(40, 'x')});
+    auto request = net.client.async_request(net.address.to_string(), {.data = std::string(40, 'x')},
+                                            asio::deferred);
     std::move(request)(net.requested);
     CHECK(peer_text(net.next_request()) == std::string(40, 'x'));
 }

@@ -196,5 +196,30 @@ TEST_CASE("connections share a receive queue and a completion queue, and outlast
     check_message(1, "again", 0);
 }
 
+TEST_CASE("a QP's own completion queue grows with its shared receive queue")
+{
+    DataBench net;
+    SharedReceiveQueue shared{net.a.domain(), 16};
+    net.b = QueuePair{net.adapter, {.shared_receives = shared}};
+    net.connect();
+    const Failure refusal = thrown_by([&] { shared.resize(256); });
+    if (!net.can.resizable_completions) {
+        CHECK(refusal.code == Errc::not_supported);
+        return;
+    }
+    REQUIRE(refusal.code == error_code{});
+
+    // Nothing is polled from b until all that it can be given is there.
+    for (std::uint64_t i = 0; i < 256; ++i) {
+        posted(shared.post_receive(i));
+        posted(net.a.post_send(i));
+        net.succeeds(net.a, i, Opcode::send);
+    }
+    posted(net.b.post_write(256, {}, {}));
+    for (std::uint64_t i = 0; i < 256; ++i) net.succeeds(net.b, i, Opcode::receive);
+    net.succeeds(net.b, 256, Opcode::write);
+    CHECK(thrown_by([&] { net.b.completions().resize(256); }).code == Errc::bad_argument);
+}
+
 } // namespace
 } // namespace ndcm::tests

@@ -1,8 +1,10 @@
 # What only the roce fabric has: its wire format, its RC transport and its sockets.
 ndcm_suite(roce_tests
     SOURCES
-        haste_test.cpp
+        congestion_test.cpp
+        liveness_test.cpp
         packet_test.cpp
+        promptness_test.cpp
         rc_pair.cpp
         responder_test.cpp
         socket_test.cpp

@@ -42,7 +42,7 @@ std::string name_of(const rc::Packet& packet)
 } // namespace
 
 RcSide::RcSide(const cep::QpAttributes& qp)
-    : transport{{qp, sends, receives, {keys, domain, cep::Qpn{}}, *this}}
+    : transport{{qp, sends, receives, {keys, domain, cep::Qpn{}}, peer, *this}}
 {}
 
 RemoteAddress RcSide::expose(std::span<std::byte> memory, Access access)
@@ -78,7 +78,8 @@ RcPair::RcPair(const Config& config)
     : a{attributes(config, Side::active)},
       b{attributes(config, Side::passive)},
       link{config.seed, config.faults},
-      window_{config.window}
+      window_{config.window},
+      delay_{config.delay}
 {}
 
 void RcPair::drain(Side side)
@@ -91,6 +92,7 @@ void RcPair::drain(Side side)
         std::string line = (side == Side::active ? "> " : "< ") + name_of(packet) + " " +
                            std::to_string(static_cast<unsigned>(packet.psn));
         cep::testing::Fate fate = link.draw_fate();
+        fate.delay += delay_;
         if (const auto doomed = std::ranges::find(to_lose, line); doomed != to_lose.end()) {
             to_lose.erase(doomed);
             fate.copies = 0;

@@ -25,6 +25,7 @@ public:
     rc::KeyTable keys;
     detail::SendQueue sends{1024, 1, 0};
     detail::ReceiveQueue receives{1024, 1};
+    rc::PeerWindow peer;
     rc::Transport transport;
     std::vector<Status> done;
     std::vector<Completion> received;
@@ -47,6 +48,7 @@ public:
         std::size_t window = 16;
         cep::testing::Faults faults;
         std::uint64_t seed = 1;
+        cep::Duration delay{}; // Of every packet.
     };
 
     explicit RcPair(const Config& config);
@@ -73,6 +75,7 @@ private:
     void drain(cep::Side side);
 
     std::size_t window_;
+    cep::Duration delay_;
     std::vector<std::string> transcript_;
 };
 

@@ -3,19 +3,32 @@
 
 #include <ndi/context.hpp>
 #include <ndi/roce/icrc.hpp>
-#include <ndi/roce/lane.hpp>
 #include <ndi/roce/rc/packet.hpp>
 
 #include <boost/asio/ip/udp.hpp>
 
+#include <sys/syscall.h>
+
+#include <atomic>
 #include <list>
+
+namespace {
+
+std::atomic<std::size_t> socket_reads = 0;
+
+} // namespace
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+ssize_t recvmsg(int fd, msghdr* message, int flags)
+{
+    ++socket_reads;
+    return syscall(SYS_recvmsg, fd, message, flags);
+}
 
 namespace ndcm::tests {
 namespace {
 
 using asio::ip::udp;
-using roce::Lanes;
-using roce::LaneShare;
 
 udp::endpoint endpoint_of(const Address& address)
 {
@@ -82,23 +95,19 @@ TEST_CASE("connections share their sockets")
     CHECK(kept.front().local_address() != net.client.local_address());
 }
 
-TEST_CASE("many QPs to one peer keep within what its socket holds")
+TEST_CASE("a poll reads only the sockets that have something")
 {
-    Lanes lanes;
-    std::list<LaneShare> qps;
-    std::size_t packets = 0;
-    for (int i = 0; i < 10; ++i) {
-        LaneShare& qp = qps.emplace_back(lanes, test_address(), cep::Mtu::b4096);
-        packets += qp.window();
-        qp.set_in_flight(qp.window());
-    }
-    CHECK(packets == 18 + 9); // The first took the budget, and each other may have one.
-    CHECK(LaneShare{lanes, test_address().with_port(1), cep::Mtu::b4096}.window() == 18);
+    DataBench net;
+    net.connect();
+    std::list<Listener> idle;
+    for (int i = 0; i < 64; ++i) idle.emplace_back(net.executor, test_address());
 
-    qps.front().set_in_flight(0);
-    CHECK(qps.front().window() == 1); // Its fair share now.
-    qps.clear();
-    CHECK(lanes.empty());
+    const std::size_t before = socket_reads;
+    CHECK(!net.a.completions().poll());
+    CHECK(socket_reads == before);
+    posted(net.a.post_write(1, {}, {}));
+    net.succeeds(net.a, 1, Opcode::write);
+    CHECK(socket_reads - before == 4); // The request and the ACK, and an empty socket after each.
 }
 
 TEST_CASE("a packet from another socket, with the right QP and PSN, is not taken")

@@ -41,14 +41,17 @@ TEST_CASE("a gap draws one NAK, and the requester goes back to it")
 TEST_CASE("a lost ACK is recovered early, at no retry's cost, and nothing is done twice")
 {
     RcPair net{{.retry_count = 0}};
-    net.to_lose = {"< ack 100"};
+    net.a.post(Opcode::write, {}); // Which measures the round trip.
+    net.run();
+    net.news();
+    net.to_lose = {"< ack 101"};
     net.b.post_receive({});
     net.b.post_receive({});
     net.a.post(Opcode::send, {});
     net.run();
-    CHECK(net.news() == Lines{"> send 100", "< ack 100 (lost)", "> send 100", "< ack 100"});
+    CHECK(net.news() == Lines{"> send 101", "< ack 101 (lost)", "> send 101", "< ack 101"});
     CHECK(net.now < cep::Time{} + 21ms);
-    CHECK(net.a.done == Statuses{success});
+    CHECK(net.a.done == Statuses{success, success});
     CHECK(net.b.received.size() == 1);
 }
 
@@ -80,10 +83,53 @@ TEST_CASE("a receiver that is not ready is asked again after its timer, as often
         CHECK(net.a.done == Statuses{rnr_retry_exceeded});
         return;
     }
-    CHECK(std::ranges::count(net.news(), "< rnr 100") > 100);
+    net.run(10s);
+    net.news();
+    net.run(10s);
+    CHECK(std::ranges::count(net.news(), "< rnr 100") <= 100); // It has backed off to 100 ms.
     net.b.post_receive({});
-    net.run();
+    net.run(101ms);
     CHECK(net.a.done == Statuses{success});
+}
+
+TEST_CASE("on a slow link, nothing is repeated once the round trip is known")
+{
+    const cep::Duration delay = GENERATE(25ms, 150ms);
+    RcPair net{{.delay = delay}};
+    const auto write = [&] {
+        net.a.post(Opcode::write, {});
+        net.run();
+    };
+    for (int i = 0; i < 3; ++i) write();
+    static_cast<void>(net.a.transport.take_tally());
+    for (int i = 0; i < 50; ++i) write();
+    CHECK(net.a.transport.take_tally().retries == 0);
+    CHECK(net.a.done == Statuses(53, success));
+}
+
+TEST_CASE("repeats to a silent peer back off")
+{
+    RcPair net{{}};
+    net.a.post(Opcode::write, {});
+    net.run();
+    net.link.set_faults({.loss = 1});
+    std::vector<std::int64_t> sent_at_ms;
+    net.tap = [&](cep::Side, const rc::Packet&) {
+        sent_at_ms.push_back(net.now.time_since_epoch() / 1ms);
+    };
+    net.a.post(Opcode::write, {});
+    net.run(500ms);
+    CHECK(sent_at_ms == std::vector<std::int64_t>{0, 20, 60, 140, 274, 408});
+}
+
+TEST_CASE("no retry is spent while other QPs' repeats get through, for up to a minute")
+{
+    RcPair net{{.faults = {.loss = 1}}};
+    net.a.post(Opcode::write, {});
+    net.a.peer.recovered_at = cep::Time::max();
+    net.run();
+    CHECK(net.a.done == Statuses{retry_exceeded});
+    CHECK(net.now == cep::Time{} + 108 * to_duration(cep::TimeoutCode{17}));
 }
 
 TEST_CASE("a dead peer costs retry_count + 1 timeouts")

@@ -7,11 +7,18 @@ ndcm_defaults(test_support)
 add_library(counted_allocations OBJECT allocations.cpp)
 ndcm_defaults(counted_allocations)
 
+add_library(stock_buffers OBJECT stock_buffers.c)
+add_library(stock_buffers_preload MODULE $<TARGET_OBJECTS:stock_buffers>)
+set_target_properties(stock_buffers PROPERTIES POSITION_INDEPENDENT_CODE ON)
+ndcm_defaults(stock_buffers)
+# It is preloaded into the system's programs too.
+target_compile_options(stock_buffers PRIVATE -fno-sanitize=all)
+
 # Adds a Catch2 program, and a test of the same name that runs it.
 function(ndcm_suite name)
     cmake_parse_arguments(suite "" "" "SOURCES;LINKS" ${ARGN})
     add_executable(${name} ${suite_SOURCES})
-    target_link_libraries(${name} PRIVATE test_support ${suite_LINKS})
+    target_link_libraries(${name} PRIVATE test_support stock_buffers ${suite_LINKS})
     ndcm_defaults(${name})
     add_test(NAME ${name} COMMAND ${name} --warn NoAssertions)
     set_tests_properties(${name} PROPERTIES TIMEOUT 300)

@@ -2,6 +2,7 @@
 
 #include <cep/qp.hpp>
 #include <ndi/roce/rc/keys.hpp>
+#include <ndi/roce/rc/peer_window.hpp>
 
 namespace ndcm::ndi::roce::rc {
 
@@ -36,6 +37,7 @@ struct Context {
     detail::SendQueue& sends;
     detail::ReceiveQueue& receives;
     Protection protection;
+    PeerWindow& peer;
     Owner& owner;
     Tally tally{};
 

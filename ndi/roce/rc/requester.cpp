@@ -27,7 +27,9 @@ std::size_t Requester::packets_of(const Request& request) const
 
 Frame Requester::poll(cep::Time now, std::size_t window, PacketRoom buffer)
 {
-    if (probing_) window = 1;
+    if (probing_) window = std::min<std::size_t>(window, 1);
+    if (overdue_) window = 1;
+    waits_for_window_ = false;
     while (!failed_ && !resume_at_ && cursor_ != context_.sends.end()) {
         const Request& request = context_.sends[cursor_];
         if (cursor_ == begun_ && !begin(request)) break;
@@ -36,11 +38,16 @@ Frame Requester::poll(cep::Time now, std::size_t window, PacketRoom buffer)
             retire_finished();
             continue;
         }
-        if (in_flight() >= window) break;
+        if (in_flight() >= window) {
+            waits_for_window_ = in_flight() == 0;
+            if (!expires_at_) start_ack_timeout(now);
+            break;
+        }
 
+        const Sequence from = next_;
         const Frame frame = request.opcode == Opcode::read ? next_read(request, window, buffer)
                                                            : next_data(request, window, buffer);
-        if (!frame.whole.empty()) on_sent(now);
+        if (!frame.whole.empty()) on_sent(now, from);
         return frame;
     }
     return {};
@@ -95,10 +102,11 @@ Frame Requester::next_data(const Request& request, std::size_t window, PacketRoo
         packet.invalidate = request.options.invalidate;
     }
     // A responder may acknowledge only when asked. Twice a window keeps the packets flowing, and
-    // 15 of the largest are what one system call takes.
+    // 15 of the largest are what one system call takes. The last that fits asks too, since the
+    // window may be another QP's by the time that an earlier ACK comes.
     const std::size_t stride = std::min<std::size_t>((window + 1) / 2, 15);
-    packet.wants_ack =
-        packet.last || (index + 1) % stride == 0 || (in_flight() + 1 >= window && !expects_ack());
+    packet.wants_ack = packet.last || next_ + 1 >= std::max(asked_until_, acked_) + stride ||
+                       in_flight() + 1 >= window;
 
     const Frame frame = encode(packet, std::min(request.length - offset, context_.mtu()), buffer);
     if (!context_.protection.gather(request.buffers, offset, frame.payload)) {
@@ -136,10 +144,15 @@ Frame Requester::next_read(const Request& request, std::size_t window, PacketRoo
     return encode(packet, 0, buffer);
 }
 
-void Requester::on_sent(cep::Time now)
+/// A packet has taken the PSNs from `from` to next_.
+void Requester::on_sent(cep::Time now, Sequence from)
 {
-    if (acked_ == sent_) restart_timers(now);
-    if (next_ <= sent_) ++context_.tally.retries;
+    if (acked_ == sent_ || !expires_at_) start_ack_timeout(now);
+    if (from == acked_) start_repeat_timer(now);
+    if (from >= sent_ && asked_until_ == next_ && !timed_) timed_.emplace(from, now);
+    if (from < sent_) ++context_.tally.retries;
+    overdue_ = false;
+    sent_at_ = now;
     sent_ = std::max(sent_, next_);
     if (next_ == cursor_start_ + packets_of(context_.sends[cursor_])) {
         ++cursor_;

@@ -22,10 +22,14 @@ public:
 
     [[nodiscard]] std::optional<cep::Time> next_deadline() const;
     [[nodiscard]] std::size_t in_flight() const { return next_ - acked_; }
+    [[nodiscard]] bool waits_for_window() const { return waits_for_window_; }
     [[nodiscard]] bool has_failed() const { return failed_; }
 
 private:
     using Request = detail::Request;
+
+    /// So many ACK timeouts in a row may be put down to congestion: a minute by default.
+    static constexpr unsigned most_excuses = 100;
 
     // requester.cpp: sending
     [[nodiscard]] std::size_t packets_of(const Request& request) const;
@@ -34,21 +38,27 @@ private:
     Status run_local(const Request& request);
     Frame next_data(const Request& request, std::size_t window, PacketRoom buffer);
     Frame next_read(const Request& request, std::size_t window, PacketRoom buffer);
-    void on_sent(cep::Time now);
+    void on_sent(cep::Time now, Sequence from);
     void fail_in_turn(Status status);
 
-    // requester_responses.cpp: responses and timers
+    // requester_responses.cpp: completions, and going back
     void on_read_response(cep::Time now, Sequence psn, const Packet& response);
     void on_nak(cep::Time now, Sequence psn, Syndrome syndrome);
-    void on_not_ready(cep::Time now, cep::RnrTimer timer);
     bool acknowledge_before(cep::Time now, Sequence end);
-    void on_progress(cep::Time now);
+    void on_progress(cep::Time now, Sequence acked);
+    void on_answered(cep::Time now);
     void retire_finished();
-    void on_gap();
+    void on_gap(cep::Time now);
+    void on_loss(cep::Time now);
     bool spend_retry();
     void go_back();
-    void restart_timers(cep::Time now);
     void fail(Status status);
+
+    // requester_timers.cpp
+    void on_ack_timeout(cep::Time now);
+    void start_ack_timeout(cep::Time now);
+    void start_repeat_timer(cep::Time now);
+    void on_not_ready(cep::Time now, cep::RnrTimer timer);
 
     Context& context_;
 
@@ -64,13 +74,22 @@ private:
 
     unsigned retries_left_;
     unsigned rnr_retries_left_;
+    unsigned excuses_left_ = most_excuses;
+    unsigned repeats_ = 0;   // Since the last answer.
     bool went_back_ = false; // Since the last progress. One loss shows as many gaps.
+    bool has_loss_ = false;  // Since the last answer.
     bool probing_ = false;   // One packet at a time, until the peer shows that it is there.
-    std::optional<cep::Time> resume_at_; // After "receiver not ready".
-    cep::Time expires_at_;
-    cep::Time probe_at_;
-    cep::Duration probe_interval_{};
+    bool overdue_ = false;   // That packet does not wait for the window.
+    bool waits_for_window_ = false;
     bool failed_ = false;
+
+    std::optional<std::pair<Sequence, cep::Time>> timed_; // Whose answer will give a round trip.
+    cep::Time sent_at_ = cep::Time::min();
+    cep::Duration repeat_interval_{};
+    cep::Time repeat_at_;                      // While packets are in flight.
+    std::optional<cep::Time> expires_at_;      // While any is unanswered, or waits for the window.
+    std::optional<cep::Time> resume_at_;       // After "receiver not ready",
+    std::optional<cep::Time> not_ready_since_; // and the first of those for this packet.
 };
 
 } // namespace ndcm::ndi::roce::rc

@@ -1,16 +1,10 @@
-// From responses and silence to completions and retries.
+// From responses to completions, and to going back.
 #include <ndi/roce/rc/requester.hpp>
 
 #include <utility>
 
 namespace ndcm::ndi::roce::rc {
 namespace {
-
-/// A lost last packet or NAK shows only as silence, and the QP's timeout is long because the peer
-/// is a process that may be busy. So one packet is repeated early, and that costs no retry.
-constexpr cep::Duration first_probe = std::chrono::milliseconds{20};
-
-constexpr unsigned for_ever = 7;
 
 std::optional<Status> status_of(Syndrome syndrome)
 {
@@ -32,13 +26,13 @@ void Requester::receive(cep::Time now, const Packet& response)
     } else if (response.syndrome > Syndrome::ack) {
         on_nak(now, psn, response.syndrome);
     } else if (!acknowledge_before(now, psn + 1)) {
-        on_gap();
+        on_gap(now);
     }
 }
 
 void Requester::on_read_response(cep::Time now, Sequence psn, const Packet& response)
 {
-    if (!acknowledge_before(now, psn)) return on_gap();
+    if (!acknowledge_before(now, psn)) return on_gap(now);
 
     const Request& request = context_.sends[context_.sends.first()];
     if (request.opcode != Opcode::read) return fail(Status::bad_response);
@@ -48,8 +42,8 @@ void Requester::on_read_response(cep::Time now, Sequence psn, const Packet& resp
     if (!context_.protection.scatter(request.buffers, offset, response.payload))
         return fail(Status::local_protection);
 
-    if (++acked_ == read_ends_.front()) read_ends_.pop_front();
-    on_progress(now);
+    if (acked_ + 1 == read_ends_.front()) read_ends_.pop_front();
+    on_progress(now, acked_ + 1);
 }
 
 void Requester::on_nak(cep::Time now, Sequence psn, Syndrome syndrome)
@@ -71,21 +65,8 @@ void Requester::on_nak(cep::Time now, Sequence psn, Syndrome syndrome)
     } else if (not_ready && in_turn) {
         on_not_ready(now, static_cast<cep::RnrTimer>(static_cast<unsigned>(syndrome) & 31U));
     } else {
-        on_gap();
+        on_gap(now);
     }
-}
-
-void Requester::on_not_ready(cep::Time now, cep::RnrTimer timer)
-{
-    if (resume_at_) return;
-    ++context_.tally.not_ready;
-    if (rnr_retries_left_ == 0) return fail(Status::rnr_retry_exceeded);
-    if (rnr_retries_left_ != for_ever) --rnr_retries_left_;
-
-    retries_left_ = context_.qp.retry_cnt; // The peer is there.
-    resume_at_ = now + to_duration(timer);
-    probing_ = true;
-    go_back();
 }
 
 /// Takes everything before `end` as received. False if a read is in the way: only its data ends it.
@@ -94,20 +75,37 @@ bool Requester::acknowledge_before(cep::Time now, Sequence end)
     while (acked_ < end) {
         const Request& request = context_.sends[context_.sends.first()];
         if (request.opcode == Opcode::read) return false;
-        acked_ = std::min(end, head_start_ + packets_of(request));
-        on_progress(now);
+        on_progress(now, std::min(end, head_start_ + packets_of(request)));
     }
     return true;
 }
 
-void Requester::on_progress(cep::Time now)
+void Requester::on_progress(cep::Time now, Sequence acked)
 {
-    retries_left_ = context_.qp.retry_cnt;
+    PeerWindow& peer = context_.peer;
+    peer.on_acknowledged((acked - acked_) * PeerWindow::cost_of(context_.qp.path_mtu));
+    acked_ = acked;
+    if (timed_ && timed_->first < acked_)
+        peer.round_trip.sample(now - std::exchange(timed_, std::nullopt)->second);
+
+    on_answered(now);
     rnr_retries_left_ = context_.qp.rnr_retry;
     resume_at_.reset();
-    restart_timers(now);
+    not_ready_since_.reset();
+    start_repeat_timer(now);
+    acked_ == sent_ ? expires_at_.reset() : start_ack_timeout(now);
     retire_finished();
     went_back_ = probing_ = false;
+}
+
+/// The peer's QP is there.
+void Requester::on_answered(cep::Time now)
+{
+    if (std::exchange(has_loss_, false)) context_.peer.recovered_at = now;
+    retries_left_ = context_.qp.retry_cnt;
+    excuses_left_ = most_excuses;
+    repeats_ = 0;
+    overdue_ = false;
 }
 
 void Requester::retire_finished()
@@ -123,9 +121,16 @@ void Requester::retire_finished()
 
 // Going back
 
-void Requester::on_gap()
+void Requester::on_gap(cep::Time now)
 {
-    if (!went_back_ && spend_retry()) go_back();
+    if (!went_back_ && spend_retry()) on_loss(now);
+}
+
+void Requester::on_loss(cep::Time now)
+{
+    // Only the first shrinks the window, or a QP whose peer has gone would keep it shut for all.
+    if (!std::exchange(has_loss_, true)) context_.peer.on_loss(now);
+    go_back();
 }
 
 bool Requester::spend_retry()
@@ -140,43 +145,13 @@ void Requester::go_back()
     cursor_start_ = head_start_;
     asked_until_ = next_ = acked_;
     went_back_ = true;
+    timed_.reset(); // An answer could now be to either copy.
 }
 
 void Requester::fail(Status status)
 {
     failed_ = true;
     context_.owner.on_request_done(status);
-}
-
-// Time
-
-void Requester::restart_timers(cep::Time now)
-{
-    const bool never = context_.qp.timeout == cep::TimeoutCode{0};
-    expires_at_ = never ? cep::Time::max() : now + to_duration(context_.qp.timeout);
-    probe_interval_ = first_probe;
-    probe_at_ = now + probe_interval_;
-}
-
-std::optional<cep::Time> Requester::next_deadline() const
-{
-    if (failed_ || acked_ == sent_) return std::nullopt;
-    return resume_at_.value_or(std::min(expires_at_, probe_at_));
-}
-
-void Requester::advance(cep::Time now)
-{
-    if (now < next_deadline().value_or(cep::Time::max())) return;
-    if (std::exchange(resume_at_, std::nullopt)) return restart_timers(now);
-
-    if (now >= expires_at_) {
-        if (!spend_retry()) return;
-        expires_at_ = now + to_duration(context_.qp.timeout);
-    }
-    probe_interval_ = std::min<cep::Duration>(2 * probe_interval_, std::chrono::seconds{1});
-    probe_at_ = now + probe_interval_;
-    probing_ = true;
-    go_back();
 }
 
 } // namespace ndcm::ndi::roce::rc

@@ -36,9 +36,10 @@ Sequence Responder::end_of(const Read& read) const
 
 void Responder::receive(const Packet& request)
 {
-    if (failed_) return;
+    if (has_refused()) return;
     const Sequence psn = to_sequence(request.psn, expected_);
     if (psn < expected_) return on_duplicate(psn, request);
+    if (!receiving_) return;
     if (psn > expected_) {
         ++context_.tally.out_of_sequence;
         if (psn - expected_ < horizon && !std::exchange(gap_reported_, true))
@@ -140,7 +141,7 @@ bool Responder::place_send(const Packet& request)
     } else if (!context_.protection.scatter(receive.buffers, message_->received, request.payload)) {
         refuse(Syndrome::operational_error, Status::local_protection);
     }
-    return !failed_;
+    return !has_refused();
 }
 
 bool Responder::place_write(const Packet& request)
@@ -156,7 +157,7 @@ bool Responder::place_write(const Packet& request)
     } else {
         place(request.payload, *memory);
     }
-    return !failed_;
+    return !has_refused();
 }
 
 void Responder::finish_message(const Packet& request)
@@ -175,7 +176,7 @@ void Responder::finish_message(const Packet& request)
 
 void Responder::refuse(Syndrome syndrome, Status receive_status)
 {
-    failed_ = true;
+    fault_ = syndrome == Syndrome::access_error ? Status::local_access : receive_status;
     answer_ = {expected_, syndrome};
     abandon_receive(receive_status);
 }

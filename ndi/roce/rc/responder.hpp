@@ -25,7 +25,13 @@ public:
     [[nodiscard]] bool has_heard_peer() const { return heard_; }
 
     /// True once the NAK that says why has been polled.
-    [[nodiscard]] bool has_failed() const { return failed_ && !answer_ && replies_.empty(); }
+    [[nodiscard]] bool has_failed() const { return has_refused() && !answer_ && replies_.empty(); }
+
+    /// Why it has refused a request, or Status::success.
+    [[nodiscard]] Status fault() const { return fault_; }
+
+    /// Takes no new request any more, and still answers for those that it has.
+    void stop_receiving() { receiving_ = false; }
 
     /// Ends the receive that is being filled, if any.
     void abandon_receive(Status status);
@@ -54,6 +60,7 @@ private:
         Syndrome syndrome = Syndrome::ack;
     };
 
+    [[nodiscard]] bool has_refused() const { return fault_ != Status::success; }
     [[nodiscard]] bool is_well_formed(const Packet& request) const;
     [[nodiscard]] Sequence end_of(const Read& read) const;
     void on_duplicate(Sequence psn, const Packet& request);
@@ -76,7 +83,8 @@ private:
     std::optional<Answer> answer_;
     bool gap_reported_ = false;
     bool heard_ = false;
-    bool failed_ = false;
+    bool receiving_ = true;
+    Status fault_ = Status::success;
 };
 
 } // namespace ndcm::ndi::roce::rc

@@ -22,6 +22,7 @@ public:
     void receive(cep::Time now, const Packet& packet)
     {
         if (requester_.has_failed()) return;
+        context_.peer.heard_at = now;
         packet.is_response() ? requester_.receive(now, packet) : responder_.receive(packet);
     }
 
@@ -45,6 +46,17 @@ public:
     }
 
     [[nodiscard]] std::size_t in_flight() const { return requester_.in_flight(); }
+
+    /// Whether the last poll() had a packet to send, with none in flight and a window of 0.
+    [[nodiscard]] bool waits_for_window() const { return requester_.waits_for_window(); }
+
+    /// Our DREQ is leaving, and the peer will flush what we have not acknowledged by then. So from
+    /// now on its requests are ignored, and both sides count the same.
+    void stop_receiving() { responder_.stop_receiving(); }
+
+    /// Why the responder has failed, or Status::success.
+    [[nodiscard]] Status responder_fault() const { return responder_.fault(); }
+
     [[nodiscard]] bool has_heard_peer() const { return responder_.has_heard_peer(); }
     [[nodiscard]] bool has_failed() const
     {

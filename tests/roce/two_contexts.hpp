@@ -1,10 +1,10 @@
-// What roce puts off for speed must still happen when the application stops calling.
-#include "bench.hpp"
+#pragma once
+
+#include "data_bench.hpp"
 
 #include <deque>
 
 namespace ndcm::tests {
-namespace {
 
 /// Two contexts, as two processes would have, which run only when they are told to.
 struct TwoContexts {
@@ -17,8 +17,21 @@ struct TwoContexts {
         return true;
     }
 
+    /// Runs both until `condition` holds.
+    bool run_until(const auto& condition)
+    {
+        return within_patience([&] {
+            for (asio::io_context* io : {&active, &passive}) {
+                io->restart();
+                io->run_one_for(200us);
+                io->poll();
+            }
+            return condition();
+        });
+    }
+
     /// Runs the initiators' context up to its last handler, and not a step further.
-    void connect(std::size_t count)
+    void connect(std::size_t count, const Options& options = Options::from_environment())
     {
         std::size_t connected = 0;
         for (std::size_t i = 0; i < count; ++i) {
@@ -27,10 +40,12 @@ struct TwoContexts {
                     accepted += error ? 0U : 1U;
                 });
             });
-            clients.emplace_back(active.get_executor())
+            clients.emplace_back(active.get_executor(), options)
                 .async_connect(listener.local_address(), {},
                                [&](error_code error) { connected += error ? 0U : 1U; });
         }
+        active.restart();
+        passive.restart();
         REQUIRE(within_patience([&] {
             passive.poll();
             while (connected != count && active.poll_one() != 0) {
@@ -44,6 +59,12 @@ struct TwoContexts {
         return within_patience([&] { return passive.poll(), accepted == clients.size(); });
     }
 
+    void establish(std::size_t count, const Options& options = Options::from_environment())
+    {
+        connect(count, options);
+        REQUIRE(all_accepted());
+    }
+
     asio::io_context active;
     asio::io_context passive;
     Listener listener{passive.get_executor(), test_address()};
@@ -52,23 +73,13 @@ struct TwoContexts {
     std::size_t accepted = 0;
 };
 
-TEST_CASE_METHOD(TwoContexts, "in a burst, an RTU has left before its handler runs")
+/// Empties the QP's completion queue, and counts the successes.
+inline std::size_t successes(const QueuePair& qp)
 {
-    connect(GENERATE(1U, 50U, 200U));
-    CHECK(all_accepted());
+    std::size_t count = 0;
+    while (const std::optional<Completion> done = qp.completions().poll())
+        count += done->status == Status::success ? 1U : 0U;
+    return count;
 }
 
-TEST_CASE_METHOD(TwoContexts, "in a burst, a close tells the peer without the context")
-{
-    connect(50);
-    REQUIRE(all_accepted());
-    for (Connector& client : clients) client.close();
-    CHECK(within_patience([&] {
-        passive.poll();
-        return std::ranges::none_of(servers, &Connector::is_connected);
-    }));
-    CHECK(servers.front().adapter().counters().peers_lost == 0);
-}
-
-} // namespace
 } // namespace ndcm::tests

@@ -1,0 +1,91 @@
+// Many QPs on one socket, and what is repeated.
+#include "two_contexts.hpp"
+
+#include <ndi/context.hpp>
+
+namespace ndcm::tests {
+namespace {
+
+/// Has each client write `size` bytes to its server, and counts those that succeed and fail.
+struct Writes {
+    Writes(TwoContexts& net, std::size_t size)
+        : source{pattern(size)}, target{net.servers.front().queue_pair(), Data(size), everything}
+    {
+        for (Connector& client : net.clients) {
+            client.queue_pair().async_write(
+                source, target.region.remote(), {},
+                [this](error_code error) { ++(error ? failed : done); });
+        }
+    }
+
+    Data source;
+    Registered target;
+    std::size_t done = 0;
+    std::size_t failed = 0;
+};
+
+TEST_CASE_METHOD(TwoContexts,
+                 "any number of QPs together send no more than their peer's socket holds")
+{
+    establish(300);
+    const Adapter adapter = clients.front().adapter();
+    const std::uint64_t before = adapter.counters().packets_sent;
+    Writes writes{*this, 16'384};
+    CHECK(adapter.counters().packets_sent - before == 18); // Of 4 KiB, in 160 KiB of buffer.
+
+    REQUIRE(run_until([&] { return writes.done + writes.failed == 300; }));
+    CHECK(writes.failed == 0);
+}
+
+TEST_CASE_METHOD(TwoContexts, "QPs that wait for the window find a dead peer too")
+{
+    establish(100, {.ack_timeout = 10ms});
+    set_faults(active.get_executor(), {.loss = 1});
+    Writes writes{*this, 16'384};
+    CHECK(run_until([&] { return writes.failed == 100; }));
+}
+
+TEST_CASE_METHOD(TwoContexts, "sends that find no receive hold up no other QP, and back off")
+{
+    establish(51);
+    for (std::size_t i = 1; i <= 50; ++i) posted(clients[i].queue_pair().post_send(0));
+    const auto end = std::chrono::steady_clock::now() + 1s;
+    std::size_t written = 0;
+    REQUIRE(run_until([&] {
+        const Outcome<> write;
+        clients.front().queue_pair().async_write({}, {}, {}, write);
+        REQUIRE(run_until([&] { return write.done(); }));
+        written += write.error() ? 0U : 1U;
+        return std::chrono::steady_clock::now() > end;
+    }));
+    CHECK(written != 0);
+    CHECK(clients.front().adapter().counters().receiver_not_ready < 50 * 60);
+
+    for (Connector& server : servers) posted(server.queue_pair().post_receive(0));
+    std::size_t sent = 0;
+    CHECK(run_until([&] {
+        for (Connector& client : clients) sent += successes(client.queue_pair());
+        return sent == 50;
+    }));
+}
+
+TEST_CASE_METHOD(TwoContexts,
+                 "a disconnect's timeout does not count the wait behind our other DREQs")
+{
+    // 64 at a time, and 100 ms for each batch: the last leaves well after the timeout.
+    establish(1280, {.disconnect_timeout = 1s});
+    set_faults(active.get_executor(), {.delay = 50ms});
+    std::size_t ended = 0;
+    std::size_t failed = 0;
+    for (Connector& client : clients) {
+        client.async_disconnect([&](error_code error) {
+            ++ended;
+            failed += error ? 1U : 0U;
+        });
+    }
+    REQUIRE(run_until([&] { return ended == clients.size(); }));
+    CHECK(failed == 0);
+}
+
+} // namespace
+} // namespace ndcm::tests
