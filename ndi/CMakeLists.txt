@@ -67,8 +67,10 @@ ndcm_library(ndi
     roce/impairment.cpp
     roce/link.cpp
     roce/liveness.cpp
+    roce/memory_map.cpp
     roce/nic.cpp
     roce/packet.cpp
+    roce/page_check.cpp
     roce/peer.cpp
     roce/qp.cpp
     roce/rc/keys.cpp

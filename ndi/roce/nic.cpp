@@ -1,9 +1,7 @@
 #include <ndi/roce/nic.hpp>
 
+#include <ndi/roce/page_check.hpp>
 #include <ndi/roce/stack.hpp>
-
-#include <sys/mman.h>
-#include <unistd.h>
 
 namespace ndcm::ndi::roce {
 namespace {
@@ -16,26 +14,6 @@ constexpr Capabilities abilities{.max_queue_depth = 1U << 16U,
                                  .max_message = std::size_t{1} << 31U,
                                  .max_region = UINT64_MAX,
                                  .max_unregistered = std::size_t{1} << 31U};
-
-/// Refuses what an adapter would, since a peer could otherwise make us fault. Nothing is pinned,
-/// and only the first and last page are touched, so a huge region costs no more than a small one.
-void check_mapping(const detail::RegionSpec& spec)
-{
-    const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
-    const auto page_of = [&](std::byte* at) {
-        return at - reinterpret_cast<std::uintptr_t>(at) % page;
-    };
-    std::byte* const first = page_of(&spec.memory.front());
-    std::byte* const last = page_of(&spec.memory.back());
-
-    const int touch =
-        has(spec.access, Access::local_write) ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
-    const bool can_touch = madvise(nullptr, 0, touch) == 0; // Since Linux 5.14.
-    const bool usable =
-        msync(first, static_cast<std::size_t>(last - first) + page, MS_ASYNC) == 0 &&
-        (!can_touch || (madvise(first, page, touch) == 0 && madvise(last, page, touch) == 0));
-    if (!usable) throw Error{detail::unusable_memory()};
-}
 
 class Region final : public detail::Region {
 public:
@@ -158,7 +136,7 @@ RemoteKey Nic::new_remote_key()
 std::shared_ptr<detail::Region> Domain::create_region(const detail::RegionSpec& spec)
 {
     nic_.check_present();
-    check_mapping(spec);
+    check_pages(spec.memory, spec.access);
     return std::make_shared<Region>(nic_, *this, id_, spec);
 }
 

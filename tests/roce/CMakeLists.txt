@@ -4,6 +4,7 @@ ndcm_suite(roce_tests
         congestion_test.cpp
         liveness_test.cpp
         packet_test.cpp
+        page_check_test.cpp
         promptness_test.cpp
         rc_pair.cpp
         responder_test.cpp
