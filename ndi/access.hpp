@@ -34,4 +34,30 @@ constexpr bool has(Access access, Access flags)
     return (static_cast<unsigned>(access) & static_cast<unsigned>(flags)) != 0;
 }
 
+namespace detail {
+/// Not constexpr, so that a call to it is a compile error that shows its name.
+inline void constant_memory_cannot_be_filled() {}
+} // namespace detail
+
+/// The rights that constant memory may have: any but local_write, remote_write and read_sink.
+class ReadOnlyAccess {
+public:
+    /// Access::none.
+    ReadOnlyAccess() = default;
+
+    /// Does not compile unless `access` is a constant that lets nothing fill the memory. To choose
+    /// rights at run time, or to pass them through emplace(), make them a ReadOnlyAccess first.
+    consteval ReadOnlyAccess(Access access) : access_{access}
+    {
+        if (has(access, Access::local_write | Access::remote_write | Access::read_sink))
+            detail::constant_memory_cannot_be_filled();
+    }
+
+    /// The same rights.
+    [[nodiscard]] constexpr Access get() const { return access_; }
+
+private:
+    Access access_ = Access::none;
+};
+
 } // namespace ndcm::ndi

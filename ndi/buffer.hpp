@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <ranges>
 #include <span>
+#include <string_view>
 
 namespace ndcm::ndi {
 
@@ -42,6 +43,18 @@ concept Indirect =
     (!std::ranges::range<T> && requires(T t) { t.data(); }) ||
     std::same_as<T, BasicBuffer<std::byte>> || std::same_as<T, BasicBuffer<const std::byte>>;
 
+/// The type of a string literal. Any other constant array of char has it too.
+template <class T>
+concept ConstChars = std::is_bounded_array_v<std::remove_reference_t<T>> &&
+                     std::same_as<std::remove_extent_t<std::remove_reference_t<T>>, const char>;
+
+/// The characters of `chars`, without the terminator if it has one.
+template <std::size_t size>
+constexpr std::string_view text_in(const char (&chars)[size]) // NOLINT(*-avoid-c-arrays)
+{
+    return {chars, chars[size - 1] == '\0' ? size - 1 : size};
+}
+
 } // namespace detail
 
 /// A contiguous range of plain values that can be viewed as `Byte`s. A range of pointers, spans,
@@ -63,10 +76,11 @@ struct BasicBuffer {
     /// No bytes.
     BasicBuffer() = default;
 
-    /// All of `range`: an array, a vector, a string or a span. A string literal is an array, so its
-    /// terminator counts. A temporary container is refused, as it would be gone too soon.
+    /// All of `range`: an array, a vector, a string or a span. A temporary container is refused, as
+    /// it would be gone too soon. So is a constant array of char, whose last byte may be data or a
+    /// terminator: pass a std::span of it or a std::string_view.
     template <RangeOf<Byte> Range>
-        requires std::ranges::borrowed_range<Range>
+        requires std::ranges::borrowed_range<Range> && (!detail::ConstChars<Range>)
     BasicBuffer(Range&& range, LocalKey its_key = LocalKey::any) : key{its_key}
     {
         if constexpr (std::is_const_v<Byte>) {
@@ -102,6 +116,13 @@ public:
     BufferList(One&& one) : one_{std::forward<One>(one)}
     {}
 
+    /// A string literal or a constexpr array of char, without its terminator. Any other constant
+    /// array of char does not compile, since its last zero may be data: pass a std::span of it.
+    template <detail::ConstChars Literal>
+        requires std::same_as<Buffer, ConstBuffer>
+    consteval BufferList(Literal& literal) : literal_{detail::text_in(literal)}
+    {}
+
     /// An array, a vector or a span of them.
     template <std::ranges::contiguous_range Many>
         requires std::same_as<std::ranges::range_value_t<Many>, Buffer>
@@ -111,12 +132,16 @@ public:
     /// The buffers. Valid while this object is.
     [[nodiscard]] std::span<const Buffer> list() const
     {
+        if constexpr (std::same_as<Buffer, ConstBuffer>) {
+            if (!literal_.empty()) one_ = literal_;
+        }
         return many_.empty() ? std::span{&one_, 1} : many_;
     }
 
 private:
-    Buffer one_;
+    mutable Buffer one_; // A consteval constructor cannot view a literal as bytes, so list() does.
     std::span<const Buffer> many_;
+    std::string_view literal_;
 };
 
 /// What a send or a write gathers.

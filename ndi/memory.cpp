@@ -68,12 +68,17 @@ ProtectionDomain ProtectionDomain::default_of(const Adapter& adapter)
     return {adapter.get_executor(), nic.runtime().share(nic.default_domain())};
 }
 
-MemoryRegion::MemoryRegion(const ProtectionDomain& domain, ConstBuffer memory, Access access,
+MemoryRegion::MemoryRegion(const ProtectionDomain& domain, ConstBuffer memory,
+                           ReadOnlyAccess access, std::optional<std::uint64_t> remote_start)
+    : MemoryRegion{domain, detail::writable(memory.bytes), access.get(), remote_start}
+{}
+
+MemoryRegion::MemoryRegion(const ProtectionDomain& domain, MutableBuffer memory, Access access,
                            std::optional<std::uint64_t> remote_start)
 {
     if (has(access, Access::remote_write | Access::read_sink))
         access = access | Access::local_write;
-    const detail::RegionSpec spec{.memory = detail::writable(memory.bytes),
+    const detail::RegionSpec spec{.memory = memory.bytes,
                                   .access = access,
                                   .remote_start = remote_start.value_or(
                                       reinterpret_cast<std::uintptr_t>(memory.bytes.data()))};

@@ -49,13 +49,17 @@ public:
     /// No region. Its keys work nowhere.
     MemoryRegion() = default;
 
-    /// Registers `memory`, which must be writable if `access` lets anything fill it.
+    /// Registers `memory`, whose pages must be writable if `access` lets anything fill it.
     ///
     /// The peer knows its first byte by its address here, or by `remote_start` if that is given,
     /// such as 0. The two must have the same offset in their page. Our own requests use the real
     /// addresses either way.
     /// @throws Error that names the limit that was hit, or with Errc::not_supported.
-    MemoryRegion(const ProtectionDomain& domain, ConstBuffer memory, Access access = Access::none,
+    MemoryRegion(const ProtectionDomain& domain, MutableBuffer memory, Access access,
+                 std::optional<std::uint64_t> remote_start = {});
+
+    /// The same for memory that may be constant, with rights that let nothing fill it.
+    MemoryRegion(const ProtectionDomain& domain, ConstBuffer memory, ReadOnlyAccess access = {},
                  std::optional<std::uint64_t> remote_start = {});
 
     /// Takes over `other`'s registration, and leaves it with none.

@@ -10,11 +10,11 @@ using enum Connector::State;
 
 namespace {
 
-void check_private_data(cep::Bytes data, std::size_t limit)
+void check_private_data(std::size_t size, std::size_t limit)
 {
-    if (data.size() <= limit) return;
+    if (size <= limit) return;
     refuse(NDCM_STATUS_INVALID_BUFFER_SIZE,
-           std::to_string(data.size()) + " bytes of private data are too many: the limit is " +
+           std::to_string(size) + " bytes of private data are too many: the limit is " +
                std::to_string(limit));
 }
 
@@ -78,7 +78,7 @@ void Connector::connect_from(const ndi::Address& local, Qp& qp, const ndi::Addre
     if (state_ == waiting || state_ == closed)
         refuse_now(NDCM_STATUS_INVALID_DEVICE_STATE, "connect");
     if (state_ != idle && state_ != bound) refuse_now(NDCM_STATUS_CONNECTION_ACTIVE, "connect");
-    check_private_data(offer.data, max_caller_data);
+    check_private_data(offer.data.size(), max_caller_data);
     check_adapter(qp);
     require(!peer.ip.is_wildcard(), NDCM_STATUS_BAD_NETWORK_NAME,
             "the destination is the wildcard; name a host");
@@ -154,7 +154,7 @@ void Connector::accept(Qp& qp, const ndi::Offer& offer, Call& call)
 {
     if (state_ == closed) refuse_now(NDCM_STATUS_CONNECTION_ABORTED, "accept");
     if (state_ != requested) refuse_now(NDCM_STATUS_CONNECTION_ACTIVE, "accept");
-    check_private_data(offer.data, max_callee_data);
+    check_private_data(offer.data.size(), max_callee_data);
     check_adapter(qp);
     if (!try_attach(*attempt_, qp)) {
         // Unless the QP is at fault, the initiator has given up, and the accept will say so.
@@ -200,7 +200,7 @@ void Connector::reject(cep::Bytes data)
     if (state_ == closed) refuse_now(NDCM_STATUS_CONNECTION_INVALID, "reject");
     if (state_ != requested && state_ != replied)
         refuse_now(NDCM_STATUS_INVALID_DEVICE_STATE, "reject");
-    check_private_data(data, max_callee_data);
+    check_private_data(data.size(), max_callee_data);
     attempt_->reject(data);
     end(closed, NDCM_STATUS_SUCCESS);
 }

@@ -9,6 +9,7 @@ ndcm_suite(ndi_tests
         address_test.cpp
         allocation_test.cpp
         asio_test.cpp
+        buffer_test.cpp
         failure_test.cpp
         flush_test.cpp
         handshake_test.cpp

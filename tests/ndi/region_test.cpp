@@ -12,7 +12,7 @@
 namespace ndcm::tests {
 namespace {
 
-Failure registering(DataBench& net, ConstBuffer memory, Access access,
+Failure registering(DataBench& net, MutableBuffer memory, Access access,
                     std::optional<std::uint64_t> start = {})
 {
     return thrown_by([&] { const MemoryRegion region{net.a.domain(), memory, access, start}; });
@@ -20,7 +20,7 @@ Failure registering(DataBench& net, ConstBuffer memory, Access access,
 
 /// The same with 64 KiB of locked memory, as root too. The privilege is dropped on another thread,
 /// because librdmacm's descriptors refuse a thread whose credentials have ever changed.
-Failure registering_under_limit(DataBench& net, ConstBuffer memory)
+Failure registering_under_limit(DataBench& net, MutableBuffer memory)
 {
     rlimit old{};
     getrlimit(RLIMIT_MEMLOCK, &old);
@@ -187,7 +187,7 @@ TEST_CASE("a region reaches past 4 GiB, or names the limit that stops it")
 TEST_CASE("the limit on locked memory is named, with its value", "[scenario-18]")
 {
     DataBench net;
-    const Data memory(1U << 20U);
+    Data memory(1U << 20U);
     const Failure failure = registering_under_limit(net, memory);
     CHECK(failure.code == (net.can.pins_memory ? Errc::locked_memory_limit : error_code{}));
     if (net.can.pins_memory) CHECK_THAT(failure.message, mentions("RLIMIT_MEMLOCK allows 64 KiB"));
@@ -204,10 +204,64 @@ TEST_CASE("memory that cannot serve is refused at registration")
     CHECK(registering(net, read_only.bytes.first(0), Access::none).code == Errc::bad_argument);
 }
 
+TEST_CASE("one bad page anywhere in a region is refused at registration")
+{
+    DataBench net;
+    const Mapping memory{5 * page};
+    const std::size_t bad = GENERATE(0U, 2U, 4U) * page;
+    const std::string fault = GENERATE("read-only", "no access", "hole");
+    CAPTURE(bad, fault);
+    std::byte* const at = &memory.bytes[bad];
+    const bool readable = fault == "read-only";
+    REQUIRE((fault == "hole" ? munmap(at, page)
+                             : mprotect(at, page, readable ? PROT_READ : PROT_NONE)) == 0);
+
+    const Failure failure = registering(net, memory.bytes, everything);
+    CHECK(failure.code == std::errc::bad_address);
+    CHECK(bool{registering(net, memory.bytes, Access::remote_read).code} == !readable);
+    if (!net.can.pins_memory) {
+        const char* const cause = fault == "hole" ? "is not mapped" : "PROT_NONE";
+        CHECK_THAT(failure.message, mentions(readable ? "is read-only" : cause) &&
+                                        mentions("(offset " + std::to_string(bad) + ")"));
+    }
+    if (bad != 0) CHECK(!registering(net, memory.bytes.first(bad), everything).code);
+}
+
+TEST_CASE("a region may not reach past the end of a mapped file")
+{
+    DataBench net;
+    const int file = memfd_create("short", 0);
+    REQUIRE(ftruncate(file, page + 1) == 0);
+    const Mapping memory{8 * page};
+    // Good memory follows the file's, so that the region's own last page is sound.
+    const void* const mapped = mmap(memory.bytes.data(), 6 * page, PROT_READ | PROT_WRITE,
+                                    MAP_SHARED | MAP_FIXED, file, 0);
+    close(file);
+    REQUIRE(mapped != MAP_FAILED);
+
+    CHECK(!registering(net, memory.bytes.first(2 * page), everything).code);
+    const Failure failure = registering(net, memory.bytes, everything);
+    CHECK(failure.code == std::errc::bad_address);
+    if (!net.can.pins_memory)
+        CHECK_THAT(failure.message, mentions("(offset 8192) lies past the end of the file"));
+}
+
+TEST_CASE("constant memory can be read by the peer")
+{
+    DataBench net;
+    net.connect();
+    const std::string text = "constant";
+    const MemoryRegion region{net.b.domain(), text, Access::remote_read};
+    std::string copy(text.size(), ' ');
+    posted(net.a.post_read(1, copy, region.remote()));
+    net.succeeds(net.a, 1, Opcode::read);
+    CHECK(copy == text);
+}
+
 TEST_CASE("relaxed ordering is taken, and no-snoop is refused with the reason")
 {
     DataBench net;
-    const Data memory(100);
+    Data memory(100);
     CHECK(!registering(net, memory, everything | Access::relaxed_ordering).code);
     const Failure failure = registering(net, memory, Access::no_snoop);
     CHECK(failure.code == std::errc::not_supported);
