@@ -19,6 +19,7 @@ ndcm_library(compat
     win32/error.cpp
     win32/event.cpp
     win32/file.cpp
+    win32/fork.cpp
     win32/format.cpp
     win32/futex.cpp
     win32/handle.cpp
@@ -35,6 +36,7 @@ ndcm_library(compat
     win32/thread.cpp
     win32/time.cpp
     win32/timer.cpp
+    win32/unload.cpp
     win32/wait.cpp)
 target_link_libraries(ndcm_compat PUBLIC ndcm::ioctl Threads::Threads PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 set_source_files_properties(win32/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

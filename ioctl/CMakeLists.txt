@@ -2,11 +2,13 @@ ndcm_library(ioctl
     abi.cpp
     address.cpp
     call.cpp
+    claim.cpp
     device.cpp
     engine.cpp
     file.cpp
     files.cpp
     post.cpp
+    process.cpp
     refusal.cpp
     session.cpp
     abi/ibal.cpp

@@ -12,10 +12,24 @@ namespace {
 
 constexpr std::size_t max_input = std::size_t{64} * 1024;
 
+struct Tables {
+    std::vector<Abi> known{nd_version_1(), ibal_version_6(), ibal_version_7(), ibal_version_13()};
+    Abi queries = own_queries();
+};
+
+/// No static object, like the files that use it.
+constinit const Tables* the_tables = nullptr;
+
+const Tables& tables()
+{
+    if (the_tables == nullptr) the_tables = std::make_unique<Tables>().release();
+    return *the_tables;
+}
+
 /// The table that has `code`. The same number means different calls in different versions.
 const Abi& abi_for(const Session* session, std::uint32_t code)
 {
-    static const Abi& queries = *new Abi{own_queries()};
+    const Abi& queries = tables().queries;
     if (session != nullptr && session->abi().find(code) != nullptr) return session->abi();
     if (queries.find(code) != nullptr) return queries;
     for (const Abi& abi : known_abis()) {
@@ -67,6 +81,8 @@ void Exchange::bind_file(ndcm_file other, bool holds_session) const
     const std::shared_ptr<File> joining = find_file(other);
     require(joining && !joining->session(), NDCM_STATUS_INVALID_PARAMETER,
             "the other file must be open, and not yet bound");
+    require_own(joining->engine());
+    joining->use_engine_of(file_);
     joining->join(file_.session(), holds_session);
 }
 
@@ -92,10 +108,12 @@ const Entry* Abi::find(std::uint32_t code) const
 
 const std::vector<Abi>& known_abis()
 {
-    // Never destroyed, like the files that use them.
-    static const auto& all =
-        *new std::vector{nd_version_1(), ibal_version_6(), ibal_version_7(), ibal_version_13()};
-    return all;
+    return tables().known;
+}
+
+void free_abis()
+{
+    std::unique_ptr<const Tables>{std::exchange(the_tables, nullptr)}.reset();
 }
 
 const Abi& known_abi(std::uint32_t family, std::uint32_t version)
@@ -113,6 +131,7 @@ ndcm_status dispatch(File& file, File::Lock& lock, std::uint32_t code,
     const Session* const session = file.session().get();
     const Abi& abi = abi_for(session, code);
     const Entry& entry = *abi.find(code);
+    if (!entry.frees) require_own(file.engine());
     if (abi.out_of_turn && entry.opens == (session != nullptr))
         refuse(*abi.out_of_turn, entry.opens ? "the file is already bound" : "bind the file first");
 

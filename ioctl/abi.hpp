@@ -128,6 +128,13 @@ struct Entry {
         return std::move(*this);
     }
 
+    /// Marks this as a call that only frees a handle, which the child of a fork() may do too.
+    [[nodiscard]] Entry freeing() &&
+    {
+        frees = true;
+        return std::move(*this);
+    }
+
     std::uint32_t code;
     std::size_t input_size = 0;
     std::optional<std::size_t> output_size;
@@ -135,6 +142,7 @@ struct Entry {
     std::function<void(Exchange&)> run;
     bool takes_longer_input = false;
     bool opens = false;
+    bool frees = false;
 
 private:
     template <class T>
@@ -170,6 +178,9 @@ struct Abi {
 
 /// Every version that a file can bind. A new one is a new table in this list.
 [[nodiscard]] const std::vector<Abi>& known_abis();
+
+/// Frees the tables, which no session may be using. The next use makes them anew.
+void free_abis();
 
 /// @throws Refusal if there is none.
 [[nodiscard]] const Abi& known_abi(std::uint32_t family, std::uint32_t version);

@@ -14,6 +14,10 @@ void Call::finish(ndcm_status status, std::string_view cause) noexcept
     const auto write = std::exchange(on_success_, nullptr);
     try {
         result_.status = renamed(status, renames_);
+        if (file_.is_inherited(serial_)) {
+            result_.status = NDCM_STATUS_INVALID_HANDLE;
+            cause = "the call was pending at a fork(), and stays with the parent; make it again";
+        }
         if (result_.status != NDCM_STATUS_SUCCESS) {
             cause_ = cause.empty() ? ndcm_status_name(result_.status) : cause;
         } else if (write) {

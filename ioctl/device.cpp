@@ -8,9 +8,11 @@ using namespace ndcm::ioctl;
 
 ndcm_status ndcm_open(ndcm_file* file)
 {
+    const Uncancellable while_it_stops;
+    std::shared_ptr<Engine> engine; // Outlives the lock.
     return enter([&](File::Lock&) {
         require_pointer(file != nullptr);
-        *file = open_file();
+        *file = open_file(engine);
         return NDCM_STATUS_SUCCESS;
     });
 }
@@ -18,9 +20,9 @@ ndcm_status ndcm_open(ndcm_file* file)
 ndcm_status ndcm_close(ndcm_file file)
 {
     const Uncancellable while_it_stops;
-    std::shared_ptr<Engine> engine; // Outlives the lock.
+    File::Engines engines; // They outlive the lock.
     return enter([&](File::Lock&) {
-        engine = close_file(file);
+        engines = close_file(file);
         return NDCM_STATUS_SUCCESS;
     });
 }
@@ -30,7 +32,7 @@ ndcm_status ndcm_ioctl(ndcm_file file, uint32_t code, const void* in, uint32_t i
 {
     Output output;
     const ndcm_status status = enter([&](File::Lock& lock) {
-        const std::shared_ptr<File> held = get_file(file);
+        const std::shared_ptr<File> held = get_any_file(file);
         require_pointer((in != nullptr || in_size == 0) && (out != nullptr || out_size == 0));
         output = Output{{static_cast<std::byte*>(out), out_size}};
         return dispatch(*held, lock, code, {static_cast<const std::byte*>(in), in_size}, output,

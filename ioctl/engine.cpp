@@ -1,5 +1,7 @@
 #include <ioctl/engine.hpp>
 
+#include <ioctl/call.hpp>
+
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
@@ -7,6 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
+#include <condition_variable>
 #include <csignal>
 #include <thread>
 
@@ -57,10 +61,8 @@ void ask_to_run_promptly()
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-void run(asio::io_context& context)
+void run_until_stopped(asio::io_context& context)
 {
-    pthread_setname_np(pthread_self(), "ndcm");
-    ask_to_run_promptly();
     while (!context.stopped()) {
         try {
             context.run();
@@ -72,22 +74,113 @@ void run(asio::io_context& context)
 
 } // namespace
 
-struct Engine::Loop {
+struct Engine::Loop : AutoUnlink {
+    explicit Loop(Engine& its_engine) : engine{its_engine} {}
+
+    Engine& engine;
     asio::io_context context{1};
     asio::executor_work_guard<asio::io_context::executor_type> work{context.get_executor()};
     std::thread thread;
+    bool is_ending = false;
 };
 
-Engine::Engine() : loop_{std::make_unique<Loop>()}
+/// There is more than one while an engine ends, and in a child that has opened the device anew.
+struct Engine::Loops {
+    Line<Loop> all;
+    std::size_t running = 0;
+    std::size_t forks = 0; // That are under way.
+    std::condition_variable changed;
+};
+
+/// Never destroyed, since a program may exit while the thread runs.
+Engine::Loops& Engine::loops()
 {
-    const SignalsBlocked blocked;
-    loop_->thread = std::thread{run, std::ref(loop_->context)};
+    alignas(Loops) static std::array<std::byte, sizeof(Loops)> storage;
+    static Loops& made = *new (storage.data()) Loops;
+    return made;
+}
+
+Engine::Engine() : loop_{std::make_unique<Loop>(*this)}
+{
+    loops().all.push_back(*loop_);
+    start_thread();
 }
 
 Engine::~Engine()
 {
-    loop_->context.stop();
+    {
+        const std::lock_guard held{device_mutex};
+        loop_->unlink();
+        if (is_inherited_) return;
+        loop_->is_ending = true;
+        loop_->context.stop();
+        loops().changed.notify_all();
+    }
     loop_->thread.join();
+}
+
+void Engine::start_thread()
+{
+    const SignalsBlocked blocked;
+    loop_->thread = std::thread{&Engine::run, this};
+}
+
+void Engine::run()
+{
+    pthread_setname_np(pthread_self(), "ndcm");
+    ask_to_run_promptly();
+    for (std::unique_lock lock{device_mutex};;) {
+        loops().changed.wait(lock, [&] { return loops().forks == 0 || loop_->is_ending; });
+        if (loop_->is_ending) return;
+        loop_->context.restart();
+        ++loops().running;
+        lock.unlock();
+        run_until_stopped(loop_->context);
+        lock.lock();
+        --loops().running;
+        loops().changed.notify_all();
+    }
+}
+
+void Engine::pause_all(std::unique_lock<std::mutex>& lock)
+{
+    ++loops().forks;
+    for (Loop& loop : loops().all) {
+        if (!loop.engine.is_inherited_) loop.context.stop();
+    }
+    loops().changed.wait(lock, [] { return loops().running == 0; });
+    for (const Loop& loop : loops().all) {
+        if (!loop.engine.is_inherited_ && loop.engine.listeners_ != 0) loop.engine.claim_.hold();
+    }
+}
+
+void Engine::resume_all()
+{
+    --loops().forks;
+    loops().changed.notify_all();
+}
+
+void Engine::inherit_all()
+{
+    // These refer to threads that were not copied, so they are overwritten and not destroyed.
+    std::construct_at(&loops().changed);
+    loops().forks = 0;
+    for (Loop& loop : loops().all) {
+        std::construct_at(&loop.thread);
+        loop.engine.is_inherited_ = true;
+    }
+}
+
+bool Engine::may_restart()
+{
+    return listeners_ != 0 && claim_.take_over();
+}
+
+void Engine::restart()
+{
+    loop_->context.notify_fork(asio::execution_context::fork_child);
+    start_thread();
+    is_inherited_ = false;
 }
 
 asio::any_io_executor Engine::executor() const

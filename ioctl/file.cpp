@@ -2,6 +2,7 @@
 
 #include <ioctl/refusal.hpp>
 
+#include <fcntl.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -26,13 +27,31 @@ void File::join(const std::shared_ptr<Session>& session, bool holds)
     if (holds) held_session_ = session;
 }
 
-std::shared_ptr<Engine> File::close()
+void File::use_engine_of(const File& other)
+{
+    if (&other.engine() != &engine()) engines_.push_back(other.shared_engine());
+}
+
+void File::inherit() noexcept
+{
+    inherited_calls_ = calls_made_;
+    std::construct_at(&changed_); // Its waiters were not copied, and it would wait for them.
+    if (descriptor_ < 0) return;
+
+    // It is readable while calls pend, so that a child that polls it comes to learn of their end.
+    readable_ = !pending_.empty() || !finished_.empty();
+    const int own = eventfd(readable_ ? 1 : 0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (own < 0 || dup3(own, descriptor_, O_CLOEXEC) < 0) ::close(std::exchange(descriptor_, -1));
+    if (own >= 0) ::close(own);
+}
+
+File::Engines File::close()
 {
     while (!pending_.empty()) pending_.front().cancel();
     session_.reset();
     held_session_.reset();
     changed_.notify_all();
-    return std::move(engine_);
+    return std::exchange(engines_, {});
 }
 
 Call& File::add_call(std::uint64_t tag, Output output, std::span<const Rename> renames)
@@ -75,7 +94,7 @@ std::optional<ndcm_result> File::wait(Lock& lock, std::uint64_t tag,
 {
     require(!callback_, NDCM_STATUS_INVALID_DEVICE_STATE, "the file's results go to its callback");
     const auto is_settled = [&] {
-        return find(finished_, tag) != nullptr || !engine_ ||
+        return find(finished_, tag) != nullptr || engines_.empty() ||
                (tag != NDCM_ANY_TAG && find(pending_, tag) == nullptr);
     };
     if (!timeout) {
@@ -86,7 +105,7 @@ std::optional<ndcm_result> File::wait(Lock& lock, std::uint64_t tag,
 
     Call* const call = find(finished_, tag);
     if (call == nullptr) {
-        require(engine_ != nullptr, NDCM_STATUS_INVALID_HANDLE, "the file was closed");
+        require(!engines_.empty(), NDCM_STATUS_INVALID_HANDLE, "the file was closed");
         refuse(NDCM_STATUS_NOT_FOUND, "no call has that tag");
     }
     const ndcm_result result = collect(finished_, *call);

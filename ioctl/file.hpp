@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <memory>
 #include <optional>
+#include <vector>
 
 namespace ndcm::ioctl {
 
@@ -16,16 +17,18 @@ class Session;
 class File {
 public:
     using Lock = std::unique_lock<std::mutex>;
+    using Engines = std::vector<std::shared_ptr<Engine>>;
 
     /// Pending calls and uncollected results, together.
     static constexpr std::size_t max_calls = std::size_t{1} << 20U;
 
-    explicit File(std::shared_ptr<Engine> engine) : engine_{std::move(engine)} {}
+    explicit File(std::shared_ptr<Engine> engine) : engines_{std::move(engine)} {}
     File(const File&) = delete;
     File& operator=(const File&) = delete;
     ~File();
 
-    [[nodiscard]] Engine& engine() const { return *engine_; }
+    [[nodiscard]] Engine& engine() const { return *shared_engine(); }
+    [[nodiscard]] const std::shared_ptr<Engine>& shared_engine() const { return engines_.back(); }
 
     /// Null until it has joined one, and once that has ended.
     [[nodiscard]] std::shared_ptr<Session> session() const { return session_.lock(); }
@@ -33,9 +36,22 @@ public:
     /// A session ends when the last file that `holds` it is closed.
     void join(const std::shared_ptr<Session>& session, bool holds);
 
-    /// Ends every call, and wakes every thread that waits. Gives up its share of the Engine, which
+    /// Moves to `other`'s Engine, as the files of one session must have the same. They differ only
+    /// after a fork().
+    void use_engine_of(const File& other);
+
+    /// In the child of a fork(): lets go of what it shares with the parent and its threads.
+    void inherit() noexcept;
+
+    /// Whether the call with that serial number was made by a parent process.
+    [[nodiscard]] bool is_inherited(std::uint64_t serial) const
+    {
+        return serial < inherited_calls_;
+    }
+
+    /// Ends every call, and wakes every thread that waits. Gives up its shares of Engines, which
     /// must be dropped without the lock.
-    [[nodiscard]] std::shared_ptr<Engine> close();
+    [[nodiscard]] Engines close();
 
     /// A new pending call. With NDCM_BLOCK as its tag, collect it by await().
     Call& add_call(std::uint64_t tag, Output output, std::span<const Rename> renames);
@@ -69,7 +85,7 @@ private:
     void erase(Calls& calls, Call& call) noexcept;
     void update_descriptor() noexcept;
 
-    std::shared_ptr<Engine> engine_; // Null once closed.
+    Engines engines_; // It uses the last. Empty once closed.
     std::weak_ptr<Session> session_;
     std::shared_ptr<Session> held_session_;
 
@@ -79,6 +95,7 @@ private:
     Calls unblocked_;
     std::multimap<std::uint64_t, Call*> by_tag_;
     std::uint64_t calls_made_ = 0;
+    std::uint64_t inherited_calls_ = 0;
 
     std::condition_variable changed_;
     std::function<void(const Call&)> callback_;

@@ -1,6 +1,7 @@
 #include <ioctl/files.hpp>
 
-#include <ioctl/session.hpp>
+#include <ioctl/abi.hpp>
+#include <ioctl/process.hpp>
 
 namespace ndcm::ioctl {
 namespace {
@@ -12,28 +13,40 @@ struct Device {
     std::weak_ptr<Engine> engine;
 };
 
-/// Never destroyed: a program may exit while its other threads are in the device.
+/// No static object: a program may exit while its other threads are in the device.
+constinit Device* the_device = nullptr;
+
 Device& device()
 {
-    static Device& the_device = *new Device;
-    return the_device;
+    if (the_device == nullptr) {
+        watch_forks(); // Done at load time. This call gets that code into a static link.
+        the_device = std::make_unique<Device>().release();
+    }
+    return *the_device;
 }
 
 } // namespace
 
-ndcm_file open_file()
+ndcm_file open_file(std::shared_ptr<Engine>& engine)
 {
     require(device().files.size() < max_files, NDCM_STATUS_INSUFFICIENT_RESOURCES,
             "the device has 4194304 open files; close some");
-    std::shared_ptr<Engine> engine = device().engine.lock();
+    engine = device().engine.lock();
     if (!engine) device().engine = engine = std::make_shared<Engine>();
 
     const ndcm_file file = new_handle();
-    device().files.emplace(file, std::make_shared<File>(std::move(engine)));
+    device().files.emplace(file, std::make_shared<File>(engine));
     return file;
 }
 
 std::shared_ptr<File> get_file(ndcm_file file)
+{
+    std::shared_ptr<File> found = get_any_file(file);
+    require_own(found->engine());
+    return found;
+}
+
+std::shared_ptr<File> get_any_file(ndcm_file file)
 {
     std::shared_ptr<File> found = find_file(file);
     require(found != nullptr, NDCM_STATUS_INVALID_HANDLE, "the file is not open");
@@ -46,11 +59,42 @@ std::shared_ptr<File> find_file(ndcm_file file)
     return found == device().files.end() ? nullptr : found->second;
 }
 
-std::shared_ptr<Engine> close_file(ndcm_file file)
+File::Engines close_file(ndcm_file file)
 {
-    const std::shared_ptr<File> closing = get_file(file);
+    const std::shared_ptr<File> closing = get_any_file(file);
     device().files.erase(file);
     return closing->close();
+}
+
+void require_own(Engine& engine)
+{
+    if (!engine.is_inherited()) return;
+    require(
+        engine.may_restart(), NDCM_STATUS_INVALID_HANDLE,
+        "this process inherited the file through fork(), and can only close it; open the device "
+        "anew. A file with a listener on roce passes to the child once the parent has ended");
+
+    for (const auto& [id, file] : device().files) {
+        if (&file->engine() != &engine) continue;
+        file->cancel(NDCM_ANY_TAG);
+        if (device().engine.expired()) device().engine = file->shared_engine();
+    }
+    engine.restart();
+}
+
+void inherit_files()
+{
+    if (the_device == nullptr) return;
+    the_device->engine.reset();
+    for (const auto& [id, file] : the_device->files) file->inherit();
+}
+
+void free_idle_device()
+{
+    const File::Lock lock{device_mutex, std::try_to_lock};
+    if (!lock || the_device == nullptr || !the_device->files.empty()) return;
+    std::unique_ptr<Device>{std::exchange(the_device, nullptr)}.reset();
+    free_abis();
 }
 
 } // namespace ndcm::ioctl

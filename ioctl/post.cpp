@@ -34,9 +34,23 @@ T* pointer_for(ndcm_file file, std::uint64_t handle)
     return object;
 }
 
+/// The queue behind a pointer. @throws Refusal as require_own().
+template <class T>
+auto& queue_in(T& object)
+{
+    Engine& engine = object.adapter().engine();
+    if (engine.is_inherited()) [[unlikely]] {
+        require(!File::in_callback(), NDCM_STATUS_INVALID_HANDLE,
+                "this process inherited the queue through fork()");
+        const File::Lock lock{device_mutex};
+        require_own(engine);
+    }
+    return object.queue();
+}
+
 ndi::QueuePair& queue_of(ndcm_qp* qp)
 {
-    return static_cast<Qp*>(qp)->queue();
+    return queue_in(*static_cast<Qp*>(qp));
 }
 
 ndi::PostOptions options_of(std::uint32_t flags)
@@ -71,6 +85,7 @@ const char* cause_of(ndcm_status status)
         return "the window is already bound, or the QP has a shared receive queue";
     case NDCM_STATUS_ACCESS_VIOLATION:
         return "the memory must be registered, and for a writable window with local write";
+    case NDCM_STATUS_INVALID_HANDLE: return "this process inherited the queue through fork()";
     default: return ndcm_status_name(status);
     }
 }
@@ -198,7 +213,7 @@ uint32_t ndcm_poll(ndcm_cq* cq, ndcm_completion* out, uint32_t count)
             boost::container::static_vector<ndi::Completion, batch_size> batch(
                 std::min(count - done, batch_size));
             const std::size_t got =
-                static_cast<Cq*>(cq)->queue().poll({batch.data(), batch.size()});
+                queue_in(*static_cast<Cq*>(cq)).poll({batch.data(), batch.size()});
             for (std::size_t i = 0; i < got; ++i) out[done++] = to_abi(batch[i]);
             if (got < batch.size()) break;
         }
@@ -230,7 +245,7 @@ ndcm_status ndcm_post_shared_receive(ndcm_srq* srq, uint64_t context, const ndcm
                                      uint32_t count)
 {
     return with<ndi::MutableBuffer>(srq != nullptr, sge, count, [&](auto buffers) {
-        return static_cast<Srq*>(srq)->queue().post_receive(context, buffers);
+        return queue_in(*static_cast<Srq*>(srq)).post_receive(context, buffers);
     });
 }
 

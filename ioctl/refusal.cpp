@@ -39,6 +39,7 @@ ndcm_status status_of(ndi::Errc errc)
     case too_many_buffers: return NDCM_STATUS_DATA_OVERRUN;
     case message_too_long: return NDCM_STATUS_BUFFER_OVERFLOW;
     case needs_registration: return NDCM_STATUS_ACCESS_VIOLATION;
+    case forked: return NDCM_STATUS_INVALID_HANDLE;
     case no_read_depth: return NDCM_STATUS_INVALID_DEVICE_REQUEST;
     }
     return NDCM_STATUS_UNSUCCESSFUL;

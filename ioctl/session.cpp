@@ -1,8 +1,15 @@
 #include <ioctl/session.hpp>
 
+#include <unistd.h>
+
 #include <random>
 
 namespace ndcm::ioctl {
+namespace {
+
+constinit std::uint64_t latest_serial = 0;
+
+} // namespace
 
 std::string_view name(Kind kind)
 {
@@ -24,13 +31,18 @@ std::uint64_t new_handle()
 {
     // IBAL clients derive ports from cids, so those are scattered, and differ between processes.
     // An odd factor permutes the 32-bit numbers.
-    static std::uint64_t serial = std::random_device{}() / 2;
+    if (latest_serial == 0) latest_serial = std::random_device{}() / 2;
     for (;;) {
-        const auto count = static_cast<std::uint32_t>(++serial);
+        const auto count = static_cast<std::uint32_t>(++latest_serial);
         const std::uint32_t cid = count * 0x9e37'79b1U;
-        const std::uint64_t generation = (serial >> 32U) + count;
+        const std::uint64_t generation = (latest_serial >> 32U) + count;
         if (cid != 0 && cid != UINT32_MAX) return generation << 32U | cid;
     }
+}
+
+void skip_parents_handles()
+{
+    if (latest_serial != 0) latest_serial += static_cast<std::uint64_t>(getpid()) << 8U;
 }
 
 BadHandle::BadHandle(Kind wanted)

@@ -14,6 +14,9 @@ struct Abi;
 /// again only after 2^32 others, and its high half is then the generation that tells them apart.
 [[nodiscard]] std::uint64_t new_handle();
 
+/// For the child of a fork(), whose cids would otherwise be its parent's and its siblings'.
+void skip_parents_handles();
+
 /// The Refusal of a handle that is stale, foreign, or of another kind.
 class BadHandle : public Refusal {
 public:

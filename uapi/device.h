@@ -1,8 +1,12 @@
 /* The device: files, ioctls, and the results of those that pend. docs/ioctl.md is the reference.
  *
- * Any thread may call any function. None may be called from a signal handler, or in the child of
- * a fork() that was made while a file was open. None acts on pthread_cancel(): to stop a thread
- * that waits, cancel its call or close the file. A function that fails has changed nothing. */
+ * Any thread may call any function. None may be called from a signal handler. None acts on
+ * pthread_cancel(): to stop a thread that waits, cancel its call or close the file. A function that
+ * fails has changed nothing.
+ *
+ * The child of a fork() may open files. Those that it inherits it can close, and free handles of;
+ * other calls on them give NDCM_STATUS_INVALID_HANDLE. docs/processes.md has the exception for a
+ * daemon. */
 #ifndef NDCM_UAPI_DEVICE_H
 #define NDCM_UAPI_DEVICE_H
 
@@ -64,8 +68,8 @@ NDCM_API ndcm_status ndcm_cancel(ndcm_file file, uint64_t tag);
 NDCM_API ndcm_status ndcm_descriptor(ndcm_file file, int* descriptor);
 
 /** Runs on any thread, under the device's lock, perhaps before ndcm_ioctl() has returned. It must
- * be quick and must not throw. The device refuses ioctls from it. `cause` is what ndcm_last_error()
- * would say, or empty after a success; it lasts for the call. */
+ * be quick and must not throw or fork. The device refuses ioctls from it. `cause` is what
+ * ndcm_last_error() would say, or empty after a success; it lasts for the call. */
 /* NOLINTNEXTLINE(modernize-use-using) */
 typedef void ndcm_callback(void* context, const struct ndcm_result* result, const char* cause);
 

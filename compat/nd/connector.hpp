@@ -41,7 +41,7 @@ private:
                        win32::DeviceFile::Translate translate);
 
     Dialect dialect_;
-    std::mutex mutex_;
+    win32::ProviderMutex mutex_;
     std::shared_ptr<const Handle> qp_;
 };
 

@@ -17,24 +17,24 @@ public:
 
     HRESULT QueryAddressList(SOCKET_ADDRESS_LIST* list, ULONG* size) override
     {
-        return guarded([&] { give_list(local_addresses(*session_), list, size); });
+        return guarded([&] { give_list(local_addresses(*Session::get()), list, size); });
     }
 
     HRESULT ResolveAddress(const sockaddr* address, ULONG size, UINT64* id) override
     {
         return guarded([&] {
             require(id != nullptr);
-            *id = adapter_id(*session_, address_from(address, size));
+            *id = adapter_id(*Session::get(), address_from(address, size));
         });
     }
 
     HRESULT OpenAdapter(REFIID iid, UINT64 id, VOID** out) override
     {
-        return give<Adapter>(iid, out, [&] { return make<Adapter>(session_, id); });
+        return give<Adapter>(iid, out, [&] { return make<Adapter>(Session::get(), id); });
     }
 
 private:
-    std::shared_ptr<Session> session_;
+    std::shared_ptr<Session> session_; // Keeps it open. After a fork(), get() gives another.
 };
 
 class ProviderV1 final : public Com<ProviderV1, INDProvider> {
@@ -45,16 +45,19 @@ public:
 
     HRESULT QueryAddressList(SOCKET_ADDRESS_LIST* list, SIZE_T* size) override
     {
-        return guarded([&] { give_list(local_addresses(*session_), list, size); });
+        return guarded([&] { give_list(local_addresses(*Session::get()), list, size); });
     }
 
     HRESULT OpenAdapter(const sockaddr* address, SIZE_T size, INDAdapter** out) override
     {
-        return open_adapter(session_, IID_INDAdapter, address, size, reinterpret_cast<VOID**>(out));
+        return guarded([&] {
+            return open_adapter(Session::get(), IID_INDAdapter, address, size,
+                                reinterpret_cast<VOID**>(out));
+        });
     }
 
 private:
-    std::shared_ptr<Session> session_;
+    std::shared_ptr<Session> session_; // Keeps it open. After a fork(), get() gives another.
 };
 
 class Factory final : public Com<Factory, IClassFactory> {

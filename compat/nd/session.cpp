@@ -6,8 +6,14 @@ namespace ndcm::compat::nd {
 namespace {
 
 struct Current {
-    std::mutex mutex;
+    win32::ProviderMutex mutex;
     std::weak_ptr<Session> session;
+
+    void unload()
+    {
+        const std::lock_guard held{mutex};
+        session.reset();
+    }
 };
 
 } // namespace
@@ -17,7 +23,8 @@ std::shared_ptr<Session> Session::get()
     auto& current = win32::immortal<Current>();
     const std::lock_guard held{current.mutex};
     std::shared_ptr<Session> session = current.session.lock();
-    if (!session) current.session = session = std::make_shared<Session>();
+    if (!session || session->is_inherited())
+        current.session = session = std::make_shared<Session>();
     return session;
 }
 

@@ -19,6 +19,7 @@ std::span<const std::byte> bytes_of(const T& value)
 /// provider's is, so an adapter costs only a few handles.
 class Session {
 public:
+    /// In the child of a fork(), a new one.
     [[nodiscard]] static std::shared_ptr<Session> get();
     [[nodiscard]] static bool is_open();
 
@@ -28,6 +29,7 @@ public:
     ~Session() { ndcm_close(file_); }
 
     [[nodiscard]] ndcm_file file() const { return file_; }
+    [[nodiscard]] bool is_inherited() const { return forks_ != win32::fork_count(); }
 
     template <class In>
     [[nodiscard]] HRESULT call(ULONG code, const In& in, std::span<std::byte> out = {},
@@ -51,6 +53,7 @@ public:
 
 private:
     ndcm_file file_ = 0;
+    std::uint32_t forks_ = win32::fork_count();
 };
 
 /// Owns one of the device's handles. Freeing it ends the object's pending requests at once.

@@ -11,7 +11,7 @@ using namespace ndcm::compat::nd;
 namespace {
 
 struct Library {
-    std::mutex mutex;
+    win32::ProviderMutex mutex;
     std::size_t startups = 0;
     std::shared_ptr<Session> session;
 };
@@ -21,6 +21,7 @@ std::shared_ptr<Session> started()
     auto& library = win32::immortal<Library>();
     const std::lock_guard held{library.mutex};
     require(library.startups != 0, ND_DEVICE_NOT_READY);
+    if (library.session->is_inherited()) library.session = Session::get();
     return library.session;
 }
 

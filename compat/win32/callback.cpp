@@ -4,61 +4,101 @@
 #include <compat/win32/port.hpp>
 
 #include <bit>
+#include <list>
+#include <thread>
+#include <utility>
 
 using namespace ndcm::compat::win32;
 
 namespace {
 
 /// Keeps one thread idle while it may, so that a routine that blocks holds up no other.
-class Pool {
+class Pool final : public Port {
 public:
-    [[nodiscard]] const std::shared_ptr<Port>& port() const { return port_; }
-
     /// False if the pool has no thread, and can get none.
     bool prepare()
     {
         const std::lock_guard lock{mutex_};
-        if (threads_ == 0) grow();
-        return threads_ > 0;
+        if (threads_->running.empty()) {
+            // Only the child of a fork() finds packets here, and they are its parent's.
+            for (Packet packet{}; take({&packet, 1}, at_once).count > 0;) {
+            }
+            grow();
+        }
+        return !threads_->running.empty();
+    }
+
+    void expect_packet() override { prepare(); }
+
+    /// Waits for the routines that are running, and joins every thread.
+    void stop()
+    {
+        std::unique_lock lock{mutex_};
+        is_stopping_ = true;
+        std::list<std::thread> running = std::move(threads_->running);
+        std::thread retired = std::move(threads_->retired);
+        lock.unlock();
+
+        close();
+        for (std::thread& thread : running) thread.join();
+        if (retired.joinable()) retired.join();
     }
 
 private:
-    static constexpr int most_threads = 64;
+    static constexpr std::size_t most_threads = 64;
     static constexpr DWORD linger_ms = 10'000;
+
+    struct Threads {
+        std::list<std::thread> running;
+        std::thread retired; // The last to retire. Each joins the one before it.
+        int idle = 0;
+    };
 
     void grow()
     {
-        const auto work = [](void* pool) { return static_cast<Pool*>(pool)->work(); };
-        if (HANDLE thread = CreateThread(nullptr, 0, work, this, 0, nullptr)) {
-            CloseHandle(thread);
-            ++threads_;
-            ++idle_;
+        if (is_stopping_ || threads_->running.size() == most_threads) return;
+        try {
+            std::list<std::thread> added(1);
+            added.front() = std::thread{&Pool::work, this, added.begin()};
+            threads_->running.splice(threads_->running.end(), added);
+            ++threads_->idle;
+        } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): the others carry on.
         }
     }
 
-    DWORD work()
+    void work(std::list<std::thread>::iterator own)
     {
+        const std::uint32_t forks = fork_count();
         for (DWORD patience = INFINITE;;) {
-            Port::Packet packet{};
-            const bool taken = port_->take({&packet, 1}, deadline_in(patience)).count > 0;
+            Packet packet{};
+            const bool taken = take({&packet, 1}, deadline_in(patience)).count > 0;
 
             std::unique_lock lock{mutex_};
+            if (is_stopping_) return;
             if (taken) {
-                if (--idle_ == 0 && threads_ < most_threads) grow();
+                if (--threads_->idle == 0) grow();
                 lock.unlock();
                 call(packet);
+                if (forks != fork_count()) return; // The routine forked, and this is the child.
                 lock.lock();
-                ++idle_;
-            } else if (idle_ > 1) {
-                --idle_;
-                --threads_;
-                return 0;
+                ++threads_->idle;
+            } else if (threads_->idle > 1) {
+                return retire(lock, own);
             }
-            patience = idle_ > 1 ? linger_ms : INFINITE;
+            patience = threads_->idle > 1 ? linger_ms : INFINITE;
         }
     }
 
-    static void call(const Port::Packet& packet)
+    void retire(std::unique_lock<Mutex>& lock, std::list<std::thread>::iterator own)
+    {
+        --threads_->idle;
+        std::thread earlier = std::exchange(threads_->retired, std::move(*own));
+        threads_->running.erase(own);
+        lock.unlock();
+        if (earlier.joinable()) earlier.join();
+    }
+
+    static void call(const Packet& packet)
     {
         const auto status = static_cast<NTSTATUS>(packet.Internal);
         const auto routine = std::bit_cast<LPOVERLAPPED_COMPLETION_ROUTINE>(packet.lpCompletionKey);
@@ -66,10 +106,15 @@ private:
                 packet.dwNumberOfBytesTransferred, packet.lpOverlapped);
     }
 
-    std::shared_ptr<Port> port_ = std::make_shared<Port>();
-    std::mutex mutex_;
-    int threads_ = 0;
-    int idle_ = 0;
+    Mutex mutex_;
+    PerProcess<Threads> threads_;
+    bool is_stopping_ = false;
+};
+
+struct ThePool {
+    std::shared_ptr<Pool> pool = std::make_shared<Pool>();
+
+    void unload() { std::exchange(pool, nullptr)->stop(); }
 };
 
 } // namespace
@@ -80,9 +125,9 @@ BOOL BindIoCompletionCallback(HANDLE file, LPOVERLAPPED_COMPLETION_ROUTINE routi
     if (!found) return fail(ERROR_INVALID_HANDLE);
     if (routine == nullptr || flags != 0) return fail(ERROR_INVALID_PARAMETER);
 
-    auto& pool = immortal<Pool>();
-    if (!pool.prepare()) return fail(ERROR_NOT_ENOUGH_MEMORY);
-    return found->attach(pool.port(), reinterpret_cast<ULONG_PTR>(routine))
+    const std::shared_ptr<Pool> pool = immortal<ThePool>().pool;
+    if (!pool || !pool->prepare()) return fail(ERROR_NOT_ENOUGH_MEMORY);
+    return found->attach(pool, reinterpret_cast<ULONG_PTR>(routine))
                ? TRUE
                : fail(ERROR_INVALID_PARAMETER);
 }

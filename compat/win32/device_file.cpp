@@ -1,19 +1,60 @@
 #include <compat/win32/device_file.hpp>
 
+#include <compat/win32/immortal.hpp>
+
+#include <pthread.h>
+
 #include <algorithm>
 #include <vector>
 
 namespace ndcm::compat::win32 {
+namespace {
+
+struct DeviceFiles {
+    Mutex mutex;
+    std::set<DeviceFile*> all;
+};
+
+/// After the priority in fork.cpp, so that the child's locks work by then.
+[[gnu::constructor(104)]] void end_requests_in_children()
+{
+    pthread_atfork(nullptr, nullptr, [] {
+        for (DeviceFile* file : immortal<DeviceFiles>().all) file->end_inherited_requests();
+    });
+}
+
+} // namespace
 
 DeviceFile::DeviceFile(ndcm_file file) : file_{file}
 {
+    {
+        auto& files = immortal<DeviceFiles>();
+        const std::lock_guard held{files.mutex};
+        files.all.insert(this);
+    }
     ndcm_set_callback(file_, on_result, this);
+}
+
+DeviceFile::~DeviceFile()
+{
+    close_device();
+    auto& files = immortal<DeviceFiles>();
+    const std::lock_guard held{files.mutex};
+    files.all.erase(this);
+}
+
+void DeviceFile::end_inherited_requests()
+{
+    for (auto& [tag, pending] : pending_) pending.request.finish(STATUS_INVALID_HANDLE);
+    pending_.clear();
+    tags_.clear();
 }
 
 NTSTATUS DeviceFile::start(ULONG code, std::span<const std::byte> input,
                            std::span<std::byte> output, OVERLAPPED& overlapped, Translate translate,
                            DWORD* bytes)
 {
+    if (fork_count() != 0) prepare_port();
     std::unique_lock held{mutex_};
     const std::uint64_t tag = ++last_tag_;
     tags_.emplace(&overlapped, tag);
@@ -28,11 +69,13 @@ NTSTATUS DeviceFile::start(ULONG code, std::span<const std::byte> input,
 
     if (translate != nullptr) status = translate(status);
     if (bytes != nullptr) *bytes = count;
+    std::optional<Pending> ended = take(tag);
+    if (!ended) return status;
     // DEVICE_BUSY is only a warning by its number: it refuses a call that would have pended.
     if (NT_ERROR(status) || status == STATUS_DEVICE_BUSY) {
-        take(tag).request.refuse(status);
+        ended->request.refuse(status);
     } else {
-        take(tag).request.finish_directly(status, count);
+        ended->request.finish_directly(status, count);
     }
     return status;
 }
@@ -54,15 +97,19 @@ bool DeviceFile::cancel(OVERLAPPED* overlapped)
 
 void DeviceFile::on_result(void* self, const ndcm_result* result, const char* /*cause*/)
 {
-    auto [request, translate] = static_cast<DeviceFile*>(self)->take(result->tag);
+    std::optional<Pending> ended = static_cast<DeviceFile*>(self)->take(result->tag);
+    if (!ended) return;
+    auto& [request, translate] = *ended;
     request.finish(translate != nullptr ? translate(result->status) : result->status,
                    result->bytes);
 }
 
-DeviceFile::Pending DeviceFile::take(std::uint64_t tag)
+std::optional<DeviceFile::Pending> DeviceFile::take(std::uint64_t tag)
 {
     const std::lock_guard held{mutex_};
-    Pending pending = std::move(pending_.extract(tag).mapped());
+    auto entry = pending_.extract(tag);
+    if (!entry) return std::nullopt;
+    Pending pending = std::move(entry.mapped());
     tags_.erase({pending.request.overlapped(), tag});
     return pending;
 }

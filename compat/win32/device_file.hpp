@@ -1,10 +1,12 @@
 #pragma once
 
 #include <compat/win32/file.hpp>
+#include <compat/win32/fork.hpp>
 #include <uapi/device.h>
 
 #include <atomic>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <span>
 #include <unordered_map>
@@ -19,7 +21,7 @@ public:
 
     /// Takes over `file`, which is open and has no calls.
     explicit DeviceFile(ndcm_file file);
-    ~DeviceFile() override { close_device(); }
+    ~DeviceFile() override;
 
     [[nodiscard]] ndcm_file id() const { return file_; }
 
@@ -29,6 +31,10 @@ public:
                    OVERLAPPED& overlapped, Translate translate = nullptr, DWORD* bytes = nullptr);
 
     bool cancel(OVERLAPPED* overlapped) override;
+
+    /// For the child of a fork(): ends its copies of the parent's requests. That cannot wait, since
+    /// an OVERLAPPED may lie on the stack of a thread that was not copied, and stacks are reused.
+    void end_inherited_requests();
 
 protected:
     /// Ends its requests. It works once.
@@ -44,11 +50,12 @@ private:
     };
 
     static void on_result(void* self, const ndcm_result* result, const char* cause);
-    Pending take(std::uint64_t tag);
+    /// Empty if end_inherited_requests() has taken it.
+    std::optional<Pending> take(std::uint64_t tag);
 
     ndcm_file file_;
     std::atomic<bool> is_closed_ = false;
-    std::mutex mutex_; // The device's lock comes first, so this is never held across a call.
+    Mutex mutex_; // The device's lock comes first, so this is never held across a call.
     std::uint64_t last_tag_ = 0;
     std::unordered_map<std::uint64_t, Pending> pending_;
     std::set<std::pair<const OVERLAPPED*, std::uint64_t>> tags_;

@@ -5,7 +5,7 @@
 namespace ndcm::compat::win32 {
 
 namespace {
-struct TheLock : std::mutex {};
+struct TheLock : Mutex {};
 } // namespace
 
 Dispatcher::Dispatcher() : lock_{immortal<TheLock>()} {}

@@ -2,6 +2,7 @@
 // So a wait for several objects, and the end of a request, are each a single step.
 #pragma once
 
+#include <compat/win32/fork.hpp>
 #include <compat/win32/futex.hpp>
 
 #include <boost/container/small_vector.hpp>
@@ -47,7 +48,7 @@ private:
     void release();
     static bool park(Sleeper& sleeper, Deadline deadline);
 
-    std::unique_lock<std::mutex> lock_;
+    std::unique_lock<Mutex> lock_;
     boost::container::small_vector<Sleeper*, 4> to_wake_;
 };
 

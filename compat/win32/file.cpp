@@ -25,7 +25,13 @@ struct Watcher : Sleeper {
     NTSTATUS result;
 };
 
-struct Watchers : std::vector<Watcher*> {};
+struct Watchers : PerProcess<std::vector<Watcher*>> {
+    void unload()
+    {
+        const Dispatcher dispatcher;
+        (*this)->shrink_to_fit();
+    }
+};
 
 NTSTATUS load_status(OVERLAPPED& overlapped)
 {
@@ -43,7 +49,7 @@ void store_result(OVERLAPPED& overlapped, NTSTATUS status, std::size_t bytes)
 /// Returns whether anyone was watching.
 bool wake_watchers(Dispatcher& dispatcher, const OVERLAPPED* overlapped, NTSTATUS status)
 {
-    return 0 != std::erase_if(immortal<Watchers>(), [&](Watcher* watcher) {
+    return 0 != std::erase_if(*immortal<Watchers>(), [&](Watcher* watcher) {
                if (watcher->overlapped != overlapped) return false;
                watcher->result = status;
                dispatcher.wake(*watcher);
@@ -60,7 +66,7 @@ NTSTATUS await_result(OVERLAPPED& overlapped, Deadline deadline)
     Dispatcher dispatcher;
     Watcher watcher{{}, &overlapped, load_status(overlapped)};
     if (watcher.result == STATUS_PENDING) {
-        auto& watchers = immortal<Watchers>();
+        auto& watchers = *immortal<Watchers>();
         watchers.push_back(&watcher);
         dispatcher.sleep(watcher, deadline, [&] { return std::erase(watchers, &watcher) != 0; });
     }
@@ -89,6 +95,16 @@ bool File::attach(std::shared_ptr<Port> port, ULONG_PTR key)
     shared_->port = std::move(port);
     shared_->key = key;
     return true;
+}
+
+void File::prepare_port()
+{
+    std::shared_ptr<Port> port;
+    {
+        const Dispatcher dispatcher;
+        port = shared_->port;
+    }
+    if (port) port->expect_packet();
 }
 
 void File::add_modes(UCHAR modes)

@@ -32,6 +32,9 @@ public:
     /// has a port already.
     bool attach(std::shared_ptr<Port> port, ULONG_PTR key);
 
+    /// As Port::expect_packet(), if it has a port.
+    void prepare_port();
+
     /// Turns on FILE_SKIP_* modes.
     void add_modes(UCHAR modes);
 

@@ -16,9 +16,15 @@ constexpr int tag_bits = 2;
 constexpr std::uintptr_t last_number = MAXLONG >> tag_bits;
 
 struct Table {
-    std::mutex mutex;
+    Mutex mutex;
     std::unordered_map<std::uintptr_t, std::shared_ptr<Object>> objects;
     std::uintptr_t latest = 0;
+
+    void unload()
+    {
+        const std::lock_guard lock{mutex};
+        if (objects.empty()) decltype(objects){}.swap(objects);
+    }
 };
 
 std::uintptr_t number_of(HANDLE handle)

@@ -1,6 +1,7 @@
 // Heaps and aligned blocks. Both come from malloc, with a header that remembers the size.
 #include <compat/win32/error.hpp>
 #include <compat/win32/handle.hpp>
+#include <compat/win32/immortal.hpp>
 
 #include <windows.h>
 
@@ -94,9 +95,15 @@ public:
     }
 
 private:
-    std::mutex mutex_;
+    Mutex mutex_;
     std::unordered_set<void*> blocks_;
     std::size_t room_;
+};
+
+struct ProcessHeap {
+    HANDLE handle = add_handle(std::make_shared<Object>());
+
+    void unload() const { CloseHandle(handle); }
 };
 
 void* resize(HANDLE heap, DWORD flags, void* old, std::size_t size)
@@ -110,8 +117,7 @@ void* resize(HANDLE heap, DWORD flags, void* old, std::size_t size)
 
 HANDLE GetProcessHeap()
 {
-    static HANDLE heap = add_handle(std::make_shared<Object>());
-    return heap;
+    return immortal<ProcessHeap>().handle;
 }
 
 HANDLE HeapCreate(DWORD, SIZE_T, SIZE_T maximum)

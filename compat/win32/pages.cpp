@@ -18,7 +18,7 @@ namespace {
 using Pages = std::span<std::byte>;
 
 struct Reservations {
-    std::mutex mutex;
+    Mutex mutex;
     std::map<std::byte*, std::size_t> sizes;
 
     /// The whole pages that hold a range, if one reservation has them. A size of 0 is all the rest.

@@ -14,10 +14,10 @@ struct Port::Taker : Sleeper {
 void Port::post(Dispatcher& dispatcher, const Packet& packet)
 {
     if (closed_) return;
-    if (takers_.empty()) return packets_.push_back(packet);
+    if (takers_->empty()) return packets_.push_back(packet);
 
-    Taker& taker = *takers_.back();
-    takers_.pop_back();
+    Taker& taker = *takers_->back();
+    takers_->pop_back();
     *taker.packet = packet;
     taker.result = {1, ERROR_SUCCESS};
     dispatcher.wake(taker);
@@ -35,8 +35,8 @@ Port::Taken Port::take(std::span<Packet> packets, Deadline deadline)
 
     Taker taker{{}, packets.data(), {0, WAIT_TIMEOUT}};
     if (deadline != at_once) {
-        takers_.push_back(&taker);
-        dispatcher.sleep(taker, deadline, [&] { return std::erase(takers_, &taker) != 0; });
+        takers_->push_back(&taker);
+        dispatcher.sleep(taker, deadline, [&] { return std::erase(*takers_, &taker) != 0; });
     }
     return taker.result;
 }
@@ -46,11 +46,11 @@ void Port::close()
     Dispatcher dispatcher;
     closed_ = true;
     packets_.clear();
-    for (Taker* taker : takers_) {
+    for (Taker* taker : *takers_) {
         taker->result = {0, ERROR_ABANDONED_WAIT_0};
         dispatcher.wake(*taker);
     }
-    takers_.clear();
+    takers_->clear();
 }
 
 } // namespace ndcm::compat::win32

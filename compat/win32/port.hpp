@@ -12,7 +12,7 @@
 namespace ndcm::compat::win32 {
 
 /// An I/O completion port: packets leave in the order in which they came.
-class Port final : public Object {
+class Port : public Object {
 public:
     using Packet = OVERLAPPED_ENTRY;
 
@@ -27,6 +27,9 @@ public:
     /// Waits for a packet, and takes as many as are there and fit. `packets` is not empty.
     Taken take(std::span<Packet> packets, Deadline deadline);
 
+    /// A request that will report here is about to start. No lock of this layer is held.
+    virtual void expect_packet() {}
+
     /// Fails every wait, now and later.
     void close() override;
 
@@ -34,7 +37,7 @@ private:
     struct Taker;
 
     std::deque<Packet> packets_;
-    std::vector<Taker*> takers_;
+    PerProcess<std::vector<Taker*>> takers_;
     bool closed_ = false;
 };
 

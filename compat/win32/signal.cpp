@@ -27,15 +27,15 @@ struct Signal::Wait : Sleeper {
 
     void withdraw()
     {
-        for (Signal* signal : signals) std::erase(signal->waits_, this);
+        for (Signal* signal : signals) std::erase(*signal->waits_, this);
     }
 };
 
 void Signal::set(Dispatcher& dispatcher, LONG count)
 {
     count_ = count;
-    for (std::size_t next = 0; next < waits_.size() && count_ > 0;) {
-        Wait& wait = *waits_[next];
+    for (std::size_t next = 0; next < waits_->size() && count_ > 0;) {
+        Wait& wait = *(*waits_)[next];
         if (wait.try_take(dispatcher)) {
             wait.withdraw();
             dispatcher.wake(wait);
@@ -56,7 +56,7 @@ std::optional<DWORD> Signal::wait(std::span<Signal* const> signals, bool all, De
     Dispatcher dispatcher;
     if (wait.try_take(dispatcher) || deadline == at_once) return wait.result;
 
-    for (Signal* signal : signals) signal->waits_.push_back(&wait);
+    for (Signal* signal : signals) signal->waits_->push_back(&wait);
     dispatcher.sleep(wait, deadline, [&] {
         wait.withdraw();
         return !wait.result;

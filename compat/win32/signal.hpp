@@ -36,7 +36,7 @@ private:
 
     Reset reset_;
     LONG count_;
-    std::vector<Wait*> waits_;
+    PerProcess<std::vector<Wait*>> waits_;
 };
 
 /// An object that is little more than its signal.

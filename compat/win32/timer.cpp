@@ -9,14 +9,18 @@
 #include <algorithm>
 #include <condition_variable>
 #include <map>
+#include <thread>
 
 using namespace ndcm::compat::win32;
 
 namespace {
 
-struct Timer final : Waitable {
-    using Waitable::Waitable;
+struct Timer final : Object {
+    explicit Timer(Signal::Reset reset) : rung{reset} {}
     ~Timer() override;
+    Signal* signal() override;
+
+    Signal rung;
 };
 
 class Schedule {
@@ -25,15 +29,31 @@ public:
     bool set(Timer& timer, Deadline due, Clock::duration period)
     {
         const std::lock_guard lock{mutex_};
-        const auto run = [](void* schedule) -> DWORD { static_cast<Schedule*>(schedule)->run(); };
-        if (thread_ == nullptr) thread_ = CreateThread(nullptr, 0, run, this, 0, nullptr);
-        if (thread_ == nullptr) return false;
+        if (!start()) return false;
 
         remove(timer);
-        timer.signal()->clear(Dispatcher{});
+        timer.rung.clear(Dispatcher{});
         alarms_.emplace(due, Alarm{&timer, period});
-        changed_.notify_one();
+        (*ringer_)->changed.notify_one();
         return true;
+    }
+
+    /// The child of a fork() has its parent's alarms, and no thread until it waits for one.
+    void resume()
+    {
+        const std::lock_guard lock{mutex_};
+        if (!alarms_.empty()) start();
+    }
+
+    void unload()
+    {
+        std::unique_lock lock{mutex_};
+        const std::unique_ptr<Ringer> ringer = std::move(*ringer_);
+        if (!ringer) return;
+        ringer->is_stopping = true;
+        ringer->changed.notify_one();
+        lock.unlock();
+        ringer->thread.join();
     }
 
     void cancel(Timer& timer)
@@ -48,38 +68,63 @@ private:
         Clock::duration period;
     };
 
+    struct Ringer {
+        std::condition_variable_any changed;
+        bool is_stopping = false;
+        std::thread thread;
+    };
+
+    bool start()
+    {
+        if (*ringer_) return true;
+        try {
+            auto ringer = std::make_unique<Ringer>();
+            ringer->thread = std::thread{&Schedule::run, this, std::ref(*ringer)};
+            *ringer_ = std::move(ringer);
+            return true;
+        } catch (const std::exception&) {
+            return false;
+        }
+    }
+
     void remove(Timer& timer)
     {
         std::erase_if(alarms_, [&](const auto& entry) { return entry.second.timer == &timer; });
     }
 
-    [[noreturn]] void run()
+    void run(Ringer& ringer)
     {
         for (std::unique_lock lock{mutex_};;) {
-            changed_.wait(lock, [&] { return !alarms_.empty(); });
+            ringer.changed.wait(lock, [&] { return ringer.is_stopping || !alarms_.empty(); });
+            if (ringer.is_stopping) return;
             const auto [due, alarm] = *alarms_.begin();
             const auto late = Clock::now() - due;
             if (late < late.zero()) {
-                changed_.wait_until(lock, due);
+                ringer.changed.wait_until(lock, due);
                 continue;
             }
             alarms_.erase(alarms_.begin());
             if (alarm.period > late.zero())
                 alarms_.emplace(due + (late / alarm.period + 1) * alarm.period, alarm);
             Dispatcher dispatcher;
-            alarm.timer->signal()->set(dispatcher);
+            alarm.timer->rung.set(dispatcher);
         }
     }
 
-    std::mutex mutex_;
-    std::condition_variable changed_;
+    Mutex mutex_;
     std::multimap<Deadline, Alarm> alarms_;
-    HANDLE thread_ = nullptr;
+    PerProcess<std::unique_ptr<Ringer>> ringer_;
 };
 
 Timer::~Timer()
 {
     immortal<Schedule>().cancel(*this);
+}
+
+Signal* Timer::signal()
+{
+    if (fork_count() != 0) immortal<Schedule>().resume();
+    return &rung;
 }
 
 /// A century stands for anything longer, which the clock could not count.

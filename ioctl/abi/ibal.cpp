@@ -342,7 +342,7 @@ Abi before_13(std::uint32_t number, Entry req, Entry rtu, Entry connection_data)
                     NDCM_IBAL7_MODIFY_QP, NDCM_IBAL7_NOOP},
                    {
                        {NDCM_IBAL_CREATE_CEP, in_band<create_cep>},
-                       {NDCM_IBAL_DESTROY_CEP, destroy_cep},
+                       Entry{NDCM_IBAL_DESTROY_CEP, destroy_cep}.freeing(),
                        {NDCM_IBAL7_LISTEN, in_band<listen7>},
                        {NDCM_IBAL7_GET_REQ, get_req, {bad_cid_is_unsuccessful}},
                        std::move(req).or_longer(),
@@ -380,7 +380,7 @@ Abi ibal_version_13()
          NDCM_IBAL13_NOOP},
         {
             {NDCM_IBAL_CREATE_CEP, in_band<create_cep>},
-            {NDCM_IBAL_DESTROY_CEP, destroy_cep},
+            Entry{NDCM_IBAL_DESTROY_CEP, destroy_cep}.freeing(),
             Entry{NDCM_IBAL13_LISTEN, listen13, {port_is_taken}}.or_longer(),
             {NDCM_IBAL13_GET_REQ, get_req, {bad_cid_is_unsuccessful}},
             Entry{NDCM_IBAL13_REQ, req13, {port_is_taken}}.or_longer(),

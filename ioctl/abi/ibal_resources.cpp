@@ -242,23 +242,23 @@ Abi version(std::uint32_t number, const MovedCodes& codes, std::initializer_list
             {NDCM_IBAL_GET_VENDOR_LIBCFG, in_band<get_library>},
             {NDCM_IBAL_OPEN_CA, in_band<open_ca>},
             {NDCM_IBAL_QUERY_CA, in_band<query_ca>},
-            {NDCM_IBAL_CLOSE_CA, in_band<destroy<Adapter>>},
+            Entry{NDCM_IBAL_CLOSE_CA, in_band<destroy<Adapter>>}.freeing(),
 
             {NDCM_IBAL_ALLOC_PD, in_band<alloc_pd>},
-            {NDCM_IBAL_DEALLOC_PD, in_band<destroy<Pd>>},
+            Entry{NDCM_IBAL_DEALLOC_PD, in_band<destroy<Pd>>}.freeing(),
             {NDCM_IBAL_REG_MR, in_band<reg_mr>},
-            {NDCM_IBAL_DEREG_MR, in_band<destroy<Mr>>},
+            Entry{NDCM_IBAL_DEREG_MR, in_band<destroy<Mr>>}.freeing(),
 
             {codes.create_cq, in_band<create_cq>},
             {NDCM_IBAL_MODIFY_CQ, in_band<modify_cq>},
             {codes.notify_cq, notify_cq, {{NDCM_STATUS_DATA_OVERRUN, NDCM_STATUS_INTERNAL_ERROR}}},
             {codes.cancel_cq, cancel_cq},
-            {NDCM_IBAL_DESTROY_CQ, in_band<destroy<Cq>>},
+            Entry{NDCM_IBAL_DESTROY_CQ, in_band<destroy<Cq>>}.freeing(),
 
             {NDCM_IBAL_CREATE_QP, in_band<create_qp>},
             {NDCM_IBAL_QUERY_QP, in_band<query_qp>},
             Entry{codes.modify_qp, modify_qp}.or_longer(),
-            {NDCM_IBAL_DESTROY_QP, in_band<destroy<Qp>>},
+            Entry{NDCM_IBAL_DESTROY_QP, in_band<destroy<Qp>>}.freeing(),
         }};
     abi.entries.insert(abi.entries.end(), connections);
     return abi;

@@ -361,38 +361,38 @@ Abi nd_version_1()
                 {NDCM_ND_PROVIDER_RESOLVE_ADDRESS, resolve_address},
 
                 {NDCM_ND_ADAPTER_OPEN, open_adapter},
-                {NDCM_ND_ADAPTER_CLOSE, free_one<Adapter>},
+                Entry{NDCM_ND_ADAPTER_CLOSE, free_one<Adapter>}.freeing(),
                 {NDCM_ND_ADAPTER_QUERY, query_adapter},
                 {NDCM_ND_ADAPTER_QUERY_ADDRESS_LIST, list_adapter_addresses},
 
                 {NDCM_ND_PD_CREATE, create_in<Pd, Adapter>},
-                {NDCM_ND_PD_FREE, free_one<Pd>},
+                Entry{NDCM_ND_PD_FREE, free_one<Pd>}.freeing(),
 
                 {NDCM_ND_CQ_CREATE, create_cq},
-                {NDCM_ND_CQ_FREE, free_one<Cq>},
+                Entry{NDCM_ND_CQ_FREE, free_one<Cq>}.freeing(),
                 {NDCM_ND_CQ_CANCEL_IO, cancel_io<Cq>},
                 {NDCM_ND_CQ_GET_AFFINITY, get_affinity<Cq>},
                 {NDCM_ND_CQ_MODIFY, modify_cq},
                 {NDCM_ND_CQ_NOTIFY, notify_cq},
 
                 {NDCM_ND_MR_CREATE, create_in<Mr, Pd>},
-                {NDCM_ND_MR_FREE, free_one<Mr>},
+                Entry{NDCM_ND_MR_FREE, free_one<Mr>}.freeing(),
                 {NDCM_ND_MR_CANCEL_IO, cancel_io<Mr>},
                 {NDCM_ND_MR_REGISTER, register_mr},
                 {NDCM_ND_MR_DEREGISTER, deregister_mr},
 
                 {NDCM_ND_MW_CREATE, create_in<Mw, Pd>},
-                {NDCM_ND_MW_FREE, free_one<Mw>},
+                Entry{NDCM_ND_MW_FREE, free_one<Mw>}.freeing(),
 
                 {NDCM_ND_SRQ_CREATE, create_srq},
-                {NDCM_ND_SRQ_FREE, free_one<Srq>},
+                Entry{NDCM_ND_SRQ_FREE, free_one<Srq>}.freeing(),
                 {NDCM_ND_SRQ_CANCEL_IO, cancel_io<Srq>},
                 {NDCM_ND_SRQ_GET_AFFINITY, get_affinity<Srq>},
                 {NDCM_ND_SRQ_MODIFY, modify_srq},
                 {NDCM_ND_SRQ_NOTIFY, notify_srq},
 
                 {NDCM_ND_CONNECTOR_CREATE, create_connector},
-                {NDCM_ND_CONNECTOR_FREE, free_one<Connector>},
+                Entry{NDCM_ND_CONNECTOR_FREE, free_one<Connector>}.freeing(),
                 {NDCM_ND_CONNECTOR_CANCEL_IO, cancel_io<Connector>},
                 {NDCM_ND_CONNECTOR_BIND, bind_address<Connector>},
                 {NDCM_ND_CONNECTOR_CONNECT, connect},
@@ -407,7 +407,7 @@ Abi nd_version_1()
                 {NDCM_ND_CONNECTOR_DISCONNECT, disconnect},
 
                 {NDCM_ND_LISTENER_CREATE, create_listener},
-                {NDCM_ND_LISTENER_FREE, free_one<Listener>},
+                Entry{NDCM_ND_LISTENER_FREE, free_one<Listener>}.freeing(),
                 {NDCM_ND_LISTENER_CANCEL_IO, cancel_io<Listener>},
                 {NDCM_ND_LISTENER_BIND, bind_address<Listener>},
                 {NDCM_ND_LISTENER_LISTEN, listen},
@@ -416,7 +416,7 @@ Abi nd_version_1()
 
                 {NDCM_ND_QP_CREATE, create_qp},
                 {NDCM_ND_QP_CREATE_WITH_SRQ, create_qp_with_srq},
-                {NDCM_ND_QP_FREE, free_one<Qp>},
+                Entry{NDCM_ND_QP_FREE, free_one<Qp>}.freeing(),
                 {NDCM_ND_QP_FLUSH, flush_qp},
             }};
 }

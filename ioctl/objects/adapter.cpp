@@ -51,14 +51,15 @@ ndcm_nd_adapter_info limits_of(const ndi::AdapterInfo& info, const ndi::Options&
 
 } // namespace
 
-Adapter::Adapter(const Engine& engine, const ndi::Address& local)
-    : device_{engine.executor(), as_local(local), options_.fabric},
+Adapter::Adapter(Engine& engine, const ndi::Address& local)
+    : engine_{engine},
+      device_{engine.executor(), as_local(local), options_.fabric},
       limits_{limits_of(info_, options_)}
 {
     options_.fabric = info_.fabric;
 }
 
-std::shared_ptr<Adapter> Adapter::open(const Engine& engine, std::uint64_t id)
+std::shared_ptr<Adapter> Adapter::open(Engine& engine, std::uint64_t id)
 {
     try {
         return std::make_shared<Adapter>(engine, address_of_adapter(id));

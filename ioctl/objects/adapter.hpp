@@ -15,11 +15,12 @@ class Adapter : public Object {
 public:
     static constexpr Kind kind = Kind::adapter;
 
-    Adapter(const Engine& engine, const ndi::Address& local);
+    Adapter(Engine& engine, const ndi::Address& local);
 
     /// @throws Refusal if no adapter has that id.
-    [[nodiscard]] static std::shared_ptr<Adapter> open(const Engine& engine, std::uint64_t id);
+    [[nodiscard]] static std::shared_ptr<Adapter> open(Engine& engine, std::uint64_t id);
 
+    [[nodiscard]] Engine& engine() const { return engine_; }
     [[nodiscard]] const ndi::Adapter& device() const { return device_; }
     [[nodiscard]] const ndi::AdapterInfo& info() const { return info_; }
     [[nodiscard]] const ndcm_nd_adapter_info& limits() const { return limits_; }
@@ -32,6 +33,7 @@ public:
     [[nodiscard]] ndi::Address own(const ndi::Address& address) const;
 
 private:
+    Engine& engine_;
     ndi::Options options_ = ndi::Options::from_environment();
     ndi::Adapter device_;
     ndi::AdapterInfo info_ = device_.info();

@@ -26,9 +26,8 @@ ndi::Listener on_a_dynamic_port(const ndi::Executor& executor, const ndi::Addres
 
 } // namespace
 
-Listener::Listener(const Engine& engine, Connector::Manners manners,
-                   std::shared_ptr<Adapter> adapter)
-    : executor_{engine.executor()},
+Listener::Listener(Engine& engine, Connector::Manners manners, std::shared_ptr<Adapter> adapter)
+    : engine_{engine},
       adapter_{std::move(adapter)},
       options_{adapter_ ? adapter_->options() : ndi::Options::from_environment()}
 {
@@ -39,8 +38,10 @@ void Listener::bind(const ndi::Address& address)
 {
     require(!port_, NDCM_STATUS_ADDRESS_ALREADY_ASSOCIATED, "the listener is already bound");
     const ndi::Address local = adapter_ ? adapter_->own(address) : address;
-    port_ = local.port == 0 ? on_a_dynamic_port(executor_, local, options_)
-                            : ndi::Listener{executor_, local, options_};
+    port_ = local.port == 0 ? on_a_dynamic_port(engine_.executor(), local, options_)
+                            : ndi::Listener{engine_.executor(), local, options_};
+    is_counted_ = port_->fabric() == ndi::Fabric::roce;
+    if (is_counted_) engine_.add_listener();
     serve();
 }
 
@@ -76,6 +77,7 @@ void Listener::close()
     drop_handlers();
     fetched_.reset();
     port_.reset();
+    if (std::exchange(is_counted_, false)) engine_.remove_listener();
 }
 
 /// Requests stay in ndi's backlog, which is bounded, until one is wanted.

@@ -11,8 +11,7 @@ public:
     static constexpr Kind kind = Kind::listener;
 
     /// Without an adapter, it may bind any address, or all.
-    Listener(const Engine& engine, Connector::Manners manners,
-             std::shared_ptr<Adapter> adapter = {});
+    Listener(Engine& engine, Connector::Manners manners, std::shared_ptr<Adapter> adapter = {});
 
     /// Port 0 picks one from 49152 to 65535.
     void bind(const ndi::Address& address);
@@ -30,10 +29,11 @@ private:
     void dismiss(ndcm_status status);
     void on_request(ndi::error_code error, ndi::Connector request);
 
-    ndi::Executor executor_;
+    Engine& engine_;
     std::shared_ptr<Adapter> adapter_;
     ndi::Options options_;
     std::optional<ndi::Listener> port_;
+    bool is_counted_ = false; // By the Engine.
     bool listening_ = false;
     bool fetching_ = false;
     std::optional<ndi::Connector> fetched_; // Its call was cancelled meanwhile.

@@ -12,7 +12,7 @@ std::uint32_t token_of(const ndi::RemoteAddress& remote)
 }
 
 /// In ND any region takes windows. But Linux then pins it for writing, which constants refuse.
-ndi::MemoryRegion register_in(Pd& pd, ndi::ConstBuffer memory, ndi::Access access,
+ndi::MemoryRegion register_in(Pd& pd, ndi::MutableBuffer memory, ndi::Access access,
                               std::uint64_t remote_start)
 {
     try {
@@ -36,7 +36,7 @@ ndcm_nd_mr_tokens Mr::enrol(std::uint64_t address, std::uint64_t length, ndi::Ac
 
     ndi::MemoryRegion region = register_in(*pd_, memory_at(address, length), access, remote_start);
 
-    const std::lock_guard held{mutex_};
+    const std::lock_guard held{memory_mutex};
     region_ = std::move(region);
     access_ = access;
     return {.local = static_cast<std::uint32_t>(region_->key()),
@@ -45,7 +45,7 @@ ndcm_nd_mr_tokens Mr::enrol(std::uint64_t address, std::uint64_t length, ndi::Ac
 
 void Mr::deregister()
 {
-    const std::lock_guard held{mutex_};
+    const std::lock_guard held{memory_mutex};
     require(region_.has_value(), NDCM_STATUS_INVALID_DEVICE_STATE, "the region is not registered");
     require(!region_->has_windows(), NDCM_STATUS_DEVICE_BUSY,
             "a window is bound to the region; invalidate it first");
@@ -57,11 +57,11 @@ Mw::Mw(Pd& pd) : pd_{share(pd)}
     windows_.emplace_back(pd.domain());
 }
 
-ndcm_status Mw::bind(ndi::QueuePair& qp, std::uint64_t context, Mr& mr, ndi::ConstBuffer part,
+ndcm_status Mw::bind(ndi::QueuePair& qp, std::uint64_t context, Mr& mr, ndi::MutableBuffer part,
                      ndi::Access access, const ndi::PostOptions& options, std::uint32_t& token)
 {
     using enum ndi::Access;
-    const std::scoped_lock held{mutex_, mr.mutex_};
+    const std::lock_guard held{memory_mutex};
     if (bound_ && windows_[*bound_].is_open()) return NDCM_STATUS_INVALID_DEVICE_STATE;
     if (!mr.region_) return NDCM_STATUS_INVALID_PARAMETER;
     if (has(access, remote_write) && !has(mr.access_, local_write | remote_write | read_sink))
@@ -81,7 +81,7 @@ ndcm_status Mw::bind(ndi::QueuePair& qp, std::uint64_t context, Mr& mr, ndi::Con
 ndcm_status Mw::invalidate(ndi::QueuePair& qp, std::uint64_t context,
                            const ndi::PostOptions& options)
 {
-    const std::lock_guard held{mutex_};
+    const std::lock_guard held{memory_mutex};
     // One that was invalidated a moment ago still looks open to ndi.
     ndi::MemoryWindow& window = windows_[bound_.value_or(0)];
     if (!bound_ && window.is_open()) return NDCM_STATUS_INVALID_DEVICE_REQUEST;

@@ -1,4 +1,4 @@
-// Regions and windows. Posting uses them without the device's lock, so each has one of its own.
+// Regions and windows. Posting uses them without the device's lock, under memory_mutex.
 #pragma once
 
 #include <ioctl/objects/adapter.hpp>
@@ -33,7 +33,6 @@ private:
     friend class Mw;
 
     std::shared_ptr<Pd> pd_;
-    std::mutex mutex_;
     std::optional<ndi::MemoryRegion> region_;
     ndi::Access access_{};
 };
@@ -45,7 +44,7 @@ public:
     explicit Mw(Pd& pd);
 
     /// As ndcm_post_bind().
-    ndcm_status bind(ndi::QueuePair& qp, std::uint64_t context, Mr& mr, ndi::ConstBuffer part,
+    ndcm_status bind(ndi::QueuePair& qp, std::uint64_t context, Mr& mr, ndi::MutableBuffer part,
                      ndi::Access access, const ndi::PostOptions& options, std::uint32_t& token);
 
     /// As ndcm_post_invalidate().
@@ -54,7 +53,6 @@ public:
 
 private:
     std::shared_ptr<Pd> pd_;
-    std::mutex mutex_;
     // ND may bind again before the invalidate has completed, and ndi may not; a spare then serves.
     std::vector<ndi::MemoryWindow> windows_;
     std::optional<std::size_t> bound_;

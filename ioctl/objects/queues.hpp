@@ -18,6 +18,7 @@ public:
     Cq(Adapter& adapter, std::uint32_t depth);
 
     [[nodiscard]] ndi::CompletionQueue& queue() { return queue_; }
+    [[nodiscard]] Adapter& adapter() const { return *adapter_; }
 
     void resize(std::uint32_t depth);
 
@@ -46,6 +47,7 @@ public:
     Srq(Pd& pd, std::uint32_t depth, std::uint32_t max_sge, std::uint32_t threshold);
 
     [[nodiscard]] ndi::SharedReceiveQueue& queue() { return queue_; }
+    [[nodiscard]] Adapter& adapter() const { return pd_->adapter(); }
 
     /// 0 keeps a setting.
     void modify(std::uint32_t depth, std::uint32_t threshold);

@@ -16,3 +16,9 @@ ndcm_suite(ioctl_tests
         sweep_test.cpp
     LINKS ioctl_bench counted_allocations)
 set_tests_properties(ioctl_tests PROPERTIES LABELS threads)
+
+# Apart, since ThreadSanitizer allows no thread in a child. A child also cannot free what the
+# parent's other threads held.
+ndcm_suite(ioctl_fork_tests SOURCES fork_test.cpp LINKS ioctl_bench)
+set_tests_properties(ioctl_fork_tests PROPERTIES
+    ENVIRONMENT "NDCM_FABRIC=roce;NDCM_TEST_ADDRESS=127.0.0.1;ASAN_OPTIONS=detect_leaks=0")

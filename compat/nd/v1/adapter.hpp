@@ -78,7 +78,7 @@ public:
     const ndcm_sockaddr address;
 
 private:
-    std::mutex mutex_;
+    win32::ProviderMutex mutex_;
     std::map<ND_MR_HANDLE, Ref<MemoryRegion>> regions_;
     std::map<UINT32, ND_RESULT*> windows_;
 };

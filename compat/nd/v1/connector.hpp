@@ -54,7 +54,7 @@ private:
     ndcm_nd_read_limits limits_of(const Endpoint& endpoint);
 
     std::shared_ptr<Shared> shared_;
-    std::mutex mutex_;
+    win32::ProviderMutex mutex_;
     std::weak_ptr<const Handle> qp_;
     ndcm_nd_read_limits limits_{};
 };
