@@ -56,8 +56,10 @@ const Connector::Self& Connector::self() const
     return self_;
 }
 
-Connector::Data Connector::copy(Bytes data)
+Connector::Data Connector::copy(const OfferData& data)
 {
+    // The connection refuses that many bytes, whatever they are, and names its own limit.
+    if (!data.is_kept()) return Data(data.size());
     return {data.begin(), data.end()};
 }
 

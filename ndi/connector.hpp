@@ -181,7 +181,7 @@ private:
     Connector(Executor executor, std::shared_ptr<detail::Connection> core);
 
     [[nodiscard]] const Self& self() const;
-    static Data copy(Bytes data);
+    static Data copy(const OfferData& data);
     static void start_connect(const Self& self, Peer peer, Depths depths, Data data, bool complete,
                               Done done);
     static void start_complete(const Self& self, std::uint32_t init_depth, Done done);

@@ -112,13 +112,19 @@ error_code QueuePair::post_read(std::uint64_t context, const Sinks& buffers, Rem
 }
 
 error_code QueuePair::post_bind(std::uint64_t context, MemoryWindow& window,
-                                const MemoryRegion& region, ConstBuffer part, Access access,
+                                const MemoryRegion& region, MutableBuffer part, Access access,
                                 const PostOptions& options)
 {
     Request request{Opcode::bind, context, options};
-    request.binding = {Handles::core(window), Handles::core(region), detail::writable(part.bytes),
-                       access};
+    request.binding = {Handles::core(window), Handles::core(region), part.bytes, access};
     return post(*core_, std::move(request), {});
+}
+
+error_code QueuePair::post_bind(std::uint64_t context, MemoryWindow& window,
+                                const MemoryRegion& region, ConstBuffer part, ReadOnlyAccess access,
+                                const PostOptions& options)
+{
+    return post_bind(context, window, region, detail::writable(part.bytes), access.get(), options);
 }
 
 error_code QueuePair::post_invalidate(std::uint64_t context, MemoryWindow& window,

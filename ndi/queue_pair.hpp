@@ -77,8 +77,13 @@ public:
     /// remote_write or both. Gives Status::window_bind if the domains, the range or the region's
     /// rights are wrong, or if the window is still open: its invalidate must have completed.
     [[nodiscard]] error_code post_bind(std::uint64_t context, MemoryWindow& window,
-                                       const MemoryRegion& region, ConstBuffer part, Access access,
-                                       const PostOptions& options = {});
+                                       const MemoryRegion& region, MutableBuffer part,
+                                       Access access, const PostOptions& options = {});
+
+    /// The same for memory that may be constant, which the peer may only read.
+    [[nodiscard]] error_code post_bind(std::uint64_t context, MemoryWindow& window,
+                                       const MemoryRegion& region, ConstBuffer part,
+                                       ReadOnlyAccess access, const PostOptions& options = {});
 
     /// Closes `window`. Gives Status::window_bind unless it is bound through this QP.
     [[nodiscard]] error_code post_invalidate(std::uint64_t context, MemoryWindow& window,

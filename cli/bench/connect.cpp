@@ -30,6 +30,7 @@ public:
     {
         request_.bench = static_cast<unsigned>(Bench::connect);
         request_.size = session.args().depth;
+        offer_.data = std::span{&request_, 1};
     }
 
     Task<Measurement> cycle()
@@ -144,7 +145,7 @@ private:
     Session& session_;
     ndi::Address server_;
     BenchRequest request_;
-    ndi::Offer offer_{.data = std::span{&request_, 1}};
+    ndi::Offer offer_;
     Stopwatch stopwatch_{session_.args(), session_.report()};
     std::vector<ndi::Connector> open_;
     std::uint64_t begun_ = 0;

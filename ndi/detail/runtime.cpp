@@ -114,8 +114,9 @@ void Runtime::set_faults(const Faults& faults)
 
 void Runtime::offload(std::function<std::function<void()>()> work)
 {
-    run_elsewhere([weak = weak_from_this(), work = std::move(work)] {
+    run_elsewhere([weak = weak_from_this(), work = std::move(work), working = working_]() mutable {
         std::function<void()> then = work();
+        working.reset();
         const auto self = weak.lock();
         if (!self || !then) return;
 
@@ -139,6 +140,8 @@ void Runtime::start_thread()
 
 void Runtime::shut_down()
 {
+    if (working_.use_count() > 1) stay_loaded();
+
     // Destroyed after the lock: the thread may be waiting for it, and a handler may own anything.
     std::vector<std::shared_ptr<void>> handlers;
     std::unique_ptr<Reactor> reactor;

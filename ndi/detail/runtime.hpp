@@ -125,6 +125,7 @@ private:
     std::unique_ptr<Reactor> reactor_;
     std::size_t holds_ = 0;
     List<Waiting> waiting_;
+    std::shared_ptr<void> working_ = std::make_shared<char>(); // Shared by each unfinished offload.
     Recent<std::pair<Address, std::optional<Address>>, Route> routes_;
     Recent<Address, bool> claims_;
     Tracer tracer_;

@@ -28,6 +28,14 @@ static_assert(TakesAnyAccess<std::string&> && TakesAnyAccess<MutableBuffer>);
 static_assert(!TakesAnyAccess<const std::string&> && !TakesAnyAccess<ConstBuffer>);
 static_assert(!TakesAnyAccess<std::span<const std::byte>> && !TakesAnyAccess<std::string_view>);
 
+template <class Memory>
+concept BindsWithAnyAccess =
+    requires(QueuePair qp, MemoryWindow window, MemoryRegion region, Memory part) {
+        qp.post_bind(0, window, region, part, AnyAccess{});
+    };
+
+static_assert(BindsWithAnyAccess<MutableBuffer> && !BindsWithAnyAccess<ConstBuffer>);
+
 // A constant array of char is a literal, or does not compile: it never loses a byte of data.
 char changing[4] = {};
 template <const char (&chars)[4]>
@@ -90,6 +98,13 @@ TEST_CASE("an offer of more than any message carries is not cut")
     const Failure failure = thrown_by([&] { static_cast<void>(offer.data.begin()); });
     CHECK(failure.code == Errc::private_data_too_long);
     CHECK_THAT(failure.message, mentions("100000 bytes") && mentions("255"));
+
+    Bench net;
+    CHECK(net.await([&](auto done) { net.client.async_connect(net.address, offer, done); }) ==
+          Errc::private_data_too_long);
+    CHECK_THAT(net.client.failure().message,
+               mentions("100000 bytes") &&
+                   mentions("at most " + std::to_string(net.info.max_private_data.request)));
 }
 
 } // namespace

@@ -111,6 +111,7 @@ extern "C" int getaddrinfo(const char* name, const char* service, const addrinfo
     }
     ++lookups_begun;
     while (!name_server_answers) std::this_thread::sleep_for(1ms);
+    dlopen(nullptr, RTLD_NOW); // As when it loads a module of the name service switch.
     ++lookups_ended;
     return EAI_NONAME;
 }
