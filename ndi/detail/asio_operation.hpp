@@ -109,6 +109,7 @@ private:
         // On another thread, the step that finished us may still be at work. What it has yet to
         // send, such as the ACK for our message, must leave before the application hears of it.
         self->runtime_.lock().unlock();
+        self->parts_->executor = {}; // A handler on another executor must not keep this one busy.
         const auto executor = self->parts_->handler_executor;
         executor.execute(Step{invoke, std::move(self)});
     }

@@ -77,7 +77,7 @@ std::shared_ptr<Runtime> Runtime::of(const asio::any_io_executor& executor)
 Runtime::Runtime(const asio::any_io_executor& executor)
     : reactor_{std::make_unique<Reactor>(*this, plain(executor), [this] { on_ready(); })}
 {
-    descriptor();
+    within_memory("start the event loop", [&] { descriptor(); });
 }
 
 Runtime::~Runtime() = default;

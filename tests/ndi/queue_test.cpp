@@ -215,8 +215,8 @@ TEST_CASE("a QP's own completion queue grows with its shared receive queue")
         posted(net.a.post_send(i));
         net.succeeds(net.a, i, Opcode::send);
     }
-    posted(net.b.post_write(256, {}, {}));
     for (std::uint64_t i = 0; i < 256; ++i) net.succeeds(net.b, i, Opcode::receive);
+    posted(net.b.post_write(256, {}, {}));
     net.succeeds(net.b, 256, Opcode::write);
     CHECK(thrown_by([&] { net.b.completions().resize(256); }).code == Errc::bad_argument);
 }
