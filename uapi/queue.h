@@ -1,6 +1,5 @@
 /* Posting and polling. These are no ioctls: they take a pointer that is fetched once per handle,
- * look nothing up and allocate nothing, except on roce the thread of a rally (see
- * docs/performance.md). Any thread may call them.
+ * look nothing up and allocate nothing. Any thread may call them.
  *
  * A post that fails leaves the queue as it was:
  *   NDCM_STATUS_CONNECTION_INVALID   only receives may be posted before the QP is connected
