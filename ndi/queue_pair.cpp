@@ -49,7 +49,7 @@ void start(const QueuePair& self, auto work, const SgeList& buffers,
     const auto done = make_pending(qp.runtime(), self.get_executor(), std::move(handler));
     done->on_cancel(detail::Cancel::terminal, [&qp, operation = done.get()] {
         operation->mark_cancelled();
-        qp.abort();
+        qp.fail("we cancelled a request on it");
     });
     work.done = done;
     if (const error_code error = qp.post(std::move(work), buffers))
@@ -168,7 +168,7 @@ void QueuePair::start_read(const QueuePair& self, const Into& buffers, RemoteAdd
 void QueuePair::flush()
 {
     const auto held = core_->runtime().lock();
-    core_->abort();
+    core_->fail("we flushed it");
 }
 
 void QueuePair::set_context(std::uint64_t context)

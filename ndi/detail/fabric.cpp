@@ -49,14 +49,13 @@ void Link::use(std::shared_ptr<Qp> qp)
     if (runtime_.has_faults()) remark([] { return std::string{"faults are being injected"}; });
 }
 
-Failure Link::qp_failure() const
+Failure Link::qp_failure(std::string_view given) const
 {
     const Address peer = ends().remote;
     const auto failed = [&](std::string_view why) {
         return failure(Errc::qp_failed, Phase::connected, "the QP to {} failed: {}", peer, why);
     };
-    if (!qp_->fault() && qp_->was_aborted())
-        return failed("we flushed it, or cancelled a request on it");
+    if (!given.empty()) return failed(given);
     if (!qp_->fault()) return failed("the device stopped it, and the cause is not known");
 
     const Qp::Fault& fault = *qp_->fault();
@@ -78,9 +77,9 @@ std::string Link::why_silent() const
     return "; the cause is not known: it may be dead, cut off or stalled";
 }
 
-void Link::explain_qp_failure() noexcept
+void Link::explain_qp_failure(std::string_view why) noexcept
 try {
-    if (!cause_ && endpoint().state() == cep::State::established) set_cause(qp_failure());
+    if (!cause_ && endpoint().state() == cep::State::established) set_cause(qp_failure(why));
 } catch (const std::exception&) {
     release_reserve(); // The Ending still says that the QP failed.
 }

@@ -40,8 +40,8 @@ public:
     void use(std::shared_ptr<Qp> qp);
 
     /// That QP has a fault, and is about to stop. This only sets the cause, so that it is known by
-    /// the time that the request completes.
-    void explain_qp_failure() noexcept;
+    /// the time that the request completes. Without a `why`, its fault() says.
+    void explain_qp_failure(std::string_view why = {}) noexcept;
 
     /// That QP has stopped.
     void on_qp_failed();
@@ -87,7 +87,7 @@ protected:
     void on_moved(cep::QpState state);
 
 private:
-    [[nodiscard]] Failure qp_failure() const;
+    [[nodiscard]] Failure qp_failure(std::string_view given) const;
 
     Runtime& runtime_;
     std::shared_ptr<Device> device_;

@@ -112,11 +112,10 @@ void Qp::fail(Status cause)
     if (const auto link = link_.lock()) link->on_qp_failed();
 }
 
-void Qp::abort()
+void Qp::fail(std::string_view why)
 {
     if (stopped_) return;
-    aborted_ = true;
-    if (const auto link = link_.lock()) link->explain_qp_failure();
+    if (const auto link = link_.lock()) link->explain_qp_failure(why);
     fail();
 }
 

@@ -81,9 +81,8 @@ public:
     /// Status::local_access for a peer's read or write with a bad key.
     void fail(Status cause = Status::flushed);
 
-    /// The same at the application's wish.
-    void abort();
-    [[nodiscard]] bool was_aborted() const { return aborted_; }
+    /// The same for a cause that no Status names.
+    void fail(std::string_view why);
 
     /// Tells the Link, the first time, that the peer's QP is sending.
     void report_data();
@@ -137,7 +136,6 @@ private:
     bool was_answered_ = false;
     bool used_ = false;
     bool stopped_ = false;
-    bool aborted_ = false;
     bool has_seen_data_ = false;
 };
 

@@ -54,8 +54,8 @@ void Impairment::carry(std::shared_ptr<Socket> socket, const cep::Path& path, ce
 
 void Impairment::deliver(const Packet& packet)
 {
-    if (packet.socket) return packet.socket->send(packet.path, packet.bytes, packet.traffic_class);
-    victim_.on_arrival(packet.path, packet.bytes, packet.traffic_class);
+    if (!packet.socket) return victim_.on_arrival(packet.path, packet.bytes, packet.traffic_class);
+    packet.socket->send(packet.path, packet.bytes, packet.traffic_class);
 }
 
 void Impairment::deliver_due()

@@ -160,20 +160,8 @@ void Link::close_silently()
 std::string Link::why_silent() const
 {
     const cep::Mtu mtu = endpoint().qp_attributes().path_mtu;
-    if (view_.path.remote.ip.is_loopback()) return detail::Link::why_silent();
-    try {
-        // A router that drops a packet for its size says so by ICMP, and the kernel notes that.
-        const cep::Mtu carried = detail::route_to(view_.path.remote, view_.path.local).mtu;
-        if (carried < mtu) {
-            return fmt::format(": the path MTU is {}, and the route turns out to carry only {}; "
-                               "connect again, or lower the mtu option",
-                               to_bytes(mtu), to_bytes(carried));
-        }
-    } catch (const Error& error) {
-        return std::string{"; "} + error.what();
-    }
     // Ethernet's usual 1500 bytes carry 1024.
-    if (mtu <= cep::Mtu::b1024) return detail::Link::why_silent();
+    if (mtu <= cep::Mtu::b1024 || is_same_host(view_.path)) return detail::Link::why_silent();
     return fmt::format("{}, or the path may drop packets of MTU {}", detail::Link::why_silent(),
                        to_bytes(mtu));
 }

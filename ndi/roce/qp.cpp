@@ -1,5 +1,6 @@
 #include <ndi/roce/qp.hpp>
 
+#include <ndi/detail/failure.hpp>
 #include <ndi/roce/packet.hpp>
 
 namespace ndcm::ndi::roce {
@@ -132,7 +133,7 @@ void Qp::send(bool has_turn)
     for (; sent < burst; ++sent) {
         const std::span<std::byte> packet = transport.poll(now, window, train.room());
         if (packet.empty()) break;
-        stack_.send(way, packet);
+        if (!stack_.send(way, packet)) return fail_for_mtu();
     }
     train.depart();
     count(transport.take_tally());
@@ -145,6 +146,16 @@ void Qp::send(bool has_turn)
     transport.waits_for_window() ? peer->wait(*this) : Sender::unlink();
     if (!has_turn) peer->serve_soon();
     timer_.set(sent == burst ? detail::now() : transport.next_deadline());
+}
+
+/// A router that drops a packet for its size says so by ICMP, and the kernel then refuses the next.
+void Qp::fail_for_mtu()
+{
+    const cep::Path path = running_->way.path;
+    fail(fmt::format("the path MTU is {}, and the route turns out to carry only {}; connect again, "
+                     "or lower the mtu option",
+                     to_bytes(attributes_.path_mtu),
+                     to_bytes(detail::route_to(path.remote, path.local).mtu)));
 }
 
 void Qp::charge(std::size_t packets)

@@ -40,6 +40,7 @@ private:
 
     void take_turn() override { send(true); }
     void send(bool has_turn);
+    void fail_for_mtu();
     void charge(std::size_t packets);
     void advance() override;
     void halt() override;

@@ -190,10 +190,10 @@ Socket::Socket(detail::Runtime& runtime, const Address& address, Receiver& recei
       report_soon_{runtime, [this] { receive(); }}
 {}
 
-void Socket::send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class,
+bool Socket::send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class,
                   std::size_t each)
 {
-    if (inherited_) return;
+    if (inherited_) return true;
     Envelope envelope{bytes};
     const msghdr* message = envelope.for_sending(path.remote);
     // A wildcard socket must be told its source, which the ICRC covers.
@@ -203,7 +203,7 @@ void Socket::send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_
     // An ICMP error for any earlier datagram fails this one instead, and unsent.
     int error = 0;
     for (int tries = 0; tries < 4; ++tries) {
-        if (sendmsg(fd_.get(), message, 0) >= 0 || is_congestion(errno)) return;
+        if (sendmsg(fd_.get(), message, 0) >= 0 || is_congestion(errno)) return true;
         error = errno;
         collect_errors();
         report_soon_.set(detail::now());
@@ -211,11 +211,12 @@ void Socket::send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_
     if (bytes.size() > each) { // This kernel or route cannot cut.
         for (std::size_t at = 0; at < bytes.size(); at += each)
             send(path, bytes.subspan(at, std::min(each, bytes.size() - at)), traffic_class);
-        return;
+        return true;
     }
     // The firewall's EPERM is a drop like any other, and a refusal is always another datagram's.
     if (error != EPERM && error != ECONNREFUSED)
         undelivered_.push_back({path.remote, {bytes.begin(), bytes.end()}, error});
+    return error != EMSGSIZE;
 }
 
 void Socket::set_inherited(bool inherited)

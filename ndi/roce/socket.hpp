@@ -35,7 +35,8 @@ public:
 
     /// Never blocks. A full buffer loses the datagram, as a network might.
     /// More than `each` bytes go as several datagrams of that size; see Train.
-    void send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class,
+    /// False if the kernel knows that the route cannot carry a datagram of that size.
+    bool send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class,
               std::size_t each = SIZE_MAX);
 
     /// The child of a fork() shares the socket with its parent. There it neither sends nor

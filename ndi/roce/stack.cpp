@@ -217,16 +217,17 @@ std::uint16_t Stack::next_source_port()
 
 // Out
 
-void Stack::send(const Way& way, std::span<std::byte> packet)
+bool Stack::send(const Way& way, std::span<std::byte> packet)
 {
     const auto& [socket, path, traffic_class] = way;
     seal(path.local, path.remote, packet);
     if (capture_.is_open()) capture_.write(path.local, path.remote, packet, traffic_class);
     ++counters().packets_sent;
 
-    if (impairment_) return impairment_->carry(socket, path, packet, traffic_class);
-    if (path.remote.ip.is_loopback()) return train_.add(way, packet);
-    socket->send(path, packet, traffic_class);
+    if (!impairment_ && !path.remote.ip.is_loopback())
+        return socket->send(path, packet, traffic_class);
+    impairment_ ? impairment_->carry(socket, path, packet, traffic_class) : train_.add(way, packet);
+    return true;
 }
 
 void Stack::send_mad(const cep::Path& path, const cep::wire::Mad& mad, std::uint8_t traffic_class)

@@ -72,7 +72,8 @@ public:
     [[nodiscard]] std::uint16_t next_source_port();
 
     /// Adds the ICRC to `packet`, and sends it. It may wait in the train() until that departs.
-    void send(const Way& way, std::span<std::byte> packet);
+    /// False if it is too large for the route.
+    bool send(const Way& way, std::span<std::byte> packet);
     void send_mad(const cep::Path& path, const cep::wire::Mad& mad, std::uint8_t traffic_class);
 
     // Each object enters itself, and leaves when it goes.

@@ -29,11 +29,11 @@ def narrow_middle(new_namespace):
 
 def test_scenario_28_a_router_that_carries_less_than_both_hosts(narrow_middle):
     near, far = narrow_middle
-    _, port = far.answer_pings(FAR, "--ack-timeout", "50ms")
-    options = ("--size", 20000, "--count", 1, "--ack-timeout", "50ms")
+    _, port = far.answer_pings(FAR)
+    options = ("--size", 20000, "--count", 1)
     message = failure(near.ping(FAR, port, *options))["message"]
     assert "the path MTU is 4096, and the route turns out to carry only 1024" in message
-    assert pinged(near.ping(FAR, port, *options)) == (1, 20000)
+    assert pinged(near.ping(FAR, port, *options)) == (1, 20000)  # The kernel has learnt it.
 
 
 def test_a_firewall_that_rejects_is_not_called_a_dead_process(containers):
@@ -45,9 +45,8 @@ def test_a_firewall_that_rejects_is_not_called_a_dead_process(containers):
                   nft add chain ip wall in '{ type filter hook input priority 0; }'
                   nft add rule ip wall in meta l4proto udp reject""")
     assert "or a firewall rejects" in failure(client)["message"]
-    assert "or a firewall rejects" in Ndcm(there).connect("198.51.100.1", port).expect("rejected")[
-        "message"
-    ]
+    rejected = Ndcm(there).connect("198.51.100.1", port).expect("rejected")
+    assert "or a firewall rejects" in rejected["message"]
 
 
 def test_killed_clients_on_another_host_cost_one_icmp_error_each(containers):
