@@ -2,7 +2,7 @@
 #include <cli/session.hpp>
 #include <ndi/listener.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace ndcm::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <cli/session.hpp>
 
 #include <boost/endian/buffers.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace ndcm::cli {
 namespace {

@@ -4,6 +4,7 @@
 #include <ndi/connector.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 namespace ndcm::cli {

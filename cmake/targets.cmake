@@ -20,7 +20,7 @@ function(ndcm_defaults target)
         # We leave members out of designated initialisers on purpose.
         target_compile_options(${target} PRIVATE
             -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-missing-field-initializers
-            -Werror=switch $<$<BOOL:${NDCM_WERROR}>:-Werror>
+            $<$<BOOL:${NDCM_WERROR}>:-Werror>
             # It takes a source in a batch for a header, and misreads Asio's coroutine frames.
             "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage;-Wno-mismatched-new-delete>")
     endif()

@@ -20,6 +20,11 @@ add_executable(example_nd_client nd_client.cpp)
 target_link_libraries(example_nd_client PRIVATE ndcm::compat)
 ndcm_defaults(example_nd_client)
 
+# All of the above, for scripts/newest.
+get_directory_property(programs BUILDSYSTEM_TARGETS)
+add_custom_target(ndcm_examples)
+add_dependencies(ndcm_examples ${programs})
+
 ndcm_suite(example_unit_test SOURCES unit_test.cpp LINKS ndcm::cep_testing)
 
 # Our users may have this on, and must be able to leave options out.

@@ -3,7 +3,7 @@
 
 #include <cli/bench/own_peer.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace ndcm::cli {
 namespace {

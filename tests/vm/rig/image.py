@@ -14,7 +14,8 @@ from pathlib import Path
 from harness import Unavailable
 from harness.machine import clean_environment
 
-KERNEL_PACKAGE = "linux-image-6.12-amd64"
+SERIES = "6.12"
+KERNEL_PACKAGES = (f"linux-image-{SERIES}-amd64", "linux-image-amd64")  # In Debian 12, and in 13.
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ndcm"
 
 MODULES = (
@@ -57,11 +58,11 @@ def cached(name: str, make: Callable[[Path, Path], None]) -> Path:
 def current_kernel_package() -> str:
     if shutil.which("apt-cache"):
         answer = subprocess.run(
-            ["apt-cache", "depends", KERNEL_PACKAGE], capture_output=True, text=True
+            ["apt-cache", "depends", *KERNEL_PACKAGES], capture_output=True, text=True
         )
-        if match := re.search(r": (linux-image-\S+)", answer.stdout):
+        if match := re.search(rf": (linux-image-{re.escape(SERIES)}\.\S+)", answer.stdout):
             return match[1]
-    raise Unavailable(f"the guest needs Debian 12's {KERNEL_PACKAGE}, which apt doesn't offer here")
+    raise Unavailable(f"the guest needs Debian's Linux {SERIES}, which apt doesn't offer here")
 
 
 def modules_in_load_order(tree: Path) -> list[Path]:
@@ -85,9 +86,11 @@ def modules_in_load_order(tree: Path) -> list[Path]:
 
 def extract_kernel(scratch: Path, result: Path) -> None:
     unpack(scratch, current_kernel_package(), "busybox-static")
-    (tree,) = scratch.glob("lib/modules/*")
+    # Debian 13 has these under /usr.
+    (tree,) = (*scratch.glob("lib/modules/*"), *scratch.glob("usr/lib/modules/*"))
+    (busybox,) = (*scratch.glob("bin/busybox"), *scratch.glob("usr/bin/busybox"))
     shutil.copy(scratch / f"boot/vmlinuz-{tree.name}", result / "vmlinuz")
-    shutil.copy(scratch / "bin/busybox", result)
+    shutil.copy(busybox, result)
     (result / "release").write_text(tree.name)
     (result / "modules").mkdir()
     for rank, file in enumerate(modules_in_load_order(tree)):
@@ -99,7 +102,7 @@ def extract_kernel(scratch: Path, result: Path) -> None:
 def kernel() -> Path:
     """A folder with vmlinuz, its release, busybox and modules/."""
     recipe = hashlib.sha256(" ".join(MODULES).encode()).hexdigest()[:8]
-    return cached(f"{KERNEL_PACKAGE}-{recipe}", extract_kernel)
+    return cached(f"linux-image-{SERIES}-amd64-{recipe}", extract_kernel)
 
 
 def pack_initramfs(scratch: Path, last_step: str) -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vm.rig import image
 
-SOURCE_PACKAGE = "linux-source-6.12"
+SOURCE_PACKAGE = f"linux-source-{image.SERIES}"
 
 
 def version_of(package: str) -> str:
