@@ -8,9 +8,11 @@ add_executable(ndcm_cli
     info.cpp
     listen.cpp
     main.cpp
+    output.cpp
     ping.cpp
     report.cpp
     session.cpp
+    shortage.cpp
     bench/bench.cpp
     bench/connect.cpp
     bench/core.cpp

@@ -1,10 +1,16 @@
 #include <cli/arguments.hpp>
 
+#include <cep/describe.hpp>
+#include <cli/output.hpp>
 #include <cli/report.hpp>
 #include <ndi/error.hpp>
 #include <ndi/units.hpp>
 
 #include <CLI/CLI.hpp>
+
+#include <locale>
+#include <set>
+#include <sstream>
 
 namespace ndcm::cli {
 namespace {
@@ -73,7 +79,7 @@ void add_observers(CLI::App& app, Arguments& args)
 
 void add_address(CLI::App& app, Arguments& args)
 {
-    app.add_option("ADDR:PORT", args.address, "Such as host:7471, 192.0.2.1:7471 or [::1]:7471")
+    app.add_option("ADDRESS", args.address, "Such as host:7471, 192.0.2.1:7471 or [::1]:7471")
         ->required()
         ->type_name("");
 }
@@ -127,8 +133,9 @@ void describe_benches(CLI::App& app, Arguments& args)
         sub.get_option("--count")->excludes("--seconds");
         if (bench == Bench::core) return sub;
 
-        CLI::Option* address = sub.add_option("ADDR:PORT", args.address,
-                                              "The server (a process of our own, on this machine)");
+        CLI::Option* address =
+            sub.add_option("ADDRESS", args.address,
+                           "The server, as host:7471 (a process of our own, on this machine)");
         sub.add_flag("--listen", args.listen, "Be the server, for every benchmark")
             ->needs(address->type_name(""))
             ->excludes("--count", "--seconds");
@@ -206,16 +213,56 @@ void describe_commands(CLI::App& app, Arguments& args)
     describe_benches(app, args);
 }
 
+/// Adds each flag of `app` and its commands that takes a value.
+void add_flags_with_values(const CLI::App& app, std::set<std::string>& names)
+{
+    for (const CLI::Option* option : app.get_options()) {
+        if (option->get_items_expected_min() == 0) continue;
+        for (const std::string& name : option->get_lnames()) names.insert("--" + name);
+    }
+    for (const CLI::App* command : app.get_subcommands({})) add_flags_with_values(*command, names);
+}
+
+struct CommandLine {
+    std::vector<std::string> words; // The last first, as CLI11 takes them.
+    std::set<std::string> flags;    // In lower case, and without any that is another's value.
+};
+
+/// CLI11 reads `--flag=` as `--flag`, and takes the next word for its value. So that becomes two
+/// words here, of which the second is empty.
+CommandLine read_command_line(const CLI::App& app, std::span<char*> argv)
+{
+    std::set<std::string> with_value;
+    add_flags_with_values(app, with_value);
+    for (const ndi::Tunable& tunable : ndi::tunables())
+        with_value.insert("--" + std::string{tunable.name});
+
+    CommandLine line;
+    bool is_value = false;
+    bool flags_ended = false;
+    for (const std::string word : argv.subspan(argv.empty() ? 0 : 1)) {
+        line.words.push_back(word);
+        if (std::exchange(is_value, false) || flags_ended) continue;
+        flags_ended = word == "--";
+
+        std::string flag = word.substr(0, word.find('='));
+        for (char& c : flag) c = std::tolower(c, std::locale::classic());
+        line.flags.insert(flag);
+        if (!with_value.contains(flag)) continue;
+        is_value = word.size() == flag.size();
+        if (word.size() == flag.size() + 1) {
+            line.words.back().pop_back();
+            line.words.emplace_back();
+        }
+    }
+    std::ranges::reverse(line.words);
+    return line;
+}
+
 } // namespace
 
 std::variant<Arguments, Status> parse_arguments(std::span<char*> argv)
 {
-    const auto given = [&](std::string_view flag) { return std::ranges::count(argv, flag) != 0; };
-    const auto refuse = [&](const std::string& message) {
-        Report{given("--json"), false}.wrong_usage(message);
-        return Status::wrong_usage;
-    };
-
     CLI::App app{"An RDMA connection manager in the NetworkDirect style.", "ndcm"};
     app.ignore_case();
     app.option_defaults()->ignore_case()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
@@ -224,26 +271,37 @@ std::variant<Arguments, Status> parse_arguments(std::span<char*> argv)
     app.get_formatter()->column_width(32);
 
     Arguments args;
+    describe_commands(app, args);
+    CommandLine line = read_command_line(app, argv);
+    const auto refuse = [&](const std::string& message, const std::string& help = {}) {
+        Report{line.flags.contains("--json"), false}.wrong_usage(message, help);
+        return Status::wrong_usage;
+    };
+
     try {
-        describe_commands(app, args);
         // A bad variable must not stand in the way of the help that explains it.
-        if (!given("--help") && !given("-h")) {
+        if (!line.flags.contains("--help") && !line.flags.contains("-h")) {
             args.options = ndi::Options::from_environment();
             args.faults = ndi::Faults::from_environment();
         }
-        app.parse(static_cast<int>(argv.size()), argv.data());
+        app.parse(line.words);
     } catch (const CLI::Success& request) {
-        app.exit(request);
+        std::ostringstream text;
+        app.exit(request, text);
+        write_text(Stream::out, text.str());
         return Status::done;
     } catch (const CLI::ParseError& error) {
-        if (app.get_subcommands().empty()) return refuse("no such command\n\n" + app.help());
+        const std::vector<std::string> unknown = app.remaining();
+        if (app.get_subcommands().empty() && !unknown.empty())
+            return refuse("no such command: " + cep::quote(cep::bytes_of(unknown.front())),
+                          app.help());
         if (app.got_subcommand("bench") && app.get_subcommand("bench")->get_subcommands().empty())
             return refuse("choose a benchmark: core, connect, latency or bandwidth");
         return refuse(std::string{error.what()} + "; see --help");
     } catch (const ndi::Error& error) {
         return refuse(error.what());
     }
-    if (app.get_subcommands().empty()) return refuse("a command is needed\n\n" + app.help());
+    if (app.get_subcommands().empty()) return refuse("a command is needed", app.help());
     return args;
 }
 

@@ -1,5 +1,6 @@
 // ndcm connect
 #include <cli/session.hpp>
+#include <cli/shortage.hpp>
 
 namespace ndcm::cli {
 namespace {
@@ -9,13 +10,6 @@ struct Tally {
     std::uint64_t established = 0;
     std::uint64_t failed = 0;
 };
-
-/// Any other failure to set up would be the same each time, and ends the run.
-bool is_shortage(ndi::error_code code)
-{
-    return code == std::errc::not_enough_memory || code == std::errc::too_many_files_open ||
-           code == ndi::Errc::too_many_connections || code == ndi::Errc::locked_memory_limit;
-}
 
 Task<> connect_in_turn(Session& session, Tally& tally, std::optional<ndi::Address> source)
 {
@@ -33,6 +27,7 @@ Task<> connect_in_turn(Session& session, Tally& tally, std::optional<ndi::Addres
             if (established) ended_well = co_await session.hold(connector, session.args().hold);
             if (!ended_well) session.set_status(Status::failed);
         } catch (const ndi::Error& error) {
+            // Any other failure to set up would be the same each time, and ends the run.
             if (!is_shortage(error.code())) throw;
             if (tally.failed++ == 0 || !session.args().quiet)
                 session.report().error(error.failure());

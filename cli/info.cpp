@@ -1,11 +1,12 @@
 // ndcm info
 #include <cli/session.hpp>
+#include <cli/shortage.hpp>
 
 namespace ndcm::cli {
 namespace {
 
 /// Calls `show` for each address, and reports those for which it throws. Fails if it always does,
-/// or if hardware is unusable.
+/// if hardware is unusable, or if a shortage hides an adapter.
 Status show_each(Session& session, const std::vector<ndi::Address>& addresses, const auto& show)
 {
     bool shown = false;
@@ -17,7 +18,8 @@ Status show_each(Session& session, const std::vector<ndi::Address>& addresses, c
         } catch (const ndi::Error& error) {
             session.report().error(error.failure());
             if (status_of(error.code()) == Status::wrong_usage) return Status::wrong_usage;
-            broken = broken || error.code() == ndi::Errc::device_unusable;
+            broken =
+                broken || error.code() == ndi::Errc::device_unusable || is_shortage(error.code());
         }
     }
     return shown && !broken ? Status::done : Status::failed;
@@ -33,12 +35,14 @@ Status run_info(Session& session)
     try {
         report.devices(ndi::rdma_devices(), {});
     } catch (const ndi::Error& error) {
-        if (fabric == ndi::Fabric::rdmacm) throw;
+        if (fabric == ndi::Fabric::rdmacm || is_shortage(error.code())) throw;
         report.devices({}, error.what());
     }
 
     if (args.address.empty()) {
-        return show_each(session, ndi::local_addresses(), [&](const ndi::Address& local) {
+        const std::vector<ndi::Address> addresses = ndi::local_addresses();
+        if (addresses.empty()) throw ndi::Error{no_address()};
+        return show_each(session, addresses, [&](const ndi::Address& local) {
             report.adapter(ndi::Adapter{session.executor(), local, fabric}.info());
         });
     }

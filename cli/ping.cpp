@@ -34,21 +34,22 @@ struct Descriptor {
         {.code = code, .phase = ndi::Phase::connected, .message = "ping failed: " + why}};
 }
 
-void check(ndi::error_code error)
-{
-    if (error) fail(error, error.message());
-}
-
 /// A connection's messages. One receive is always posted, as iWARP cannot wait for it.
 class Mailbox {
 public:
-    explicit Mailbox(ndi::QueuePair qp) : qp_{std::move(qp)}
+    explicit Mailbox(ndi::Connector& connector) : connector_{connector}, qp_{connector.queue_pair()}
     {
         check(qp_.post_receive(0, std::span{&inbox_, 1}));
     }
     Mailbox(const Mailbox&) = delete;
     Mailbox& operator=(const Mailbox&) = delete;
     ~Mailbox() { qp_.flush(); }
+
+    /// Throws if a request on this connection has failed.
+    void check(ndi::error_code error) const
+    {
+        if (error) fail(error, cause_of(error, connector_));
+    }
 
     void send(const Descriptor& message = {})
     {
@@ -77,6 +78,7 @@ public:
     }
 
 private:
+    const ndi::Connector& connector_;
     ndi::QueuePair qp_;
     Descriptor inbox_;
     Descriptor outbox_;
@@ -122,7 +124,8 @@ Task<> fail_as_it_ended(ndi::Connector& connector, std::uint64_t rounds)
     const auto [error] = co_await connector.async_wait_disconnect(no_throw);
     if (error) fail(error, connector.failure().message);
     fail(ndi::Status::flushed, rounds == 0
-                                   ? "the server disconnected; is its size limit below ours?"
+                                   ? "the server disconnected in the first round, and why is not "
+                                     "known; its own output may name its size limit or a shortage"
                                    : "the server disconnected");
 }
 
@@ -165,7 +168,7 @@ Task<> ping_client(Session& session, std::string address)
     const ndi::QueuePair qp = connector.queue_pair();
     Memory source{qp, size, ndi::Access::remote_read};
     Memory sink{qp, size, ndi::Access::remote_write};
-    Mailbox mailbox{qp};
+    Mailbox mailbox{connector};
 
     std::uint64_t rounds = 0;
     const auto start = std::chrono::steady_clock::now();
@@ -195,7 +198,7 @@ Task<bool> answer_ping(Session& session, ndi::QueuePair& qp, Mailbox& mailbox, M
 
     auto [error] = co_await qp.async_read(memory.first(size), source->remote(), {}, no_throw);
     if (error == ndi::Status::flushed) co_return false;
-    check(error);
+    mailbox.check(error);
     mailbox.send();
 
     const std::optional<Descriptor> sink = co_await mailbox.receive();
@@ -204,7 +207,7 @@ Task<bool> answer_ping(Session& session, ndi::QueuePair& qp, Mailbox& mailbox, M
     const ndi::ConstBuffer echo = memory.first(std::min(text, size - 1) + 1);
     std::tie(error) = co_await qp.async_write(echo, sink->remote(), {}, no_throw);
     if (error == ndi::Status::flushed) co_return false;
-    check(error);
+    mailbox.check(error);
     mailbox.send();
     co_return true;
 }
@@ -216,7 +219,7 @@ Task<> serve_pings(Session& session, std::uint64_t& total, ndi::Connector& conne
     ndi::QueuePair qp{adapter, {.domain = ndi::ProtectionDomain{adapter}}};
     connector.attach(qp);
     Memory memory;
-    Mailbox mailbox{qp};
+    Mailbox mailbox{connector};
     const bool accepted = co_await session.accept(connector, ndi::Offer{});
     if (!accepted) co_return;
 

@@ -1,6 +1,8 @@
 #include <cli/report.hpp>
 
 #include <cep/describe.hpp>
+#include <cli/output.hpp>
+#include <cli/shortage.hpp>
 #include <ndi/connector.hpp>
 
 #include <fmt/format.h>
@@ -12,20 +14,35 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-void print(std::FILE* stream, const std::string& line)
+void print(Stream stream, const std::string& line)
 {
-    std::fputs((line + '\n').c_str(), stream);
-    std::fflush(stream);
+    write_text(stream, line + '\n');
+}
+
+std::string line_of(const Json& event)
+{
+    return event.dump(-1, ' ', true, Json::error_handler_t::replace) + '\n';
 }
 
 void print(const Json& event)
 {
-    print(stdout, event.dump(-1, ' ', true, Json::error_handler_t::replace));
+    write_text(Stream::out, line_of(event));
+}
+
+/// A message may hold what the user typed.
+std::string complaint(const std::string& message)
+{
+    return "ndcm: " + printable(message) + '\n';
 }
 
 void complain(const std::string& message)
 {
-    print(stderr, "ndcm: " + message);
+    write_text(Stream::err, complaint(message));
+}
+
+Json error_event(std::string_view phase, const std::string& message)
+{
+    return {{"event", "error"}, {"phase", phase}, {"message", printable(message)}};
 }
 
 std::string hex(cep::Bytes bytes)
@@ -143,7 +160,7 @@ Json to_json(const ndi::AdapterInfo& info)
 void Report::listening(const ndi::Address& address, ndi::Fabric fabric) const
 {
     if (!json_)
-        return print(stdout,
+        return print(Stream::out,
                      fmt::format("listening on {} ({})", address.to_string(), name(fabric)));
     print({{"event", "listening"}, {"address", address.to_string()}, {"fabric", name(fabric)}});
 }
@@ -152,8 +169,8 @@ void Report::request(const ndi::Connector& connector) const
 {
     if (quiet_) return;
     if (json_) return print(with_terms({{"event", "request"}}, connector));
-    print(stdout, fmt::format("request from {}: up to {}", connector.peer_address().to_string(),
-                              terms(connector)));
+    print(Stream::out, fmt::format("request from {}: up to {}",
+                                   connector.peer_address().to_string(), terms(connector)));
 }
 
 void Report::established(const ndi::Connector& connector, const cep::QpAttributes& qp) const
@@ -161,9 +178,9 @@ void Report::established(const ndi::Connector& connector, const cep::QpAttribute
     if (quiet_) return;
     const std::string_view fabric = name(connector.adapter().fabric());
     if (!json_) {
-        return print(stdout, fmt::format("established with {} ({}): {}, QP in {}",
-                                         connector.peer_address().to_string(), fabric,
-                                         terms(connector), name(qp.state)));
+        return print(Stream::out, fmt::format("established with {} ({}): {}, QP in {}",
+                                              connector.peer_address().to_string(), fabric,
+                                              terms(connector), name(qp.state)));
     }
     Json event = with_terms({{"event", "established"}, {"fabric", fabric}}, connector);
     event["qp"] = {{"state", name(qp.state)},
@@ -176,17 +193,30 @@ void Report::we_rejected(const ndi::Address& peer, std::string_view data) const
 {
     if (quiet_) return;
     const std::string message = "rejected the request from " + peer.to_string();
-    if (!json_) return print(stdout, message);
+    if (!json_) return print(Stream::out, message);
     print({{"event", "rejected"},
            {"reason", cep::RejectReason::consumer},
            {"pdata", hex(cep::bytes_of(data))},
            {"message", message}});
 }
 
+void Report::refused(const ndi::Refusal& refusal) const
+{
+    if (quiet_) return;
+    const std::string peer = refusal.peer.to_string();
+    if (!json_)
+        return print(Stream::out, printable(fmt::format("refused the request from {}: {}", peer,
+                                                        refusal.message)));
+    print({{"event", "refused"},
+           {"peer", peer},
+           {"reason", refusal.reason},
+           {"message", refusal.message}});
+}
+
 void Report::disconnected(const ndi::Address& peer) const
 {
     if (quiet_) return;
-    if (!json_) return print(stdout, "disconnected from " + peer.to_string());
+    if (!json_) return print(Stream::out, "disconnected from " + peer.to_string());
     print({{"event", "disconnected"}, {"peer", peer.to_string()}});
 }
 
@@ -211,8 +241,8 @@ void Report::totals(std::uint64_t established, std::uint64_t failed, cep::Durati
 {
     const double seconds = std::chrono::duration<double>{elapsed}.count();
     if (!json_)
-        return print(stdout, fmt::format("{} established, {} failed, in {:.3f} s", established,
-                                         failed, seconds));
+        return print(Stream::out, fmt::format("{} established, {} failed, in {:.3f} s", established,
+                                              failed, seconds));
     print({{"event", "result"},
            {"established", established},
            {"failed", failed},
@@ -224,8 +254,8 @@ void Report::pinged(const ndi::Address& peer, std::uint64_t count, std::size_t s
 {
     const double seconds = std::chrono::duration<double>{elapsed}.count();
     if (!json_)
-        return print(stdout, fmt::format("{} pings of {} bytes with {}, in {:.3f} s", count, size,
-                                         peer.to_string(), seconds));
+        return print(Stream::out, fmt::format("{} pings of {} bytes with {}, in {:.3f} s", count,
+                                              size, peer.to_string(), seconds));
     print({{"event", "result"},
            {"peer", peer.to_string()},
            {"count", count},
@@ -235,7 +265,7 @@ void Report::pinged(const ndi::Address& peer, std::uint64_t count, std::size_t s
 
 void Report::progress(std::uint64_t count, double seconds) const
 {
-    if (!json_) print(stderr, fmt::format("{:4.0f} s: {} done", seconds, count));
+    if (!json_) print(Stream::err, fmt::format("{:4.0f} s: {} done", seconds, count));
 }
 
 void Report::measured(const Measurement& result) const
@@ -259,7 +289,7 @@ void Report::measured(const Measurement& result) const
         event[key] = *number;
         text += fmt::format("\n  {} {}", key, *number);
     }
-    json_ ? print(event) : print(stdout, text);
+    json_ ? print(event) : print(Stream::out, text);
 }
 
 void Report::counters(const ndi::Counters& counters) const
@@ -272,26 +302,49 @@ void Report::counters(const ndi::Counters& counters) const
     }
     if (json_) return print({{"event", "result"}, {"counters", all}});
     if (above_zero.empty()) above_zero.emplace_back("all zero");
-    print(stdout, fmt::format("counters: {}", fmt::join(above_zero, ", ")));
+    print(Stream::out, fmt::format("counters: {}", fmt::join(above_zero, ", ")));
 }
 
 void Report::error(const ndi::Failure& failure) const
 {
-    if (!json_) return complain(failure.message);
-    print({{"event", "error"}, {"phase", name(failure.phase)}, {"message", failure.message}});
+    const std::string message = with_memory_limits(failure);
+    if (!json_) return complain(message);
+    print(error_event(name(failure.phase), message));
 }
 
-void Report::wrong_usage(const std::string& message) const
+void Report::prepare_for_fatal_bad_alloc() const
+{
+    // Some destructors allocate, the JSON library's among them, and cannot throw.
+    const ndi::Failure failure = cannot("go on", ENOMEM);
+    static const Stream stream = json_ ? Stream::out : Stream::err;
+    static const std::string line = json_
+                                        ? line_of(error_event(name(failure.phase), failure.message))
+                                        : complaint(failure.message);
+    static const std::terminate_handler otherwise = std::set_terminate([] {
+        try {
+            if (std::current_exception()) throw;
+        } catch (const std::bad_alloc&) {
+            write_text(stream, line);
+            std::_Exit(EXIT_FAILURE);
+        } catch (...) {
+            otherwise();
+        }
+        otherwise();
+    });
+}
+
+void Report::wrong_usage(const std::string& message, const std::string& help) const
 {
     complain(message);
-    if (json_) print({{"event", "error"}, {"phase", "usage"}, {"message", message}});
+    if (!help.empty()) print(Stream::err, '\n' + help);
+    if (json_) print(error_event("usage", message));
 }
 
 void Report::devices(const std::vector<std::string>& names, const std::string& why_none) const
 {
     if (json_) return print({{"event", "result"}, {"devices", names}, {"message", why_none}});
-    print(stdout, names.empty() ? "rdmacm: " + why_none
-                                : fmt::format("RDMA devices: {}", fmt::join(names, ", ")));
+    print(Stream::out, names.empty() ? "rdmacm: " + why_none
+                                     : fmt::format("RDMA devices: {}", fmt::join(names, ", ")));
 }
 
 void Report::adapter(const ndi::AdapterInfo& info) const
@@ -299,17 +352,18 @@ void Report::adapter(const ndi::AdapterInfo& info) const
     if (json_) return print(to_json(info));
 
     const auto [request, reply, reject] = info.max_private_data;
-    print(stdout,
+    print(Stream::out,
           fmt::format("\n{} on {}\n"
                       "  fabric        {}: {} {}, MTU up to {}\n"
                       "  port          {}\n"
                       "  depths        up to {}\n"
                       "  private data  {} bytes with a request, {} with a reply, {} with a reject",
-                      info.address.to_string(), info.interface, name(info.fabric), info.transport,
-                      info.device.empty() ? "in user space" : "on " + info.device,
+                      printable(info.address.to_string()), printable(info.interface),
+                      name(info.fabric), info.transport,
+                      info.device.empty() ? "in user space" : "on " + printable(info.device),
                       to_bytes(info.mtu), port_of(info), describe(info.max_depths), request, reply,
                       reject));
-    print(stdout, data_path_of(info.can));
+    print(Stream::out, data_path_of(info.can));
 }
 
 void Report::path(const ndi::Address& peer, const ndi::AdapterInfo& info, cep::Mtu mtu,
@@ -317,7 +371,7 @@ void Report::path(const ndi::Address& peer, const ndi::AdapterInfo& info, cep::M
 {
     if (!json_) {
         adapter(info);
-        return print(stdout,
+        return print(Stream::out,
                      fmt::format("  reaches       {}, with path MTU {} and type of service {}",
                                  peer.to_string(), to_bytes(mtu), tos));
     }
@@ -330,12 +384,12 @@ void Report::path(const ndi::Address& peer, const ndi::AdapterInfo& info, cep::M
 
 void Report::remark(const std::string& line) const
 {
-    if (!json_) print(stdout, line);
+    if (!json_) print(Stream::out, line);
 }
 
 void Report::trace(const std::string& line) const
 {
-    print(json_ ? stderr : stdout, line);
+    print(json_ ? Stream::err : Stream::out, line);
 }
 
 } // namespace ndcm::cli

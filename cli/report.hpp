@@ -4,6 +4,7 @@
 #include <ndi/adapter_info.hpp>
 #include <ndi/counters.hpp>
 #include <ndi/error.hpp>
+#include <ndi/refusal.hpp>
 
 namespace ndcm::ndi {
 class Connector;
@@ -27,7 +28,7 @@ struct Measurement {
     std::optional<std::size_t> threads;
 };
 
-/// Everything that the program prints, as text or as JSON. Each line is flushed at once.
+/// Everything that the program prints, as text or as JSON. Each line is written at once.
 class Report {
 public:
     Report(bool json, bool quiet) : json_{json}, quiet_{quiet} {}
@@ -38,6 +39,7 @@ public:
     void request(const ndi::Connector& connector) const;
     void established(const ndi::Connector& connector, const cep::QpAttributes& qp) const;
     void we_rejected(const ndi::Address& peer, std::string_view data) const;
+    void refused(const ndi::Refusal& refusal) const;
     void disconnected(const ndi::Address& peer) const;
     /// Its latest failure. When quiet, only the first of these is printed.
     void failed(const ndi::Connector& connector);
@@ -49,7 +51,10 @@ public:
     void measured(const Measurement& result) const;
     void counters(const ndi::Counters& counters) const;
     void error(const ndi::Failure& failure) const;
-    void wrong_usage(const std::string& message) const;
+    void wrong_usage(const std::string& message, const std::string& help) const;
+    /// Has a std::bad_alloc that would abort the process reported as an error instead, with
+    /// status 1.
+    void prepare_for_fatal_bad_alloc() const;
 
     // ndcm info
     void devices(const std::vector<std::string>& names, const std::string& why_none) const;

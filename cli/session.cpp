@@ -1,10 +1,14 @@
 #include <cli/session.hpp>
 
+#include <cli/output.hpp>
+#include <cli/shortage.hpp>
 #include <ndi/context.hpp>
 
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/multiple_exceptions.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 
@@ -39,7 +43,10 @@ Session::Session(const Arguments& args)
     ndi::set_faults(executor(), args.faults);
 }
 
-Session::~Session() = default;
+Session::~Session()
+{
+    on_output_error({});
+}
 
 ndi::Executor Session::executor() const
 {
@@ -82,8 +89,7 @@ void Session::count_on(const ndi::Connector& connector)
 
 void Session::spawn(Task<> task)
 {
-    ++tasks_;
-    asio::co_spawn(executor(), std::move(task), [this](const std::exception_ptr& thrown) {
+    const auto on_end = [this](const std::exception_ptr& thrown) {
         if (--tasks_ == 0) loop_->signals.cancel();
         try {
             if (thrown) std::rethrow_exception(thrown);
@@ -92,17 +98,32 @@ void Session::spawn(Task<> task)
             set_status(status_of(error.code()));
             stop();
         }
-    });
+    };
+    ++tasks_;
+    try {
+        asio::co_spawn(executor(), std::move(task), on_end);
+    } catch (const std::bad_alloc&) {
+        --tasks_;
+        throw;
+    }
 }
 
 Status Session::run()
 {
+    if (output_error()) return Status::failed;
+    // The write may be the tracer's, which must not call ndi.
+    on_output_error([this] { asio::post(executor(), [this] { stop(); }); });
     loop_->signals.async_wait([this](ndi::error_code error, int) {
         if (error) return;
         loop_->signals.clear(); // A second Ctrl-C ends the process at once.
         stop();
     });
-    loop_->context.run();
+    try {
+        loop_->context.run();
+    } catch (const asio::multiple_exceptions& errors) {
+        std::rethrow_exception(errors.first_exception());
+    }
+    if (abandoned_) std::rethrow_exception(abandoned_);
     if (counted_) report_.counters(counted_->counters());
     ndi::stop_capture(executor());
     return status_;
@@ -112,6 +133,12 @@ void Session::stop()
 {
     stopping_ = true;
     for (const auto& cancel : on_stop_) cancel();
+}
+
+void Session::abandon(std::exception_ptr cause)
+{
+    abandoned_ = std::move(cause);
+    loop_->context.stop();
 }
 
 Task<> Session::sleep(cep::Duration duration)
@@ -149,13 +176,20 @@ Task<> Session::take_requests(ndi::Listener& listener, Serve serve, std::functio
 {
     const OnStop on_stop{*this, [&] { listener.close(); }};
     count_on(listener);
+    listener.on_refusal([this](const ndi::Refusal& refusal) { report_.refused(refusal); });
     for (;;) {
         auto [error, connector] = co_await listener.async_get_request(no_throw);
         if (stopping_) co_return;
         if (error)
             throw ndi::Error{
                 {.code = error, .message = "cannot listen any more: " + error.message()}};
-        spawn(serve_one(std::move(connector), serve, on_served));
+        const ndi::Address peer = connector.peer_address();
+        try {
+            spawn(serve_one(std::move(connector), serve, on_served));
+        } catch (const std::bad_alloc&) {
+            report_.error(cannot("serve " + peer.to_string(), ENOMEM));
+            on_served();
+        }
     }
 }
 
@@ -168,7 +202,7 @@ Task<> Session::serve_one(ndi::Connector connector, Serve serve, std::function<v
     } catch (const ndi::Error& error) {
         report_.error(error.failure());
     } catch (const std::bad_alloc&) {
-        report_.error({.message = "no memory to serve " + connector.peer_address().to_string()});
+        report_.error(cannot("serve " + connector.peer_address().to_string(), ENOMEM));
     }
     on_served();
 }
@@ -218,15 +252,30 @@ Status status_of(const ndi::error_code& error)
     return error == ndi::Errc::bad_address ? Status::wrong_usage : Status::failed;
 }
 
+std::string cause_of(const ndi::error_code& error, const ndi::Connector& connector)
+{
+    const ndi::Failure failure = connector.failure();
+    return failure.code ? failure.message : error.message();
+}
+
+ndi::Failure no_address()
+{
+    return {.code = ndi::Errc::no_device,
+            .message = "no network interface is up and has an address"};
+}
+
 ndi::Adapter any_adapter(const ndi::Executor& executor, ndi::Fabric fabric)
 {
-    ndi::Failure why_not{.code = ndi::Errc::no_device, .message = "no network interface is up"};
+    ndi::Failure why_not = no_address();
     const std::vector<ndi::Address> addresses = ndi::local_addresses();
     for (const ndi::Address& address : addresses) {
         try {
             return {executor, address, fabric};
         } catch (const ndi::Error& error) {
-            if (address == addresses.front()) why_not = error.failure();
+            // That loopback has no device must not hide a port that is down, or a shortage.
+            const bool says_more =
+                why_not.code == ndi::Errc::no_device && error.code() != ndi::Errc::no_device;
+            if (address == addresses.front() || says_more) why_not = error.failure();
         }
     }
     throw ndi::Error{why_not};

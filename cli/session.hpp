@@ -53,15 +53,19 @@ public:
     void count_on(const ndi::Listener& listener);
     void count_on(const ndi::Connector& connector);
 
-    /// Starts a task. If it throws, that is reported and the session fails and stops.
+    /// Starts a task. If it throws an ndi::Error, that is reported and the session fails and stops.
+    /// Any other exception leaves run().
     void spawn(Task<> task);
 
-    /// Runs until every task has ended.
+    /// Runs until every task has ended. It stops if the output cannot be written.
     Status run();
 
     /// Asks every task to disconnect and end, as Ctrl-C does.
     void stop();
     [[nodiscard]] bool is_stopping() const { return stopping_; }
+
+    /// Resumes no task again, and has run() throw `cause`. For when there is no memory to stop().
+    void abandon(std::exception_ptr cause);
 
     void set_status(Status status) { status_ = std::max(status_, status); }
 
@@ -73,7 +77,7 @@ public:
     Task<bool> connect(ndi::Connector& connector, ndi::Peer peer, ndi::Offer offer);
 
     /// Starts `serve` as a task for each request, until the session stops, and calls `on_served`
-    /// when one has ended.
+    /// when one has ended. It reports the requests that ndcm refuses, which are not served.
     using Serve = std::function<Task<>(ndi::Connector&)>;
     Task<> take_requests(ndi::Listener& listener, Serve serve, std::function<void()> on_served);
 
@@ -95,12 +99,17 @@ private:
     std::size_t tasks_ = 0;
     bool stopping_ = false;
     Status status_ = Status::done;
+    std::exception_ptr abandoned_;
     std::unique_ptr<Loop> loop_;
     std::optional<ndi::Adapter> counted_;
 };
 
 /// The status for an error: a malformed address is the user's slip.
 Status status_of(const ndi::error_code& error);
+
+/// The text for a request on `connector` that ended with `error`. The connector knows more, if it
+/// has failed too.
+std::string cause_of(const ndi::error_code& error, const ndi::Connector& connector);
 
 // The commands. Each may throw an ndi::Error.
 Status run_demo(Session& session);
@@ -109,6 +118,9 @@ Status run_listen(Session& session);
 Status run_connect(Session& session);
 Status run_ping(Session& session);
 Status run_bench(Session& session);
+
+/// The failure for a machine whose ndi::local_addresses() is empty.
+ndi::Failure no_address();
 
 /// The first of this machine's addresses that has an adapter on `fabric`. Throws why none has.
 ndi::Adapter any_adapter(const ndi::Executor& executor, ndi::Fabric fabric);

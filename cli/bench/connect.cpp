@@ -1,6 +1,8 @@
 // ndcm bench connect
 #include <cli/bench/bench.hpp>
 
+#include <cli/shortage.hpp>
+
 #include <boost/asio/steady_timer.hpp>
 
 #include <unistd.h>
@@ -14,7 +16,8 @@ namespace {
 std::size_t resident_bytes()
 {
     std::size_t pages = 0;
-    std::ifstream{"/proc/self/statm"} >> pages >> pages;
+    if (!(std::ifstream{"/proc/self/statm"} >> pages >> pages))
+        throw ndi::Error{cannot("read /proc/self/statm", errno)};
     return pages * static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
 }
 
@@ -71,17 +74,24 @@ private:
         all_done_.expires_at(cep::Time::max());
         running_ = session_.args().parallel;
         // One with nothing to do ends inside spawn().
-        for (auto left = running_; left != 0; --left) session_.spawn(counted((this->*job)()));
+        try {
+            for (auto left = running_; left != 0; --left) session_.spawn(counted((this->*job)()));
+        } catch (const std::bad_alloc&) {
+            session_.abandon(std::current_exception()); // Those that have begun use this object.
+            throw;
+        }
         if (running_ != 0) co_await all_done_.async_wait(no_throw);
-        if (failure_) throw ndi::Error{*failure_};
+        if (failure_) std::rethrow_exception(failure_);
     }
 
     Task<> counted(Task<> job)
     {
         try {
             co_await std::move(job);
-        } catch (const ndi::Error& error) {
-            if (!failure_) failure_ = error.failure();
+        } catch (const ndi::Error&) {
+            if (!failure_) failure_ = std::current_exception();
+        } catch (const std::bad_alloc&) {
+            session_.abandon(std::current_exception());
         }
         if (--running_ == 0) all_done_.cancel();
     }
@@ -152,7 +162,7 @@ private:
     std::size_t closed_ = 0;
     std::uint64_t running_ = 0;
     boost::asio::steady_timer all_done_{session_.executor()};
-    std::optional<ndi::Failure> failure_;
+    std::exception_ptr failure_;
 };
 
 } // namespace

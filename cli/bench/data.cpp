@@ -95,7 +95,8 @@ public:
                 const std::optional<ndi::Completion> done = queue_.poll();
                 if (!done) continue;
                 if (done->status == ndi::Status::flushed) co_return false;
-                check_post(done->status);
+                if (const ndi::error_code error = done->status)
+                    fail_bench("the benchmark failed: " + cause_of(error, connector_), error);
                 if (done->opcode != opcode) continue;
                 if (start < next_turn_) co_return true;
                 next_turn_ = start + 50ms; // For Ctrl-C, and a server's other clients.
@@ -107,9 +108,12 @@ public:
     }
 
     /// For a client, whose connection should not have ended.
-    void check_interrupted() const
+    Task<> check_interrupted() const
     {
-        if (!session_.is_stopping()) fail_bench("the server has gone", ndi::Status::flushed);
+        if (session_.is_stopping()) co_return;
+        const auto [error] = co_await connector_.async_wait_disconnect(no_throw);
+        if (error) fail_bench("the benchmark failed: " + cause_of(error, connector_), error);
+        fail_bench("the server disconnected", ndi::Status::flushed);
     }
 
 private:
@@ -147,7 +151,7 @@ Task<Measurement> bench_latency(Session& session, ndi::Address server)
         check_post(station.qp().post_receive(0, station.half(1)));
         const bool answered = co_await station.await(ndi::Opcode::receive);
         if (!answered) {
-            station.check_interrupted();
+            co_await station.check_interrupted();
             break;
         }
         stopwatch.record(start);
@@ -211,7 +215,7 @@ Task<Measurement> bench_bandwidth(Session& session, ndi::Address server)
 
     if (!args.read) transfer(true);
     if (!args.read && connected) connected = co_await done(true);
-    if (!connected) station.check_interrupted();
+    if (!connected) co_await station.check_interrupted();
     if (connected && !station.halves_agree()) fail_bench("the data came back wrong");
     co_await connector.async_disconnect(no_throw);
 

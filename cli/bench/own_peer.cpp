@@ -1,6 +1,7 @@
 #include <cli/bench/own_peer.hpp>
 
-#include <ndi/error.hpp>
+#include <cli/report.hpp>
+#include <cli/shortage.hpp>
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -8,15 +9,11 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstring>
 
 namespace ndcm::cli {
 namespace {
 
-[[noreturn]] void fail_to_start(const std::string& why)
-{
-    throw ndi::Error{{.message = "cannot start a second process to measure against: " + why}};
-}
+constexpr std::string_view start_peer = "start a second process to measure against";
 
 /// Up to the end of the line, or of the input.
 std::string read_line(int fd)
@@ -38,25 +35,28 @@ OwnPeer::OwnPeer(const Arguments& args, const ndi::Address& host)
         "--fabric", fabric.c_str(), "--size",  size.c_str(),  nullptr};
 
     std::array<int, 2> output{};
-    if (pipe2(output.data(), O_CLOEXEC) != 0) fail_to_start(std::strerror(errno));
+    if (pipe2(output.data(), O_CLOEXEC) != 0) throw ndi::Error{cannot(start_peer, errno)};
     process_ = fork();
     if (process_ == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         setpgid(0, 0); // Ctrl-C is for us, who then still want an answer.
         dup2(output[1], STDOUT_FILENO);
         execv("/proc/self/exe", const_cast<char* const*>(command.data()));
+        Report{false, false}.error(cannot("run /proc/self/exe", errno));
         _exit(EXIT_FAILURE);
     }
     const int error = errno;
     close(output[1]);
     const std::string line = read_line(output[0]); // listening on ADDRESS (FABRIC)
     close(output[0]);
-    if (process_ < 0) fail_to_start(std::strerror(error));
+    if (process_ < 0) throw ndi::Error{cannot(start_peer, error)};
 
     const std::string_view opening = "listening on ";
     if (!line.starts_with(opening)) {
         end();
-        fail_to_start("it has ended");
+        throw ndi::Error{
+            {.message = "cannot " + std::string{start_peer} +
+                        ": it has ended; if it could say why, that is on the standard error"}};
     }
     address_ = ndi::Address::parse(line.substr(opening.size(), line.rfind(' ') - opening.size()));
 }

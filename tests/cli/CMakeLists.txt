@@ -1,7 +1,8 @@
 include(../harness/pytest.cmake)
 
-# UBSan itself needs descriptors, and without them calls every object invalid.
-if(CMAKE_CXX_FLAGS MATCHES undefined)
+# A sanitizer reserves terabytes of addresses. UBSan itself needs descriptors, and without them
+# calls every object invalid.
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
     set(selection -k "not test_a_shortage")
 endif()
 

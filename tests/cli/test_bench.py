@@ -107,7 +107,7 @@ def test_progress_and_an_interrupt(host, bench):
     [
         ("", "choose a benchmark"),
         ("fast", "choose a benchmark"),
-        ("latency --listen", "ADDR:PORT"),
+        ("latency --listen", "ADDRESS"),
         ("latency 127.0.0.1:0 --listen --count 1", "excludes"),
         ("connect --open 1 --count 1", "excludes"),
         ("core --seconds 1 --count 1", "excludes"),

@@ -113,10 +113,11 @@ def test_a_shortage_fails_one_connect_and_not_the_run(ndcm):
     for limit in range(5, 16):
         command = ["prlimit", f"--nofile={limit}", NDCM, "connect", endpoint(LOOPBACK, port), *many]
         (client := ndcm.machine.start(*command)).wait()
-        if "RLIMIT_NOFILE" in client.stdout:
+        if client.events("result"):
             break
     assert [event["failed"] for event in client.events("result")] == [3]
-    assert len(client.events("error")) == 1
+    (error,) = client.events("error")
+    assert "RLIMIT_NOFILE" in error["message"]
 
 
 def test_info_shows_the_mtu_that_a_connect_would_use(ndcm):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness.building import EXAMPLES, build_consumer, configured, install_and_move, run
+from harness.building import EXAMPLES, ROOT, build_consumer, configured, install_and_move, run
 from harness.ndcm import endpoint, output
 
 
@@ -39,3 +39,9 @@ def test_pkg_config_is_enough(ndcm, prefix, package, language, source, says):
 
     _, port = ndcm.example_server("echo_server", "127.0.0.1")
     assert says in output(ndcm.machine.start(program, endpoint("127.0.0.1", port)))
+
+
+def test_no_warning_is_an_error_in_a_users_build(tmp_path):
+    run("cmake", "-S", ROOT, "-B", tmp_path, "-GNinja", "-DCMAKE_EXPORT_COMPILE_COMMANDS=1")
+    commands = (tmp_path / "compile_commands.json").read_text()
+    assert "-Wall" in commands and "-Werror" not in commands

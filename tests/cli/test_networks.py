@@ -10,6 +10,7 @@ from harness.machine import Host
 from harness.namespace import unprivileged
 from harness.ndcm import HOLD, REPLY, REQUEST, Ndcm, endpoint, padded
 
+DAC_OVERRIDE = 1 << 1  # The capability to open any file.
 PAIRS = 8
 
 
@@ -17,7 +18,8 @@ PAIRS = 8
 def as_nobody(cleanup):
     def make(machine):
         nobody = cleanup.enter_context(supervised(unprivileged(machine)))
-        assert int(nobody.shell("grep CapEff /proc/self/status").split()[1], 16) == 0
+        capabilities = int(nobody.shell("grep CapEff /proc/self/status").split()[1], 16)
+        assert capabilities in (0, DAC_OVERRIDE)
         return Ndcm(nobody)
 
     return make

@@ -56,9 +56,12 @@ class Namespace(Host):
 
 
 def unprivileged(host: Host) -> Host:
-    """The same network, for programs that have no capabilities."""
+    """The same network, for programs that have no privilege on it."""
     if IS_ROOT:
-        return Host([*host.prefix, "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"])
+        nobody = ["--reuid=65534", "--regid=65534", "--clear-groups"]
+        # The program or its libraries may lie in root's home.
+        files = ["--inh-caps=+dac_override", "--ambient-caps=+dac_override"]
+        return Host([*host.prefix, "setpriv", *nobody, *files])
     if isinstance(host, Namespace):
         return Host([*host.prefix, "setpriv", "--bounding-set=-all", "--inh-caps=-all"])
     return Host(host.prefix)
