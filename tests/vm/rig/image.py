@@ -62,7 +62,10 @@ def current_kernel_package() -> str:
         )
         if match := re.search(rf": (linux-image-{re.escape(SERIES)}\.\S+)", answer.stdout):
             return match[1]
-    raise Unavailable(f"the guest needs Debian's Linux {SERIES}, which apt doesn't offer here")
+    raise Unavailable(
+        f"the guest needs Debian's Linux {SERIES}, which apt doesn't offer here; "
+        "Debian 12 has it in bookworm-security"
+    )
 
 
 def modules_in_load_order(tree: Path) -> list[Path]:
