@@ -53,11 +53,9 @@ function(ndcm_library name)
     add_library(${target} ${ARGN})
     add_library(ndcm::${name} ALIAS ${target})
     target_compile_features(${target} PRIVATE cxx_std_20)
-    # Raise this when a public C++ struct changes its layout. The C and COM interfaces never do.
-    set(soversion 0)
-    if(name MATCHES "ioctl|compat")
-        set(soversion 1)
-    endif()
+    # Raise this for the C++ libraries when a symbol or a public struct's layout changes. The C and
+    # COM interfaces, ioctl and compat, never do.
+    set(soversion 1)
     set_target_properties(${target} PROPERTIES
         EXPORT_NAME ${name}
         POSITION_INDEPENDENT_CODE ON

@@ -6,6 +6,7 @@
 #include <boost/intrusive/list.hpp>
 
 #include <algorithm>
+#include <cstdint>
 #include <cstring>
 #include <functional>
 #include <list>

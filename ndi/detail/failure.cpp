@@ -100,7 +100,7 @@ Failure unreachable(Phase phase, const Address& peer, int error)
                                : "");
 }
 
-std::string quoted(std::string_view text)
+std::string Quoted::operator()(std::string_view text) const
 {
     constexpr std::size_t longest = 300;
     return cep::quote(cep::bytes_of(text.substr(0, longest))) +

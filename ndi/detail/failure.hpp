@@ -74,8 +74,11 @@ Failure port_in_use(const Address& address);
 Failure unusable_memory();
 Failure unreachable(Phase phase, const Address& peer, int error);
 
-/// What a user typed, quoted so that it stays one line of text.
-std::string quoted(std::string_view text);
+/// What a user typed, quoted so that it stays one line of text. It is an object, because a call of
+/// a function would find std::quoted too.
+inline constexpr struct Quoted {
+    std::string operator()(std::string_view text) const;
+} quoted;
 
 } // namespace ndcm::ndi::detail
 

@@ -4,6 +4,7 @@
 
 #include <uapi/ndcm.h>
 
+#include <cstdint>
 #include <cstring>
 #include <memory>
 #include <ostream>

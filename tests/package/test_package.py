@@ -142,8 +142,7 @@ def test_exported_symbols_are_as_recorded(layer):
 @pytest.mark.parametrize("layer", LAYERS)
 def test_what_is_public_is_exported_and_nothing_else(layer):
     library = next(BUILD.rglob(f"libndcm_{layer}.so"))
-    number = 1 if layer in ("ioctl", "compat") else 0
-    assert f"soname: [libndcm_{layer}.so.{number}]" in run("readelf", "--dynamic", library)
+    assert f"soname: [libndcm_{layer}.so.1]" in run("readelf", "--dynamic", library)
 
     inner = r"(.*thunk to )?ndcm::(ioctl|compat|\w+::(detail|roce|rdmacm))::"
     private = r"ndcm::cep::EndpointState::(?!handle|EndpointState)"
