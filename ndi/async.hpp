@@ -16,9 +16,11 @@
 #include <boost/asio/deferred.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/use_future.hpp>
+#include <boost/version.hpp>
 
 #include <variant>
 
+#if BOOST_VERSION < 108300
 namespace boost::asio::detail {
 
 /// Boost 1.81 cannot await an operation that ends with an exception_ptr and a value: it writes
@@ -31,14 +33,15 @@ const std::exception_ptr& operator*(const Result& result)
 }
 
 } // namespace boost::asio::detail
+#endif
 
 namespace ndcm::ndi {
 
 /// What every object is made with: any Asio executor, a strand included.
 using Executor = boost::asio::any_io_executor;
 
-/// The token of an operation that is given none. The operation starts when it is awaited. To start
-/// it later with a token of your choice, pass boost::asio::deferred.
+/// The token of an operation that is given none. It is a deferred one that ends with an
+/// exception_ptr, for `co_await`. For one that ends with an error_code, pass boost::asio::deferred.
 struct DefaultToken {};
 
 /// A token for an operation that ends with an error_code and `Results`.

@@ -55,6 +55,9 @@ constexpr std::string_view text_in(const char (&chars)[size]) // NOLINT(*-avoid-
     return {chars, chars[size - 1] == '\0' ? size - 1 : size};
 }
 
+/// Not constexpr, so that the compiler's error names it.
+inline void binary_data_needs_a_span() {}
+
 } // namespace detail
 
 /// A contiguous range of plain values that can be viewed as `Byte`s. A range of pointers, spans,
@@ -116,12 +119,18 @@ public:
     BufferList(One&& one) : one_{std::forward<One>(one)}
     {}
 
-    /// A string literal or a constexpr array of char, without its terminator. Any other constant
-    /// array of char does not compile, since its last zero may be data: pass a std::span of it.
+    /// A string literal, without its terminator. A constant array of char that is not constexpr, or
+    /// that holds anything but text, does not compile, since its last zero may be data: pass a
+    /// std::span of it.
     template <detail::ConstChars Literal>
         requires std::same_as<Buffer, ConstBuffer>
     consteval BufferList(Literal& literal) : literal_{detail::text_in(literal)}
-    {}
+    {
+        for (const char c : literal_) {
+            if (c >= '\0' && c < ' ' && c != '\t' && c != '\n' && c != '\r')
+                detail::binary_data_needs_a_span();
+        }
+    }
 
     /// An array, a vector or a span of them.
     template <std::ranges::contiguous_range Many>

@@ -37,8 +37,9 @@ void Listener::start_get_request(const std::shared_ptr<detail::Acceptor>& core,
 
 void Listener::on_refusal(std::function<void(const Refusal&)> handler)
 {
+    std::shared_ptr<void> earlier; // Outlives the lock.
     const auto held = core_->runtime().lock();
-    core_->on_refusal(std::move(handler));
+    earlier = core_->on_refusal(std::move(handler));
 }
 
 void Listener::cancel()
@@ -50,6 +51,7 @@ void Listener::cancel()
 void Listener::close() noexcept
 {
     if (!core_) return;
+    on_refusal({});
     const auto held = core_->runtime().lock();
     core_->end(detail::aborted());
 }

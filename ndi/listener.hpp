@@ -48,7 +48,8 @@ public:
 
     /// Has `handler` called, on the executor, for each request that ndcm refuses without asking the
     /// application: for its path MTU or its addresses, or for lack of memory. It replaces any
-    /// earlier one, and no call begins after that or after close().
+    /// earlier one, and no call begins after that or after close(). While 1,024 calls wait for the
+    /// executor, further refusals are only counted.
     void on_refusal(std::function<void(const Refusal&)> handler);
 
     /// Cancels every pending operation, and goes on listening.

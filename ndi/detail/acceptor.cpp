@@ -62,21 +62,24 @@ void Acceptor::get_request(const Pending<Connector>& done)
         std::erase_if(pending_, [&](const auto& pending) { return pending.get() == operation; });
     });
     pending_.push_back(done);
+    for (const auto& port : ports_) port->on_asked();
     serve();
 }
 
-void Acceptor::on_refusal(RefusalHandler handler)
+std::shared_ptr<void> Acceptor::on_refusal(RefusalHandler handler)
 {
-    on_refusal_ = handler ? std::make_shared<const RefusalHandler>(std::move(handler)) : nullptr;
+    return std::exchange(on_refusal_,
+                         handler ? std::make_shared<RefusalHandler>(std::move(handler)) : nullptr);
 }
 
 void Acceptor::report(Refusal refusal) const
 {
-    if (!on_refusal_ || runtime_.is_shut_down()) return;
-    boost::asio::post(executor_,
-                      [wanted = std::weak_ptr{on_refusal_}, refusal = std::move(refusal)] {
-                          if (const auto handler = wanted.lock()) (*handler)(refusal);
-                      });
+    constexpr long most_posted = 1024;
+    if (!on_refusal_ || runtime_.is_shut_down() || reports_.use_count() > most_posted) return;
+    boost::asio::post(executor_, [wanted = std::weak_ptr{on_refusal_}, counted = reports_,
+                                  refusal = std::move(refusal)] {
+        if (const auto handler = wanted.lock()) (*handler)(refusal);
+    });
 }
 
 void Acceptor::fail_pending(error_code error)
@@ -88,7 +91,6 @@ void Acceptor::end(error_code error)
 {
     ending_ = error;
     fail_pending(error);
-    on_refusal_.reset();
     ports_.clear();
     hold_.reset();
 }

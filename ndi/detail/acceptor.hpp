@@ -21,7 +21,8 @@ public:
     [[nodiscard]] Fabric fabric() const { return options_.fabric; }
 
     void get_request(const Pending<Connector>& done);
-    void on_refusal(RefusalHandler handler);
+    /// Returns the earlier one, to be dropped without the lock: it may own anything.
+    [[nodiscard]] std::shared_ptr<void> on_refusal(RefusalHandler handler);
     void fail_pending(error_code error);
     void end(error_code error);
 
@@ -39,7 +40,8 @@ private:
     std::vector<std::unique_ptr<Port>> ports_;
     std::optional<Hold> hold_;
     std::deque<Pending<Connector>> pending_;
-    std::shared_ptr<const RefusalHandler> on_refusal_;
+    std::shared_ptr<RefusalHandler> on_refusal_;
+    std::shared_ptr<void> reports_ = std::make_shared<char>(); // Shared by each that is posted.
     error_code ending_;
 };
 

@@ -376,7 +376,6 @@ void Connection::on_deadline()
         return;
     }
     if (was_established_) {
-        // The time that a DREQ waits behind our own others does not count against the peer.
         const cep::Time due = link_->disconnect_waits_since() + options_.disconnect_timeout;
         if (due > now()) return deadline_.set(due);
     }

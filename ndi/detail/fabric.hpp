@@ -33,7 +33,7 @@ public:
     /// Called when there is a cause(), which may be a while before the link closes.
     void on_cause(std::function<void()> callback) { on_cause_ = std::move(callback); }
 
-    /// When the peer was given its chance to answer our disconnect, if that was after the call.
+    /// From when the disconnect timeout counts, if our own load puts that after the call.
     [[nodiscard]] virtual cep::Time disconnect_waits_since() const { return cep::Time::min(); }
 
     /// Precedes Connect or Accept. `qp` must be from the same RDMA device.
@@ -109,6 +109,9 @@ public:
 
     /// The oldest waiting request, or null. After null, the callback says when to try again.
     [[nodiscard]] virtual std::shared_ptr<Link> take_request() = 0;
+
+    /// The application has just asked for a request.
+    virtual void on_asked() {}
 
     /// Set once no request can come any more. The callback announces that too.
     [[nodiscard]] error_code error() const { return error_; }

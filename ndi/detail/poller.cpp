@@ -63,15 +63,27 @@ void Poller::poll()
     collect_ready();
 
     polling_ = true;
+    try {
+        call_watches();
+        // Timers come last: if it was this process that stalled, the answers wait in its sockets.
+        fire_timers();
+    } catch (...) { // Such as a tracer's. What is still ready or due comes again.
+        ready_.clear();
+        polling_ = false;
+        update_alarm();
+        throw;
+    }
+    polling_ = false;
+    update_alarm();
+}
+
+void Poller::call_watches()
+{
     while (!ready_.empty()) {
         const Watch& watch = ready_.front();
         ready_.pop_front();
         if (watch.enabled_) call_back(watch.on_ready_);
     }
-    // Timers come last: if it was this process that stalled, the answers wait in its sockets.
-    fire_timers();
-    polling_ = false;
-    update_alarm();
 }
 
 void Poller::poll_now_and_then()

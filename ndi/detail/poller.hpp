@@ -88,6 +88,7 @@ private:
     friend Watch;
 
     void collect_ready();
+    void call_watches();
     void fire_timers();
     void update_alarm();
 

@@ -177,7 +177,12 @@ void Runtime::resume()
 void Runtime::on_ready()
 {
     descriptor(); // In the child of a fork(), it was the parent's that woke us.
-    poll();
+    try {
+        poll();
+    } catch (...) {
+        if (holds_ != 0) resume(); // The application may call run() again.
+        throw;
+    }
     holds_ != 0 ? resume() : on_idle();
 }
 

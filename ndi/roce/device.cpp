@@ -72,6 +72,7 @@ Port::Port(Stack& stack, const Address& address, const Options& options)
         throw Error{detail::port_in_use(address_)};
     }
     stack.nic()->add_connection(*this);
+    socket_->try_own();
 }
 
 bool Port::listen_on(cep::Manager& manager) const
@@ -87,12 +88,25 @@ Port::~Port() // NOLINT(bugprone-exception-escape): pump() visits no valueless v
     stack_.pump();
 }
 
-std::shared_ptr<detail::Link> Port::take_request()
+void Port::look_for_parent()
 {
-    // The child of a fork() that asks for a request has taken the listener over.
+    if (!socket_->try_own())
+        return wait_for_parent_.set(detail::now() + std::chrono::milliseconds{50});
+    on_asked();
+    signal_ready();
+}
+
+void Port::on_asked()
+{
+    if (!socket_->is_inherited()) return;
+    wait_for_parent_.stop();
+    socket_->try_own();
     socket_->set_inherited(false);
     if (standard_socket_) standard_socket_->set_inherited(false);
+}
 
+std::shared_ptr<detail::Link> Port::take_request()
+{
     cep::Manager& manager = stack_.manager();
     while (const std::optional<cep::CommId> id = manager.take_request(address_)) {
         const cep::Path ends = manager.find(*id)->ends;

@@ -30,6 +30,12 @@ public:
     [[nodiscard]] Address address() const override { return address_; }
     std::shared_ptr<detail::Link> take_request() override;
 
+    /// In the child of a fork() it rests until the parent has closed it or ended, or until the
+    /// child asks for a request. A call that it merely inherited must not take the parent's
+    /// packets.
+    void on_fork() { wait_for_parent_.set(detail::now()); }
+    void on_asked() override;
+
     /// False if another listener has the port.
     bool listen_on(cep::Manager& manager) const;
 
@@ -38,12 +44,14 @@ public:
 
 private:
     void on_removed(const Failure& cause) override { fail(cause.code); }
+    void look_for_parent();
 
     Stack& stack_;
     std::shared_ptr<Socket> socket_;
     std::shared_ptr<Socket> standard_socket_; // For Linux peers and adapters.
     Address address_;
     Options options_;
+    detail::Timer wait_for_parent_{stack_.runtime(), [this] { look_for_parent(); }};
 };
 
 } // namespace ndcm::ndi::roce

@@ -108,7 +108,9 @@ void Link::on_disconnecting()
 
 cep::Time Link::disconnect_waits_since() const
 {
-    return dreq_left_at_.value_or(last_disconnect());
+    // While the peer answers our other DREQs, this one is waiting behind them or was lost among
+    // them. The Manager's retries bound that.
+    return std::max(dreq_left_at_.value_or(cep::Time::min()), last_disconnect());
 }
 
 void Link::on_received(const cep::wire::Packet& packet)
@@ -134,10 +136,10 @@ void Link::on_removed(const Failure& cause)
 void Link::on_port_unreachable()
 {
     if (endpoint().state() != State::established) return;
-    set_cause(
-        lost_peer(fmt::format("UDP port {} is unreachable there: either its process has gone, "
-                              "or a firewall rejects our packets",
-                              view_.path.remote.port)));
+    set_cause(lost_peer(
+        fmt::format("UDP port {} is unreachable there: it has closed the socket or ended, "
+                    "or a firewall rejects our packets",
+                    view_.path.remote.port)));
     qp().stop(Status::retry_exceeded);
     // A host sends few ICMP errors a second, and DREQs would use up those that other probes need.
     close_silently();

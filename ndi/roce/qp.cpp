@@ -150,12 +150,14 @@ void Qp::send(bool has_turn)
 
 /// A router that drops a packet for its size says so by ICMP, and the kernel then refuses the next.
 void Qp::fail_for_mtu()
-{
+try {
     const cep::Path path = running_->way.path;
     fail(fmt::format("the path MTU is {}, and the route turns out to carry only {}; connect again, "
                      "or lower the mtu option",
                      to_bytes(attributes_.path_mtu),
                      to_bytes(detail::route_to(path.remote, path.local).mtu)));
+} catch (const std::exception&) {
+    fail("the route turns out to carry less than the path MTU; connect again");
 }
 
 void Qp::charge(std::size_t packets)

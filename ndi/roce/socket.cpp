@@ -3,6 +3,7 @@
 #include <ndi/detail/failure.hpp>
 #include <ndi/detail/network.hpp>
 
+#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/udp.h>
 
@@ -224,6 +225,13 @@ void Socket::set_inherited(bool inherited)
     inherited_ = inherited;
     watch_.enable(!inherited);
     if (inherited) report_soon_.stop();
+}
+
+bool Socket::try_own()
+{
+    // A child does not inherit a record lock.
+    const struct flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    return fcntl(fd_.get(), F_SETLK, &whole) == 0 || (errno != EAGAIN && errno != EACCES);
 }
 
 void Socket::on_ready()

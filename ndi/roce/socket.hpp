@@ -44,6 +44,9 @@ public:
     void set_inherited(bool inherited);
     [[nodiscard]] bool is_inherited() const { return inherited_; }
 
+    /// Marks it as this process's, until that closes it or ends. False if another process has.
+    bool try_own();
+
 private:
     struct Undelivered {
         cep::Address remote;

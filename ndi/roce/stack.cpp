@@ -135,8 +135,7 @@ void Stack::on_fork()
     for (const auto& [id, unused] : std::unordered_map{links}) {
         if (const auto inherited = link(id)) inherited->on_fork();
     }
-    // A listener that has a call pending goes on, if the child runs the context.
-    for (const auto& [address, port] : std::map{ports}) port->on_request();
+    for (const auto& [address, port] : ports) port->on_fork();
 }
 
 // Faults

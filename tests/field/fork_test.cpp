@@ -103,6 +103,28 @@ TEST_CASE("in a child, an inherited connection has ended, and names fork", "[sce
     CHECK(!ended.done());
 }
 
+TEST_CASE("a child that runs the context leaves the parent its socket, though a call pends",
+          "[roce][scenario-25]")
+{
+    DataBench net;
+    net.connect();
+    const Outcome<Connector> request;
+    net.listener.async_get_request(request);
+    const std::uint64_t received = net.adapter.counters().packets_received;
+    posted(net.a.post_write(1, {}, {})); // It waits in the listener's socket.
+
+    net.io.notify_fork(Fork::fork_prepare);
+    const pid_t child = in_child([&] {
+        net.io.notify_fork(Fork::fork_child);
+        net.io.restart();
+        net.io.run_for(200ms);
+        return net.adapter.counters().packets_received == received;
+    });
+    net.io.notify_fork(Fork::fork_parent);
+    CHECK(status_of(child) == 0);
+    net.succeeds(net.a, 1, Opcode::write);
+}
+
 TEST_CASE("a child connects to its parent, from a new context or the inherited one",
           "[roce][scenario-26]")
 {

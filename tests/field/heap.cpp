@@ -18,7 +18,7 @@ std::atomic<std::ptrdiff_t> until_failure = -1;
 void* try_take(std::size_t size, std::align_val_t alignment = {}) noexcept
 {
     largest = std::max<std::size_t>(largest, size);
-    if (until_failure >= 0 && until_failure-- == 0) return nullptr;
+    if (until_failure-- == 0) return nullptr;
     void* memory = nullptr;
     const auto boundary = std::max(static_cast<std::size_t>(alignment), alignof(std::max_align_t));
     if (in_use + size > limit || posix_memalign(&memory, boundary, size) != 0) return nullptr;

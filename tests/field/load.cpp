@@ -64,6 +64,8 @@ asio::awaitable<void> keep_busy(Address receiver, Clock::duration time, Progress
         const auto began = std::exchange(now, Clock::now());
         progress.longest_wait = std::max(progress.longest_wait, now - began);
     }
+    // With data in flight, so that the DREQs meet a full socket.
+    require(!qp.post_write(0, written, target), "cannot post");
     co_await connector.async_disconnect();
 
     progress.least = std::min(progress.least, rounds);

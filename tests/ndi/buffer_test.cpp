@@ -41,7 +41,8 @@ char changing[4] = {};
 template <const char (&chars)[4]>
 concept Sendable = requires { typename std::bool_constant<(Sources{chars}, true)>; };
 constexpr char constant[4] = "abc";
-static_assert(Sendable<constant> && !Sendable<changing>);
+constexpr char binary[4] = {1, 2, 3, 0};
+static_assert(Sendable<constant> && !Sendable<changing> && !Sendable<binary>);
 static_assert(!std::constructible_from<ConstBuffer, const char (&)[4]>);
 static_assert(!std::constructible_from<Sinks, const char (&)[4]>);
 
@@ -63,7 +64,7 @@ TEST_CASE("a literal is sent without its terminator, and a buffer of char whole"
     CHECK(length_of("hi") == 2);
     CHECK(std::string_view{inbox} == "hi");
     CHECK(length_of("") == 0);
-    CHECK(length_of("a\0b") == 3);
+    CHECK(length_of(std::span{"hi"}) == 3);
     CHECK(length_of(zeros) == 8);
     CHECK(length_of(std::span{fixed}) == 3);
 

@@ -59,7 +59,8 @@ TEST_CASE_METHOD(TwoContexts, "sends that find no receive hold up no other QP, a
         return std::chrono::steady_clock::now() > end;
     }));
     CHECK(written != 0);
-    CHECK(clients.front().adapter().counters().receiver_not_ready < 50 * 60);
+    CHECK(clients.front().adapter().counters().receiver_not_ready <
+          3000); // Not 50 for each 0.64 ms.
 
     for (Connector& server : servers) posted(server.queue_pair().post_receive(0));
     std::size_t sent = 0;

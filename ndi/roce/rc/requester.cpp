@@ -27,8 +27,8 @@ std::size_t Requester::packets_of(const Request& request) const
 
 Frame Requester::poll(cep::Time now, std::size_t window, PacketRoom buffer)
 {
-    if (probing_) window = std::min<std::size_t>(window, 1);
-    if (overdue_) window = 1;
+    if (one_at_a_time_) window = std::min<std::size_t>(window, 1);
+    if (bypasses_window_) window = 1;
     waits_for_window_ = false;
     while (!failed_ && !resume_at_ && cursor_ != context_.sends.end()) {
         const Request& request = context_.sends[cursor_];
@@ -151,7 +151,7 @@ void Requester::on_sent(cep::Time now, Sequence from)
     if (from == acked_) start_repeat_timer(now);
     if (from >= sent_ && asked_until_ == next_ && !timed_) timed_.emplace(from, now);
     if (from < sent_) ++context_.tally.retries;
-    overdue_ = false;
+    bypasses_window_ = false;
     sent_at_ = now;
     sent_ = std::max(sent_, next_);
     if (next_ == cursor_start_ + packets_of(context_.sends[cursor_])) {

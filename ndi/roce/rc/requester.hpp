@@ -29,7 +29,7 @@ private:
     using Request = detail::Request;
 
     /// So many ACK timeouts in a row may be put down to congestion: a minute by default.
-    static constexpr unsigned most_excuses = 100;
+    static constexpr unsigned most_congested_timeouts = 100;
 
     // requester.cpp: sending
     [[nodiscard]] std::size_t packets_of(const Request& request) const;
@@ -74,12 +74,12 @@ private:
 
     unsigned retries_left_;
     unsigned rnr_retries_left_;
-    unsigned excuses_left_ = most_excuses;
-    unsigned repeats_ = 0;   // Since the last answer.
-    bool went_back_ = false; // Since the last progress. One loss shows as many gaps.
-    bool has_loss_ = false;  // Since the last answer.
-    bool probing_ = false;   // One packet at a time, until the peer shows that it is there.
-    bool overdue_ = false;   // That packet does not wait for the window.
+    unsigned congested_timeouts_left_ = most_congested_timeouts;
+    unsigned repeats_ = 0;         // Since the last answer.
+    bool went_back_ = false;       // Since the last progress. One loss shows as many gaps.
+    bool has_loss_ = false;        // Since the last answer.
+    bool one_at_a_time_ = false;   // One packet at a time, until the peer shows that it is there.
+    bool bypasses_window_ = false; // That packet does not wait for the window.
     bool waits_for_window_ = false;
     bool failed_ = false;
 

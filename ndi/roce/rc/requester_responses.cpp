@@ -95,7 +95,7 @@ void Requester::on_progress(cep::Time now, Sequence acked)
     start_repeat_timer(now);
     acked_ == sent_ ? expires_at_.reset() : start_ack_timeout(now);
     retire_finished();
-    went_back_ = probing_ = false;
+    went_back_ = one_at_a_time_ = false;
 }
 
 /// The peer's QP is there.
@@ -103,9 +103,9 @@ void Requester::on_answered(cep::Time now)
 {
     if (std::exchange(has_loss_, false)) context_.peer.recovered_at = now;
     retries_left_ = context_.qp.retry_cnt;
-    excuses_left_ = most_excuses;
+    congested_timeouts_left_ = most_congested_timeouts;
     repeats_ = 0;
-    overdue_ = false;
+    bypasses_window_ = false;
 }
 
 void Requester::retire_finished()

@@ -32,11 +32,11 @@ void Requester::advance(cep::Time now)
     if (std::exchange(resume_at_, std::nullopt)) return expires_at_.reset();
 
     if (now >= *expires_at_) on_ack_timeout(now);
-    if (failed_ || in_flight() == 0 || (now < repeat_at_ && !overdue_)) return;
+    if (failed_ || in_flight() == 0 || (now < repeat_at_ && !bypasses_window_)) return;
 
     if (repeats_ == 0) context_.peer.round_trip.back_off(repeat_interval_);
     ++repeats_;
-    probing_ = true;
+    one_at_a_time_ = true;
     on_loss(now);
 }
 
@@ -45,16 +45,16 @@ void Requester::on_ack_timeout(cep::Time now)
     const cep::Time since = *expires_at_ - to_duration(context_.qp.timeout);
     const bool only_waited = sent_at_ < since && context_.peer.heard_at >= since;
     // Where other QPs' repeats get through, ours were lost to a full socket, not to a dead peer.
-    const bool congested = context_.peer.recovered_at >= since && excuses_left_ != 0;
+    const bool congested = context_.peer.recovered_at >= since && congested_timeouts_left_ != 0;
     start_ack_timeout(now);
 
     if (only_waited) {
         if (acked_ == sent_) retries_left_ = context_.qp.retry_cnt;
     } else if (congested) {
-        --excuses_left_;
+        --congested_timeouts_left_;
     } else {
         // Each retry sends a packet, even if the window is full of other QPs' unanswered ones.
-        overdue_ = spend_retry();
+        bypasses_window_ = spend_retry();
     }
 }
 
@@ -94,7 +94,7 @@ void Requester::on_not_ready(cep::Time now, cep::RnrTimer timer)
 
     on_answered(now);
     resume_at_ = now + wait;
-    probing_ = true;
+    one_at_a_time_ = true;
     go_back();
 }
 
