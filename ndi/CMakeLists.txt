@@ -1,6 +1,7 @@
 set(rdmacm
     rdmacm/abilities.cpp
     rdmacm/bounce.cpp
+    rdmacm/causes.cpp
     rdmacm/channel.cpp
     rdmacm/cq.cpp
     rdmacm/hardware.cpp
@@ -8,12 +9,15 @@ set(rdmacm
     rdmacm/link.cpp
     rdmacm/memory.cpp
     rdmacm/native.cpp
+    rdmacm/owned.cpp
     rdmacm/port.cpp
     rdmacm/probe.cpp
     rdmacm/provider.cpp
     rdmacm/qp.cpp
     rdmacm/qp_base.cpp
     rdmacm/receives.cpp
+    rdmacm/shared_receive.cpp
+    rdmacm/sysfs.cpp
     rdmacm/work_request.cpp)
 if(NDCM_BUILD_TESTS) # So that it is compiled and linted with the rest.
     add_library(ndcm_absent OBJECT rdmacm/absent.cpp)
@@ -59,6 +63,7 @@ ndcm_library(ndi
     detail/reserve.cpp
     detail/runtime.cpp
     detail/srq.cpp
+    detail/stated_reason.cpp
     detail/work.cpp
     detail/workers.cpp
     roce/capture.cpp

@@ -2,6 +2,7 @@
 
 #include <cep/describe.hpp>
 #include <ndi/detail/failure.hpp>
+#include <ndi/detail/stated_reason.hpp>
 
 namespace ndcm::ndi::detail {
 namespace {
@@ -31,6 +32,9 @@ std::string cure_for(RejectReason reason, const Link& link)
 
 Failure rejection(const Link& link, Phase phase, RejectReason reason)
 {
+    if (reason == RejectReason::consumer)
+        reason = stated_reason(link.endpoint().peer_data_and_depths().data).value_or(reason);
+
     const Address peer = link.ends().remote;
     Failure result = failure(Errc::rejected, phase, "rejected by {}: {}{}", peer, describe(reason),
                              cure_for(reason, link));
@@ -70,8 +74,8 @@ Failure silence(const Link& link, Phase phase, std::optional<cep::Duration> dead
         Errc::timed_out, phase,
         "{}: no reply from {}; the cause is not known: check that it is up and accepting, that no "
         "firewall drops "
-        "UDP, and that both sides use the same fabric",
-        when, peer);
+        "{}, and that both sides use the same fabric",
+        when, peer, link.endpoint().settings().handshake == cep::Handshake::iwarp ? "TCP" : "UDP");
 }
 
 } // namespace

@@ -72,13 +72,14 @@ public:
     {
         region_hook.unlink();
         qp_hook.unlink();
+        on_unbound();
     }
 
     /// Closes it now, without a request.
     void revoke()
     {
-        on_closed();
         close();
+        on_closed();
     }
 
     using Hook = boost::intrusive::list_member_hook<AutoUnlink>;
@@ -88,6 +89,9 @@ public:
 protected:
     using InDomain::InDomain;
     virtual void close() = 0;
+
+    /// The device is known to have closed it.
+    virtual void on_unbound() {}
 
 private:
     const Qp* qp_ = nullptr;

@@ -6,8 +6,13 @@ namespace ndcm::ndi::detail {
 
 void Nic::on_removed(std::string_view name)
 {
-    removal_ = failure(Errc::device_removed, Phase::connected,
-                       "device removed: {} has gone; start anew once it is back", name);
+    on_lost(failure(Errc::device_removed, Phase::connected,
+                    "device removed: {} has gone; start anew once it is back", name));
+}
+
+void Nic::on_lost(Failure cause)
+{
+    removal_ = std::move(cause);
     while (!dependents_.empty()) {
         Dependent& dependent = dependents_.front();
         dependents_.pop_front();

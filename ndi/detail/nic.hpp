@@ -64,6 +64,9 @@ protected:
     /// Tells the dependents that the device of this `name` has gone.
     void on_removed(std::string_view name);
 
+    /// The same for a device that is out of reach for another `cause`.
+    void on_lost(Failure cause);
+
 private:
     Runtime& runtime_;
     std::weak_ptr<Domain> default_domain_;

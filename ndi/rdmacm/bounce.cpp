@@ -61,9 +61,11 @@ void BouncePool::grow(const std::shared_ptr<ibv_pd>& pd, std::size_t size)
 {
     const std::size_t total = std::max(size, slab_size);
     Slab slab{std::make_unique<std::byte[]>(total)};
-    slab.region =
-        own(ibv_reg_mr(pd.get(), slab.memory.get(), total, unsigned{IBV_ACCESS_LOCAL_WRITE}),
-            ibv_dereg_mr, "register a bounce buffer", pd);
+    constexpr std::string_view action = "register a bounce buffer";
+    ibv_mr* region =
+        ibv_reg_mr(pd.get(), slab.memory.get(), total, unsigned{IBV_ACCESS_LOCAL_WRITE});
+    if (region == nullptr) fail_in_verbs(action, locked_by({slab.memory.get(), total}));
+    slab.region = own(region, ibv_dereg_mr, action, pd);
 
     SizeClass& size_class = classes_[class_of(size)];
     size_class.total += total / size;

@@ -1,7 +1,9 @@
 #include <ndi/rdmacm/channel.hpp>
 
 #include <ndi/detail/failure.hpp>
+#include <ndi/detail/fork.hpp>
 #include <ndi/detail/network.hpp>
+#include <ndi/rdmacm/causes.hpp>
 #include <ndi/rdmacm/probe.hpp>
 
 #include <fcntl.h>
@@ -18,6 +20,7 @@ Channel open_channel()
 {
     rdma_event_channel* raw = rdma_create_event_channel();
     if (raw == nullptr) throw Error{why_unavailable(errno)};
+    // That only closes the descriptor, so the child of a fork() may do it too.
     Channel channel{raw, rdma_destroy_event_channel};
     make_non_blocking(channel->fd);
     return channel;
@@ -40,13 +43,15 @@ Id create_id(const Channel& channel)
 {
     rdma_cm_id* id = nullptr;
     if (rdma_create_id(channel.get(), &id, nullptr, RDMA_PS_TCP) != 0)
-        detail::fail_with_errno("create an RDMA id");
+        throw Error{why_call_failed(Phase::setup, "create an RDMA id", errno)};
     return adopt_id(id, channel);
 }
 
 Id adopt_id(rdma_cm_id* id, const Channel& channel)
 {
-    return {id, [channel](rdma_cm_id* done) { rdma_destroy_id(done); }};
+    return {id, [channel, forks = detail::fork_count()](rdma_cm_id* done) {
+                if (forks == detail::fork_count()) rdma_destroy_id(done);
+            }};
 }
 
 template <class T>
@@ -68,13 +73,26 @@ void bind_id(const Id& id, const Address& address)
     if (bound && (id->verbs != nullptr || address.ip.is_wildcard())) return;
     if (bound || error == ENODEV) throw Error{why_not_served(address)};
 
-    // A clash with a wildcard is EADDRNOTAVAIL, and so is an address of nobody's.
+    // A clash with a wildcard is EADDRNOTAVAIL, and so is an address of nobody's, and no free port.
     const bool ours = address.ip.is_wildcard() || !detail::interface_of(address).empty();
     if (error == EADDRNOTAVAIL && !ours) throw Error{detail::not_local(address)};
     if (error == EADDRINUSE || (error == EADDRNOTAVAIL && address.port != 0))
         throw Error{detail::port_in_use(address)};
-    if (error == EADDRNOTAVAIL) throw Error{why_not_served(address)};
-    throw Error{detail::system_failure(Phase::setup, "use " + address.to_string(), error)};
+
+    Failure failure = detail::system_failure(Phase::setup, "use " + address.to_string(), error);
+    if (error == EADDRNOTAVAIL) {
+        failure.message += "; either net.ipv4.ip_local_port_range has no free port, or the address "
+                           "is not ready, and the kernel does not say which";
+    }
+    if (error == EACCES && address.port != 0)
+        failure.message += "; ports below 1024 need privilege";
+    throw Error{failure};
+}
+
+int reject(const Id& id, cep::Bytes data)
+{
+    return rdma_reject(id.get(), data.data(), static_cast<std::uint8_t>(data.size())) == 0 ? 0
+                                                                                           : errno;
 }
 
 Address local_address(const Id& id)
@@ -82,9 +100,9 @@ Address local_address(const Id& id)
     return Address::from_sockaddr(*rdma_get_local_addr(id.get())).value_or(Address{});
 }
 
-Address peer_address(const Id& id)
+Address peer_address(rdma_cm_id& id)
 {
-    return Address::from_sockaddr(*rdma_get_peer_addr(id.get())).value_or(Address{});
+    return Address::from_sockaddr(*rdma_get_peer_addr(&id)).value_or(Address{});
 }
 
 } // namespace ndcm::ndi::rdmacm

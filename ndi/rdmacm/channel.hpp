@@ -12,7 +12,8 @@ namespace ndcm::ndi::rdmacm {
 
 using Channel = std::shared_ptr<rdma_event_channel>;
 
-/// Keeps its channel open. Dropping the last copy may block on iWARP.
+/// Keeps its channel open. Dropping the last copy may block on iWARP. In the child of a fork() it
+/// leaves the parent's id alone.
 using Id = std::shared_ptr<rdma_cm_id>;
 
 /// A copy of an event that has been acknowledged, so that nothing can wait for that.
@@ -42,8 +43,11 @@ void set_option(const Id& id, int name, T value);
 /// Throws an error that names the cause.
 void bind_id(const Id& id, const Address& address);
 
+/// Sends a reject, whose reason is always 28. Returns an errno.
+int reject(const Id& id, cep::Bytes data);
+
 Address local_address(const Id& id);
-Address peer_address(const Id& id);
+Address peer_address(rdma_cm_id& id);
 
 void make_non_blocking(int fd);
 

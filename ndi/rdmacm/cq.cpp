@@ -7,13 +7,13 @@
 namespace ndcm::ndi::rdmacm {
 
 Cq::Cq(Hardware& hardware, std::size_t capacity, bool shared)
-    : detail::Cq{hardware.shared_from_this(), capacity},
-      hardware_{hardware},
-      shared_{shared},
-      cq_{own(ibv_create_cq(hardware.context().get(), device_size(capacity), nullptr,
-                            hardware.completion_channel().get(), 0),
-              ibv_destroy_cq, "create a completion queue", hardware.completion_channel())}
+    : detail::Cq{hardware.shared_from_this(), capacity}, hardware_{hardware}, shared_{shared}
 {
+    constexpr std::string_view action = "create a completion queue";
+    ibv_cq* cq = ibv_create_cq(hardware.context().get(), device_size(capacity), nullptr,
+                               hardware.completion_channel().get(), 0);
+    if (cq == nullptr) fail_in_verbs(action, hardware.locked_by_queue(capacity));
+    cq_ = own(cq, ibv_destroy_cq, action, hardware.completion_channel());
     hardware.cqs[cq_.get()] = this;
     hardware.add_resource(*this);
     arm();
@@ -45,7 +45,7 @@ void Cq::grow(std::size_t capacity)
     hardware_.check_present();
     if (device_size(capacity) <= cq_->cqe) return;
     if (errno = ibv_resize_cq(cq_.get(), device_size(capacity)); errno != 0)
-        fail_in_verbs("resize a completion queue");
+        fail_in_verbs("resize a completion queue", hardware_.locked_by_queue(capacity));
 }
 
 /// It is always armed for solicited completions: a device reports only those that come after the
@@ -53,7 +53,7 @@ void Cq::grow(std::size_t capacity)
 void Cq::arm()
 {
     const Notify wanted = wants_every_completion() ? Notify::any : Notify::solicited;
-    if (!cq_ || armed_ >= wanted) return;
+    if (!cq_ || armed_ >= wanted || hardware_.is_inherited()) return;
     ibv_req_notify_cq(cq_.get(), wanted == Notify::solicited ? 1 : 0);
     armed_ = wanted;
 }
@@ -67,6 +67,13 @@ void Cq::on_event()
     hardware_.settle_qps();
 }
 
+void Cq::on_overrun()
+{
+    overrun_ = true;
+    drain();
+    fail(Status::queue_overflow);
+}
+
 void Cq::collect()
 {
     drain();
@@ -75,6 +82,7 @@ void Cq::collect()
 
 void Cq::drain()
 {
+    if (hardware_.is_inherited()) return;
     std::array<ibv_wc, 16> entries;
     for (int count = entries.size(); cq_ && count == std::ssize(entries);) {
         count = ibv_poll_cq(cq_.get(), entries.size(), entries.data());

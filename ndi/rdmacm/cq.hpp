@@ -23,6 +23,10 @@ public:
     /// The device has signalled it.
     void on_event();
 
+    /// The device's queue has overflowed.
+    void on_overrun();
+    [[nodiscard]] bool was_overrun() const { return overrun_; }
+
     /// Only hands the entries to their QPs. collect() also lets those act on them.
     void drain();
 
@@ -34,6 +38,7 @@ private:
 
     Hardware& hardware_;
     bool shared_;
+    bool overrun_ = false;
     std::size_t reserved_ = 0;
     std::shared_ptr<ibv_cq> cq_;
     Notify armed_ = Notify::errors;

@@ -5,8 +5,6 @@
 #include <ndi/rdmacm/library_context.hpp>
 #include <ndi/rdmacm/qp.hpp>
 
-#include <sys/resource.h>
-
 namespace ndcm::ndi::rdmacm {
 namespace {
 
@@ -17,21 +15,6 @@ std::uint32_t explicit_depth(int limit)
 }
 
 } // namespace
-
-void fail_in_verbs(std::string_view action)
-{
-    const int error = errno;
-    Failure failure = detail::system_failure(Phase::setup, action, error);
-    rlimit limit{};
-    if ((error == ENOMEM || error == EPERM) && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
-        limit.rlim_cur != RLIM_INFINITY) {
-        failure.code = Errc::locked_memory_limit;
-        failure.message +=
-            fmt::format("; RLIMIT_MEMLOCK allows {} KiB of locked memory, see `ulimit -l`",
-                        limit.rlim_cur / 1024);
-    }
-    throw Error{failure};
-}
 
 Gid to_gid(const ibv_gid_entry& entry)
 {
@@ -63,7 +46,7 @@ Hardware::Hardware(detail::Runtime& runtime, Id sentinel)
     }
 
     make_non_blocking(context_->async_fd);
-    async_events_.emplace(runtime, context_->async_fd, [this] { on_async_events(); });
+    async_events_.emplace(runtime, context_->async_fd, [this] { read_async_events(); });
     make_non_blocking(channel_->fd);
     completion_events_.emplace(runtime, channel_->fd, [this] { on_completion_events(); });
 }
@@ -92,6 +75,18 @@ ibv_port_attr Hardware::port(std::uint8_t number) const
     return port;
 }
 
+bool Hardware::is_port_down(std::uint8_t number) const
+{
+    const auto is_down = [&] {
+        ibv_port_attr port{};
+        return context_ && ibv_query_port(context_.get(), number, &port) == 0 &&
+               port.state != IBV_PORT_ACTIVE;
+    };
+    // rxe_query_port() copies the state, and only then waits for a change that is under way.
+    if (driver_ == Driver::rxe) is_down();
+    return is_down();
+}
+
 std::vector<ibv_gid_entry> Hardware::gids() const
 {
     if (was_removed() || is_iwarp()) return {};
@@ -107,16 +102,28 @@ void Hardware::remove()
     if (was_removed()) return;
     const auto keep_alive = shared_from_this();
     const LibraryContext library_context{*sentinel_->verbs};
+    close();
+    on_removed(name_);
+    detail::run_elsewhere([library_context] { library_context.release(); });
+}
+
+void Hardware::on_fork()
+{
+    if (was_removed()) return;
+    close();
+    on_lost(detail::forked());
+}
+
+void Hardware::close()
+{
     async_events_.reset();
     completion_events_.reset();
     channel_.reset();
     context_.reset();
     sentinel_.reset();
-    on_removed(name_);
-    detail::run_elsewhere([library_context] { library_context.release(); });
 }
 
-void Hardware::on_async_events()
+void Hardware::read_async_events()
 {
     const auto keep_alive = shared_from_this();
     ibv_async_event event{};
@@ -133,9 +140,9 @@ void Hardware::on_async_event(const ibv_async_event& event)
     if (type == IBV_EVENT_CQ_ERR) {
         const auto cq = cqs.find(event.element.cq);
         if (cq == cqs.end()) return;
-        cq->second->drain();
-        return cq->second->fail(Status::queue_overflow);
+        return cq->second->on_overrun();
     }
+    if (type == IBV_EVENT_PORT_ERR) return on_port_down();
 
     const bool failed = type == IBV_EVENT_QP_FATAL || type == IBV_EVENT_QP_REQ_ERR ||
                         type == IBV_EVENT_QP_ACCESS_ERR;
@@ -143,15 +150,30 @@ void Hardware::on_async_event(const ibv_async_event& event)
     // By its address: the caller may have made the QP, and destroyed it since.
     const auto qp = std::ranges::find(
         qps, event.element.qp, [](const auto& entry) { return entry.second->handle().get(); });
-    if (qp != qps.end()) failed ? qp->second->fail() : qp->second->report_data();
+    if (qp != qps.end()) failed ? qp->second->on_error_event(type) : qp->second->report_data();
+}
+
+/// Soft-RoCE stops every QP when its interface goes down. An adapter's outlast a short break, and
+/// otherwise run out of retries.
+void Hardware::on_port_down()
+{
+    if (driver_ != Driver::rxe) return;
+    std::vector<std::uint32_t> numbers; // One QP's failure may be the end of others.
+    numbers.reserve(qps.size());
+    for (const auto& entry : qps) numbers.push_back(entry.first);
+    for (const std::uint32_t number : numbers) {
+        if (const auto qp = qps.find(number); qp != qps.end()) qp->second->on_port_down();
+    }
 }
 
 void Hardware::on_completion_events()
 {
+    const auto keep_alive = shared_from_this();
     ibv_cq* signalled = nullptr;
     void* unused = nullptr;
     // So many at a time, so that a stream of completions does not starve the rest of the executor.
-    for (int round = 0; round < 64 && ibv_get_cq_event(channel_.get(), &signalled, &unused) == 0;
+    for (int round = 0;
+         round < 64 && channel_ && ibv_get_cq_event(channel_.get(), &signalled, &unused) == 0;
          ++round) {
         ibv_ack_cq_events(signalled, 1);
         if (const auto cq = cqs.find(signalled); cq != cqs.end()) cq->second->on_event();

@@ -6,6 +6,7 @@
 #include <ndi/error.hpp>
 #include <ndi/rdmacm/abilities.hpp>
 #include <ndi/rdmacm/channel.hpp>
+#include <ndi/rdmacm/owned.hpp>
 
 #include <unordered_map>
 
@@ -15,22 +16,6 @@ using detail::Dependent;
 
 class Cq;
 class Qp;
-
-/// Throws the error for errno, naming the limit on locked memory where that may be the cause.
-[[noreturn]] void fail_in_verbs(std::string_view action);
-
-/// Shares a verbs object, and keeps those that it was made from until it is destroyed. So they go
-/// in an order that the device allows, however their holders let go. Throws if `object` is null.
-template <class T, class... Parents>
-std::shared_ptr<T> own(T* object, int (*destroy)(T*), std::string_view action, Parents... parents)
-{
-    if (object == nullptr) fail_in_verbs(action);
-    return {object,
-            [destroy, keep = std::optional{std::tuple{std::move(parents)...}}](T* done) mutable {
-                destroy(done);
-                keep.reset();
-            }};
-}
 
 Gid to_gid(const ibv_gid_entry& entry);
 
@@ -71,11 +56,28 @@ public:
     [[nodiscard]] const std::shared_ptr<ibv_context>& context() const;
     [[nodiscard]] ibv_port_attr port(std::uint8_t number) const;
 
+    [[nodiscard]] bool is_port_down(std::uint8_t number) const;
+
+    /// At least so many bytes are locked for a queue of `entries`. The software drivers lock none.
+    [[nodiscard]] std::size_t locked_by_queue(std::size_t entries) const
+    {
+        return driver_ == Driver::other ? entries * sizeof(ibv_sge) : 0;
+    }
+
     /// The entries of all its GID tables. None once it is removed, or on iWARP.
     [[nodiscard]] std::vector<ibv_gid_entry> gids() const;
 
     /// Fails and frees everything.
     void remove();
+
+    /// Fails everything in the child of a fork(), and frees only what is the child's alone.
+    void on_fork();
+
+    /// If so, nothing may be asked of the kernel, nor any queue touched: they are the parent's.
+    [[nodiscard]] bool is_inherited() const { return forks_ != detail::fork_count(); }
+
+    /// Acts on the device's asynchronous events, which may explain a flush or a disconnect.
+    void read_async_events();
 
     /// Lets the QPs that have had completions act on them. That may poll again, so it is kept apart
     /// from the polling, whose order it would upset.
@@ -90,10 +92,12 @@ public:
         unsettled;
 
 private:
-    void on_async_events();
+    void close();
+    void on_port_down();
     void on_async_event(const ibv_async_event& event);
     void on_completion_events();
 
+    std::uint64_t forks_ = detail::fork_count();
     std::string name_;
     Id sentinel_;
     std::shared_ptr<ibv_context> context_;

@@ -5,7 +5,9 @@
 #include <cep/detail/overloaded.hpp>
 #include <ndi/detail/failure.hpp>
 #include <ndi/detail/settings.hpp>
+#include <ndi/detail/stated_reason.hpp>
 #include <ndi/detail/workers.hpp>
+#include <ndi/rdmacm/causes.hpp>
 #include <ndi/rdmacm/qp_base.hpp>
 
 namespace ndcm::ndi::rdmacm {
@@ -17,6 +19,11 @@ namespace {
 
 /// For a neighbour or the subnet manager to answer. The caller's deadline may be shorter.
 constexpr int resolve_timeout_ms = 10'000;
+
+/// Linux's rdma_resolve_ip() asks the neighbour before it queues the request, and misses an answer
+/// that comes in between. It looks again only when its time is over, so the tries start short.
+constexpr int first_try_ms = 10;
+constexpr int longest_try_ms = 500;
 
 int errno_of(int result)
 {
@@ -58,6 +65,15 @@ cep::Rep reply_in(const Event& event)
             .data = event.data.bytes()};
 }
 
+/// The kernel passes on a request whatever its MTU, and packets that are too large would be lost.
+cep::Settings settings_for(const Device& device, cep::Side side, const Options& options)
+{
+    cep::Settings settings = detail::tuned(device.hardware().settings(), options);
+    if (side == cep::Side::passive && !device.hardware().is_iwarp())
+        settings.mtu = std::min(settings.mtu, device.mtu());
+    return settings;
+}
+
 } // namespace
 
 Link::Link(const std::shared_ptr<Device>& device, cep::Side side, Id id, const Address& peer,
@@ -67,7 +83,7 @@ Link::Link(const std::shared_ptr<Device>& device, cep::Side side, Id id, const A
       hardware_{device->hardware()},
       id_{std::move(id)},
       ends_{local_address(id_), peer},
-      endpoint_{detail::tuned(hardware_.settings(), options)},
+      endpoint_{settings_for(*device, side, options)},
       phase_{side == cep::Side::active ? Phase::address : Phase::accept}
 {
     provider_.links[id_.get()] = this;
@@ -93,10 +109,11 @@ std::error_code Link::handle(const cep::Input& input)
         rdma_notify(id_.get(), IBV_EVENT_COMM_EST);
     }
 
+    const State from = endpoint_.state();
     const cep::Actions actions = endpoint_.handle(input);
     if (actions.move_qp) move_qp(*actions.move_qp);
-    if (const int error = actions.send ? send(*actions.send) : 0; error != 0) {
-        on_call_failed("go on with the handshake", error);
+    if (const int error = actions.send ? send(*actions.send, from) : 0; error != 0) {
+        abort(why_failed("go on with the handshake", error));
         return {};
     }
     // On iWARP the driver has moved the QP by now.
@@ -108,6 +125,34 @@ std::error_code Link::handle(const cep::Input& input)
     return actions.error;
 }
 
+void Link::on_stoppage(Stoppage stoppage)
+{
+    if (endpoint_.state() == State::dreq_sent) return; // We were leaving anyway.
+    const Address peer = ends_.remote;
+    const Phase phase = endpoint_.state() == State::established ? Phase::connected : phase_;
+    if (stoppage == Stoppage::port_down) { // No disconnect could be sent, or answered.
+        return abort(failure(Errc::device_unusable, phase,
+                             "lost {}: port {} of our RDMA device {} went down; check the cable, "
+                             "`ip link` and `rdma link`",
+                             peer, port_number(), hardware_.name()));
+    }
+    set_cause(failure(Errc::qp_failed, phase,
+                      "the QP to {} failed, and the driver does not say why: either an access "
+                      "violation by the peer, or {}",
+                      peer,
+                      stoppage == Stoppage::unanswered_read
+                          ? "the TCP connection broke while we answered its read"
+                          : "a request could not be carried out"));
+}
+
+Refusal Link::refusal() const
+{
+    return {ends_.remote, cep::RejectReason::invalid_mtu,
+            fmt::format("it asks for a path MTU of {}, and ours is at most {}; lower the MTU of "
+                        "its interface, or raise ours",
+                        to_bytes(requested_mtu_), to_bytes(endpoint_.settings().mtu))};
+}
+
 // From the kernel
 
 void Link::on_event(const Event& event)
@@ -117,19 +162,24 @@ void Link::on_event(const Event& event)
     case RDMA_CM_EVENT_ADDR_RESOLVED:
         phase_ = Phase::route;
         if (rdma_resolve_route(id_.get(), resolve_timeout_ms) != 0)
-            abort(detail::unreachable(phase_, ends_.remote, errno));
+            abort_on_path(why_unresolved(phase_, ends_.remote, errno));
         break;
-    case RDMA_CM_EVENT_ADDR_ERROR:
+    case RDMA_CM_EVENT_ADDR_ERROR: on_address_error(-event.status); break;
     case RDMA_CM_EVENT_ROUTE_ERROR:
-    case RDMA_CM_EVENT_CONNECT_ERROR:
-        abort(detail::unreachable(phase_, ends_.remote, -event.status));
+        abort_on_path(why_unresolved(phase_, ends_.remote, -event.status));
+        break;
+    case RDMA_CM_EVENT_CONNECT_ERROR: // With a QP that librdmacm does not know, only on iWARP.
+        abort_on_path(why_no_iwarp_reply(ends_.remote, -event.status));
         break;
     case RDMA_CM_EVENT_ROUTE_RESOLVED: on_route_resolved(); break;
     case RDMA_CM_EVENT_CONNECT_REQUEST: on_request(event); break;
-    case RDMA_CM_EVENT_CONNECT_RESPONSE: receive(reply_in(event)); break;
+    case RDMA_CM_EVENT_CONNECT_RESPONSE:
+        has_reply_ = true;
+        receive(reply_in(event));
+        break;
     case RDMA_CM_EVENT_ESTABLISHED: on_established(event); break;
     case RDMA_CM_EVENT_REJECTED: on_rejected(event); break;
-    case RDMA_CM_EVENT_UNREACHABLE: handle(cep::Timeout{}); break;
+    case RDMA_CM_EVENT_UNREACHABLE: on_unreachable(); break;
     case RDMA_CM_EVENT_DISCONNECTED: on_disconnected(event); break;
     case RDMA_CM_EVENT_DEVICE_REMOVAL: hardware_.remove(); break;
     case RDMA_CM_EVENT_MULTICAST_JOIN:
@@ -137,6 +187,12 @@ void Link::on_event(const Event& event)
     case RDMA_CM_EVENT_ADDR_CHANGE:
     case RDMA_CM_EVENT_TIMEWAIT_EXIT: break;
     }
+}
+
+void Link::on_address_error(int error)
+{
+    if (error == ETIMEDOUT && resolving_ms_ < resolve_timeout_ms) return resolve_address();
+    abort_on_path(why_unresolved(phase_, ends_.remote, error));
 }
 
 void Link::on_route_resolved()
@@ -152,9 +208,10 @@ void Link::on_route_resolved()
 
 void Link::on_request(const Event& event)
 {
+    requested_mtu_ = path_mtu();
     receive(cep::Req{.qp = peer_qp(event),
                      .depths = peer_depths(event),
-                     .mtu = path_mtu(),
+                     .mtu = requested_mtu_,
                      .retry_count = event.param.retry_count,
                      .rnr_retry = event.param.rnr_retry_count,
                      .data = event.data.bytes()});
@@ -168,14 +225,37 @@ void Link::on_established(const Event& event)
 
 void Link::on_rejected(const Event& event)
 {
-    // iWARP has no reasons, and gives an errno.
-    const auto reason = event.status > 0 ? static_cast<cep::RejectReason>(event.status)
-                                         : cep::RejectReason::consumer;
-    receive(cep::Rej{reason, event.data.bytes()});
+    // iWARP has no reasons, and gives an errno. Only private data shows that a program refused.
+    const bool has_reason = event.status > 0;
+    if (!has_reason && event.data.bytes().empty())
+        set_cause(why_no_iwarp_reply(ends_.remote, -event.status));
+    receive(cep::Rej{has_reason ? static_cast<cep::RejectReason>(event.status)
+                                : cep::RejectReason::consumer,
+                     event.data.bytes()});
+}
+
+/// On RoCE, cma_netevent_callback() also raises this event, in any state, when the peer's link
+/// address changes. Then the kernel goes on with the handshake, and still gives its attributes.
+void Link::on_unreachable()
+{
+    if (hardware_.is_iwarp()) {
+        set_cause(why_no_iwarp_reply(ends_.remote, ETIMEDOUT));
+    } else {
+        const bool awaits_answer =
+            endpoint_.state() == State::req_sent || endpoint_.state() == State::rep_sent;
+        ibv_qp_attr attributes{.qp_state = IBV_QPS_INIT};
+        int mask = 0;
+        if (!awaits_answer || rdma_init_qp_attr(id_.get(), &attributes, &mask) == 0) return;
+    }
+    if (hardware_.is_port_down(port_number()))
+        set_cause(port_is_down(phase_, hardware_.name(), port_number()));
+    handle(cep::Timeout{});
 }
 
 void Link::on_disconnected(const Event& event)
 {
+    // The peer may be leaving because our QP has refused a request.
+    if (endpoint_.state() == State::established) verbs_qp().look_for_failure();
     if (endpoint_.state() != State::dreq_sent) return receive(cep::Dreq{});
     if (event.status != -ETIMEDOUT) return receive(cep::Drep{});
     handle(cep::Timeout{});
@@ -204,6 +284,16 @@ cep::Mtu Link::path_mtu() const
     return path != nullptr ? static_cast<cep::Mtu>(path->mtu) : endpoint_.settings().mtu;
 }
 
+std::uint8_t Link::port_number() const
+{
+    return static_cast<const Device&>(*device()).port_number();
+}
+
+QpBase& Link::verbs_qp() const
+{
+    return static_cast<QpBase&>(qp());
+}
+
 // To the kernel
 
 void Link::move_qp(const cep::QpAttributes& attributes)
@@ -212,6 +302,7 @@ void Link::move_qp(const cep::QpAttributes& attributes)
         hardware_.is_iwarp() ? qp().stop() : qp().leave();
         return on_moved(attributes.state);
     }
+    verbs_qp().report_to(std::static_pointer_cast<Link>(shared_from_this()));
     // The active side's INIT needs the path, and waits until that is found.
     if (phase_ == Phase::address) return resolve_address();
     if (phase_ != Phase::accept)
@@ -220,11 +311,16 @@ void Link::move_qp(const cep::QpAttributes& attributes)
     ibv_qp_attr path{.qp_state = to_verbs(attributes.state)};
     int mask = 0;
     if (rdma_init_qp_attr(id_.get(), &path, &mask) != 0)
-        return on_call_failed("get the path", errno);
+        return abort(why_failed("get the path", errno));
 
-    if (const int error = static_cast<QpBase&>(qp()).move(attributes, path, mask); error != 0) {
-        set_cause(failure(Errc::qp_failed, phase_, "cannot move the QP to {}: {}; was it flushed?",
-                          name(attributes.state), std::generic_category().message(error)));
+    if (const int error = verbs_qp().move(attributes, path, mask); error != 0) {
+        set_cause(
+            verbs_qp().is_in_error()
+                ? failure(
+                      Errc::qp_failed, phase_,
+                      "cannot move the QP to {}: it has been flushed or has failed; make a new one",
+                      name(attributes.state))
+                : why_not_moved(phase_, ends_.remote, name(attributes.state), error));
         handle(cep::QpFailed{});
         return;
     }
@@ -234,14 +330,15 @@ void Link::move_qp(const cep::QpAttributes& attributes)
 void Link::resolve_address()
 {
     sockaddr_storage peer = Address{ends_.remote}.to_sockaddr();
-    if (rdma_resolve_addr(id_.get(), nullptr, reinterpret_cast<sockaddr*>(&peer),
-                          resolve_timeout_ms) != 0)
-        abort(detail::unreachable(phase_, ends_.remote, errno));
+    const int try_ms = std::clamp(resolving_ms_, first_try_ms, longest_try_ms);
+    resolving_ms_ += try_ms;
+    if (rdma_resolve_addr(id_.get(), nullptr, reinterpret_cast<sockaddr*>(&peer), try_ms) != 0)
+        abort_on_path(why_unresolved(phase_, ends_.remote, errno));
 }
 
 /// Returns an errno if the handshake cannot go on. Of a message that ends it, the id's destruction
 /// sends whatever is still owed.
-int Link::send(const cep::Message& message)
+int Link::send(const cep::Message& message, State from)
 {
     if (!id_ || hardware_.was_removed()) return 0;
     if (runtime().tracer()) trace({cep::Rung::Kind::message, side(), describe(message)}, false);
@@ -253,7 +350,7 @@ int Link::send(const cep::Message& message)
                               return errno_of(rdma_accept(id_.get(), &param));
                           },
                           [&](const cep::Rtu&) { return errno_of(rdma_establish(id_.get())); },
-                          [&](const cep::Rej& rej) { return send_reject(rej); },
+                          [&](const cep::Rej& rej) { return send_reject(rej, from); },
                           [&](cep::Dreq) { return send_disconnect(); },
                           [&](cep::Drep) { return send_disconnect(); },
                       },
@@ -267,8 +364,8 @@ int Link::send_request(const cep::Req& req)
     if (!hardware_.is_iwarp()) return errno_of(rdma_connect(id_.get(), &param));
 
     // An iWARP driver may make its TCP connection inside the call.
-    runtime().offload([id = id_, qp = static_cast<QpBase&>(qp()).handle(), param,
-                       data = cep::PrivateData{req.data}, weak = weak_from_this()]() mutable {
+    runtime().offload([id = id_, qp = verbs_qp().handle(), param, data = cep::PrivateData{req.data},
+                       weak = weak_from_this()]() mutable {
         param.private_data = data.bytes().data();
         const int error = errno_of(rdma_connect(id.get(), &param));
         return [weak, error] {
@@ -276,52 +373,65 @@ int Link::send_request(const cep::Req& req)
             if (!self || error == 0) return;
             if (error == ECONNREFUSED)
                 return self->receive(cep::Rej{cep::RejectReason::invalid_service_id});
-            self->abort(detail::unreachable(Phase::reply, self->ends_.remote, error));
+            self->abort_on_path(why_no_iwarp_reply(self->ends_.remote, error));
         };
     });
     return 0;
 }
 
-int Link::send_reject(const cep::Rej& rej)
+int Link::send_reject(const cep::Rej& rej, State from)
 {
-    const bool too_late =
-        endpoint_.ending() == cep::Ending::rejected &&
-        rdma_reject(id_.get(), rej.data.data(), static_cast<std::uint8_t>(rej.data.size())) != 0;
-    if (too_late) {
-        overrule(gave_up());
-    } else {
-        // The kernel has two reasons: that we gave up waiting, and "consumer" for all else.
-        const bool gives_up = rej.reason == cep::RejectReason::timeout;
-        ++hardware_.counters.rejects_sent[gives_up ? rej.reason : cep::RejectReason::consumer];
+    // Before the reply, only the id's destruction sends a reject that the peer can match.
+    if (side() == cep::Side::active && !has_reply_) {
+        ++hardware_.counters.rejects_sent[cep::RejectReason::timeout];
+        return 0;
     }
+    if (endpoint_.ending() != cep::Ending::rejected) {
+        // After our reply, Linux's cm_send_rej_locked() leaves that pending, and destroying the id
+        // would block until its retries are over.
+        if (rej.reason != cep::RejectReason::consumer && from != State::rep_sent)
+            reject(id_, detail::state_reason(rej.reason).bytes());
+    } else if (const int error = reject(id_, rej.data); error != 0) {
+        overrule(why_failed("reject", error));
+        return 0;
+    }
+    ++hardware_.counters.rejects_sent[cep::RejectReason::consumer];
     return 0;
 }
 
 int Link::send_disconnect()
 {
     // If this fails the peer has gone first, and its event is on the way.
-    if (hardware_.is_iwarp()) {
-        detail::run_elsewhere([id = id_] { rdma_disconnect(id.get()); });
-    } else {
+    if (!hardware_.is_iwarp()) {
         rdma_disconnect(id_.get());
+        return 0;
     }
+    // Requests complete once TCP has them. A closed socket drops what it has yet to deliver as soon
+    // as anything arrives, so an orderly disconnect waits for the delivery.
+    if (endpoint_.state() != State::dreq_sent || !verbs_qp().confirm_delivery()) on_delivered();
     return 0;
 }
 
-void Link::on_call_failed(std::string_view action, int error)
+void Link::on_delivered()
 {
-    // The kernel tells a passive id nothing before its accept, and refuses the next call instead.
-    if (error == EINVAL || error == ECONNRESET) {
-        abort(gave_up());
-    } else {
-        abort(detail::system_failure(phase_, action, error));
-    }
+    if (id_) detail::run_elsewhere([id = id_] { rdma_disconnect(id.get()); });
 }
 
-Failure Link::gave_up() const
+Failure Link::why_failed(std::string_view action, int error) const
 {
+    // The kernel tells a passive id nothing before its accept, and refuses the next call instead.
+    const bool is_answer = side() == cep::Side::passive || has_reply_;
+    if (!is_answer || (error != EINVAL && error != ECONNRESET && error != EPIPE))
+        return why_call_failed(phase_, action, error);
     return failure(Errc::peer_gave_up, phase_, "{} gave up before we answered",
                    Address{ends_.remote});
+}
+
+/// Whatever the kernel says of the way to the peer, a port that is down is the cause.
+void Link::abort_on_path(Failure cause)
+{
+    const bool is_down = hardware_.is_port_down(port_number());
+    abort(is_down ? port_is_down(phase_, hardware_.name(), port_number()) : std::move(cause));
 }
 
 void Link::release_id()
@@ -329,8 +439,8 @@ void Link::release_id()
     if (!id_) return;
     provider_.links.erase(id_.get());
     // While an iWARP connect pends, destroying its id blocks, and so does destroying its QP.
-    if (hardware_.is_iwarp()) {
-        const auto qp_handle = has_qp() ? static_cast<QpBase&>(qp()).handle() : nullptr;
+    if (hardware_.is_iwarp() && !hardware_.is_inherited()) {
+        const auto qp_handle = has_qp() ? verbs_qp().handle() : nullptr;
         detail::run_elsewhere([qp_handle, id = std::move(id_)]() mutable { id.reset(); });
     }
     id_.reset();

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <ndi/rdmacm/causes.hpp>
 #include <ndi/rdmacm/provider.hpp>
 
 namespace ndcm::ndi::rdmacm {
+
+class QpBase;
 
 /// An Endpoint between the kernel's connection manager and a QP that the kernel does not know.
 /// The kernel's events are its messages, and its actions are calls on the id and the QP.
@@ -19,26 +22,39 @@ public:
 
     void on_event(const Event& event);
 
+    /// The device has stopped the QP, which is about to fail.
+    void on_stoppage(Stoppage stoppage);
+
+    /// The peer has all that the QP has sent.
+    void on_delivered();
+
+    /// Why the Endpoint has rejected the request by itself.
+    [[nodiscard]] Refusal refusal() const;
+
 private:
     void on_removed(const Failure& cause) override;
+    void on_address_error(int error);
     void on_route_resolved();
     void on_request(const Event& event);
     void on_established(const Event& event);
     void on_rejected(const Event& event);
+    void on_unreachable();
     void on_disconnected(const Event& event);
     void receive(const cep::Message& message);
 
     void move_qp(const cep::QpAttributes& attributes);
     void resolve_address();
-    [[nodiscard]] int send(const cep::Message& message);
+    [[nodiscard]] int send(const cep::Message& message, cep::State from);
     [[nodiscard]] int send_request(const cep::Req& req);
-    [[nodiscard]] int send_reject(const cep::Rej& rej);
+    [[nodiscard]] int send_reject(const cep::Rej& rej, cep::State from);
     [[nodiscard]] int send_disconnect();
-    [[nodiscard]] Failure gave_up() const;
-    void on_call_failed(std::string_view action, int error);
+    [[nodiscard]] Failure why_failed(std::string_view action, int error) const;
+    void abort_on_path(Failure cause);
     void release_id();
 
     [[nodiscard]] cep::Mtu path_mtu() const;
+    [[nodiscard]] std::uint8_t port_number() const;
+    [[nodiscard]] QpBase& verbs_qp() const;
 
     Provider& provider_;
     Hardware& hardware_;
@@ -46,6 +62,9 @@ private:
     cep::Path ends_;
     cep::Endpoint endpoint_;
     Phase phase_;
+    int resolving_ms_ = 0; // The tries for the peer's link address so far, added up.
+    cep::Mtu requested_mtu_ = cep::Mtu::b256;
+    bool has_reply_ = false;
 };
 
 } // namespace ndcm::ndi::rdmacm

@@ -13,6 +13,16 @@ unsigned local_flags(Access access)
            (has(access, Access::relaxed_ordering) ? unsigned{IBV_ACCESS_RELAXED_ORDERING} : 0U);
 }
 
+std::shared_ptr<ibv_mr> register_memory(const Domain& domain, std::span<std::byte> memory,
+                                        std::uint64_t iova, unsigned flags)
+{
+    ibv_mr* mr = ibv_reg_mr_iova2(domain.handle().get(), memory.data(), memory.size(), iova, flags);
+    if (mr == nullptr && errno == EFAULT) throw Error{detail::unusable_memory()};
+    if (mr == nullptr)
+        fail_in_verbs(fmt::format("register {} bytes", memory.size()), locked_by(memory));
+    return own(mr, ibv_dereg_mr, {}, domain.handle());
+}
+
 } // namespace
 
 unsigned remote_flags(Access access)
@@ -35,8 +45,9 @@ Domain::Domain(Hardware& hardware)
     hardware.add_resource(*this);
 }
 
-void Domain::on_removed(const Failure&)
+void Domain::on_removed(const Failure& cause)
 {
+    removal_ = cause.code;
     bounces_.deregister();
     everything_.reset();
     pd_.reset();
@@ -61,7 +72,7 @@ std::shared_ptr<detail::Srq> Domain::create_srq(std::size_t depth, std::size_t m
 
 error_code Domain::stage(std::span<const detail::Sge> buffers, Bounce& bounce)
 {
-    if (!pd_) return Errc::device_removed;
+    if (!pd_) return removal_;
     std::size_t size = 0;
     for (const detail::Sge& sge : buffers) size += sge.key == LocalKey::any ? sge.size : 0;
     return size == 0 || everything_ ? error_code{} : bounces_.take(pd_, size, bounce);
@@ -109,17 +120,10 @@ Region::Region(Domain& domain, const detail::RegionSpec& spec) : detail::Region{
         local_flags(spec.access) | (sink_needs_remote ? unsigned{IBV_ACCESS_REMOTE_WRITE} : 0U);
     const unsigned all = local | remote_flags(spec.access);
     const auto address = reinterpret_cast<std::uintptr_t>(spec.memory.data());
-    const auto register_at = [&](std::uint64_t iova, unsigned flags) {
-        ibv_mr* mr = ibv_reg_mr_iova2(domain.handle().get(), spec.memory.data(), spec.memory.size(),
-                                      iova, flags);
-        if (mr == nullptr && errno == EFAULT) throw Error{detail::unusable_memory()};
-        if (mr == nullptr) fail_in_verbs(fmt::format("register {} bytes", spec.memory.size()));
-        return own(mr, ibv_dereg_mr, {}, domain.handle());
-    };
 
     const bool chosen = spec.remote_start != address;
-    by_address_ = register_at(address, chosen ? local : all);
-    if (chosen) by_chosen_address_ = register_at(spec.remote_start, all);
+    by_address_ = register_memory(domain, spec.memory, address, chosen ? local : all);
+    if (chosen) by_chosen_address_ = register_memory(domain, spec.memory, spec.remote_start, all);
     local_key_ = LocalKey{by_address_->lkey};
     remote_key_ = RemoteKey{(chosen ? by_chosen_address_ : by_address_)->rkey};
     domain.regions[local_key_] = spec;
@@ -154,6 +158,18 @@ void Window::open()
     mw_ = own(ibv_alloc_mw(owner.handle().get(), IBV_MW_TYPE_2), ibv_dealloc_mw,
               "create a memory window", owner.handle());
     latest_key_ = mw_->rkey;
+}
+
+void Window::confine_to(const detail::Binding& binding)
+{
+    const auto& owner = static_cast<Domain&>(domain());
+    const std::size_t whole = binding.region.lock()->spec().memory.size();
+    if (owner.hardware().driver() != Driver::rxe || binding.memory.size() == whole) return;
+
+    const bool writable = has(binding.access, Access::remote_write);
+    bounds_ = register_memory(
+        owner, binding.memory, reinterpret_cast<std::uintptr_t>(binding.memory.data()),
+        unsigned{IBV_ACCESS_MW_BIND} | (writable ? unsigned{IBV_ACCESS_LOCAL_WRITE} : 0U));
 }
 
 RemoteKey Window::next_key()

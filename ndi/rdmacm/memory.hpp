@@ -46,6 +46,7 @@ private:
     std::shared_ptr<ibv_pd> pd_;
     std::shared_ptr<ibv_mr> everything_; // With on-demand paging.
     BouncePool bounces_;
+    error_code removal_;
 };
 
 class Region final : public detail::Region, Dependent {
@@ -75,14 +76,23 @@ public:
 
     RemoteKey next_key() override;
 
+    /// Precedes a bind. Soft-RoCE's check_rkey() holds a window only to its region's bounds, so
+    /// there this registers a region of the window's own. Throws.
+    void confine_to(const detail::Binding& binding);
+
+    /// That region, to bind to in place of the caller's, or null.
+    [[nodiscard]] ibv_mr* bounds() const { return bounds_.get(); }
+
     /// Null while it is revoked.
     [[nodiscard]] ibv_mw* handle() const { return mw_.get(); }
 
 private:
     void open();
     void close() override { mw_.reset(); }
+    void on_unbound() override { bounds_.reset(); }
     void on_removed(const Failure&) override { revoke(); }
 
+    std::shared_ptr<ibv_mr> bounds_; // It cannot go while the window is bound to it.
     std::shared_ptr<ibv_mw> mw_;
     std::uint32_t latest_key_ = 0;
 };

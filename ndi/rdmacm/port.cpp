@@ -1,7 +1,10 @@
 #include <ndi/rdmacm/port.hpp>
 
 #include <ndi/detail/failure.hpp>
+#include <ndi/detail/stated_reason.hpp>
+#include <ndi/rdmacm/causes.hpp>
 #include <ndi/rdmacm/link.hpp>
+#include <ndi/rdmacm/probe.hpp>
 
 #include <climits>
 
@@ -26,21 +29,24 @@ Port::Port(Provider& provider, const Address& address, const Options& options)
     : provider_{provider},
       options_{options},
       channel_{open_channel()},
-      watch_{provider.runtime(), channel_->fd, [this] {
-                 watch_.enable(false);
+      watch_{std::in_place, provider.runtime(), channel_->fd, [this] {
+                 watch_->enable(false);
                  signal_ready();
              }}
 {
+    provider.channel(); // For the requests.
     const Id id = bind_next(address);
     address_ = address.with_port(local_address(id).port);
-    if (!address.ip.is_wildcard()) {
+    if (address.ip.is_wildcard()) {
+        check_served(address);
+    } else {
         const Device device{provider, id};
         device.hardware().add_connection(*this);
-        if (!device.hardware().is_iwarp() && options.mtu < device.info().mtu) {
+        if (!device.hardware().is_iwarp() && options.mtu < device.mtu()) {
             detail::fail(Errc::not_supported,
                          "the path MTU here is {}, and the kernel will not lower it to {}; lower "
                          "the interface's MTU instead",
-                         to_bytes(device.info().mtu), to_bytes(options.mtu));
+                         to_bytes(device.mtu()), to_bytes(options.mtu));
         }
     }
 
@@ -55,7 +61,22 @@ Port::Port(Provider& provider, const Address& address, const Options& options)
         if (errno == EADDRINUSE) throw Error{detail::port_in_use(address)};
         detail::fail_with_errno("listen on " + address.to_string());
     }
-    provider.ports.insert(address_);
+    provider.ports[address_] = this;
+}
+
+Port::~Port()
+{
+    // After a fork() a new Port may have the address.
+    std::erase_if(provider_.ports, [this](const auto& entry) { return entry.second == this; });
+}
+
+void Port::on_fork()
+{
+    Dependent::unlink();
+    watch_.reset();
+    ids_.clear();
+    channel_.reset();
+    fail(Errc::forked);
 }
 
 Id Port::bind_next(const Address& address)
@@ -69,31 +90,52 @@ Id Port::bind_next(const Address& address)
 
 std::shared_ptr<detail::Link> Port::take_request()
 {
+    if (!channel_) return nullptr;
     while (const std::optional<Event> event = next_event(channel_)) {
         if (event->type == RDMA_CM_EVENT_DEVICE_REMOVAL) set_error(Errc::device_removed);
         if (event->type != RDMA_CM_EVENT_CONNECT_REQUEST) continue;
         if (auto link = admit(*event)) return link;
     }
-    watch_.enable(true);
+    watch_->enable(true);
     return nullptr;
 }
 
-/// Null if the request cannot be served. Destroying its id then rejects it.
+/// Null if the request was refused.
 std::shared_ptr<detail::Link> Port::admit(const Event& request)
 {
-    // The connection must outlive this listener and its channel.
-    const bool migrated = rdma_migrate_id(request.id, provider_.channel().get()) == 0;
-    Id id = adopt_id(request.id, migrated ? provider_.channel() : channel_);
-    if (!migrated) return nullptr;
-
+    const Address peer = peer_address(*request.id);
+    Id id;
     try {
-        const auto link = std::make_shared<Link>(provider_.device_of(id), cep::Side::passive, id,
-                                                 peer_address(id), options_);
+        // The connection must outlive this listener and its channel.
+        const int error = rdma_migrate_id(request.id, provider_.channel().get()) == 0 ? 0 : errno;
+        id = adopt_id(request.id, error == 0 ? provider_.channel() : channel_);
+        if (error != 0) throw Error{why_call_failed(Phase::accept, "take the request", error)};
+
+        const auto link =
+            std::make_shared<Link>(provider_.device_of(id), cep::Side::passive, id, peer, options_);
         id.reset();
         link->on_event(request);
-        return link->endpoint().state() == cep::State::req_rcvd ? link : nullptr;
-    } catch (const Error&) {
-        return nullptr;
+        if (link->endpoint().state() == cep::State::req_rcvd) return link;
+        refused(link->refusal());
+    } catch (const Error& error) {
+        refuse(id, peer, error.failure());
+    } catch (const std::bad_alloc&) {
+        refuse(id, peer, detail::out_of_memory(Phase::accept, "take the request"));
+    }
+    return nullptr;
+}
+
+/// `id` is null if it has been destroyed, which rejects too.
+void Port::refuse(const Id& id, const Address& peer, const Failure& cause)
+{
+    const bool is_shortage = cause.code == std::errc::not_enough_memory ||
+                             (cause.code.category() == boost::system::system_category() &&
+                              detail::is_shortage(cause.code.value()));
+    const auto reason = is_shortage ? cep::RejectReason::no_resources : cep::RejectReason::no_qp;
+    if (id) reject(id, detail::state_reason(reason).bytes());
+    try {
+        refused({peer, reason, detail::copy_of(cause).message});
+    } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch): the listener must go on.
     }
 }
 

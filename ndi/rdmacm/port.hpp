@@ -9,22 +9,25 @@ namespace ndcm::ndi::rdmacm {
 class Port final : public detail::Port, Dependent {
 public:
     Port(Provider& provider, const Address& address, const Options& options);
-    ~Port() override { provider_.ports.erase(address_); }
+    ~Port() override;
 
     [[nodiscard]] Address address() const override { return address_; }
     std::shared_ptr<detail::Link> take_request() override;
+
+    void on_fork();
 
 private:
     Id bind_next(const Address& address);
     void on_removed(const Failure& cause) override { fail(cause.code); }
     std::shared_ptr<detail::Link> admit(const Event& request);
+    void refuse(const Id& id, const Address& peer, const Failure& cause);
 
     Provider& provider_;
     Options options_;
     Channel channel_;
     std::vector<Id> ids_;
     Address address_;
-    detail::Watch watch_;
+    std::optional<detail::Watch> watch_;
 };
 
 } // namespace ndcm::ndi::rdmacm

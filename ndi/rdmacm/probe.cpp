@@ -2,84 +2,51 @@
 
 #include <ndi/detail/fabric.hpp>
 #include <ndi/detail/failure.hpp>
-#include <ndi/detail/network.hpp>
+#include <ndi/rdmacm/causes.hpp>
 #include <ndi/rdmacm/channel.hpp>
+#include <ndi/rdmacm/sysfs.hpp>
 
-#include <filesystem>
-#include <fstream>
+#include <unistd.h>
 
 namespace ndcm::ndi::rdmacm {
 namespace {
 
-namespace fs = std::filesystem;
 using detail::failure;
+using detail::Interface;
 
-// sysfs shows the hardware even to a process that may not open it.
-constexpr const char* device_class = "/sys/class/infiniband";
-
-/// Nothing where the folder is missing or forbidden.
-std::vector<fs::path> entries(const fs::path& folder)
+bool is_there(const char* path)
 {
-    std::vector<fs::path> result;
-    std::error_code error;
-    for (fs::directory_iterator at{folder, error}; at != fs::directory_iterator{};
-         at.increment(error))
-        result.push_back(at->path());
-    if (detail::is_shortage(error.value()))
-        throw Error{detail::system_failure(Phase::setup, "look for RDMA devices", error.value())};
-    std::ranges::sort(result);
-    return result;
+    return access(path, F_OK) == 0;
 }
 
-bool is_there(const fs::path& path)
+/// This namespace's interfaces that `local` stands for, without loopback.
+std::vector<Interface> interfaces_under(const Address& local)
 {
-    std::error_code error;
-    return fs::exists(path, error);
+    std::vector<Interface> found = detail::interfaces();
+    std::erase_if(found, [&](const Interface& interface) {
+        const Address& address = interface.address;
+        const bool covered = local.ip.is_wildcard() ? address.ip.is_v4() || !local.ip.is_v4()
+                                                    : address == local.with_port(0);
+        return !covered || address.ip.is_loopback();
+    });
+    return found;
 }
 
-std::string first_line(const fs::path& file)
-{
-    std::string line;
-    std::getline(std::ifstream{file}, line);
-    return line;
-}
-
-bool is_behind(const fs::path& device, const std::string& interface)
-{
-    // Hardware shares its PCI function with the interface, and Soft-RoCE names it. Bonds and VLANs
-    // show only in the GID table.
-    if (is_there(device / "device/net" / interface) || first_line(device / "parent") == interface)
-        return true;
-    for (const fs::path& port : entries(device / "ports")) {
-        for (const fs::path& gid : entries(port / "gid_attrs/ndevs")) {
-            if (first_line(gid) == interface) return true;
-        }
-    }
-    return false;
-}
-
-std::string device_behind(const std::string& interface)
-{
-    if (interface.empty()) return {};
-    for (const fs::path& device : entries(device_class)) {
-        if (is_behind(device, interface)) return device.filename();
-    }
-    return {};
-}
-
-bool kernel_serves(const Address& local)
+/// An id that is bound to the device that serves `local`, or null.
+Id bind_to_device(const Address& local)
 {
     try {
-        const Id id = create_id(open_channel());
+        Id id = create_id(open_channel());
         sockaddr_storage address = local.with_port(0).to_sockaddr();
-        return rdma_bind_addr(id.get(), reinterpret_cast<sockaddr*>(&address)) == 0 &&
-               id->verbs != nullptr;
+        if (rdma_bind_addr(id.get(), reinterpret_cast<sockaddr*>(&address)) == 0)
+            return id->verbs != nullptr ? id : nullptr;
+        if (detail::is_shortage(errno)) detail::fail_with_errno("look for RDMA devices");
     } catch (const Error& error) {
         if (error.code().category() == boost::system::system_category() &&
             detail::is_shortage(error.code().value()))
             throw;
-        return false;
     }
+    return nullptr;
 }
 
 } // namespace
@@ -102,12 +69,12 @@ Failure why_unavailable(int error)
 {
     constexpr Phase phase = Phase::setup;
     if (detail::is_shortage(error)) return detail::system_failure(phase, "start librdmacm", error);
-    if (!is_there(device_class)) {
+    if (!has_rdma_modules()) {
         return failure(Errc::no_device, phase,
                        "no RDMA device: the kernel has no RDMA module loaded; load your adapter's "
                        "driver, or use the roce fabric, which needs none");
     }
-    const std::vector<fs::path> devices = entries(device_class);
+    const std::vector<std::string> devices = present_devices();
     if (devices.empty()) {
         return failure(
             Errc::no_device, phase,
@@ -117,8 +84,7 @@ Failure why_unavailable(int error)
 
     const auto unusable = [&](std::string_view why) {
         return failure(Errc::device_unusable, phase,
-                       "the RDMA device {} is present but unusable: {}",
-                       devices.front().filename().string(), why);
+                       "the RDMA device {} is present but unusable: {}", devices.front(), why);
     };
     if (!is_there("/sys/class/misc/rdma_cm"))
         return unusable("the module rdma_ucm is not loaded; run `modprobe rdma_ucm`");
@@ -127,8 +93,8 @@ Failure why_unavailable(int error)
                         "/dev/infiniband through");
     if (error == EACCES || error == EPERM)
         return unusable("this user may not open the device nodes in /dev/infiniband");
-    return unusable("libibverbs cannot open it; check its device node in /dev/infiniband, and that "
-                    "the package ibverbs-providers is installed");
+    return unusable("libibverbs cannot open it, and does not say why; check its device node in "
+                    "/dev/infiniband, and that the package ibverbs-providers is installed");
 }
 
 Failure why_not_served(const Address& local)
@@ -136,17 +102,44 @@ Failure why_not_served(const Address& local)
     const std::string interface = detail::interface_of(local);
     if (interface.empty()) return detail::not_local(local);
 
-    const std::string device = device_behind(interface);
-    if (device.empty()) {
+    const Netdevs netdevs;
+    const Netdevs::Entry* entry = netdevs.behind({local, interface});
+    if (entry == nullptr) {
         return failure(Errc::no_device, Phase::setup,
                        "no RDMA device serves {} on {}; use an address of the device (`ndcm info` "
                        "lists them), or the roce fabric",
                        local.host(), interface);
     }
-    return failure(Errc::device_unusable, Phase::setup,
-                   "the RDMA device {} is present but will not take {}: its port may be down; see "
-                   "`rdma link` and `ip link show {}`",
-                   device, local.host(), interface);
+    if (!is_active(entry->device, entry->port))
+        return port_is_down(Phase::setup, entry->device, entry->port);
+    return failure(
+        Errc::device_unusable, Phase::setup,
+        "the RDMA device {} is present but will not take {}, and the kernel does not say "
+        "why; check its node in /dev/infiniband, `rdma link` and `ip address show {}`",
+        entry->device, local.host(), interface);
+}
+
+void check_served(const Address& wildcard)
+{
+    std::optional<Failure> fault;
+    const std::vector<Interface> interfaces = interfaces_under(wildcard);
+    for (const Interface& interface : interfaces) {
+        const Id id = bind_to_device(interface.address);
+        if (!id) continue;
+        const std::string device = ibv_get_device_name(id->verbs->device);
+        if (is_active(device, id->port_num)) return;
+        fault = port_is_down(Phase::setup, device, id->port_num);
+    }
+    if (fault) throw Error{*fault};
+
+    const Netdevs netdevs;
+    for (const Interface& interface : interfaces) {
+        if (netdevs.behind(interface) != nullptr) throw Error{why_not_served(interface.address)};
+    }
+    detail::fail(Errc::no_device,
+                 "no RDMA device serves any address that {} stands for here; give the device's "
+                 "interface one, or use the roce fabric",
+                 wildcard.host());
 }
 
 } // namespace ndcm::ndi::rdmacm
@@ -154,7 +147,17 @@ Failure why_not_served(const Address& local)
 bool ndcm::ndi::detail::hardware_claims(const Address& local)
 {
     using namespace rdmacm;
-    if (local.ip.is_loopback() || entries(device_class).empty()) return false;
-    return local.ip.is_wildcard() || kernel_serves(local) ||
-           !device_behind(detail::interface_of(local)).empty();
+    if (local.ip.is_loopback() || present_devices().empty()) return false;
+    if (!local.ip.is_wildcard() && bind_to_device(local)) return true;
+
+    const std::vector<Interface> ours = interfaces_under(local);
+    const auto is_served = [](const Interface& one) {
+        return bind_to_device(one.address) != nullptr;
+    };
+    if (local.ip.is_wildcard() && std::ranges::any_of(ours, is_served)) return true;
+
+    // A device that cannot be used claims its addresses too, so that the user learns of it.
+    const Netdevs netdevs;
+    return std::ranges::any_of(
+        ours, [&](const Interface& one) { return netdevs.behind(one) != nullptr; });
 }

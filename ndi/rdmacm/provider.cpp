@@ -2,6 +2,7 @@
 
 #include <ndi/detail/failure.hpp>
 #include <ndi/detail/network.hpp>
+#include <ndi/rdmacm/causes.hpp>
 #include <ndi/rdmacm/link.hpp>
 #include <ndi/rdmacm/port.hpp>
 #include <ndi/rdmacm/qp.hpp>
@@ -15,16 +16,34 @@ std::unique_ptr<detail::Provider> detail::start_rdmacm(Runtime& runtime)
 
 namespace rdmacm {
 
-Provider::Provider(detail::Runtime& runtime)
-    : runtime_{runtime},
-      channel_{open_channel()},
-      watch_{runtime, channel_->fd, [this] { on_events(); }}
-{}
+Provider::Provider(detail::Runtime& runtime) : runtime_{runtime}
+{
+    channel();
+}
+
+const Channel& Provider::channel()
+{
+    if (channel_) return channel_;
+    Channel opened = open_channel();
+    watch_.emplace(runtime_, opened->fd, [this] { on_events(); });
+    return channel_ = std::move(opened);
+}
+
+/// Linux takes no call on an inherited channel. Our copies of the descriptors are closed, so that
+/// the parent's ports and connections end when the parent does.
+void Provider::on_fork()
+{
+    watch_.reset();
+    channel_.reset();
+    devices_.forget();
+    while (!ports.empty()) ports.extract(ports.begin()).mapped()->on_fork();
+    for (const auto& hardware : std::exchange(hardware_, {})) hardware->on_fork();
+}
 
 std::shared_ptr<detail::Device> Provider::open(const Address& local)
 {
     return recent_device(local, [&] {
-        const Id id = create_id(channel_);
+        const Id id = create_id(channel());
         bind_id(id, local.with_port(0));
         return std::make_shared<Device>(*this, id);
     });
@@ -54,7 +73,7 @@ std::shared_ptr<Hardware> Provider::hardware_of(const Id& id)
     for (const auto& hardware : hardware_) {
         if (hardware->context()->device == id->verbs->device) return hardware;
     }
-    Id sentinel = create_id(channel_);
+    Id sentinel = create_id(channel());
     bind_id(sentinel, local_address(id).with_port(0));
     return hardware_.emplace_back(std::make_shared<Hardware>(runtime_, std::move(sentinel)));
 }
@@ -85,11 +104,8 @@ Device::Device(Provider& provider, const Id& id)
       port_{hardware_.port(port_number_)},
       source_gid_{id->route.addr.addr.ibaddr.sgid}
 {
-    if (port_.state == IBV_PORT_ACTIVE) return;
-    detail::fail(Errc::device_unusable,
-                 "the RDMA device {} is present but its port {} is down ({}); check the cable and "
-                 "`rdma link`",
-                 hardware_.name(), port_number_, ibv_port_state_str(port_.state));
+    if (port_.state != IBV_PORT_ACTIVE)
+        throw Error{port_is_down(Phase::setup, hardware_.name(), port_number_)};
 }
 
 AdapterInfo Device::info() const
@@ -101,7 +117,7 @@ AdapterInfo Device::info() const
             .interface = detail::interface_of(address()),
             .device = hardware_.name(),
             .transport = iwarp ? "iWARP" : (ethernet ? "RoCE" : "InfiniBand"),
-            .mtu = static_cast<cep::Mtu>(port_.active_mtu),
+            .mtu = mtu(),
             .max_depths = hardware_.settings().max_depths,
             .max_private_data = hardware_.settings().max_data,
             .exact_private_data = iwarp,
@@ -146,8 +162,8 @@ std::shared_ptr<detail::Link> Device::create_link(std::uint16_t source_port, con
                    static_cast<std::uint8_t>(cep::timeout_code(*options.ack_timeout)));
     // The kernel lets initiators share a port with each other, but never with a listener.
     const Address source = address().with_port(source_port);
-    const bool listening =
-        std::ranges::any_of(provider_.ports, [&](const auto& port) { return port.covers(source); });
+    const bool listening = std::ranges::any_of(
+        provider_.ports, [&](const auto& port) { return port.first.covers(source); });
     if (source_port != 0 && !listening) set_option(id, RDMA_OPTION_ID_REUSEADDR, 1);
     bind_id(id, listening ? address() : source);
     return std::make_shared<Link>(std::static_pointer_cast<Device>(shared_from_this()),

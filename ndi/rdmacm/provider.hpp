@@ -3,12 +3,13 @@
 #include <ndi/detail/fabric.hpp>
 #include <ndi/rdmacm/hardware.hpp>
 
-#include <set>
+#include <map>
 
 namespace ndcm::ndi::rdmacm {
 
 class Device;
 class Link;
+class Port;
 
 /// The rdmacm fabric on one Runtime: one event channel for all its connections, and its devices.
 class Provider final : public detail::Provider {
@@ -17,9 +18,12 @@ public:
 
     std::shared_ptr<detail::Device> open(const Address& local) override;
     std::unique_ptr<detail::Port> listen(const Address& local, const Options& options) override;
+    void on_fork() override;
 
     [[nodiscard]] detail::Runtime& runtime() const { return runtime_; }
-    [[nodiscard]] const Channel& channel() const { return channel_; }
+
+    /// The child of a fork() opens its own here, and so this may throw.
+    const Channel& channel();
 
     /// The device that `id` is bound to, opened on first use.
     std::shared_ptr<Hardware> hardware_of(const Id& id);
@@ -30,7 +34,7 @@ public:
     /// Each Link enters itself, and leaves when its id goes.
     std::unordered_map<const rdma_cm_id*, Link*> links;
     /// And so does each Port.
-    std::set<cep::Address> ports;
+    std::map<cep::Address, Port*> ports;
 
 private:
     void on_events();
@@ -41,7 +45,7 @@ private:
     Channel channel_;
     std::vector<std::shared_ptr<Hardware>> hardware_;
     detail::Recent<Address, std::shared_ptr<Device>> devices_;
-    detail::Watch watch_;
+    std::optional<detail::Watch> watch_;
 };
 
 /// One address on one port of a Hardware.
@@ -59,6 +63,7 @@ public:
     [[nodiscard]] Provider& provider() const { return provider_; }
     [[nodiscard]] Hardware& hardware() const { return hardware_; }
     [[nodiscard]] std::uint8_t port_number() const { return port_number_; }
+    [[nodiscard]] cep::Mtu mtu() const { return static_cast<cep::Mtu>(port_.active_mtu); }
 
 private:
     [[nodiscard]] Gid preferred_gid() const;

@@ -1,5 +1,8 @@
 #include <ndi/rdmacm/qp.hpp>
 
+#include <ndi/detail/failure.hpp>
+#include <ndi/rdmacm/link.hpp>
+#include <ndi/rdmacm/shared_receive.hpp>
 #include <ndi/rdmacm/work_request.hpp>
 
 namespace ndcm::ndi::rdmacm {
@@ -23,8 +26,12 @@ std::shared_ptr<ibv_qp> create(const Domain& domain, const detail::QpParts& part
                 .max_recv_sge = narrow(parts.max_buffers),
                 .max_inline_data = narrow(*parts.max_inline)},
         .qp_type = IBV_QPT_RC};
-    return own(ibv_create_qp(domain.handle().get(), &wanted), ibv_destroy_qp, "create a QP",
-               domain.handle(), send_cq, receive_cq, srq);
+    constexpr std::string_view action = "create a QP";
+    ibv_qp* qp = ibv_create_qp(domain.handle().get(), &wanted);
+    if (qp == nullptr)
+        fail_in_verbs(action,
+                      domain.hardware().locked_by_queue(parts.send_depth + parts.receive_depth));
+    return own(qp, ibv_destroy_qp, action, domain.handle(), send_cq, receive_cq, srq);
 }
 
 } // namespace
@@ -34,14 +41,16 @@ Qp::Qp(const std::shared_ptr<Device>& device, detail::QpParts parts)
       domain_{static_cast<Domain&>(*this->parts().domain)},
       own_receives_{domain_, receives()},
       bounces_(sends().depth()),
-      second_look_{runtime(), [this] {
+      second_look_{runtime(),
+                   [this] {
                        this->parts().send_cq->collect();
                        look_again_later();
-                   }}
+                   }},
+      port_number_{device->port_number()}
 {
     adopt(create(domain_, this->parts()));
     // INIT at once, so that receives can be posted. The handshake repeats it with the real path.
-    ibv_qp_attr init{.qp_state = IBV_QPS_INIT, .port_num = device->port_number()};
+    ibv_qp_attr init{.qp_state = IBV_QPS_INIT, .port_num = port_number_};
     const int mask = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
     if (errno = ibv_modify_qp(handle().get(), &init, mask); errno != 0)
         fail_in_verbs("move a QP to INIT");
@@ -61,8 +70,18 @@ Qp::~Qp()
 error_code Qp::prepare(std::uint64_t serial)
 {
     const Request& request = sends()[serial];
+    has_sent_ = has_sent_ || (!request.internal && request.opcode != Opcode::read);
     if (goes_inline(request, *parts().max_inline)) return {};
-    return domain_.stage(request.buffers, bounce_of(serial));
+    if (request.opcode != Opcode::bind) return domain_.stage(request.buffers, bounce_of(serial));
+
+    try {
+        detail::within_memory("bind a window", [&] {
+            static_cast<Window&>(*request.binding.window.lock()).confine_to(request.binding);
+        });
+    } catch (const Error& error) {
+        return error.code();
+    }
+    return {};
 }
 
 /// A fence promises the bytes that the reads bring. Our copies are made on the CPU, where the
@@ -82,7 +101,7 @@ void Qp::advance()
     }
     if (refusal_ && submitted_ == sends().first()) {
         retire_oldest(*refusal_, 0);
-        return fail();
+        return *refusal_ == Status::flushed ? on_stopped_by_device() : fail();
     }
 
     look_again_later();
@@ -120,7 +139,9 @@ Status Qp::submit_next(const Request& request)
     if (goes_inline(request, *parts().max_inline)) work->send_flags |= IBV_SEND_INLINE;
 
     ibv_send_wr* refused = nullptr;
-    if (ibv_post_send(handle().get(), &*work, &refused) != 0) return Status::local_operation;
+    // siw refuses requests while its connection closes.
+    if (const int result = ibv_post_send(handle().get(), &*work, &refused); result != 0)
+        return std::abs(result) == ENOTCONN ? Status::flushed : Status::local_operation;
     // Soft-RoCE takes a window's next bind under this key.
     if (request.opcode == Opcode::bind) work->bind_mw.mw->rkey = work->bind_mw.rkey;
 
@@ -140,8 +161,6 @@ void Qp::on_completion(const ibv_wc& entry)
 
     is_receive ? on_receive_done(entry) : on_request_done(entry);
     has_error_ = has_error_ || entry.status != IBV_WC_SUCCESS;
-    has_cause_ =
-        has_cause_ || (entry.status != IBV_WC_SUCCESS && entry.status != IBV_WC_WR_FLUSH_ERR);
     if (!Unsettled::is_linked()) hardware().unsettled.push_back(*this);
 }
 
@@ -150,18 +169,26 @@ void Qp::on_request_done(const ibv_wc& entry)
     if (entry.wr_id < sends().first() || entry.wr_id >= submitted_) return;
     // A device that is failing may pass over requests.
     while (sends().first() != entry.wr_id) retire_oldest(Status::flushed, 0);
-    Status status = status_of(entry);
-    // The software drivers report a bad local key as something vaguer.
-    const bool vague = (status == Status::flushed || status == Status::local_operation) &&
-                       !is_stopped() && hardware().driver() != Driver::other;
-    const Request& request = sends()[entry.wr_id];
-    if (vague && !domain_.covers(request.buffers, request.opcode == Opcode::read))
-        status = Status::local_protection;
-    // Soft-RoCE has one answer for all faults of a receive, of which a short one is the usual.
-    if (status == Status::remote_operation && hardware().driver() == Driver::rxe &&
-        request.opcode == Opcode::send)
-        status = Status::remote_invalid_request;
+    const Status status = true_status(sends()[entry.wr_id], status_of(entry));
+    has_failed_request_ = has_failed_request_ || status != Status::success;
     retire_oldest(status, entry.status == IBV_WC_SUCCESS ? 0 : entry.vendor_err);
+}
+
+/// The software drivers report a bad local key as something vaguer.
+Status Qp::true_status(const Request& request, Status reported) const
+{
+    const Driver driver = hardware().driver();
+    const bool vague = reported == Status::local_operation ||
+                       reported == (driver == Driver::rxe ? Status::flushed : Status::fatal);
+    if (!vague || driver == Driver::other) return reported;
+
+    const bool stopped_the_qp =
+        !has_failed_request_ && (!is_stopped() || reported != Status::flushed);
+    if (stopped_the_qp && !domain_.covers(request.buffers, request.opcode == Opcode::read))
+        return Status::local_protection;
+    // With good keys, siw has failed to hand it to TCP.
+    return driver == Driver::siw && reported == Status::local_operation ? Status::flushed
+                                                                        : reported;
 }
 
 void Qp::retire_oldest(Status status, std::uint32_t vendor_error)
@@ -181,9 +208,16 @@ void Qp::on_receive_done(const ibv_wc& entry)
 {
     const auto slot = static_cast<Receives::Slot>(entry.wr_id);
     Completion completion = receive_completion(entry);
-    if (completion.status == Status::local_operation && hardware().driver() == Driver::rxe) {
+    const Driver driver = hardware().driver();
+    if (halted_ && driver == Driver::rxe && entry.status != IBV_WC_SUCCESS) {
+        completion = {.opcode = Opcode::receive, .status = Status::flushed}; // See reset().
+    } else if (driver == Driver::rxe && completion.status == Status::local_operation) {
+        // Its copy_data() fails for a bad key or for lack of room, and for nothing else.
         const bool has_keys = domain_.covers(receives()[slot].buffers, true);
         completion.status = has_keys ? Status::local_length : Status::local_protection;
+    } else if (driver == Driver::siw && completion.status == Status::fatal &&
+               !domain_.covers(receives()[slot].buffers, true)) {
+        completion.status = Status::local_protection;
     }
     const std::size_t filled = completion.opcode == Opcode::receive ? completion.length : 0;
     (parts().srq ? static_cast<Srq&>(*parts().srq).receives() : own_receives_).finish(slot, filled);
@@ -196,9 +230,87 @@ void Qp::on_receive_done(const ibv_wc& entry)
 void Qp::settle()
 {
     if (has_received_) report_data();
-    // On iWARP a disconnect flushes first, and its event follows.
-    if (has_error_) return hardware().is_iwarp() && !has_cause_ ? stop() : fail();
+    if (has_error_) return on_stopped_by_device();
     if (holding_back_ && !is_stopped()) advance();
+    if (!is_confirming_ || is_stopped() || confirm_delivery()) return;
+    is_confirming_ = false;
+    if (const std::shared_ptr<Link> served = link()) served->on_delivered();
+}
+
+/// A peer answers a read only after it has placed all that came before.
+bool Qp::confirm_delivery()
+{
+    if (is_stopped()) return false;
+    // The queue has one place for a request of ours, and a keepalive may hold it.
+    for (std::uint64_t serial = sends().first(); serial != sends().end(); ++serial) {
+        if (sends()[serial].internal) return is_confirming_ = true;
+    }
+    if (!has_sent_ || std::exchange(has_asked_, true)) return false;
+    is_confirming_ = true; // Already, since posting may collect the answer.
+    return !post(Request{.opcode = Opcode::read, .internal = true}, {});
+}
+
+// Failing
+
+void Qp::on_stopped_by_device()
+{
+    if (is_stopped()) return;
+    // An event, or a completion on its other queue, may have the cause.
+    hardware().read_async_events();
+    if (is_stopped()) return;
+    drain();
+
+    const bool was_overrun = static_cast<Cq&>(*parts().send_cq).was_overrun() ||
+                             static_cast<Cq&>(*parts().receive_cq).was_overrun();
+    if (was_overrun) return fail(Status::queue_overflow);
+    // On iWARP a disconnect flushes first, and its event follows.
+    if (hardware().is_iwarp()) return fault() ? fail() : stop();
+    if (hardware().is_port_down(port_number_)) return fail_for(Stoppage::port_down);
+
+    // Soft-RoCE raises no event for a peer's request that it refuses. But with no request of ours
+    // under way, nothing else makes it stop a QP.
+    const bool was_only_serving = is_started() && !has_failed_request_ && sends().empty();
+    if (hardware().driver() == Driver::rxe && was_only_serving)
+        return fail_for(Status::local_access);
+    fail_for(Stoppage::unexplained);
+}
+
+void Qp::on_error_event(ibv_event_type type)
+{
+    if (type == IBV_EVENT_QP_ACCESS_ERR) return fail_for(Status::local_access);
+    if (type != IBV_EVENT_QP_REQ_ERR) return fail_for(Stoppage::unexplained);
+    // siw raises this whenever it cannot send the answer to a read.
+    if (hardware().driver() == Driver::siw) return fail_for(Stoppage::unanswered_read);
+    fail_for(Status::remote_invalid_request);
+}
+
+void Qp::on_port_down()
+{
+    if (is_in_error()) fail_for(Stoppage::port_down);
+}
+
+void Qp::look_for_failure()
+{
+    if (is_stopped()) return;
+    drain();
+    const bool has_failed = has_error_ || (hardware().driver() == Driver::rxe && is_in_error());
+    has_failed ? on_stopped_by_device() : hardware().read_async_events();
+}
+
+/// Here and below, a request that has failed with a cause of its own comes first.
+void Qp::fail_for(Status cause)
+{
+    if (!is_stopped()) drain();
+    fail(cause);
+}
+
+void Qp::fail_for(Stoppage stoppage)
+{
+    if (is_stopped()) return;
+    drain();
+    const std::shared_ptr<Link> served = link();
+    if (served && (!fault() || stoppage == Stoppage::port_down)) served->on_stoppage(stoppage);
+    fail();
 }
 
 // Stopping
@@ -210,13 +322,27 @@ void Qp::halt()
     force(IBV_QPS_ERR);
     drain();
     // An error state may still be finishing a packet. iWARP's is not, and has no way back.
-    if (!hardware().is_iwarp()) force(IBV_QPS_RESET);
-    drain();
+    hardware().is_iwarp() ? drain() : reset();
 
     halted_ = true;
+    drain();
     if (std::exchange(holding_back_, false)) parts().send_cq->drop_interest();
     for (Bounce& bounce : bounces_) domain_.release(bounce);
     own_receives_.release_all();
+}
+
+void Qp::reset()
+{
+    const bool may_hold_receive = hardware().driver() == Driver::rxe && !hardware().was_removed() &&
+                                  parts().srq && is_started();
+    ibv_qp_attr last{};
+    ibv_qp_init_attr created{};
+    const bool knows_path =
+        may_hold_receive &&
+        ibv_query_qp(handle().get(), &last, IBV_QP_AV | IBV_QP_RQ_PSN, &created) == 0;
+    force(IBV_QPS_RESET);
+    drain();
+    if (knows_path && receives().size() != 0) complete_taken_receive(*handle(), last);
 }
 
 void Qp::drain()

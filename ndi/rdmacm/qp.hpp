@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ndi/rdmacm/causes.hpp>
 #include <ndi/rdmacm/cq.hpp>
 #include <ndi/rdmacm/qp_base.hpp>
 #include <ndi/rdmacm/receives.hpp>
@@ -18,6 +19,11 @@ public:
     /// Acts on those completions: goes on posting, tells the Link of first data, or fails.
     void settle() override;
 
+    void on_error_event(ibv_event_type type);
+    void on_port_down();
+    void look_for_failure() override;
+    bool confirm_delivery() override;
+
 private:
     using Request = detail::Request;
 
@@ -32,8 +38,13 @@ private:
     [[nodiscard]] bool must_wait(const Request& request) const;
     [[nodiscard]] Status submit_next(const Request& request);
     void on_request_done(const ibv_wc& entry);
+    [[nodiscard]] Status true_status(const Request& request, Status reported) const;
     void on_receive_done(const ibv_wc& entry);
     void retire_oldest(Status status, std::uint32_t vendor_error);
+    void on_stopped_by_device();
+    void fail_for(Stoppage stoppage);
+    void fail_for(Status cause);
+    void reset();
     void drain();
     void look_again_later();
 
@@ -50,11 +61,15 @@ private:
     std::size_t reads_ = 0;         // That the device has,
     std::size_t bounced_reads_ = 0; // and of those.
     std::optional<Status> refusal_; // Of the next request. It fails when it is the oldest.
+    bool has_sent_ = false;
+    bool is_confirming_ = false;
+    bool has_asked_ = false; // The read that confirms is posted.
     bool holding_back_ = false;
     bool has_received_ = false;
     bool has_error_ = false;
-    bool has_cause_ = false; // An error that is more than a flush.
+    bool has_failed_request_ = false;
     bool halted_ = false;
+    std::uint8_t port_number_;
 };
 
 } // namespace ndcm::ndi::rdmacm

@@ -34,6 +34,7 @@ QpBase::QpBase(const std::shared_ptr<Device>& device, detail::QpParts parts)
 QpBase::QpBase(const std::shared_ptr<Device>& device, ibv_qp& qp)
     : QpBase{device, detail::QpParts{}}
 {
+    hardware_.check_present();
     const std::string_view owner = ibv_get_device_name(qp.context->device);
     if (owner != hardware_.name())
         detail::fail(Errc::bad_argument, "the ibv_qp is on {}, and the connection on {}", owner,
@@ -62,8 +63,7 @@ int QpBase::move(const cep::QpAttributes& attributes, ibv_qp_attr path, int mask
     if (is_stopped()) return EINVAL;
 
     // `mask` picks those that belong to this state.
-    path.qp_access_flags = (attributes.remote_write ? unsigned{IBV_ACCESS_REMOTE_WRITE} : 0U) |
-                           (attributes.remote_read ? unsigned{IBV_ACCESS_REMOTE_READ} : 0U);
+    set_rights(attributes, path, mask);
     path.max_dest_rd_atomic = attributes.max_dest_rd_atomic;
     path.min_rnr_timer = static_cast<std::uint8_t>(attributes.min_rnr_timer);
     path.max_rd_atomic = attributes.max_rd_atomic;
@@ -71,14 +71,45 @@ int QpBase::move(const cep::QpAttributes& attributes, ibv_qp_attr path, int mask
     const std::uint8_t most_retries = hardware_.driver() == Driver::rxe ? 6 : 7;
     path.retry_cnt = std::min(attributes.retry_cnt, most_retries);
     path.rnr_retry = attributes.rnr_retry;
-    if (attributes.state == cep::QpState::rtr) mask |= IBV_QP_ACCESS_FLAGS;
     return ibv_modify_qp(qp_.get(), &path, mask);
+}
+
+/// A caller who has moved the QP to INIT has chosen its rights. They stay, except that reads and
+/// atomics go if the QP is to serve none.
+void QpBase::set_rights(const cep::QpAttributes& attributes, ibv_qp_attr& path, int& mask)
+{
+    const bool is_rtr = attributes.state == cep::QpState::rtr;
+    if (!has_callers_rights_)
+        has_callers_rights_ = !parts().domain && query().state == cep::QpState::init;
+    if (!*has_callers_rights_) {
+        path.qp_access_flags = (attributes.remote_write ? unsigned{IBV_ACCESS_REMOTE_WRITE} : 0U) |
+                               (attributes.remote_read ? unsigned{IBV_ACCESS_REMOTE_READ} : 0U);
+        if (is_rtr) mask |= IBV_QP_ACCESS_FLAGS;
+        return;
+    }
+
+    mask &= ~IBV_QP_ACCESS_FLAGS;
+    if (!is_rtr || attributes.remote_read) return;
+    ibv_qp_attr found{}; // If the query fails, no right is left.
+    ibv_qp_init_attr created{};
+    ibv_query_qp(qp_.get(), &found, IBV_QP_ACCESS_FLAGS, &created);
+    path.qp_access_flags =
+        found.qp_access_flags & ~unsigned{IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC};
+    mask |= IBV_QP_ACCESS_FLAGS;
+}
+
+bool QpBase::is_in_error() const
+{
+    ibv_qp_attr found{};
+    ibv_qp_init_attr created{};
+    return is_stopped() || (ibv_query_qp(qp_.get(), &found, IBV_QP_STATE, &created) == 0 &&
+                            found.qp_state == IBV_QPS_ERR);
 }
 
 void QpBase::force(ibv_qp_state state)
 {
     ibv_qp_attr attributes{.qp_state = state};
-    if (qp_) ibv_modify_qp(qp_.get(), &attributes, IBV_QP_STATE);
+    if (qp_ && !hardware_.is_inherited()) ibv_modify_qp(qp_.get(), &attributes, IBV_QP_STATE);
 }
 
 Gid QpBase::gid() const

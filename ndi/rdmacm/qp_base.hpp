@@ -20,12 +20,26 @@ public:
     /// negotiated is written over them. Returns an errno.
     [[nodiscard]] int move(const cep::QpAttributes& attributes, ibv_qp_attr path, int mask);
 
+    /// Whether it is stopped, by us or by the device.
+    [[nodiscard]] bool is_in_error() const;
+
+    /// Fails it now if the device has, and we have yet to hear of that.
+    virtual void look_for_failure() {}
+
+    /// On iWARP, finds out that the peer has all that was sent. False if there is nothing to find
+    /// out or no way to; otherwise the Link's on_delivered() follows, unless the QP stops.
+    [[nodiscard]] virtual bool confirm_delivery() { return false; }
+
+    /// The Link that is to hear of that, and of a Stoppage.
+    void report_to(std::weak_ptr<Link> link) { reports_to_ = std::move(link); }
+
     /// Null once the device is removed.
     [[nodiscard]] const std::shared_ptr<ibv_qp>& handle() const { return qp_; }
 
 protected:
     QpBase(const std::shared_ptr<Device>& device, detail::QpParts parts);
 
+    [[nodiscard]] std::shared_ptr<Link> link() const { return reports_to_.lock(); }
     void adopt(std::shared_ptr<ibv_qp> qp);
     void force(ibv_qp_state state);
     [[nodiscard]] Hardware& hardware() const { return hardware_; }
@@ -35,9 +49,13 @@ protected:
     void on_removed(const Failure& cause) override;
 
 private:
+    void set_rights(const cep::QpAttributes& attributes, ibv_qp_attr& path, int& mask);
+
     Hardware& hardware_;
     std::shared_ptr<ibv_qp> qp_;
     cep::LocalQp identity_;
+    std::weak_ptr<Link> reports_to_;
+    std::optional<bool> has_callers_rights_; // Known from its first move on.
 };
 
 } // namespace ndcm::ndi::rdmacm

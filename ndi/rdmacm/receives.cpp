@@ -46,8 +46,10 @@ Srq::Srq(Domain& domain, std::size_t depth, std::size_t max_buffers)
 {
     ibv_srq_init_attr wanted{
         .attr = {static_cast<std::uint32_t>(depth), static_cast<std::uint32_t>(max_buffers)}};
-    srq_ = own(ibv_create_srq(domain.handle().get(), &wanted), ibv_destroy_srq,
-               "create a shared receive queue", domain.handle());
+    constexpr std::string_view action = "create a shared receive queue";
+    ibv_srq* srq = ibv_create_srq(domain.handle().get(), &wanted);
+    if (srq == nullptr) fail_in_verbs(action, domain.hardware().locked_by_queue(depth));
+    srq_ = own(srq, ibv_destroy_srq, action, domain.handle());
     domain.hardware().add_resource(*this);
 }
 
@@ -59,9 +61,13 @@ error_code Srq::submit(Receives::Slot slot)
 void Srq::grow(std::size_t depth)
 {
     if (depth <= receives_.room()) return;
-    static_cast<Domain&>(domain()).hardware().check_present();
+    const Hardware& hardware = static_cast<Domain&>(domain()).hardware();
+    hardware.check_present();
     ibv_srq_attr wanted{.max_wr = static_cast<std::uint32_t>(depth)};
-    if (ibv_modify_srq(srq_.get(), &wanted, IBV_SRQ_MAX_WR) != 0) {
+    if (errno = ibv_modify_srq(srq_.get(), &wanted, IBV_SRQ_MAX_WR); errno != 0) {
+        // The drivers that cannot do it give one of these.
+        if (errno != EINVAL && errno != EOPNOTSUPP && errno != ENOSYS)
+            fail_in_verbs("grow a shared receive queue", hardware.locked_by_queue(depth));
         detail::fail(Errc::not_supported,
                      "growing a shared receive queue is not supported by this device");
     }

@@ -25,10 +25,12 @@ bool add_binding(const detail::Request& request, ibv_send_wr& work)
     const auto window = std::static_pointer_cast<Window>(binding.window.lock());
     const auto region = std::static_pointer_cast<Region>(binding.region.lock());
     if (!window || !region || window->handle() == nullptr) return false;
+    if (window->remote().key != request.remote.key) return false; // It was closed, and bound anew.
 
+    ibv_mr* const bounds = window->bounds() != nullptr ? window->bounds() : region->handle();
     work.bind_mw.mw = window->handle();
     work.bind_mw.rkey = static_cast<std::uint32_t>(request.remote.key);
-    work.bind_mw.bind_info = {region->handle(), request.remote.address, binding.memory.size(),
+    work.bind_mw.bind_info = {bounds, request.remote.address, binding.memory.size(),
                               remote_flags(binding.access)};
     return true;
 }

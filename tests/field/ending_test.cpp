@@ -49,7 +49,10 @@ TEST_CASE("failure() has the cause by the time that a request's handler runs")
     Failure seen;
     const Outcome<> read;
     const MutableBuffer bad_key{sink, LocalKey{0x1234}};
-    net.a.async_read(bad_key, never_given, {}, [&](error_code error) {
+    // On iWARP the peer's refusal would come first, and show only as a disconnect.
+    const Registered source{net.b, Data(8), Access::remote_read};
+    const RemoteAddress from = net.can.acknowledged ? never_given : source.region.remote();
+    net.a.async_read(bad_key, from, {}, [&](error_code error) {
         seen = net.client.failure();
         read(error);
     });
@@ -65,12 +68,17 @@ TEST_CASE("the side whose memory was tried with a bad key is told, and counts it
     net.connect();
     Data bytes(8);
     const bool reads = GENERATE(false, true);
-    posted(reads ? net.a.post_read(1, bytes, never_given)
-                 : net.a.post_write(1, bytes, never_given));
+    // siw shows a write with a key that it does not know as the peer's disconnect, and nothing
+    // more.
+    const bool is_siw = net.info.device.starts_with("siw");
+    const Registered closed{net.b, Data(8), Access::local_write};
+    const RemoteAddress target = is_siw ? closed.region.remote() : never_given;
+    posted(reads ? net.a.post_read(1, bytes, target) : net.a.post_write(1, bytes, target));
 
     CHECK(net.await([&](auto done) { net.server.async_wait_disconnect(done); }) == Errc::qp_failed);
     CHECK_THAT(net.server.failure().message, mentions("access violation"));
-    CHECK(net.adapter.counters().access_violations == 1);
+    // Nor does it tell a read that it refuses from one that it could not answer.
+    CHECK(net.adapter.counters().access_violations == (is_siw && reads ? 0 : 1));
 }
 
 TEST_CASE("a failed co_await throws the text of failure()")

@@ -10,13 +10,16 @@ ndcm_suite(ndi_tests
         allocation_test.cpp
         asio_test.cpp
         buffer_test.cpp
+        cut_short_test.cpp
         failure_test.cpp
         flush_test.cpp
         handshake_test.cpp
+        inherited_test.cpp
         listener_test.cpp
         native_test.cpp
         options_test.cpp
         queue_test.cpp
+        refusal_test.cpp
         region_test.cpp
         removal_test.cpp
         teardown_test.cpp

@@ -20,7 +20,7 @@ ibv_qp_attr query(ibv_qp& qp)
 {
     ibv_qp_attr attributes{};
     ibv_qp_init_attr created{};
-    REQUIRE(ibv_query_qp(&qp, &attributes, IBV_QP_STATE, &created) == 0);
+    REQUIRE(ibv_query_qp(&qp, &attributes, IBV_QP_STATE | IBV_QP_ACCESS_FLAGS, &created) == 0);
     return attributes;
 }
 
@@ -72,6 +72,49 @@ TEST_CASE("the caller's QP is moved on either side, carries its data, and is nev
 
     theirs = {};
     CHECK(query(*qp).qp_state == IBV_QPS_ERR);
+}
+
+TEST_CASE("the rights that the caller gave its QP stay, but for reads where it is to serve none")
+{
+    constexpr unsigned read = IBV_ACCESS_REMOTE_READ;
+    constexpr unsigned write = IBV_ACCESS_REMOTE_WRITE;
+    constexpr unsigned atomic = IBV_ACCESS_REMOTE_ATOMIC;
+    struct Case {
+        std::optional<unsigned> given; // None leaves the QP in RESET.
+        std::uint32_t resp_res;
+        unsigned expected;
+    };
+    DataBench net;
+    ibv_context* context = native::handle(net.adapter);
+    // roce takes no such QP, and an iWARP driver sets the rights itself.
+    if (context == nullptr || !net.info.has_rtu) return;
+    const Case rights = GENERATE(
+        Case{read | write | atomic, 2, read | write | atomic}, Case{read, 2, read}, Case{0U, 2, 0},
+        Case{read | write | atomic, 0, write}, Case{read, 0, 0}, Case{{}, 2, read | write});
+    const bool active = GENERATE(true, false);
+    CAPTURE(rights.given.value_or(~0U), rights.resp_res, active);
+
+    const auto pd = owned(ibv_alloc_pd(context), ibv_dealloc_pd);
+    const auto cq = owned(ibv_create_cq(context, 2, nullptr, nullptr, 0), ibv_destroy_cq);
+    ibv_qp_init_attr wanted{
+        .send_cq = cq.get(), .recv_cq = cq.get(), .cap = {1, 1, 1, 1}, .qp_type = IBV_QPT_RC};
+    const auto qp = owned(ibv_create_qp(pd.get(), &wanted), ibv_destroy_qp);
+    if (rights.given) {
+        ibv_qp_attr init{
+            .qp_state = IBV_QPS_INIT, .qp_access_flags = *rights.given, .port_num = net.info.port};
+        REQUIRE(ibv_modify_qp(qp.get(), &init,
+                              IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT |
+                                  IBV_QP_ACCESS_FLAGS) == 0);
+    }
+
+    const Offer offer{{rights.resp_res, rights.resp_res}};
+    if (active) native::attach(net.client, *qp);
+    net.send_request(offer);
+    if (!active) native::attach(net.server, *qp);
+    net.send_reply(offer);
+    net.complete();
+    CHECK((query(*qp).qp_access_flags & (read | write | atomic)) == rights.expected);
+    (active ? net.client : net.server) = {};
 }
 
 // The software drivers have no codes of their own, so this entry is made by hand.

@@ -107,7 +107,7 @@ TEST_CASE("memory that may not be filled is not, by a receive or a read")
     }
     const Status status = net.next(net.a).status;
     CHECK(status != Status::success);
-    if (net.info.device.empty() || (net.is_rxe() && !by_read))
+    if (net.info.device.empty() || net.info.device.starts_with("siw") || (net.is_rxe() && !by_read))
         CHECK(error_code{status} == Status::local_protection);
     net.await_end();
     CHECK(same(read_only.bytes, untouched(100)));
@@ -125,7 +125,8 @@ TEST_CASE("a message that is too long for its receive fails both, and stays insi
     posted(net.a.post_send(2, message));
 
     CHECK(error_code{net.next(net.b).status} == Status::local_length);
-    net.check_refused(Status::remote_invalid_request);
+    // Soft-RoCE has one answer for all faults of a receive.
+    net.check_refused(net.is_rxe() ? Status::remote_operation : Status::remote_invalid_request);
     CHECK(same(std::span{inbox.bytes}.last(100), untouched(100)));
 }
 

@@ -117,8 +117,40 @@ TEST_CASE("a window has its own rights and bounds")
     WindowBench net;
     if (!net.has_windows()) return;
     if (GENERATE(true, false)) return net.check_write_is_refused(net.bind(Access::remote_read));
-    // Soft-RoCE holds a window only to its region's bounds.
-    net.check_write_is_refused(net.bind() + (net.is_rxe() ? 101 : 1));
+    net.check_write_is_refused(net.bind() + 1);
+}
+
+TEST_CASE("a peer cannot read its window's neighbours in the region")
+{
+    WindowBench net;
+    if (!net.has_windows()) return;
+    RemoteAddress outside = net.bind();
+    outside.address = GENERATE(true, false) ? outside.address - 1 : outside.address + 100;
+    Data stolen(1);
+    posted(net.a.post_read(1, stolen, outside));
+    net.check_refused(Status::remote_access);
+    CHECK(same(stolen, Data(1)));
+}
+
+TEST_CASE("a window that is bound again has its new bounds, and none of the old")
+{
+    WindowBench net;
+    if (!net.has_windows()) return;
+    const auto rebind = [&](MutableBuffer part) {
+        posted(net.b.post_invalidate(11, *net.window));
+        net.succeeds(net.b, 11, Opcode::invalidate);
+        posted(net.b.post_bind(12, *net.window, net.memory.region, part, everything));
+        net.succeeds(net.b, 12, Opcode::bind);
+    };
+    net.bind();
+    rebind(net.memory.all());
+    Data echo(300);
+    posted(net.a.post_read(1, echo, net.window->remote()));
+    net.succeeds(net.a, 1, Opcode::read);
+    CHECK(same(echo, untouched(300)));
+
+    rebind(net.memory.part(0, 100));
+    net.check_write_is_refused(net.window->remote() + 100);
 }
 
 TEST_CASE("a bind that cannot work is refused by the call, and the QP goes on")

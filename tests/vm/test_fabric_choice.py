@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from harness.machine import Machine
 from harness.ndcm import HOLD, NDCM, Ndcm, endpoint, failure
 from vm.rig.guest import GUEST_IPV4, HOST_IPV4
 
@@ -30,8 +31,41 @@ def test_loopback_is_on_roce(rdma_machine):
 
 
 @pytest.mark.guest_only
-def test_a_wildcard_listener_is_on_rdmacm(guest):
-    assert fabrics_used(guest, "0.0.0.0", GUEST_IPV4) == {"rdmacm"}
+@pytest.mark.parametrize("wildcard, loopback", [("0.0.0.0", "127.0.0.1"), ("::", "::1")])
+def test_a_wildcard_listener_is_on_rdmacm_and_hears_loopback_on_roce(guest, wildcard, loopback):
+    ndcm = Ndcm(guest, "auto")
+    server, port = ndcm.listen(wildcard)
+    assert server.events("listening")[0]["fabric"] == "rdmacm"
+    for address, fabric in (loopback, "roce"), (GUEST_IPV4, "rdmacm"):
+        assert ndcm.connect(address, port).expect("established")["fabric"] == fabric
+        assert server.expect("established")["fabric"] == fabric
+
+
+class Container(Machine):
+    """A network namespace in the guest."""
+
+    def __init__(self, guest, name):
+        super().__init__()
+        self.guest, self.name = guest, name
+
+    def _spawn(self, argv, env):
+        return self.guest.start("ip", "netns", "exec", self.name, *argv, env=env)
+
+
+@pytest.mark.guest_only
+def test_a_container_that_only_sees_the_device_is_on_roce(guest):
+    # Its interface has the name of the one that the device serves.
+    inside = f"""ip netns add box
+                 ip -n box link add {guest.link} type dummy
+                 ip -n box address add 192.0.2.9/24 dev {guest.link}
+                 ip -n box link set {guest.link} up
+                 ip -n box link set lo up"""
+    with broken(guest, inside, "ip netns delete box"):
+        box = Container(guest, "box")
+        assert guest.device in box.shell("ls /sys/class/infiniband")
+        assert fabrics_used(box, "0.0.0.0", "192.0.2.9") == {"roce"}
+        forced = Ndcm(box, "rdmacm").start("listen", "0.0.0.0:0")
+        assert "no RDMA device serves" in failure(forced)["message"]
 
 
 def test_a_port_in_use_is_named(rdma_machine, rdma_address):
@@ -65,16 +99,17 @@ def broken(guest, damage, repair):
         guest.shell(repair)
 
 
-def refusal(guest):
+def refusals(guest):
     """Why ndcm won't listen on the device's address. Going on with roce would be a quiet lie."""
-    return failure(Ndcm(guest, "auto").start("listen", endpoint(GUEST_IPV4, 0)))["message"]
+    listeners = [Ndcm(guest, "auto").start("listen", endpoint(at, 0)) for at in (GUEST_IPV4, "::")]
+    return [failure(listener)["message"] for listener in listeners]
 
 
 @pytest.mark.guest_only
 @pytest.mark.parametrize("node", ["/dev/infiniband/uverbs0", "/dev/infiniband/rdma_cm"])
 def test_a_missing_device_node_is_an_error(guest, node):
     with broken(guest, f"mv {node} /dev/hidden", f"mv /dev/hidden {node}"):
-        assert "/dev/infiniband" in refusal(guest)
+        assert all("/dev/infiniband" in message for message in refusals(guest))
 
 
 @pytest.mark.guest_only
@@ -84,4 +119,4 @@ def test_a_port_that_is_down_is_an_error(guest):
     # Once its link has been down, Soft-RoCE says ACTIVE again but makes no connections.
     repair = f"ip link set {guest.link} up; {guest.remove_device}; {guest.add_device}"
     with broken(guest, damage, repair):
-        assert "down" in refusal(guest)
+        assert all("port 1 is down" in message for message in refusals(guest))

@@ -3,10 +3,13 @@
 siw reports the depths of a connection reversed, so the peer's are judged only in a request.
 """
 
+import sys
+
 import pytest
 
-from harness.ndcm import HOLD, depths, failure, qp_depths, wishes
+from harness.ndcm import HOLD, Ndcm, depths, failure, qp_depths, wishes
 from vm.pair import hang_up, on_each_fabric_and_family, on_rdmacm
+from vm.rig.guest import GUEST_IPV4
 
 pytestmark = [pytest.mark.guest_only, pytest.mark.only_on("siw")]
 
@@ -90,3 +93,35 @@ def test_ndcm_finds_nobody_listening(pair):
     ndcm = pair.ndcm_connects(9)
     assert "nobody listens on that port" in ndcm.expect("rejected")["message"]
     assert ndcm.wait() == 1
+
+
+def test_a_disconnect_loses_no_send_that_has_completed(guest):
+    path = {"NDCM_TEST_CUT_PATH": "ip link set lo down", "NDCM_TEST_MEND_PATH": "ip link set lo up"}
+    try:
+        Ndcm(guest, "rdmacm").suite("ndi_tests", GUEST_IPV4, "[cut]", **path)
+    finally:
+        guest.shell(path["NDCM_TEST_MEND_PATH"])
+
+
+TCP_SERVER = """
+import socket, sys
+server = socket.create_server(("", 0))
+print(server.getsockname()[1], flush=True)
+client, _ = server.accept()
+client.recv(1000)
+client.sendall(bytes(int(sys.argv[1])))
+if int(sys.argv[1]):
+    client.recv(1)
+"""
+
+
+# The answer is zeros, or nothing. Linux 6.12's siw crashes on one that it reads a large length from.
+@pytest.mark.parametrize(
+    "zeros, cause", [(0, "or it closed the TCP connection"), (20, "other TCP server")]
+)
+def test_a_tcp_server_is_not_taken_for_a_refusal_or_a_bad_route(guest, zeros, cause):
+    server = guest.start(sys.executable, "-ISc", TCP_SERVER, zeros)
+    server.expect_text("\n")
+    ndcm = Ndcm(guest, "rdmacm").connect(GUEST_IPV4, int(server.stdout))
+    assert ndcm.wait() == 1
+    assert cause in ndcm.events()[-1]["message"]

@@ -2,6 +2,7 @@
 #include "catch.hpp"
 #include "side.hpp"
 
+#include <filesystem>
 #include <thread>
 
 namespace ndcm::tests {
@@ -13,6 +14,13 @@ struct Connected {
     Side a;
     Side b;
 };
+
+bool is_on_soft_roce()
+{
+    const char* const fabric = getenv("NDCM_FABRIC");
+    return fabric != nullptr && std::string_view{fabric} == "rdmacm" &&
+           std::filesystem::exists("/sys/class/infiniband/rxe0");
+}
 
 ND2_RESULT completes(Side& side, ND2_REQUEST_TYPE type, HRESULT status = ND_SUCCESS)
 {
@@ -129,7 +137,8 @@ TEST_CASE_METHOD(Connected, "each fault has its status, and cancels the peer's r
     {
         must(a.qp->Send(nullptr, &source, 1, 0));
         completes(b, Nd2RequestTypeReceive, ND_DATA_OVERRUN);
-        completes(a, Nd2RequestTypeSend, STATUS_DATA_ERROR);
+        // Soft-RoCE has one answer for all faults of a receive.
+        completes(a, Nd2RequestTypeSend, is_on_soft_roce() ? ND_REMOTE_ERROR : STATUS_DATA_ERROR);
     }
     SECTION("a write past the remote end")
     {

@@ -1,0 +1,107 @@
+#include <ndi/rdmacm/causes.hpp>
+
+#include <ndi/detail/failure.hpp>
+
+namespace ndcm::ndi::rdmacm {
+
+using detail::failure;
+
+namespace {
+
+std::string text_of_errno(int error)
+{
+    return std::generic_category().message(error);
+}
+
+bool is_routing_error(int error)
+{
+    return error == ENETUNREACH || error == EHOSTUNREACH || error == ENETDOWN || error == EHOSTDOWN;
+}
+
+} // namespace
+
+Failure why_unresolved(Phase phase, const Address& peer, int error)
+{
+    if (detail::is_shortage(error) || error == EACCES)
+        return why_call_failed(phase, "find the way to " + peer.to_string(), error);
+    if (is_routing_error(error)) return detail::unreachable(phase, peer, error);
+
+    const auto because = [&](std::string_view why) {
+        return failure(Errc::unreachable, phase, "cannot reach {}: {}", peer, why);
+    };
+    if (error == ETIMEDOUT && phase == Phase::address) {
+        return because("neither it nor a router to it answers on the link; check that it is up, "
+                       "and see `ip neighbour`");
+    }
+    if (error == ETIMEDOUT) return because("the subnet manager does not answer; see `sminfo`");
+    if (error == ENODEV) {
+        return because("the route to it does not leave by the RDMA device of our address; see "
+                       "`ip route get` and `rdma link`");
+    }
+    return because(fmt::format("the kernel found no {} ({}), and does not say why",
+                               phase == Phase::address ? "link address" : "path",
+                               text_of_errno(error)));
+}
+
+Failure why_no_iwarp_reply(const Address& peer, int error)
+{
+    constexpr Phase phase = Phase::reply;
+    if (error == ECONNRESET || error == ECONNREFUSED) {
+        Failure result = failure(Errc::rejected, phase,
+                                 "rejected by {}: its application refused, or it closed the TCP "
+                                 "connection; iWARP does not say which",
+                                 peer);
+        result.reason = cep::RejectReason::consumer;
+        return result;
+    }
+    if (error == ETIMEDOUT) {
+        return failure(Errc::timed_out, phase,
+                       "timed out: no reply from {} within the iWARP driver's own limit, which no "
+                       "option raises; check that it is up and accepts sooner",
+                       peer);
+    }
+    if (detail::is_shortage(error))
+        return why_call_failed(phase, "connect to " + peer.to_string(), error);
+    if (is_routing_error(error)) return detail::unreachable(phase, peer, error);
+    return failure(Errc::unreachable, phase,
+                   "the iWARP handshake with {} failed ({}), and the driver does not say why; "
+                   "check that the port is an iWARP listener's and no other TCP server's",
+                   peer, text_of_errno(error));
+}
+
+Failure why_not_moved(Phase phase, const Address& peer, std::string_view state, int error)
+{
+    // On RoCE the move to RTR looks up the peer's link address once more.
+    if (error == ETIMEDOUT || is_routing_error(error)) {
+        Failure result = why_unresolved(Phase::address, peer, error);
+        result.phase = phase;
+        return result;
+    }
+    return failure(Errc::qp_failed, phase, "cannot move the QP to {}: {}{}", state,
+                   text_of_errno(error),
+                   error == EINVAL ? "; the device does not say which attribute it refuses" : "");
+}
+
+Failure why_call_failed(Phase phase, std::string_view action, int error)
+{
+    // ucma_get_ctx() of Linux's ucma.c gives this once the id's device has gone.
+    if (error == ENXIO)
+        return failure(Errc::device_removed, phase, "cannot {}: device removed", action);
+
+    Failure result = detail::system_failure(phase, action, error);
+    if (error == EACCES) {
+        result.message += "; Linux takes no call on an RDMA channel once the process has changed "
+                          "its user or capabilities, so change them first";
+    }
+    return result;
+}
+
+Failure port_is_down(Phase phase, std::string_view device, unsigned port)
+{
+    return failure(Errc::device_unusable, phase,
+                   "the RDMA device {} is present but its port {} is down; check the cable, "
+                   "`ip link` and `rdma link`",
+                   device, port);
+}
+
+} // namespace ndcm::ndi::rdmacm

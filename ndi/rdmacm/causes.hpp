@@ -1,0 +1,30 @@
+// What the errnos and events of the kernel's connection manager mean to a user.
+#pragma once
+
+#include <ndi/address.hpp>
+#include <ndi/error.hpp>
+
+namespace ndcm::ndi::rdmacm {
+
+/// Why the device has stopped a QP, where no completion and no Status says so.
+enum class Stoppage : std::uint8_t {
+    port_down,
+    unanswered_read, // The peer's key was bad, or the connection broke.
+    unexplained,
+};
+
+/// Phase::address or Phase::route has failed with the errno `error`.
+Failure why_unresolved(Phase phase, const Address& peer, int error);
+
+/// An iWARP connect has failed with the errno `error`, and with no private data.
+Failure why_no_iwarp_reply(const Address& peer, int error);
+
+/// ibv_modify_qp() has given `error`.
+Failure why_not_moved(Phase phase, const Address& peer, std::string_view state, int error);
+
+/// A call on an id has failed with `error`, though the peer has not given up.
+Failure why_call_failed(Phase phase, std::string_view action, int error);
+
+Failure port_is_down(Phase phase, std::string_view device, unsigned port);
+
+} // namespace ndcm::ndi::rdmacm
