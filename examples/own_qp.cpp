@@ -51,7 +51,9 @@ asio::awaitable<void> server(std::string address)
     const auto qp = owned(ibv_create_qp(pd.get(), &wanted), ibv_destroy_qp);
 
     // A receive can be posted from INIT on. ndcm makes the moves that depend on the peer.
-    ibv_qp_attr init{.qp_state = IBV_QPS_INIT, .port_num = 1};
+    // The rights stay as they are set here. A peer's keepalive is a write.
+    ibv_qp_attr init{
+        .qp_state = IBV_QPS_INIT, .qp_access_flags = IBV_ACCESS_REMOTE_WRITE, .port_num = 1};
     check(ibv_modify_qp(qp.get(), &init,
                         IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS));
     ibv_sge element{reinterpret_cast<std::uintptr_t>(buffer.data()), buffer.size(), mr->lkey};

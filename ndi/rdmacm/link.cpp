@@ -182,10 +182,7 @@ void Link::on_event(const Event& event)
     case RDMA_CM_EVENT_UNREACHABLE: on_unreachable(); break;
     case RDMA_CM_EVENT_DISCONNECTED: on_disconnected(event); break;
     case RDMA_CM_EVENT_DEVICE_REMOVAL: hardware_.remove(); break;
-    case RDMA_CM_EVENT_MULTICAST_JOIN:
-    case RDMA_CM_EVENT_MULTICAST_ERROR:
-    case RDMA_CM_EVENT_ADDR_CHANGE:
-    case RDMA_CM_EVENT_TIMEWAIT_EXIT: break;
+    default: break; // The enum is rdma-core's, and grows.
     }
 }
 

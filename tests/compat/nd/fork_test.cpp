@@ -114,8 +114,8 @@ TEST_CASE("a child has timers, callbacks and events though the parent's threads 
                   // The waiter was not copied, so it must not take the signal.
                   SetEvent(contested);
                   expect(WaitForSingleObject(contested, 0) == WAIT_OBJECT_0);
-                  for (int tick = 0; tick < 2; ++tick)
-                      expect(WaitForSingleObject(timer, 10'000) == WAIT_OBJECT_0);
+                  expect(WaitForSingleObject(timer, 10'000) == WAIT_OBJECT_0);
+                  expect(WaitForSingleObject(timer, 10'000) == WAIT_OBJECT_0); // It is periodic.
                   Side own;
                   await_callback(own);
               }) == "ok");
