@@ -115,7 +115,7 @@ if int(sys.argv[1]):
 """
 
 
-# The answer is zeros, or nothing. Linux 6.12's siw crashes on one that it reads a large length from.
+# The answer is zeros, or nothing. Linux 6.12's siw crashes if it reads a large length from it.
 @pytest.mark.parametrize(
     "zeros, cause", [(0, "or it closed the TCP connection"), (20, "other TCP server")]
 )
