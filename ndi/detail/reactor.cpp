@@ -1,5 +1,8 @@
 #include <ndi/detail/reactor.hpp>
 
+#include <ndi/error.hpp>
+
+#include <fcntl.h>
 #include <sys/eventfd.h>
 
 #include <thread>

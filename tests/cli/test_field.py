@@ -26,7 +26,7 @@ def test_idle_connections_find_that_another_container_has_lost_their_peer(contai
     for server in servers:
         server.send_signal(signal.SIGKILL)
     for client in clients:
-        assert re.match("lost .*: its socket is closed", failure(client)["message"])
+        assert re.match("lost .*: UDP port .* is unreachable there", failure(client)["message"])
 
 
 def test_the_keepalive_finds_a_cut_cable(containers):
@@ -79,7 +79,7 @@ def test_any_program_can_be_traced(ndcm):
 def test_any_program_can_have_faults(ndcm):
     client = run_example(ndcm, NDCM_FAULTS="partition=0", NDCM_TIMEOUT="200ms")
     assert client.status == 1
-    assert "did not answer in time" in client.stderr
+    assert "timed out after 0.2 s: no reply" in client.stderr
 
 
 @pytest.mark.parametrize("variable", ["NDCM_FAULTS", "NDCM_TRACE"])

@@ -41,8 +41,8 @@ char changing[4] = {};
 template <const char (&chars)[4]>
 concept Sendable = requires { typename std::bool_constant<(Sources{chars}, true)>; };
 constexpr char constant[4] = "abc";
-constexpr char binary[4] = {1, 2, 3, 0};
-static_assert(Sendable<constant> && !Sendable<changing> && !Sendable<binary>);
+constexpr char not_text[4] = {1, 2, 3, 0};
+static_assert(Sendable<constant> && !Sendable<changing> && !Sendable<not_text>);
 static_assert(!std::constructible_from<ConstBuffer, const char (&)[4]>);
 static_assert(!std::constructible_from<Sinks, const char (&)[4]>);
 

@@ -133,7 +133,8 @@ def test_exported_symbols_are_as_recorded(layer):
     record = Path(__file__).with_name("symbols") / f"{layer}.txt"
     recorded, now = set(record.read_text().splitlines()), exported(layer)
     if os.environ.get("NDCM_RECORD"):
-        recorded |= now
+        # A C or COM symbol stays for ever. A C++ one may go, with a new SONAME.
+        recorded = recorded | now if layer in ("ioctl", "compat") else now
         record.write_text("".join(f"{symbol}\n" for symbol in sorted(recorded)))
     assert not recorded - now, "a released symbol has gone"
     assert not now - recorded, "a new one is a promise: if you mean it, run with NDCM_RECORD=1"
