@@ -41,7 +41,7 @@ error_code result_of(asio::io_context& io, const Outcome<Value>& outcome)
 }
 
 TEST_CASE("a child can use nothing of the device that it inherited, and takes nothing from it",
-          "[scenario-26]")
+          "[rdmacm][scenario-26]")
 {
     DataBench net;
     if (net.info.fabric != Fabric::rdmacm) return;

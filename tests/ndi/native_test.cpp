@@ -74,7 +74,8 @@ TEST_CASE("the caller's QP is moved on either side, carries its data, and is nev
     CHECK(query(*qp).qp_state == IBV_QPS_ERR);
 }
 
-TEST_CASE("the rights that the caller gave its QP stay, but for reads where it is to serve none")
+TEST_CASE("the rights that the caller gave its QP stay, but for reads where it is to serve none",
+          "[rdmacm]")
 {
     constexpr unsigned read = IBV_ACCESS_REMOTE_READ;
     constexpr unsigned write = IBV_ACCESS_REMOTE_WRITE;

@@ -56,7 +56,8 @@ TEST_CASE("both sides learn that a request was refused for its MTU", "[scenario-
         mentions("path MTU of " + std::to_string(to_bytes(net.adapter.mtu_to(net.address)))));
 }
 
-TEST_CASE("both sides learn that the listener had no descriptor for its device", "[scenario-28]")
+TEST_CASE("both sides learn that the listener had no descriptor for its device",
+          "[rdmacm][scenario-28]")
 {
     Bench net;
     if (net.info.fabric != Fabric::rdmacm) return; // roce needs none.

@@ -14,12 +14,13 @@ ndcm_defaults(stock_buffers)
 # It is preloaded into the system's programs too.
 target_compile_options(stock_buffers PRIVATE -fno-sanitize=all)
 
-# Adds a Catch2 program, and a test of the same name that runs it.
+# Adds a Catch2 program, and a test of the same name that runs it. tests/vm runs the cases that
+# are tagged [rdmacm].
 function(ndcm_suite name)
     cmake_parse_arguments(suite "" "" "SOURCES;LINKS" ${ARGN})
     add_executable(${name} ${suite_SOURCES})
     target_link_libraries(${name} PRIVATE test_support stock_buffers ${suite_LINKS})
     ndcm_defaults(${name})
-    add_test(NAME ${name} COMMAND ${name} --warn NoAssertions)
+    add_test(NAME ${name} COMMAND ${name} --warn NoAssertions "~[rdmacm]~[.]")
     set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endfunction()

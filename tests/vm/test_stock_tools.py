@@ -80,7 +80,7 @@ def test_rdma_client_calls_a_server_with_its_own_qp(pair):
 @pytest.mark.only_on("rxe")
 @pytest.mark.parametrize("pair", ["roce"], indirect=True)
 def test_scenario_30_udaddy_is_told_that_we_have_no_datagram_service(pair):
-    _, port = pair.ndcm_listens()
-    udaddy = pair.peer_machine.start("udaddy", "-s", pair.ndcm_address, "-p", port)
+    pair.ndcm_listens()
+    udaddy = pair.peer_machine.start("udaddy", "-s", pair.ndcm_address)
     udaddy.wait()
     assert "RDMA_CM_EVENT_UNREACHABLE, error: 1\n" in udaddy.stdout  # Silence would give -110.
