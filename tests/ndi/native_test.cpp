@@ -77,9 +77,9 @@ TEST_CASE("the caller's QP is moved on either side, carries its data, and is nev
 TEST_CASE("the rights that the caller gave its QP stay, but for reads where it is to serve none",
           "[rdmacm]")
 {
-    constexpr unsigned read = IBV_ACCESS_REMOTE_READ;
-    constexpr unsigned write = IBV_ACCESS_REMOTE_WRITE;
-    constexpr unsigned atomic = IBV_ACCESS_REMOTE_ATOMIC;
+    static constexpr unsigned read = IBV_ACCESS_REMOTE_READ;
+    static constexpr unsigned write = IBV_ACCESS_REMOTE_WRITE;
+    static constexpr unsigned atomic = IBV_ACCESS_REMOTE_ATOMIC;
     struct Case {
         std::optional<unsigned> given; // None leaves the QP in RESET.
         std::uint32_t resp_res;
