@@ -65,7 +65,7 @@ def test_fetch_content_without_rdma_core(host, tmp_path):
     check_connects(host, build)
     assert "rdma" not in run("ldd", build / "app")
     refused = host.start(build / "app", "127.0.0.1:7471", env={"NDCM_FABRIC": "rdmacm"})
-    assert refused.wait() == 1 and "no RDMA device" in refused.stderr
+    assert refused.wait() == 1 and "-DNDCM_WITH_RDMACM=ON" in refused.stderr
 
     # The parent gets no flag, test, program or install rule.
     units = json.loads((build / "compile_commands.json").read_text())

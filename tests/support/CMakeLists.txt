@@ -7,19 +7,28 @@ ndcm_defaults(test_support)
 add_library(counted_allocations OBJECT allocations.cpp)
 ndcm_defaults(counted_allocations)
 
-add_library(stock_buffers OBJECT stock_buffers.c)
-add_library(stock_buffers_preload MODULE $<TARGET_OBJECTS:stock_buffers>)
-set_target_properties(stock_buffers PROPERTIES POSITION_INDEPENDENT_CODE ON)
-ndcm_defaults(stock_buffers)
-# It is preloaded into the system's programs too.
-target_compile_options(stock_buffers PRIVATE -fno-sanitize=all)
+# These replace calls of Linux's C library, which the core does not use.
+if(NOT NDCM_CEP_ONLY)
+    add_library(stock_buffers OBJECT stock_buffers.c)
+    add_library(stock_buffers_preload MODULE $<TARGET_OBJECTS:stock_buffers>)
+    set_target_properties(stock_buffers PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    ndcm_defaults(stock_buffers)
+    # It is preloaded into the system's programs too.
+    target_compile_options(stock_buffers PRIVATE -fno-sanitize=all)
+
+    add_library(sanitizer_pipe OBJECT sanitizer_pipe.cpp)
+    ndcm_defaults(sanitizer_pipe)
+endif()
 
 # Adds a Catch2 program, and a test of the same name that runs it. tests/vm runs the cases that
 # are tagged [rdmacm].
 function(ndcm_suite name)
     cmake_parse_arguments(suite "" "" "SOURCES;LINKS" ${ARGN})
     add_executable(${name} ${suite_SOURCES})
-    target_link_libraries(${name} PRIVATE test_support stock_buffers ${suite_LINKS})
+    target_link_libraries(${name} PRIVATE test_support ${suite_LINKS})
+    if(NOT NDCM_CEP_ONLY)
+        target_link_libraries(${name} PRIVATE stock_buffers sanitizer_pipe)
+    endif()
     ndcm_defaults(${name})
     add_test(NAME ${name} COMMAND ${name} --warn NoAssertions "~[rdmacm]~[.]")
     set_tests_properties(${name} PROPERTIES TIMEOUT 300)
