@@ -36,6 +36,11 @@ struct AdapterInfo {
     std::string port_state; ///< As of now: "active", "down", "removed".
     /// The one that the kernel prefers for the address. A trace shows the one that a QP got.
     Gid gid;
+
+    /// The kernel's driver, such as "mlx5" or "rxe". "unknown" for one that ndcm has no facts
+    /// about, and treats with caution. "ndcm" on roce.
+    std::string driver;
+    std::string firmware; ///< Its version as the device gives it. Empty on roce.
 };
 
 } // namespace ndcm::ndi

@@ -15,13 +15,21 @@ enum class Unregistered : std::uint8_t {
 /// What an adapter's data path can do. Asking for more than a limit gives Errc::bad_argument or
 /// the error named beside it, and using a feature that is false gives Errc::not_supported.
 struct Capabilities {
-    std::size_t max_queue_depth = 0;  ///< Requests in a send, receive or shared queue.
+    /// Requests in a send, receive or shared queue. A QP can have this many in both its queues
+    /// together with max_buffers and max_inline.
+    std::size_t max_queue_depth = 0;
     std::size_t max_completions = 0;  ///< Entries in a completion queue.
     std::size_t max_buffers = 0;      ///< In one request.
     std::size_t max_read_buffers = 0; ///< In one read. Errc::too_many_buffers.
     std::size_t max_inline = 0;       ///< Bytes.
     std::size_t max_message = 0;      ///< Bytes in one request. Errc::message_too_long.
     std::uint64_t max_region = 0;     ///< Bytes.
+
+    /// A QP's queue may be deeper than max_queue_depth, up to this, where its requests are small
+    /// enough for the device.
+    std::size_t max_depth_alone = 0;
+    std::size_t max_shared_depth = 0;   ///< Receives in a shared queue.
+    std::size_t max_shared_buffers = 0; ///< In one of those.
 
     Unregistered unregistered = Unregistered::native;
     std::size_t max_unregistered = 0; ///< Such bytes in one request. Errc::needs_registration.

@@ -75,6 +75,9 @@ Capabilities probe_capabilities(const std::shared_ptr<ibv_context>& context,
         .max_message = max_message,
         // Soft-RoCE claims no limit, pins all the pages, and only then fails.
         .max_region = driver == Driver::rxe ? std::uint64_t{1} << 30U : attributes.max_mr_size,
+        .max_depth_alone = size_of(attributes.max_qp_wr - 1),
+        .max_shared_depth = size_of(attributes.max_srq_wr),
+        .max_shared_buffers = std::min(size_of(attributes.max_srq_sge), detail::most_buffers),
         .unregistered = paging ? Unregistered::on_demand : Unregistered::copied,
         .max_unregistered = paging ? max_message : BouncePool::largest,
         // iWARP hardware fills only memory that the peer may write.

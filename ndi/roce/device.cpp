@@ -23,7 +23,8 @@ AdapterInfo Device::info() const
             .port_state = nic()->was_removed()
                               ? "removed"
                               : (detail::is_running(interface) ? "active" : "down"),
-            .gid = {.type = gid_type}};
+            .gid = {.type = gid_type},
+            .driver = "ndcm"};
 }
 
 std::shared_ptr<detail::Qp> Device::create_qp(detail::QpParts parts)

@@ -13,6 +13,9 @@ constexpr Capabilities abilities{.max_queue_depth = 1U << 16U,
                                  .max_inline = 1024,
                                  .max_message = std::size_t{1} << 31U,
                                  .max_region = UINT64_MAX,
+                                 .max_depth_alone = 1U << 16U,
+                                 .max_shared_depth = 1U << 16U,
+                                 .max_shared_buffers = detail::most_buffers,
                                  .max_unregistered = std::size_t{1} << 31U};
 
 class Region final : public detail::Region {
