@@ -18,7 +18,16 @@ add_executable(ndcm_cli
     bench/core.cpp
     bench/data.cpp
     bench/own_peer.cpp
-    bench/stopwatch.cpp)
+    bench/stopwatch.cpp
+    check/check.cpp
+    check/child.cpp
+    check/handshakes.cpp
+    check/pair.cpp
+    check/queues.cpp
+    check/results.cpp
+    check/transfers.cpp
+    check/trial.cpp
+    check/unregistered.cpp)
 set_target_properties(ndcm_cli PROPERTIES OUTPUT_NAME ndcm)
 ndcm_expose_folder(ndcm_cli PRIVATE)
 ndcm_defaults(ndcm_cli)

@@ -17,6 +17,8 @@ namespace {
 
 constexpr std::uint64_t most_connections = std::uint64_t{1} << 53U; // What JSON can count.
 constexpr std::uint64_t most_at_once = 1'000'000;
+/// Both ends of a check are on this machine, and an adapter that is silent costs this in each row.
+constexpr std::chrono::seconds check_timeout{10};
 
 /// Adds a flag whose value `take` reads, with ndi's own parsers and their messages.
 CLI::Option* add_value(CLI::App& app, const std::string& flag, std::string_view value,
@@ -63,6 +65,15 @@ CLI::App& add_command(CLI::App& app, Arguments& args, Command command, const std
     return sub;
 }
 
+void add_faults(CLI::App& app, Arguments& args)
+{
+    add_value(app, "--faults", "LIST",
+              "roce: inject these, as in loss=1%,delay=5ms,partition=2s+1s (NDCM_FAULTS)",
+              [&](const std::string& text) { args.faults = ndi::Faults::parse(text); })
+        ->delimiter(',')
+        ->join();
+}
+
 void add_observers(CLI::App& app, Arguments& args)
 {
     app.add_flag("--trace", args.trace, "Draw the ladder of messages and QP transitions");
@@ -70,11 +81,7 @@ void add_observers(CLI::App& app, Arguments& args)
               [&](const std::string& text) { args.pcap = text; });
     app.add_flag("--counters", args.counters,
                  "End with the retries, duplicates, drops and rejects");
-    add_value(app, "--faults", "LIST",
-              "roce: inject these, as in loss=1%,delay=5ms,partition=2s+1s (NDCM_FAULTS)",
-              [&](const std::string& text) { args.faults = ndi::Faults::parse(text); })
-        ->delimiter(',')
-        ->join();
+    add_faults(app, args);
 }
 
 void add_address(CLI::App& app, Arguments& args)
@@ -179,6 +186,14 @@ void describe_commands(CLI::App& app, Arguments& args)
     info.add_option("PEER", args.address, "A host name or an address")->type_name("");
     add_tunables(info, args, true);
 
+    CLI::App& check = add_command(app, args, Command::check, "check",
+                                  "Try what each adapter claims, and say what holds");
+    check.add_option("ADDRESS", args.address, "Of one adapter on this machine (all adapters)")
+        ->type_name("");
+    check.footer("Here --timeout is 10 s by default, and holds for each wait of a row.");
+    add_faults(check, args);
+    add_tunables(check, args, false);
+
     CLI::App& listen = add_command(app, args, Command::listen, "listen", "Accept connections");
     add_handshake(listen, args);
     add_count(listen, args, "End when this many have ended or been rejected (never)");
@@ -259,6 +274,12 @@ CommandLine read_command_line(const CLI::App& app, std::span<char*> argv)
     return line;
 }
 
+bool sets_timeout(const CommandLine& line)
+{
+    const char* variable = std::getenv("NDCM_TIMEOUT");
+    return line.flags.contains("--timeout") || (variable != nullptr && *variable != '\0');
+}
+
 } // namespace
 
 std::variant<Arguments, Status> parse_arguments(std::span<char*> argv)
@@ -302,6 +323,7 @@ std::variant<Arguments, Status> parse_arguments(std::span<char*> argv)
         return refuse(error.what());
     }
     if (app.get_subcommands().empty()) return refuse("a command is needed", app.help());
+    if (args.command == Command::check && !sets_timeout(line)) args.options.timeout = check_timeout;
     return args;
 }
 

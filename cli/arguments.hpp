@@ -11,7 +11,7 @@ namespace ndcm::cli {
 /// The exit statuses.
 enum class Status : std::uint8_t { done = 0, failed = 1, wrong_usage = 2 };
 
-enum class Command : std::uint8_t { demo, info, listen, connect, ping, bench };
+enum class Command : std::uint8_t { demo, info, check, listen, connect, ping, bench };
 
 /// The numbers travel between hosts.
 enum class Bench : std::uint8_t { core = 0, connect = 1, latency = 2, bandwidth = 3 };

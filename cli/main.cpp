@@ -2,19 +2,25 @@
 #include <cli/session.hpp>
 #include <cli/shortage.hpp>
 
+#include <cstdlib>
+
 namespace ndcm::cli {
 namespace {
 
 Status run(const Arguments& args)
 {
-    Session session{args};
+    const auto in_session = [&](Status (*command)(Session&)) {
+        Session session{args};
+        return command(session);
+    };
     switch (args.command) {
-    case Command::demo: return run_demo(session);
-    case Command::info: return run_info(session);
-    case Command::listen: return run_listen(session);
-    case Command::connect: return run_connect(session);
-    case Command::ping: return run_ping(session);
-    case Command::bench: return run_bench(session);
+    case Command::demo: return in_session(run_demo);
+    case Command::info: return in_session(run_info);
+    case Command::check: return run_check(args);
+    case Command::listen: return in_session(run_listen);
+    case Command::connect: return in_session(run_connect);
+    case Command::ping: return in_session(run_ping);
+    case Command::bench: return in_session(run_bench);
     }
     return Status::failed;
 }
@@ -43,6 +49,8 @@ Status parse_and_run(std::span<char*> argv)
 int main(int argc, char** argv)
 {
     using namespace ndcm::cli;
+    // Without it, libibverbs frees nothing of a device that has been removed or reset.
+    setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 0);
     prepare_output();
     Status status = parse_and_run({argv, static_cast<std::size_t>(argc)});
     if (const std::error_code error = output_error()) {

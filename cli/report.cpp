@@ -109,13 +109,20 @@ std::string data_path_of(const ndi::Capabilities& can)
         std::string& words = (present ? has : lacks).emplace_back(feature);
         std::ranges::replace(words, '_', ' ');
     }
+    std::string queues;
+    if (can.max_depth_alone > can.max_queue_depth)
+        queues += fmt::format("                up to {} if they are small\n", can.max_depth_alone);
+    if (can.shared_receive_queues) {
+        queues += fmt::format("  shared queues up to {} receives, in {} buffers\n",
+                              can.max_shared_depth, can.max_shared_buffers);
+    }
     return fmt::format(
-        "  requests      up to {} in a queue, of {} in {} buffers; {} inline\n"
+        "  requests      up to {} in a queue, of {} in {} buffers; {} inline\n{}"
         "  regions       up to {}, {}\n"
         "  unregistered  {}, up to {} a request\n"
         "  supported     {}\n"
         "  not supported {} (Linux's verbs have no no-snoop flag)",
-        can.max_queue_depth, in_units(can.max_message), can.max_buffers, in_units(can.max_inline),
+        can.max_queue_depth, in_units(can.max_message), can.max_buffers, in_units(can.max_inline), queues,
         in_units(can.max_region), can.pins_memory ? "pinned" : "not pinned", how(can.unregistered),
         in_units(can.max_unregistered), fmt::join(has, ", "), fmt::join(lacks, ", "));
 }
@@ -135,6 +142,8 @@ Json to_json(const ndi::AdapterInfo& info)
                {"fabric", name(info.fabric)},
                {"interface", info.interface},
                {"device", info.device},
+               {"driver", info.driver},
+               {"firmware", info.firmware},
                {"port", info.port},
                {"port_state", info.port_state},
                {"gid_index", info.gid.index ? Json(*info.gid.index) : Json(nullptr)},
@@ -145,7 +154,10 @@ Json to_json(const ndi::AdapterInfo& info)
                {"max_resp_res", info.max_depths.resp_res},
                {"max_pdata", {{"request", request}, {"reply", reply}, {"reject", reject}}},
                {"max_queue_depth", info.can.max_queue_depth},
+               {"max_depth_alone", info.can.max_depth_alone},
                {"max_buffers", info.can.max_buffers},
+               {"max_shared_depth", info.can.max_shared_depth},
+               {"max_shared_buffers", info.can.max_shared_buffers},
                {"max_inline", info.can.max_inline},
                {"max_message", info.can.max_message},
                {"max_region", info.can.max_region},
@@ -355,13 +367,14 @@ void Report::adapter(const ndi::AdapterInfo& info) const
     print(Stream::out,
           fmt::format("\n{} on {}\n"
                       "  fabric        {}: {} {}, MTU up to {}\n"
+                      "  driver        {}{}\n"
                       "  port          {}\n"
                       "  depths        up to {}\n"
                       "  private data  {} bytes with a request, {} with a reply, {} with a reject",
                       printable(info.address.to_string()), printable(info.interface),
                       name(info.fabric), info.transport,
                       info.device.empty() ? "in user space" : "on " + printable(info.device),
-                      to_bytes(info.mtu), port_of(info), describe(info.max_depths), request, reply,
+                      to_bytes(info.mtu), printable(info.driver), info.firmware.empty() ? "" : ", firmware " + printable(info.firmware), port_of(info), describe(info.max_depths), request, reply,
                       reject));
     print(Stream::out, data_path_of(info.can));
 }

@@ -28,7 +28,8 @@ struct Measurement {
     std::optional<std::size_t> threads;
 };
 
-/// Everything that the program prints, as text or as JSON. Each line is written at once.
+/// What the program prints, as text or as JSON, but for the rows of `check`. Each line is written
+/// at once.
 class Report {
 public:
     Report(bool json, bool quiet) : json_{json}, quiet_{quiet} {}

@@ -118,6 +118,8 @@ Status run_listen(Session& session);
 Status run_connect(Session& session);
 Status run_ping(Session& session);
 Status run_bench(Session& session);
+/// It forks, and so has no session.
+Status run_check(const Arguments& args);
 
 /// The failure for a machine whose ndi::local_addresses() is empty.
 ndi::Failure no_address();
