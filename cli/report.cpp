@@ -116,15 +116,16 @@ std::string data_path_of(const ndi::Capabilities& can)
         queues += fmt::format("  shared queues up to {} receives, in {} buffers\n",
                               can.max_shared_depth, can.max_shared_buffers);
     }
-    return fmt::format(
-        "  requests      up to {} in a queue, of {} in {} buffers; {} inline\n{}"
-        "  regions       up to {}, {}\n"
-        "  unregistered  {}, up to {} a request\n"
-        "  supported     {}\n"
-        "  not supported {} (Linux's verbs have no no-snoop flag)",
-        can.max_queue_depth, in_units(can.max_message), can.max_buffers, in_units(can.max_inline), queues,
-        in_units(can.max_region), can.pins_memory ? "pinned" : "not pinned", how(can.unregistered),
-        in_units(can.max_unregistered), fmt::join(has, ", "), fmt::join(lacks, ", "));
+    return fmt::format("  requests      up to {} in a queue, of {} in {} buffers; {} inline\n{}"
+                       "  regions       up to {}, {}\n"
+                       "  unregistered  {}, up to {} a request\n"
+                       "  supported     {}\n"
+                       "  not supported {} (Linux's verbs have no no-snoop flag)",
+                       can.max_queue_depth, in_units(can.max_message), can.max_buffers,
+                       in_units(can.max_inline), queues, in_units(can.max_region),
+                       can.pins_memory ? "pinned" : "not pinned", how(can.unregistered),
+                       in_units(can.max_unregistered), fmt::join(has, ", "),
+                       fmt::join(lacks, ", "));
 }
 
 std::string port_of(const ndi::AdapterInfo& info)
@@ -374,8 +375,9 @@ void Report::adapter(const ndi::AdapterInfo& info) const
                       printable(info.address.to_string()), printable(info.interface),
                       name(info.fabric), info.transport,
                       info.device.empty() ? "in user space" : "on " + printable(info.device),
-                      to_bytes(info.mtu), printable(info.driver), info.firmware.empty() ? "" : ", firmware " + printable(info.firmware), port_of(info), describe(info.max_depths), request, reply,
-                      reject));
+                      to_bytes(info.mtu), printable(info.driver),
+                      info.firmware.empty() ? "" : ", firmware " + printable(info.firmware),
+                      port_of(info), describe(info.max_depths), request, reply, reject));
     print(Stream::out, data_path_of(info.can));
 }
 

@@ -122,7 +122,8 @@ private:
             return look();
         } catch (const std::exception& error) {
             const ndi::error_code code = failure_of(error).code;
-            const bool absent = code == ndi::Errc::no_device || code == ndi::Errc::address_not_local;
+            const bool absent =
+                code == ndi::Errc::no_device || code == ndi::Errc::address_not_local;
             return {absent ? Probe::Kind::absent : Probe::Kind::unusable, message_of(error)};
         }
     }

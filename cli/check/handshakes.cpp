@@ -34,8 +34,8 @@ void expect_private_data(const cep::PeerDataAndDepths& told, cep::Bytes sent, st
 /// An iWARP driver may change the numbers, but must not lose or swap them.
 void expect_depths(const Trial& trial, Depths told, Depths due, std::string_view who)
 {
-    const bool lost = (told.init_depth == 0 && due.init_depth != 0) ||
-                      (told.resp_res == 0 && due.resp_res != 0);
+    const bool lost =
+        (told.init_depth == 0 && due.init_depth != 0) || (told.resp_res == 0 && due.resp_res != 0);
     if (told == due || (trial.is_iwarp() && !lost && told != mirrored(due))) return;
     fail("the {} has {} instead of {}", who, numbers(told), numbers(due));
 }
@@ -167,9 +167,8 @@ void try_reject(Trial& trial)
 
 void try_closed_port(Trial& trial)
 {
-    // The initiator takes its own port first, so that it cannot be given the one that was closed.
+    const ndi::Address closed = trial.listener().local_address(); // The listener goes at once.
     ndi::Connector initiator = trial.connector();
-    const ndi::Address closed = trial.listener().local_address();
     const Operation connect;
     initiator.async_connect(closed, {}, connect.handler());
 

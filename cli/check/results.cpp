@@ -49,13 +49,11 @@ void Results::heading(const Target& target)
 {
     ++adapters_;
     if (json_) return print(with_adapter({{"event", "adapter"}}, target).dump());
-    print(fmt::format("{} on {}: {} {}, driver {}, {}", target.address, name(target.fabric),
-                      target.transport,
-                      target.device.empty()
-                          ? "in user space"
-                          : fmt::format("on {} port {}", target.device, target.port),
-                      target.driver,
-                      target.firmware.empty() ? "no firmware" : "firmware " + target.firmware));
+    print(fmt::format(
+        "{} on {}: {} {}, driver {}, {}", target.address, name(target.fabric), target.transport,
+        target.device.empty() ? "in user space"
+                              : fmt::format("on {} port {}", target.device, target.port),
+        target.driver, target.firmware.empty() ? "no firmware" : "firmware " + target.firmware));
 }
 
 void Results::row(const Target& target, std::string_view name, const Verdict& verdict,

@@ -45,8 +45,8 @@ void expect_closed(Trial& trial, Pair& pair, ndi::RemoteAddress window, Memory& 
 void try_send(Trial& trial)
 {
     Pair pair{trial};
-    for (const auto& [from, to] : {std::pair{&pair.initiator, &pair.acceptor},
-                                   std::pair{&pair.acceptor, &pair.initiator}}) {
+    for (const auto& [from, to] :
+         {std::pair{&pair.initiator, &pair.acceptor}, std::pair{&pair.acceptor, &pair.initiator}}) {
         Memory& source = from->memory(registered_room, Access::none);
         Memory& sink = to->memory(registered_room);
         for (const std::size_t size : registered_sizes) {

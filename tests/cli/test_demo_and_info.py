@@ -86,7 +86,19 @@ def test_info_says_what_memory_can_do_in_json(host):
     assert (adapter["unregistered"], adapter["max_unregistered"]) == ("native", 2 << 30)
 
 
+def test_info_names_the_driver_and_the_limits_of_queues(host):
+    info = host.start(NDCM, "info", LOOPBACK, "--json")
+    assert info.wait() == 0
+    adapter = info.events()[-1]
+    assert (adapter["driver"], adapter["firmware"]) == ("ndcm", "")
+    assert adapter["max_depth_alone"] >= adapter["max_queue_depth"]
+
+    text = output(host.start(NDCM, "info", LOOPBACK))
+    assert re.search(r"^ +driver +ndcm$", text, re.MULTILINE)
+    assert f"{adapter['max_shared_depth']} receives, in {adapter['max_shared_buffers']} " in text
+
+
 def test_help_lists_the_commands(host):
     usage = host.start(NDCM, "--help")
     assert usage.wait() == 0
-    assert {"demo", "info", "listen", "connect", "ping"} <= set(usage.stdout.split())
+    assert {"demo", "info", "check", "listen", "connect", "ping"} <= set(usage.stdout.split())
