@@ -128,8 +128,7 @@ void describe_benches(CLI::App& app, Arguments& args)
     CLI::App& benches =
         *app.add_subcommand("bench", "Measure the core, connects, latency or bandwidth");
     benches.require_subcommand(1);
-    const auto add = [&](Bench bench, const std::string& name, const std::string& help) -> auto&
-    {
+    const auto add = [&](Bench bench, const std::string& name, const std::string& help) -> auto& {
         CLI::App& sub = add_command(benches, args, Command::bench, name, help);
         sub.final_callback([&args, bench] {
             args.bench = bench;

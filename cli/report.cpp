@@ -162,6 +162,7 @@ Json to_json(const ndi::AdapterInfo& info)
                {"max_inline", info.can.max_inline},
                {"max_message", info.can.max_message},
                {"max_region", info.can.max_region},
+               {"max_window", info.can.max_window},
                {"unregistered", how(info.can.unregistered)},
                {"max_unregistered", info.can.max_unregistered}};
     for (const auto& [feature, present] : features_of(info.can)) event[feature] = present;

@@ -32,6 +32,7 @@ ndcm_status status_of(ndi::Errc errc)
     case no_listener:
     case rejected: return NDCM_STATUS_CONNECTION_REFUSED;
     case peer_gave_up:
+    case address_moved:
     case depth_mismatch:
     case qp_failed: return NDCM_STATUS_CONNECTION_ABORTED;
     case timed_out: return NDCM_STATUS_IO_TIMEOUT;

@@ -1,5 +1,6 @@
 set(rdmacm
     rdmacm/abilities.cpp
+    rdmacm/async_events.cpp
     rdmacm/bounce.cpp
     rdmacm/causes.cpp
     rdmacm/channel.cpp
@@ -8,6 +9,7 @@ set(rdmacm
     rdmacm/library_context.cpp
     rdmacm/link.cpp
     rdmacm/memory.cpp
+    rdmacm/move_watch.cpp
     rdmacm/native.cpp
     rdmacm/owned.cpp
     rdmacm/port.cpp
@@ -15,6 +17,7 @@ set(rdmacm
     rdmacm/provider.cpp
     rdmacm/qp.cpp
     rdmacm/qp_base.cpp
+    rdmacm/quirks.cpp
     rdmacm/receives.cpp
     rdmacm/shared_receive.cpp
     rdmacm/sysfs.cpp
@@ -30,6 +33,7 @@ endif()
 
 ndcm_library(ndi
     adapter.cpp
+    adapter_monitor.cpp
     address.cpp
     completion.cpp
     completion_queue.cpp
@@ -54,6 +58,7 @@ ndcm_library(ndi
     detail/fabric.cpp
     detail/failure.cpp
     detail/fork.cpp
+    detail/monitor.cpp
     detail/network.cpp
     detail/nic.cpp
     detail/poller.cpp

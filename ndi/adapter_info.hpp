@@ -24,7 +24,8 @@ struct AdapterInfo {
 
     cep::Depths max_depths;           ///< What wishes are lowered to.
     cep::DataLimits max_private_data; ///< More is an error.
-    /// Whether private data arrives with its own length, and not padded with zeros to the limit.
+    /// Whether private data arrives with its own length. If not, more follows: zeros up to the
+    /// limit, or on iWARP up to 4 bytes of any value.
     bool exact_private_data = false;
     /// Whether an accept waits for the initiator to complete, so that it can still reject. If
     /// not, as on iWARP, completing does nothing and rejecting the reply is a disconnect.
@@ -41,6 +42,10 @@ struct AdapterInfo {
     /// about, and treats with caution. "ndcm" on roce.
     std::string driver;
     std::string firmware; ///< Its version as the device gives it. Empty on roce.
+
+    /// Whether it can tell a closed port from a reject that has no private data. If not, both give
+    /// Errc::rejected, and a host name's next address is tried after either.
+    bool tells_closed_port = true;
 };
 
 } // namespace ndcm::ndi

@@ -8,14 +8,14 @@ namespace ndcm::ndi {
 /// How an adapter reaches memory under LocalKey::any. The peer can never reach it that way.
 enum class Unregistered : std::uint8_t {
     native,    ///< Directly: the transport runs in the process.
-    on_demand, ///< Directly: the device follows the process's page tables.
+    on_demand, ///< Directly: the device follows the page tables. See set_on_demand_paging().
     copied,    ///< Inline, or by a copy through registered bounce buffers.
 };
 
 /// What an adapter's data path can do. Asking for more than a limit gives Errc::bad_argument or
 /// the error named beside it, and using a feature that is false gives Errc::not_supported.
 struct Capabilities {
-    /// Requests in a send, receive or shared queue. A QP can have this many in both its queues
+    /// Requests in a send or a receive queue. A QP can have this many in both its queues
     /// together with max_buffers and max_inline.
     std::size_t max_queue_depth = 0;
     std::size_t max_completions = 0;  ///< Entries in a completion queue.
@@ -24,6 +24,7 @@ struct Capabilities {
     std::size_t max_inline = 0;       ///< Bytes.
     std::size_t max_message = 0;      ///< Bytes in one request. Errc::message_too_long.
     std::uint64_t max_region = 0;     ///< Bytes.
+    std::uint64_t max_window = 0;     ///< Bytes. Status::window_bind.
 
     /// A QP's queue may be deeper than max_queue_depth, up to this, where its requests are small
     /// enough for the device.

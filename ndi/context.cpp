@@ -59,6 +59,11 @@ void stop_capture(const Executor& executor)
     });
 }
 
+void set_on_demand_paging(const Executor& executor, bool wanted)
+{
+    with_runtime(executor, [&](auto& runtime) { runtime.set_paging(wanted); });
+}
+
 void start_progress_thread(const Executor& executor)
 {
     with_runtime(executor, [](auto& runtime) { runtime.start_thread(); });

@@ -30,6 +30,12 @@ void start_capture(const Executor& executor, const std::string& path);
 /// Ends that capture, if any. @throws Error if any of it could not be written.
 void stop_capture(const Executor& executor);
 
+/// Has that context reach unregistered memory by on-demand paging, on devices that can page the
+/// whole address space, instead of by a copy. This has run only against a model of mlx5. Until this
+/// is called, NDCM_ON_DEMAND_PAGING=1 turns it on.
+/// @throws Error with Errc::wrong_state if the context has used rdmacm with the other setting.
+void set_on_demand_paging(const Executor& executor, bool wanted);
+
 /// Gives that context's connections a thread of their own, so that peers are answered while the
 /// application is busy or does not run the context. Handlers still run on their executors.
 void start_progress_thread(const Executor& executor);

@@ -15,6 +15,7 @@ std::vector<std::pair<std::string, std::uint64_t>> Counters::by_name() const
         {"data_retries", data_retries},
         {"data_duplicates", data_duplicates},
         {"receiver_not_ready", receiver_not_ready},
+        {"congestion_notices", congestion_notices},
         {"half_open_evicted", half_open_evicted},
         {"dropped.bad_icrc", dropped.bad_icrc},
         {"dropped.malformed", dropped.malformed},

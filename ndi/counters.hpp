@@ -43,6 +43,9 @@ struct Counters {
     /// Connections that ended because the peer used a key, range or right that it was not given.
     std::uint64_t access_violations = 0;
 
+    /// Congestion notification packets from an adapter. roce does not slow down for them.
+    std::uint64_t congestion_notices = 0;
+
     /// Each under its name, for a log or a metrics system: "established", "dropped.bad_icrc",
     /// "rejects_sent.28".
     [[nodiscard]] std::vector<std::pair<std::string, std::uint64_t>> by_name() const;

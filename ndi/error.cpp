@@ -73,6 +73,9 @@ detail::Meaning meaning_of(int value)
     case Errc::forked:
         return {errc::bad_file_descriptor,
                 "inherited through fork(), and of use only to the parent; make a new one"};
+    case Errc::address_moved:
+        return {errc::network_reset,
+                "our address has moved to another port; open the adapter anew, and connect again"};
     }
     return {errc::invalid_argument, "unknown error"};
 }

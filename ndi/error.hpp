@@ -43,6 +43,7 @@ enum class Errc : std::uint8_t {
     no_read_depth,         ///< operation_not_permitted
     locked_memory_limit,   ///< not_enough_memory
     forked,                ///< bad_file_descriptor
+    address_moved,         ///< network_reset
 };
 
 /// Lets an Errc stand wherever an error_code is wanted.

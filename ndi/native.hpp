@@ -15,7 +15,8 @@ namespace ndcm::ndi::native {
 ///
 /// `qp` must be reliable-connected, in RESET or INIT, on the connection's device in any context,
 /// and must outlive the connection. When one of its requests fails, disconnect: only you can see
-/// that.
+/// that. If it is in the context of handle(const Adapter&), ndcm hears its asynchronous errors and
+/// disconnects by itself.
 ///
 /// If you move it to INIT, the remote rights that you set there stay. None is added, and only
 /// reads and atomics are taken away, when resp_res ends at 0. A peer's keepalive needs remote
@@ -26,8 +27,8 @@ namespace ndcm::ndi::native {
 void attach(Connector& connector, ibv_qp& qp);
 
 /// The verbs object behind one of ours, which stays its owner. Null on roce, and once the device is
-/// removed. ndcm reads the context's asynchronous events and polls its own completion queues, so
-/// make your own queues for requests that you post with libibverbs.
+/// removed. ndcm polls its own completion queues, so make your own for requests that you post with
+/// libibverbs. It also reads the context's asynchronous events: an AdapterMonitor gives you yours.
 [[nodiscard]] ibv_context* handle(const Adapter& adapter);
 /// @copydoc handle(const Adapter&)
 [[nodiscard]] ibv_pd* handle(const ProtectionDomain& domain);

@@ -19,15 +19,18 @@ auto core_of(const std::optional<Handle>& handle)
     return handle ? Handles::core(*handle) : nullptr;
 }
 
-detail::QpParts parts_of(const QueuePairOptions& options)
+detail::QpParts parts_of(const QueuePairOptions& options, const Capabilities& can)
 {
+    using detail::fitted;
+    const QueuePairOptions usual;
     return {.domain = core_of(options.domain),
             .send_cq = core_of(options.completions),
             .receive_cq = core_of(options.receive_completions),
             .srq = core_of(options.shared_receives),
-            .send_depth = options.send_depth,
-            .receive_depth = options.receive_depth,
-            .max_buffers = options.max_buffers,
+            .send_depth = fitted(options.send_depth, usual.send_depth, can.max_depth_alone),
+            .receive_depth =
+                fitted(options.receive_depth, usual.receive_depth, can.max_depth_alone),
+            .max_buffers = fitted(options.max_buffers, usual.max_buffers, can.max_buffers),
             .max_inline = options.max_inline,
             .context = options.context,
             .outlives_refusal = options.outlives_refusal};
@@ -69,7 +72,7 @@ std::shared_ptr<Part> ours(std::shared_ptr<Part> part)
 
 std::shared_ptr<detail::Qp> detail::make_qp(Device& device)
 {
-    return make_qp(device, parts_of({}));
+    return make_qp(device, parts_of({}, device.nic()->capabilities()));
 }
 
 QueuePair::QueuePair(const Adapter& adapter, const QueuePairOptions& options)
@@ -77,7 +80,8 @@ QueuePair::QueuePair(const Adapter& adapter, const QueuePairOptions& options)
 {
     detail::Device& device = *Handles::core(adapter);
     const auto held = device.runtime().lock();
-    core_ = device.runtime().share(make_qp(device, parts_of(options)));
+    core_ =
+        device.runtime().share(make_qp(device, parts_of(options, device.nic()->capabilities())));
 }
 
 QueuePair::QueuePair(Executor executor, std::shared_ptr<detail::Qp> core)

@@ -11,7 +11,8 @@ namespace detail {
 class Qp;
 } // namespace detail
 
-/// What a QueuePair is made of. All of it must be from one device.
+/// What a QueuePair is made of. All of it must be from one device. A size that is at most its
+/// default is lowered to what the device has. A larger one that the device lacks is an error.
 struct QueuePairOptions {
     /// By default that of `shared_receives`, or else ProtectionDomain::default_of() the adapter.
     std::optional<ProtectionDomain> domain{};
@@ -27,7 +28,7 @@ struct QueuePairOptions {
     std::size_t send_depth = 120;    ///< Requests other than receives that may be under way.
     std::size_t receive_depth = 120; ///< Receives that may be posted.
     std::size_t max_buffers = 4;     ///< In one request, not counting empty ones.
-    std::optional<std::size_t> max_inline{}; ///< Bytes. By default 64, or the adapter's limit.
+    std::optional<std::size_t> max_inline{}; ///< Bytes. By default 64.
     std::uint64_t context = 0;               ///< Comes back in each completion.
 
     /// Leaves it as it was, receives and all, when a handshake ends before it has left INIT, so

@@ -15,8 +15,9 @@ SharedReceiveQueue::SharedReceiveQueue(const ProtectionDomain& domain, std::size
     const Capabilities& can = owner.nic()->capabilities();
     if (!can.shared_receive_queues)
         detail::fail(Errc::not_supported, "shared receive queues are not supported by this device");
-    detail::check_size("a shared receive queue's depth", depth, 1, can.max_queue_depth);
-    detail::check_size("the number of buffers", max_buffers, 1, can.max_buffers);
+    detail::check_size("a shared receive queue's depth", depth, 1, can.max_shared_depth);
+    max_buffers = detail::fitted(max_buffers, default_buffers, can.max_shared_buffers);
+    detail::check_size("the number of buffers", max_buffers, 1, can.max_shared_buffers);
 
     const auto held = owner.runtime().lock();
     core_ = detail::within_memory("create a shared receive queue", [&] {

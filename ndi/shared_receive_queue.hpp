@@ -12,10 +12,14 @@ class Srq;
 /// those that are left outlast any connection. Copies share the queue, and any thread may use them.
 class SharedReceiveQueue {
 public:
-    /// A queue for `depth` receives of up to `max_buffers` buffers each.
+    /// How many buffers a receive may have by default.
+    static constexpr std::size_t default_buffers = 4;
+
+    /// A queue for `depth` receives of up to `max_buffers` buffers each. That number is lowered
+    /// to the device's, unless it is above the default.
     /// @throws Error if a size is 0 or above its limit, or with Errc::not_supported.
     SharedReceiveQueue(const ProtectionDomain& domain, std::size_t depth,
-                       std::size_t max_buffers = 4);
+                       std::size_t max_buffers = default_buffers);
 
     /// As QueuePair::post_receive().
     [[nodiscard]] error_code post_receive(std::uint64_t context, const Sinks& buffers = {});

@@ -145,7 +145,7 @@ void run_in_child(std::size_t count, std::optional<cep::Duration> deadline, cons
 
 void catch_interrupts()
 {
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_handler = [](int) { signalled = 1; };
     action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
     for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);

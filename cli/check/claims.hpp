@@ -35,6 +35,7 @@ void try_inline_limit(Trial& trial);
 // queues.cpp
 void try_shared_queue(Trial& trial);
 void try_resize_completions(Trial& trial);
+void try_completion_limit(Trial& trial);
 void try_limits(Trial& trial);
 
 struct Claim {
@@ -56,7 +57,7 @@ inline constexpr auto claims = std::to_array<Claim>({
     {"unregistered_read", try_unregistered_read,
      [](const auto& can) { return can.unregistered_reads; }},
     {"inline_default", try_inline_default},
-    {"inline_limit", try_inline_limit, [](const auto& can) { return can.max_inline != 0; }},
+    {"inline_limit", try_inline_limit},
     {"zero_lengths", try_zero_lengths},
     {"immediate_data", try_immediate_data, [](const auto& can) { return can.immediate_data; }},
     {"windows", try_windows, [](const auto& can) { return can.memory_windows; }},
@@ -64,7 +65,8 @@ inline constexpr auto claims = std::to_array<Claim>({
     {"resize_completions", try_resize_completions,
      [](const auto& can) { return can.resizable_completions; }},
     {"teardown", try_teardown},
-    // Last, because a driver may be slow to give back all the memory that it takes.
+    // Last, because a driver may be slow to give back all the memory that they take.
+    {"completion_limit", try_completion_limit},
     {"limits", try_limits},
 });
 

@@ -26,9 +26,14 @@ std::string numbers(Depths depths)
     return fmt::format("{}/{}", depths.init_depth, depths.resp_res);
 }
 
-void expect_private_data(const cep::PeerDataAndDepths& told, cep::Bytes sent, std::string_view what)
+void expect_private_data(const Trial& trial, const cep::PeerDataAndDepths& told, cep::Bytes sent,
+                         std::string_view what)
 {
-    expect_bytes(told.data.bytes(), sent, fmt::format("the private data of the {}", what));
+    const std::string data = fmt::format("the private data of the {}", what);
+    const cep::Bytes found = told.data.bytes();
+    if (trial.info().exact_private_data && found.size() != sent.size())
+        fail("{} has {} bytes instead of {}", data, found.size(), sent.size());
+    expect_bytes(found.first(std::min(found.size(), sent.size())), sent, data);
 }
 
 /// An iWARP driver may change the numbers, but must not lose or swap them.
@@ -40,13 +45,15 @@ void expect_depths(const Trial& trial, Depths told, Depths due, std::string_view
     fail("the {} has {} instead of {}", who, numbers(told), numbers(due));
 }
 
-void expect_qp_depths(End& end, Depths told)
+void expect_qp_depths(const Trial& trial, End& end, Depths told)
 {
     // A device may round up to a power of two, and many cannot store a zero.
     const auto agrees = [](std::uint32_t found, std::uint32_t depth) {
         return depth == 0 || (found >= depth && found <= std::bit_ceil(depth));
     };
     const cep::QpAttributes qp = end.qp().query();
+    // An iWARP driver sets the QP itself, and need not report the depths.
+    if (trial.is_iwarp() && qp.max_rd_atomic == 0 && qp.max_dest_rd_atomic == 0) return;
     if (qp.state != cep::QpState::rts)
         fail("the {}'s QP is in {} instead of RTS", end.name(), name(qp.state));
     if (!agrees(qp.max_rd_atomic, told.init_depth) || !agrees(qp.max_dest_rd_atomic, told.resp_res))
@@ -89,10 +96,8 @@ void negotiate(Trial& trial, Depths wish, Depths answer)
     expect_depths(trial, pair.request.depths, offered, "request");
     expect_depths(trial, acceptors, accepted, "acceptor");
     expect_depths(trial, initiators, mirrored(accepted), "initiator");
-    if (!trial.is_iwarp()) { // There the driver sets the QP, and need not report it.
-        expect_qp_depths(pair.initiator, initiators);
-        expect_qp_depths(pair.acceptor, acceptors);
-    }
+    expect_qp_depths(trial, pair.initiator, initiators);
+    expect_qp_depths(trial, pair.acceptor, acceptors);
 
     expect_reads(pair.initiator, pair.acceptor, initiators.init_depth);
     if (acceptors.init_depth != 0) pair.let_acceptor_send();
@@ -110,7 +115,7 @@ void expect_flushed(End& end, std::uint64_t context)
     }
 }
 
-void tear_down(Trial& trial, End Pair::*leaver)
+void tear_down(Trial& trial, End Pair::* leaver)
 {
     constexpr std::size_t receives = 3;
     constexpr std::size_t size = 64;
@@ -139,8 +144,8 @@ void try_connect(Trial& trial)
     const std::vector<std::byte> request = pattern(trial.info().max_private_data.request);
     const std::vector<std::byte> reply = pattern(trial.info().max_private_data.reply);
     Pair pair{trial, {.offer = {.data = request}}, {.offer = {.data = reply}}};
-    expect_private_data(pair.request, request, "request");
-    expect_private_data(pair.initiator.connector().peer_data_and_depths(), reply, "reply");
+    expect_private_data(trial, pair.request, request, "request");
+    expect_private_data(trial, pair.initiator.connector().peer_data_and_depths(), reply, "reply");
     for (End* end : {&pair.initiator, &pair.acceptor}) {
         if (!end->connector().is_connected())
             fail("the {} is not connected after the handshake", end->name());
@@ -162,7 +167,7 @@ void try_reject(Trial& trial)
     if (!error) fail("the connect succeeded, though it was rejected");
     if (error != ndi::Errc::rejected)
         fail("the reject was reported as something else: {}", initiator.failure().message);
-    expect_private_data(initiator.peer_data_and_depths(), data, "reject");
+    expect_private_data(trial, initiator.peer_data_and_depths(), data, "reject");
 }
 
 void try_closed_port(Trial& trial)
@@ -174,9 +179,8 @@ void try_closed_port(Trial& trial)
 
     const ndi::error_code error = trial.wait(connect, "the refusal");
     if (!error) fail("a connect succeeded after its listener had closed");
-    // iWARP hardware reports a closed port as it does a reset.
-    const bool may_be_reset = trial.is_iwarp() && trial.info().driver != "siw";
-    if (error == ndi::Errc::no_listener || (may_be_reset && error == ndi::Errc::rejected)) return;
+    const bool is_vague = !trial.info().tells_closed_port && error == ndi::Errc::rejected;
+    if (error == ndi::Errc::no_listener || is_vague) return;
     fail("a closed port was reported as something else: {}", initiator.failure().message);
 }
 

@@ -73,6 +73,7 @@ Pair::Pair(Trial& trial, const Terms& initiators, const Terms& acceptors)
                                         connect.handler());
 
     acceptor.open(trial.take_request(listener, initiator.connector(), connect), acceptors);
+    listener.close(); // A request outlives its listener.
     request = acceptor.connector().peer_data_and_depths();
     const Operation accept;
     acceptor.connector().async_accept(acceptors.offer, accept.handler());

@@ -131,8 +131,7 @@ void use_limits(Trial& trial)
     Memory& whole = peer.memory(std::max(list.size(), can.max_inline),
                                 ndi::Access::local_write | ndi::Access::remote_read);
     send_and_check(large, list.sources(), list.joined(), peer, whole.all());
-    if (can.max_inline != 0)
-        send_and_check(large, inline_data, inline_data, peer, whole.all(), {.inline_data = true});
+    send_and_check(large, inline_data, inline_data, peer, whole.all(), {.inline_data = true});
 
     constexpr std::string_view receive = "a receive into max_buffers buffers";
     const ndi::MutableBuffer message = whole.fill(list.size());
@@ -150,6 +149,14 @@ void use_limits(Trial& trial)
     large.posted(large.qp().post_read(3, sinks.sinks(), whole.region().remote()), read);
     large.expect({3, ndi::Opcode::read, sinks.size()}, read);
     expect_bytes(sinks.joined(), source, read);
+}
+
+/// A user's limit on locked memory says nothing of the adapter.
+[[noreturn]] void end_for_limits(std::string_view sizes, const ndi::Error& error)
+{
+    const std::string message = fmt::format("{}: {}", sizes, error.what());
+    if (error.code() == ndi::Errc::locked_memory_limit) throw Skipped{message};
+    fail("{}", message);
 }
 
 } // namespace
@@ -214,17 +221,27 @@ void try_resize_completions(Trial& trial)
     expect_bytes(sinks.bytes(), sent, "the memory of the receives");
 }
 
+void try_completion_limit(Trial& trial)
+{
+    const std::size_t capacity = trial.can().max_completions;
+    try {
+        ndi::QueuePairOptions options;
+        options.completions = ndi::CompletionQueue{trial.adapter(), capacity};
+        Pair{trial, {.qp = options}}.synchronize();
+    } catch (const ndi::Error& error) {
+        end_for_limits(fmt::format("with a capacity of {}", capacity), error);
+    }
+}
+
 void try_limits(Trial& trial)
 {
     const ndi::Capabilities& can = trial.can();
     try {
         use_limits(trial);
     } catch (const ndi::Error& error) {
-        const std::string message =
-            fmt::format("with depths of {}, {} buffers and {} bytes inline: {}",
-                        can.max_queue_depth, can.max_buffers, can.max_inline, error.what());
-        if (error.code() == ndi::Errc::locked_memory_limit) throw Skipped{message};
-        fail("{}", message);
+        end_for_limits(fmt::format("with depths of {}, {} buffers and {} bytes inline",
+                                   can.max_queue_depth, can.max_buffers, can.max_inline),
+                       error);
     }
 }
 

@@ -13,7 +13,7 @@ namespace {
 constexpr std::array<std::size_t, 3> unregistered_sizes{16, 200, 12'345};
 constexpr std::size_t unregistered_room = unregistered_sizes.back() + 64;
 
-/// The inline size that a default QP has, if the adapter has as much.
+/// The inline size that a default QP has.
 constexpr std::size_t default_inline = 64;
 
 /// Pages that hold a pattern, and cannot be written.
@@ -163,7 +163,7 @@ void try_unregistered_read(Trial& trial)
 
 void try_inline_default(Trial& trial)
 {
-    InlineSends{trial, {}, std::min(default_inline, trial.can().max_inline)}.send_each_size();
+    InlineSends{trial, {}, default_inline}.send_each_size();
 }
 
 void try_inline_limit(Trial& trial)

@@ -24,13 +24,16 @@ ndcm_nd_adapter_info limits_of(const ndi::AdapterInfo& info, const ndi::Options&
     const ndi::Capabilities& can = info.can;
     const cep::Depths depths = cep::detail::lowered(info.max_depths, options.max_depths);
     const std::uint32_t queue_depth = at_most(max_queue_depth, can.max_queue_depth);
+    // ND has one limit for the receives of a QP and of a shared queue.
+    const std::size_t receive_buffers =
+        std::min(can.max_buffers, can.shared_receive_queues ? can.max_shared_buffers : SIZE_MAX);
     return {
         .info_version = NDCM_ND_INFO_VERSION,
         .adapter_id = adapter_id(info.address),
         .max_registration_size = can.max_region,
-        .max_window_size = can.memory_windows ? can.max_region : 0,
+        .max_window_size = can.max_window,
         .max_initiator_sge = at_most(NDCM_MAX_SGE, can.max_buffers),
-        .max_receive_sge = at_most(NDCM_MAX_SGE, can.max_buffers),
+        .max_receive_sge = at_most(NDCM_MAX_SGE, receive_buffers),
         .max_read_sge = at_most(NDCM_MAX_SGE, can.max_read_buffers),
         .max_transfer_length = at_most(UINT32_MAX, can.max_message),
         .max_inline_data_size = at_most(UINT32_MAX, can.max_inline),
@@ -38,7 +41,8 @@ ndcm_nd_adapter_info limits_of(const ndi::AdapterInfo& info, const ndi::Options&
         .max_outbound_read_limit = depths.init_depth,
         .max_receive_queue_depth = queue_depth,
         .max_initiator_queue_depth = queue_depth,
-        .max_shared_receive_queue_depth = can.shared_receive_queues ? queue_depth : 0,
+        .max_shared_receive_queue_depth =
+            can.shared_receive_queues ? at_most(max_queue_depth, can.max_shared_depth) : 0,
         .max_completion_queue_depth = at_most(max_completions, can.max_completions),
         .inline_request_threshold = at_most(64, can.max_inline),
         .large_request_threshold = 64 * 1024,

@@ -16,7 +16,8 @@ ndi::QueuePairOptions options_for(const Qp::Parts& parts)
                                   .receive_completions = parts.receive_cq.queue(),
                                   .send_depth = std::max(parts.send_depth, 1U),
                                   .receive_depth = parts.receive_depth,
-                                  .max_buffers = granted_sge(parts.pd.adapter(), parts.max_sge),
+                                  .max_buffers =
+                                      granted_sge(parts.max_sge, limits.max_initiator_sge),
                                   .max_inline = parts.max_inline,
                                   .context = parts.context,
                                   .outlives_refusal = true};

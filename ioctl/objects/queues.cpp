@@ -34,9 +34,8 @@ ndi::Notify kind_of(std::uint32_t type)
 
 } // namespace
 
-std::size_t granted_sge(const Adapter& adapter, std::uint32_t wanted)
+std::size_t granted_sge(std::uint32_t wanted, std::uint32_t limit)
 {
-    const std::uint32_t limit = adapter.limits().max_initiator_sge;
     require_size("the number of elements", wanted, 0, limit);
     return std::min(std::max(wanted, 4U), limit);
 }
@@ -98,7 +97,8 @@ void Cq::on_event(ndi::error_code error)
 
 Srq::Srq(Pd& pd, std::uint32_t depth, std::uint32_t max_sge, std::uint32_t threshold)
     : pd_{share(pd)},
-      queue_{pd.domain(), shared_depth(pd.adapter(), depth), granted_sge(pd.adapter(), max_sge)},
+      queue_{pd.domain(), shared_depth(pd.adapter(), depth),
+             granted_sge(max_sge, pd.adapter().limits().max_receive_sge)},
       threshold_{threshold}
 {}
 

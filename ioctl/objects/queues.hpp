@@ -69,6 +69,6 @@ private:
 
 /// How many elements a request may have on a queue that was made for `wanted`. ND lets a provider
 /// grant more, and clients rely on it.
-[[nodiscard]] std::size_t granted_sge(const Adapter& adapter, std::uint32_t wanted);
+[[nodiscard]] std::size_t granted_sge(std::uint32_t wanted, std::uint32_t limit);
 
 } // namespace ndcm::ioctl

@@ -93,7 +93,10 @@ bool Connection::dial_again(const Failure& failure)
                         failure.code == Errc::bad_address || failure.code == Errc::no_device;
     const bool silent =
         failure.code == Errc::timed_out && !expired_after_ && !link_->has_heard_peer();
-    if (!nobody && !silent) return false;
+    const bool may_be_nobody = failure.code == Errc::rejected && link_ &&
+                               link_->endpoint().peer_data_and_depths().data.bytes().empty() &&
+                               !link_->device()->tells_closed_port();
+    if (!nobody && !silent && !may_be_nobody) return false;
 
     // That a host refused says more than that its other address has no route.
     std::optional<Failure>& best = dial_->best_failure;

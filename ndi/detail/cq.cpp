@@ -15,6 +15,21 @@ void Cq::check_usable() const
         detail::fail(error_, "cannot make a QP on this completion queue: {}", error_.message());
 }
 
+bool Cq::can_take(bool counted)
+{
+    const auto is_safe = [&] {
+        const std::size_t ours = uncounted_ + (counted ? 0 : 1);
+        if (ours == 0) return true;
+        std::size_t theirs = counted_ + (counted ? 1 : 0);
+        for (Srq* srq : srqs_) theirs += srq->queue().depth();
+        // More than its capacity would overflow it whatever we did.
+        return has_room_for(ours + std::min(theirs, capacity()));
+    };
+    if (is_safe()) return true;
+    collect();
+    return is_safe();
+}
+
 void Cq::push(const Completion& completion, bool solicited)
 {
     if (entries_.full()) fail(Status::queue_overflow);

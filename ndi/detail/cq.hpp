@@ -12,6 +12,7 @@
 namespace ndcm::ndi::detail {
 
 class Qp;
+class Srq;
 
 /// A completion queue. On either fabric its entries are kept here; a device's own queue only feeds
 /// it. So overflow, waiting and flushing behave alike, and asynchronous requests can pass it by.
@@ -35,6 +36,15 @@ public:
     void add(Qp& qp) { qps_.insert(&qp); }
     void remove(Qp& qp) { qps_.erase(&qp); }
 
+    void add(Srq& srq) { srqs_.insert(&srq); }
+    void remove(Srq& srq) { srqs_.erase(&srq); }
+
+    /// Whether the device's queue is safe from an overrun with one request more. One that is
+    /// `counted` is the application's to make room for. Any other ends in the device's queue only.
+    [[nodiscard]] bool can_take(bool counted);
+    void add_request(bool counted) { ++(counted ? counted_ : uncounted_); }
+    void drop_request(bool counted) { --(counted ? counted_ : uncounted_); }
+
     /// If it was made for one QP, makes room for a shared receive queue of that `depth`. Throws.
     void fit_shared_receives(std::size_t depth);
 
@@ -55,12 +65,17 @@ protected:
 
     [[nodiscard]] bool wants_every_completion() const;
 
+    [[nodiscard]] std::size_t uncounted() const { return uncounted_; }
+
     /// For a fabric that cannot tell which: one of the entries that are here may be solicited.
     void suspect_solicited();
 
     /// Called when wants_every_completion() may have become true.
     virtual void arm() {}
     virtual void grow(std::size_t /*capacity*/) {}
+
+    /// Whether the device's queue holds so many, if need be after growing.
+    virtual bool has_room_for(std::size_t /*entries*/) { return true; }
 
 private:
     [[nodiscard]] const Qp* owner() const;
@@ -76,6 +91,9 @@ private:
     std::size_t interest_ = 0;
     WaitList<Notify> waiters_;
     std::unordered_set<Qp*> qps_;
+    std::unordered_set<Srq*> srqs_;
+    std::size_t counted_ = 0; // Requests under way, other than shared receives.
+    std::size_t uncounted_ = 0;
     Timer fail_qps_soon_;
 };
 

@@ -51,6 +51,12 @@ void apply_environment(Runtime& runtime)
         read_variable("NDCM_TRACE", [&](std::string_view text) { wanted = parse_switch(text); });
         runtime.set_tracer(wanted ? printer() : Tracer{});
     }
+    if (!runtime.wants_paging()) {
+        bool wanted = false;
+        read_variable("NDCM_ON_DEMAND_PAGING",
+                      [&](std::string_view text) { wanted = parse_switch(text); });
+        runtime.set_paging(wanted);
+    }
     if (!runtime.faults()) runtime.set_faults(Faults::from_environment());
 }
 

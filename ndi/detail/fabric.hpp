@@ -142,6 +142,12 @@ private:
     error_code error_;
 };
 
+/// While it lives, a Device reports when its address moves to another port.
+class MoveWatch : Pinned {
+public:
+    virtual ~MoveWatch() = default;
+};
+
 /// What is behind an Adapter.
 class Device : public std::enable_shared_from_this<Device>, Pinned {
 public:
@@ -152,7 +158,15 @@ public:
     [[nodiscard]] const Address& address() const { return address_; }
     [[nodiscard]] virtual Fabric fabric() const = 0;
     [[nodiscard]] virtual AdapterInfo info() const = 0;
+    [[nodiscard]] virtual bool tells_closed_port() const { return true; } // As in info().
     [[nodiscard]] virtual Counters counters() const { return nic_->counters; }
+
+    /// Null where an address has no port but its interface. `on_moved` may destroy the result.
+    [[nodiscard]] virtual std::unique_ptr<MoveWatch>
+    watch_moves(const std::function<void()>& /*on_moved*/)
+    {
+        return nullptr;
+    }
 
     /// `parts` is checked and complete.
     [[nodiscard]] virtual std::shared_ptr<Qp> create_qp(QpParts parts) = 0;

@@ -3,6 +3,7 @@
 #include <ndi/detail/failure.hpp>
 
 #include <ifaddrs.h>
+#include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <netinet/in.h>
 #include <sys/ioctl.h>
@@ -88,6 +89,23 @@ cep::Mtu mtu_of(const std::string& interface)
 bool is_running(const std::string& interface)
 {
     return (ask_interface(interface, SIOCGIFFLAGS).ifr_flags & IFF_RUNNING) != 0;
+}
+
+Descriptor open_network_changes()
+{
+    Descriptor socket{::socket(AF_NETLINK, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, NETLINK_ROUTE)};
+    const sockaddr_nl groups{.nl_family = AF_NETLINK,
+                             .nl_groups = RTMGRP_LINK | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR};
+    if (socket.get() < 0 ||
+        ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&groups), sizeof groups) != 0)
+        fail_with_errno("watch the network interfaces");
+    return socket;
+}
+
+void discard_network_changes(const Descriptor& socket)
+{
+    // ENOBUFS only says that there were more.
+    while (recv(socket.get(), nullptr, 0, MSG_TRUNC) > 0 || errno == ENOBUFS) errno = 0;
 }
 
 bool has_ipv6()

@@ -25,6 +25,12 @@ cep::Mtu mtu_of(const std::string& interface);
 /// Whether it is up and has a carrier.
 bool is_running(const std::string& interface);
 
+/// A socket that becomes readable when an interface or an address changes. Throws.
+Descriptor open_network_changes();
+
+/// Reads all that such a socket has.
+void discard_network_changes(const Descriptor& socket);
+
 bool has_ipv6();
 
 /// Whether `address` stands for many hosts: multicast, or a broadcast, that of a subnet too.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ndi/adapter_event.hpp>
 #include <ndi/capabilities.hpp>
 #include <ndi/counters.hpp>
 #include <ndi/detail/runtime.hpp>
@@ -17,6 +18,16 @@ public:
 
 protected:
     ~Dependent() = default;
+};
+
+/// Hears what happens to a device that is there. It must not destroy another Observer.
+class Observer : public TaggedHook<Observer> {
+public:
+    virtual void on_event(const AdapterEvent& event) = 0;
+    virtual void on_port(std::uint8_t number, bool is_up) = 0;
+
+protected:
+    ~Observer() = default;
 };
 
 /// The maker of queues and domains: one RDMA device, or the whole roce fabric. It serves any number
@@ -48,6 +59,10 @@ public:
     void add_connection(Dependent& dependent) { dependents_.push_front(dependent); }
     void add_resource(Dependent& dependent) { dependents_.push_back(dependent); }
 
+    /// An observer leaves likewise.
+    void add_observer(Observer& observer) { observers_.push_back(observer); }
+    [[nodiscard]] List<Observer, Observer>& observers() { return observers_; }
+
     [[nodiscard]] bool was_removed() const { return removal_.has_value(); }
 
     /// Throws once the device is removed.
@@ -71,8 +86,16 @@ private:
     Runtime& runtime_;
     std::weak_ptr<Domain> default_domain_;
     List<Dependent> dependents_;
+    List<Observer, Observer> observers_;
     std::optional<Failure> removal_;
 };
+
+/// `asked`, unless that is at most the `usual` size and the device has less: then its `most`. A
+/// default must work on every device.
+inline std::size_t fitted(std::size_t asked, std::size_t usual, std::size_t most)
+{
+    return asked <= usual ? std::min(asked, most) : asked;
+}
 
 /// Throws unless `size` is from `least` to `most`.
 void check_size(std::string_view what, std::size_t size, std::size_t least, std::size_t most);

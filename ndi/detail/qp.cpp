@@ -12,10 +12,10 @@ QpParts completed(Nic& nic, QpParts parts)
 {
     nic.check_present();
     const Capabilities& can = nic.capabilities();
-    parts.max_inline = parts.max_inline.value_or(std::min<std::size_t>(64, can.max_inline));
+    parts.max_inline = parts.max_inline.value_or(default_inline);
     if (parts.srq) parts.receive_depth = 0;
-    check_size("a QP's send depth", parts.send_depth, 1, can.max_queue_depth);
-    check_size("a QP's receive depth", parts.receive_depth, 0, can.max_queue_depth);
+    check_size("a QP's send depth", parts.send_depth, 1, can.max_depth_alone);
+    check_size("a QP's receive depth", parts.receive_depth, 0, can.max_depth_alone);
     check_size("the number of buffers", parts.max_buffers, 1, can.max_buffers);
     check_size("the inline size", *parts.max_inline, 0, can.max_inline);
 
@@ -154,6 +154,7 @@ void Qp::retire(Status status, std::uint32_t vendor_error)
     if (!request.internal && !request.is_local()) was_answered_ = true;
     note_fault({status, vendor_error, true});
 
+    parts_.send_cq->drop_request(request.is_counted());
     if (request.is_awaited()) parts_.send_cq->drop_interest();
     if (request.internal) {
         --internal_requests_;
@@ -179,6 +180,7 @@ void Qp::retire(ReceiveQueue::Slot slot, Completion completion, bool solicited)
     if (completion.invalidated) on_window_closed(*completion.invalidated);
     note_fault({completion.status, completion.vendor_error, false});
 
+    if (!parts_.srq) parts_.receive_cq->drop_request(!receive.done);
     if (receive.done) {
         parts_.receive_cq->drop_interest();
         explain(*receive.done, completion.status);

@@ -39,6 +39,7 @@ error_code Qp::post(Request request, const SgeList& buffers)
         parts_.send_cq->collect(); // Silent requests make room only so.
         if (is_full()) return Errc::queue_full;
     }
+    if (!stopped_ && !parts_.send_cq->can_take(request.is_counted())) return Errc::queue_full;
     if (const error_code error =
             request.is_local() && !stopped_ ? check_window(request) : error_code{})
         return error;
@@ -52,6 +53,7 @@ error_code Qp::post(Request request, const SgeList& buffers)
     }
 
     const Request& posted = sends_[serial];
+    parts_.send_cq->add_request(posted.is_counted());
     if (posted.internal) ++internal_requests_;
     if (posted.is_awaited()) parts_.send_cq->add_interest();
     if (stopped_) {
@@ -77,6 +79,9 @@ error_code Qp::post(Receive receive, const SgeList& buffers)
     if (parts_.receive_cq == parts_.send_cq && !has_room_to_complete()) return Errc::queue_full;
 
     const bool asynchronous = receive.done != nullptr;
+    if (!stopped_ && !parts_.receive_cq->can_take(!asynchronous)) return Errc::queue_full;
+
+    parts_.receive_cq->add_request(!asynchronous);
     if (asynchronous) parts_.receive_cq->add_interest();
     const ReceiveQueue::Slot slot = own_receives_.push(std::move(receive), buffers);
     if (stopped_) {
@@ -84,8 +89,10 @@ error_code Qp::post(Receive receive, const SgeList& buffers)
         return {};
     }
     const error_code error = submit(slot);
-    if (error) own_receives_.take_back();
-    if (error && asynchronous) parts_.receive_cq->drop_interest();
+    if (!error) return {};
+    own_receives_.take_back();
+    parts_.receive_cq->drop_request(!asynchronous);
+    if (asynchronous) parts_.receive_cq->drop_interest();
     return error;
 }
 
@@ -134,6 +141,7 @@ error_code Qp::check_window(Request& request) const
                          (has(region->spec().access, Access::local_write) ||
                           !has(binding.access, Access::remote_write)) &&
                          !binding.memory.empty() &&
+                         binding.memory.size() <= parts_.domain->nic()->capabilities().max_window &&
                          contains(region->spec().memory, binding.memory) &&
                          !window->qp_hook.is_linked();
     if (!allowed) return Status::window_bind;

@@ -112,6 +112,13 @@ void Runtime::set_faults(const Faults& faults)
     if (roce_ || faults.any()) provider(Fabric::roce).set_faults(faults);
 }
 
+void Runtime::set_paging(bool wanted)
+{
+    if (rdmacm_ && wants_paging_ != wanted)
+        fail(Errc::wrong_state, "choose on-demand paging before the context first uses rdmacm");
+    wants_paging_ = wanted;
+}
+
 void Runtime::offload(std::function<std::function<void()>()> work)
 {
     run_elsewhere([weak = weak_from_this(), work = std::move(work), working = working_]() mutable {

@@ -100,6 +100,10 @@ public:
     [[nodiscard]] bool has_faults() const { return faults_ && faults_->any(); }
     void set_faults(const Faults& faults);
 
+    /// Likewise. The setter throws if it comes too late to have an effect.
+    [[nodiscard]] std::optional<bool> wants_paging() const { return wants_paging_; }
+    void set_paging(bool wanted);
+
     void set_capturing(bool capturing) { capturing_ = capturing; }
     [[nodiscard]] bool is_capturing() const { return capturing_; }
 
@@ -131,6 +135,7 @@ private:
     Tracer tracer_;
     bool has_chosen_tracer_ = false;
     std::optional<Faults> faults_;
+    std::optional<bool> wants_paging_;
     bool capturing_ = false;
     std::unique_ptr<Provider> rdmacm_;
     std::unique_ptr<Provider> roce_;

@@ -16,7 +16,7 @@ std::size_t Srq::size()
 void Srq::resize(std::size_t depth)
 {
     check_size("a shared receive queue's depth", depth, std::max<std::size_t>(size(), 1),
-               domain().nic()->capabilities().max_queue_depth);
+               domain().nic()->capabilities().max_shared_depth);
     for (auto cq = cqs_.begin(); cq != cqs_.end(); cq = cqs_.equal_range(*cq).second)
         (*cq)->fit_shared_receives(depth);
     grow(depth);
@@ -60,6 +60,7 @@ void Srq::watch_completions()
 
 void Srq::add(Cq& cq)
 {
+    cq.add(*this);
     cqs_.insert(&cq);
     if (watching_) cq.add_interest();
 }
@@ -67,6 +68,7 @@ void Srq::add(Cq& cq)
 void Srq::remove(Cq& cq)
 {
     cqs_.erase(cqs_.find(&cq));
+    if (!cqs_.contains(&cq)) cq.remove(*this);
     if (watching_) cq.drop_interest();
 }
 

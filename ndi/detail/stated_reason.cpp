@@ -29,7 +29,8 @@ std::optional<cep::RejectReason> stated_reason(const cep::PrivateData& data)
     const char* const last = std::to_address(rest.end());
     std::uint16_t number = 0;
     const auto [end, error] = std::from_chars(std::to_address(rest.begin()), last, number);
-    if (error != std::errc{} || std::string_view{end, last} != ")") return std::nullopt;
+    // A driver may add bytes of its own.
+    if (error != std::errc{} || !std::string_view{end, last}.starts_with(')')) return std::nullopt;
     return cep::RejectReason{number};
 }
 

@@ -21,6 +21,9 @@ class Operation;
 /// No adapter of ours takes more buffers in one request.
 inline constexpr std::size_t most_buffers = 32;
 
+/// What a QP takes inline by default. Every adapter offers that much, if need be by our own copy.
+inline constexpr std::size_t default_inline = 64;
+
 /// Below the public calls, the opcode and the keys decide what is written to.
 inline std::span<std::byte> writable(std::span<const std::byte> bytes)
 {
@@ -83,6 +86,9 @@ struct Request {
 
     /// Whether its completion must be collected although the application may never poll.
     [[nodiscard]] bool is_awaited() const { return done || internal; }
+
+    /// Whether the application expects it in the completion queue, and so has made room for it.
+    [[nodiscard]] bool is_counted() const { return !is_awaited() && !options.silent; }
 
     /// Whether it stays in this adapter.
     [[nodiscard]] bool is_local() const

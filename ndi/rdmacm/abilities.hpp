@@ -2,24 +2,27 @@
 #pragma once
 
 #include <ndi/capabilities.hpp>
-
-#include <infiniband/verbs.h>
-
-#include <memory>
+#include <ndi/rdmacm/quirks.hpp>
 
 namespace ndcm::ndi::rdmacm {
 
-/// The drivers whose ways we must know.
-enum class Driver : std::uint8_t { other, rxe, siw };
-
-Driver driver_of(const ibv_device_attr& attributes);
+struct Abilities {
+    Driver driver;
+    ibv_device_attr attributes;
+    Capabilities can;
+    /// What the device itself takes inline. ndcm copies the rest of Capabilities::max_inline.
+    std::size_t own_inline = 0;
+};
 
 /// Asks the device, and tries what it does not say. Throws if it cannot make the simplest things.
-Capabilities probe_capabilities(const std::shared_ptr<ibv_context>& context,
-                                const ibv_device_attr& attributes);
+Abilities probe_abilities(ibv_context& context, bool wants_paging);
 
-/// One region for the whole address space, by implicit on-demand paging, with no remote rights.
+/// What to ask of the device for a QP. It has room for one request more, which is ours.
+ibv_qp_cap sizes_of_qp(std::size_t sends, std::size_t receives, std::size_t buffers,
+                       std::size_t inlined);
+
+/// One region for the whole address space, by implicit on-demand paging, with these local rights.
 /// Null if the device refuses.
-ibv_mr* register_everything(ibv_pd& pd);
+ibv_mr* register_everything(ibv_pd& pd, unsigned access);
 
 } // namespace ndcm::ndi::rdmacm

@@ -1,4 +1,4 @@
-// How unregistered memory reaches a device that has no on-demand paging: by a copy.
+// How unregistered memory reaches a device without on-demand paging: by a copy.
 //
 // The caller's pages are never registered behind its back. A registration would have to be cached
 // to pay, and a cached one goes on naming the old pages after munmap, so that a send succeeds with
@@ -10,12 +10,11 @@
 
 namespace ndcm::ndi::rdmacm {
 
-using Elements = boost::container::static_vector<ibv_sge, detail::most_buffers>;
-
 /// Registered memory that stands in for the unregistered buffers of one request, end to end.
 struct Bounce {
     std::span<std::byte> memory;
     std::uint32_t key = 0;
+    std::uint32_t slab = 0; // For its pool.
 
     [[nodiscard]] bool in_use() const { return !memory.empty(); }
 
@@ -26,22 +25,32 @@ struct Bounce {
 };
 
 /// Bounce buffers in powers of two, for local use only. It grows to what is in flight at once, and
-/// keeps that until it goes.
+/// frees what has been idle for a second or two, since locked memory is scarce.
 class BouncePool {
 public:
     static constexpr std::size_t largest = std::size_t{1} << 20U;
+
+    explicit BouncePool(Hardware& hardware);
 
     [[nodiscard]] error_code take(const std::shared_ptr<ibv_pd>& pd, std::size_t size,
                                   Bounce& bounce);
     void give_back(Bounce& bounce);
 
+    /// Frees every slab of which no buffer is out. False if there is none.
+    bool free_idle();
+
     /// Frees the device's side. Buffers that are out stay readable.
     void deregister();
 
 private:
+    /// Empty once it is freed, until its place is used again.
     struct Slab {
         std::unique_ptr<std::byte[]> memory;
         std::shared_ptr<ibv_mr> region;
+        std::size_t out = 0;
+        bool was_used = false; // Since the last look.
+
+        [[nodiscard]] bool is_idle() const { return memory && out == 0; }
     };
 
     struct SizeClass {
@@ -50,9 +59,15 @@ private:
     };
 
     void grow(const std::shared_ptr<ibv_pd>& pd, std::size_t size);
+    bool free_slabs(bool (*is_spare)(const Slab&));
+    void look_later();
+    void look();
 
+    Hardware& hardware_;
     std::vector<Slab> slabs_;
+    std::vector<std::uint32_t> vacant_;
     std::array<SizeClass, 21> classes_; // By the logarithm of their size.
+    detail::Timer look_;
 };
 
 } // namespace ndcm::ndi::rdmacm

@@ -69,6 +69,34 @@ Failure why_no_iwarp_reply(const Address& peer, int error)
                    peer, text_of_errno(error));
 }
 
+Failure reset_by(const Address& peer)
+{
+    Failure result = failure(Errc::no_listener, Phase::reply,
+                             "reset by {}: nobody listens on that port, or its listener closed "
+                             "before it answered; the iWARP driver does not say which",
+                             peer);
+    result.reason = cep::RejectReason::invalid_service_id;
+    return result;
+}
+
+Failure reset_or_rejected_by(const Address& peer)
+{
+    Failure result = failure(Errc::rejected, Phase::reply,
+                             "rejected by {}: nobody listens on that port, or its application "
+                             "refused; the iWARP driver does not say which",
+                             peer);
+    result.reason = cep::RejectReason::consumer;
+    return result;
+}
+
+Failure address_moved(Phase phase, const Address& local)
+{
+    return failure(Errc::address_moved, phase,
+                   "our address {} has moved to another port, as when a bond fails over; open the "
+                   "adapter anew, and connect again",
+                   local.host());
+}
+
 Failure why_not_moved(Phase phase, const Address& peer, std::string_view state, int error)
 {
     // On RoCE the move to RTR looks up the peer's link address once more.

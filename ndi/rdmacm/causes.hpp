@@ -19,6 +19,13 @@ Failure why_unresolved(Phase phase, const Address& peer, int error);
 /// An iWARP connect has failed with the errno `error`, and with no private data.
 Failure why_no_iwarp_reply(const Address& peer, int error);
 
+/// The same for ECONNRESET, from a driver where that is never a reject, and where it may be one.
+Failure reset_by(const Address& peer);
+Failure reset_or_rejected_by(const Address& peer);
+
+/// The kernel has raised RDMA_CM_EVENT_ADDR_CHANGE, or has put `local` on another device.
+Failure address_moved(Phase phase, const Address& local);
+
 /// ibv_modify_qp() has given `error`.
 Failure why_not_moved(Phase phase, const Address& peer, std::string_view state, int error);
 

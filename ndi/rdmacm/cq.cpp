@@ -2,16 +2,24 @@
 
 #include <ndi/rdmacm/qp.hpp>
 
-#include <bit>
-
 namespace ndcm::ndi::rdmacm {
 
+/// The device's queue is the larger, so that ours overflows first and surely. A shared one must
+/// also hold what the caller did not count: silent and awaited requests.
 Cq::Cq(Hardware& hardware, std::size_t capacity, bool shared)
-    : detail::Cq{hardware.shared_from_this(), capacity}, hardware_{hardware}, shared_{shared}
+    : detail::Cq{hardware.shared_from_this(), capacity},
+      hardware_{hardware},
+      slack_{shared ? 1024U : 2U}
 {
+    // Where it cannot grow, a larger capacity is the caller's only way to more of that room.
+    if (shared && !hardware.capabilities().resizable_completions)
+        slack_ = std::max(slack_, capacity);
+
     constexpr std::string_view action = "create a completion queue";
-    ibv_cq* cq = ibv_create_cq(hardware.context().get(), device_size(capacity), nullptr,
-                               hardware.completion_channel().get(), 0);
+    ibv_cq* cq = hardware.with_locked_memory([&] {
+        return ibv_create_cq(hardware.context().get(), device_size(capacity + slack_), our_mark(),
+                             hardware.completion_channel().get(), 0);
+    });
     if (cq == nullptr) fail_in_verbs(action, hardware.locked_by_queue(capacity));
     cq_ = own(cq, ibv_destroy_cq, action, hardware.completion_channel());
     hardware.cqs[cq_.get()] = this;
@@ -21,30 +29,31 @@ Cq::Cq(Hardware& hardware, std::size_t capacity, bool shared)
 
 Cq::~Cq()
 {
+    hardware_.async_events().forget(cq_.get());
     hardware_.cqs.erase(cq_.get());
 }
 
-/// The device's queue is the larger, so that ours overflows first and surely. A shared one must
-/// also hold what the caller did not count: silent and asynchronous requests.
-int Cq::device_size(std::size_t capacity) const
+int Cq::device_size(std::size_t entries) const
 {
-    const std::size_t slack = shared_ ? std::bit_ceil(std::max<std::size_t>(reserved_, 1024)) : 2;
-    return static_cast<int>(
-        std::min(capacity + slack, hardware_.capabilities().max_completions + 1));
+    return static_cast<int>(std::min(entries, hardware_.capabilities().max_completions + 1));
 }
 
-void Cq::reserve(std::size_t entries)
+bool Cq::has_room_for(std::size_t entries)
 {
-    reserved_ += entries;
-    if (cq_ && device_size(capacity()) > cq_->cqe)
-        ibv_resize_cq(cq_.get(), device_size(capacity()));
+    const auto fits = [&] { return !cq_ || std::cmp_less_equal(entries, cq_->cqe); };
+    if (fits()) return true;
+    const int larger = device_size(2 * entries);
+    if (hardware_.capabilities().resizable_completions && larger > cq_->cqe)
+        ibv_resize_cq(cq_.get(), larger);
+    return fits();
 }
 
 void Cq::grow(std::size_t capacity)
 {
     hardware_.check_present();
-    if (device_size(capacity) <= cq_->cqe) return;
-    if (errno = ibv_resize_cq(cq_.get(), device_size(capacity)); errno != 0)
+    const int size = device_size(capacity + std::max(slack_, uncounted()));
+    if (size <= cq_->cqe) return;
+    if (errno = ibv_resize_cq(cq_.get(), size); errno != 0)
         fail_in_verbs("resize a completion queue", hardware_.locked_by_queue(capacity));
 }
 
@@ -84,9 +93,12 @@ void Cq::drain()
 {
     if (hardware_.is_inherited()) return;
     std::array<ibv_wc, 16> entries;
-    for (int count = entries.size(); cq_ && count == std::ssize(entries);) {
-        count = ibv_poll_cq(cq_.get(), entries.size(), entries.data());
+    // A short poll means that the queue is empty, unless an entry of a flush has ended it.
+    std::size_t short_polls = 1 + (hardware_.has(Quirk::flush_ends_poll) ? flushed_queues_ : 0);
+    while (cq_ && short_polls != 0) {
+        const int count = ibv_poll_cq(cq_.get(), entries.size(), entries.data());
         if (count < 0) return fail(Status::fatal);
+        if (count < std::ssize(entries)) --short_polls;
         for (const ibv_wc& entry : std::span{entries}.first(static_cast<std::size_t>(count))) {
             if (const auto qp = hardware_.qps.find(entry.qp_num); qp != hardware_.qps.end())
                 qp->second->on_completion(entry);

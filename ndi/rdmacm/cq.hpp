@@ -16,9 +16,9 @@ public:
 
     void collect() override;
 
-    /// Tries to keep room in the device's queue for a QP's silent requests.
-    void reserve(std::size_t entries);
-    void unreserve(std::size_t entries) { reserved_ -= entries; }
+    /// A send or receive queue that completes here is being flushed, or such a one is going.
+    void add_flushed_queue() { ++flushed_queues_; }
+    void drop_flushed_queue() { --flushed_queues_; }
 
     /// The device has signalled it.
     void on_event();
@@ -33,13 +33,14 @@ public:
 private:
     void arm() override;
     void grow(std::size_t capacity) override;
+    bool has_room_for(std::size_t entries) override;
     void on_removed(const Failure& cause) override;
-    [[nodiscard]] int device_size(std::size_t capacity) const;
+    [[nodiscard]] int device_size(std::size_t entries) const;
 
     Hardware& hardware_;
-    bool shared_;
+    std::size_t slack_;
     bool overrun_ = false;
-    std::size_t reserved_ = 0;
+    std::size_t flushed_queues_ = 0;
     std::shared_ptr<ibv_cq> cq_;
     Notify armed_ = Notify::errors;
 };

@@ -2,7 +2,6 @@
 
 #include <ndi/detail/failure.hpp>
 #include <ndi/detail/workers.hpp>
-#include <ndi/rdmacm/library_context.hpp>
 #include <ndi/rdmacm/qp.hpp>
 
 namespace ndcm::ndi::rdmacm {
@@ -22,31 +21,26 @@ Gid to_gid(const ibv_gid_entry& entry)
     return {entry.gid_index, entry.gid_type == IBV_GID_TYPE_ROCE_V1 ? "RoCE v1" : "RoCE v2"};
 }
 
-Hardware::Hardware(detail::Runtime& runtime, Id sentinel)
+Hardware::Hardware(detail::Runtime& runtime, const ibv_context& library, Id sentinel)
     : Nic{runtime},
-      name_{ibv_get_device_name(sentinel->verbs->device)},
+      name_{ibv_get_device_name(library.device)},
+      library_context_{library},
       sentinel_{std::move(sentinel)},
-      context_{
-          own(ibv_open_device(sentinel_->verbs->device), ibv_close_device, "open the RDMA device")},
+      context_{own(ibv_open_device(library.device), ibv_close_device, "open the RDMA device")},
       channel_{own(ibv_create_comp_channel(context_.get()), ibv_destroy_comp_channel,
                    "create a completion channel", context_)},
+      abilities_{probe_abilities(*context_, runtime.wants_paging().value_or(false))},
+      async_events_{*this, *context_},
       settle_soon_{runtime, [this] { settle_qps(); }}
 {
-    ibv_device_attr limits{};
-    if (errno = ibv_query_device(context_.get(), &limits); errno != 0)
-        fail_in_verbs("query the RDMA device");
-    driver_ = driver_of(limits);
-    capabilities_ = probe_capabilities(context_, limits);
-    settings_.max_depths = {explicit_depth(limits.max_qp_init_rd_atom),
-                            explicit_depth(limits.max_qp_rd_atom)};
-    if (context_->device->transport_type == IBV_TRANSPORT_IWARP) {
+    settings_.max_depths = {explicit_depth(abilities_.attributes.max_qp_init_rd_atom),
+                            explicit_depth(abilities_.attributes.max_qp_rd_atom)};
+    if (has(Quirk::moves_qp_itself)) {
         // librdmacm's length has 8 bits, and MPA spends 4 bytes of that on the depths.
         settings_.handshake = cep::Handshake::iwarp;
         settings_.max_data = {251, 251, 251};
     }
 
-    make_non_blocking(context_->async_fd);
-    async_events_.emplace(runtime, context_->async_fd, [this] { read_async_events(); });
     make_non_blocking(channel_->fd);
     completion_events_.emplace(runtime, channel_->fd, [this] { on_completion_events(); });
 }
@@ -82,14 +76,13 @@ bool Hardware::is_port_down(std::uint8_t number) const
         return context_ && ibv_query_port(context_.get(), number, &port) == 0 &&
                port.state != IBV_PORT_ACTIVE;
     };
-    // rxe_query_port() copies the state, and only then waits for a change that is under way.
-    if (driver_ == Driver::rxe) is_down();
+    if (has(Quirk::stale_port_state)) is_down(); // This waits for the change.
     return is_down();
 }
 
 std::vector<ibv_gid_entry> Hardware::gids() const
 {
-    if (was_removed() || is_iwarp()) return {};
+    if (was_removed() || has(Quirk::runs_over_tcp)) return {};
     // The call fails if those in use do not fit, and also if it is offered 64 KiB.
     std::vector<ibv_gid_entry> entries(2000);
     const ssize_t count = ibv_query_gid_table(context_.get(), entries.data(), entries.size(), 0);
@@ -101,10 +94,9 @@ void Hardware::remove()
 {
     if (was_removed()) return;
     const auto keep_alive = shared_from_this();
-    const LibraryContext library_context{*sentinel_->verbs};
     close();
     on_removed(name_);
-    detail::run_elsewhere([library_context] { library_context.release(); });
+    detail::run_elsewhere([library = library_context_] { library.release(); });
 }
 
 void Hardware::on_fork()
@@ -116,48 +108,24 @@ void Hardware::on_fork()
 
 void Hardware::close()
 {
-    async_events_.reset();
+    async_events_.close();
     completion_events_.reset();
     channel_.reset();
     context_.reset();
     sentinel_.reset();
 }
 
-void Hardware::read_async_events()
+bool Hardware::free_idle_bounces()
 {
-    const auto keep_alive = shared_from_this();
-    ibv_async_event event{};
-    while (!was_removed() && ibv_get_async_event(context_.get(), &event) == 0) {
-        ibv_ack_async_event(&event);
-        on_async_event(event);
-    }
+    bool has_freed = false;
+    for (Domain* domain : domains) has_freed = domain->bounces().free_idle() || has_freed;
+    return has_freed;
 }
 
-void Hardware::on_async_event(const ibv_async_event& event)
+void Hardware::on_port_change(std::uint8_t port_number, bool is_up)
 {
-    const ibv_event_type type = event.event_type;
-    if (type == IBV_EVENT_DEVICE_FATAL) return remove();
-    if (type == IBV_EVENT_CQ_ERR) {
-        const auto cq = cqs.find(event.element.cq);
-        if (cq == cqs.end()) return;
-        return cq->second->on_overrun();
-    }
-    if (type == IBV_EVENT_PORT_ERR) return on_port_down();
-
-    const bool failed = type == IBV_EVENT_QP_FATAL || type == IBV_EVENT_QP_REQ_ERR ||
-                        type == IBV_EVENT_QP_ACCESS_ERR;
-    if (!failed && type != IBV_EVENT_COMM_EST) return;
-    // By its address: the caller may have made the QP, and destroyed it since.
-    const auto qp = std::ranges::find(
-        qps, event.element.qp, [](const auto& entry) { return entry.second->handle().get(); });
-    if (qp != qps.end()) failed ? qp->second->on_error_event(type) : qp->second->report_data();
-}
-
-/// Soft-RoCE stops every QP when its interface goes down. An adapter's outlast a short break, and
-/// otherwise run out of retries.
-void Hardware::on_port_down()
-{
-    if (driver_ != Driver::rxe) return;
+    for (detail::Observer& observer : observers()) observer.on_port(port_number, is_up);
+    if (is_up || !has(Quirk::stops_qps_with_port)) return;
     std::vector<std::uint32_t> numbers; // One QP's failure may be the end of others.
     numbers.reserve(qps.size());
     for (const auto& entry : qps) numbers.push_back(entry.first);

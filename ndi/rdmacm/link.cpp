@@ -30,46 +30,17 @@ int errno_of(int result)
     return result == 0 ? 0 : errno;
 }
 
-/// The parameters of a Req or a Rep.
-rdma_conn_param param_of(const auto& message)
-{
-    return {.private_data = message.data.data(),
-            .private_data_len = static_cast<std::uint8_t>(message.data.size()),
-            .responder_resources = static_cast<std::uint8_t>(message.depths.resp_res),
-            .initiator_depth = static_cast<std::uint8_t>(message.depths.init_depth),
-            .flow_control = 1,
-            .rnr_retry_count = message.rnr_retry,
-            .srq = message.qp.srq,
-            .qp_num = static_cast<std::uint32_t>(message.qp.qpn)};
-}
-
-/// The depths as the peer sent them, which the kernel has turned into our view.
-cep::Depths peer_depths(const Event& event)
-{
-    const cep::Depths turned{event.param.initiator_depth, event.param.responder_resources};
-    // It does not turn them for iWARP's "established".
-    return event.type == RDMA_CM_EVENT_ESTABLISHED ? turned : cep::detail::mirrored(turned);
-}
-
 /// The PSNs stay with the kernel, which gives them to the QP moves.
 cep::LocalQp peer_qp(const Event& event)
 {
     return {.qpn = cep::Qpn{event.param.qp_num}, .srq = event.param.srq != 0};
 }
 
-cep::Rep reply_in(const Event& event)
-{
-    return {.qp = peer_qp(event),
-            .depths = peer_depths(event),
-            .rnr_retry = event.param.rnr_retry_count,
-            .data = event.data.bytes()};
-}
-
 /// The kernel passes on a request whatever its MTU, and packets that are too large would be lost.
 cep::Settings settings_for(const Device& device, cep::Side side, const Options& options)
 {
     cep::Settings settings = detail::tuned(device.hardware().settings(), options);
-    if (side == cep::Side::passive && !device.hardware().is_iwarp())
+    if (side == cep::Side::passive && !device.hardware().has(Quirk::runs_over_tcp))
         settings.mtu = std::min(settings.mtu, device.mtu());
     return settings;
 }
@@ -105,7 +76,7 @@ std::error_code Link::handle(const cep::Input& input)
     }
     // The kernel would go on repeating its REP, and then give up.
     if (std::holds_alternative<cep::FirstData>(input) && endpoint_.state() == State::rep_sent) {
-        if (hardware_.is_iwarp()) return {}; // Its event is on the way, and has the depths.
+        if (has(Quirk::moves_qp_itself)) return {}; // Its event is on the way, and has the depths.
         rdma_notify(id_.get(), IBV_EVENT_COMM_EST);
     }
 
@@ -116,10 +87,10 @@ std::error_code Link::handle(const cep::Input& input)
         abort(why_failed("go on with the handshake", error));
         return {};
     }
-    // On iWARP the driver has moved the QP by now.
+    if (endpoint_.state() != State::req_rcvd) listeners_.clear();
     const bool driver_is_done =
         endpoint_.state() == State::rep_sent || endpoint_.state() == State::established;
-    if (hardware_.is_iwarp() && driver_is_done) start_qp();
+    if (has(Quirk::moves_qp_itself) && driver_is_done) start_qp();
     if (endpoint_.state() == State::closed) release_id();
     for (const cep::Notice notice : actions.tell) tell(notice);
     return actions.error;
@@ -159,11 +130,7 @@ void Link::on_event(const Event& event)
 {
     const auto keep_alive = shared_from_this();
     switch (event.type) {
-    case RDMA_CM_EVENT_ADDR_RESOLVED:
-        phase_ = Phase::route;
-        if (rdma_resolve_route(id_.get(), resolve_timeout_ms) != 0)
-            abort_on_path(why_unresolved(phase_, ends_.remote, errno));
-        break;
+    case RDMA_CM_EVENT_ADDR_RESOLVED: resolve_route(); break;
     case RDMA_CM_EVENT_ADDR_ERROR: on_address_error(-event.status); break;
     case RDMA_CM_EVENT_ROUTE_ERROR:
         abort_on_path(why_unresolved(phase_, ends_.remote, -event.status));
@@ -181,6 +148,10 @@ void Link::on_event(const Event& event)
     case RDMA_CM_EVENT_REJECTED: on_rejected(event); break;
     case RDMA_CM_EVENT_UNREACHABLE: on_unreachable(); break;
     case RDMA_CM_EVENT_DISCONNECTED: on_disconnected(event); break;
+    case RDMA_CM_EVENT_ADDR_CHANGE:
+        abort(address_moved(endpoint_.state() == State::established ? Phase::connected : phase_,
+                            ends_.local));
+        break;
     case RDMA_CM_EVENT_DEVICE_REMOVAL: hardware_.remove(); break;
     default: break; // The enum is rdma-core's, and grows.
     }
@@ -190,6 +161,20 @@ void Link::on_address_error(int error)
 {
     if (error == ETIMEDOUT && resolving_ms_ < resolve_timeout_ms) return resolve_address();
     abort_on_path(why_unresolved(phase_, ends_.remote, error));
+}
+
+void Link::resolve_route()
+{
+    phase_ = Phase::route;
+    const auto resolve = [id = id_, weak = weak_from_this()] {
+        const int error = errno_of(rdma_resolve_route(id.get(), resolve_timeout_ms));
+        return [weak, error] {
+            const auto self = std::static_pointer_cast<Link>(weak.lock());
+            if (self && error != 0)
+                self->abort_on_path(why_unresolved(Phase::route, self->ends_.remote, error));
+        };
+    };
+    has(Quirk::route_blocks) ? runtime().offload(resolve) : resolve()();
 }
 
 void Link::on_route_resolved()
@@ -217,15 +202,22 @@ void Link::on_request(const Event& event)
 void Link::on_established(const Event& event)
 {
     if (side() == cep::Side::active) return receive(reply_in(event)); // Only on iWARP.
-    receive(hardware_.is_iwarp() ? cep::Rtu{peer_depths(event)} : cep::Rtu{});
+    receive(has(Quirk::moves_qp_itself) ? cep::Rtu{peer_depths(event)} : cep::Rtu{});
 }
 
 void Link::on_rejected(const Event& event)
 {
     // iWARP has no reasons, and gives an errno. Only private data shows that a program refused.
     const bool has_reason = event.status > 0;
-    if (!has_reason && event.data.bytes().empty())
-        set_cause(why_no_iwarp_reply(ends_.remote, -event.status));
+    if (event.status == -ECONNRESET && has(Quirk::reset_means_closed_port)) {
+        set_cause(reset_by(ends_.remote));
+        return receive(cep::Rej{cep::RejectReason::invalid_service_id}); // Any data is our own.
+    }
+    if (!has_reason && event.data.bytes().empty()) {
+        set_cause(has(Quirk::reset_may_be_closed_port) && event.status == -ECONNRESET
+                      ? reset_or_rejected_by(ends_.remote)
+                      : why_no_iwarp_reply(ends_.remote, -event.status));
+    }
     receive(cep::Rej{has_reason ? static_cast<cep::RejectReason>(event.status)
                                 : cep::RejectReason::consumer,
                      event.data.bytes()});
@@ -235,7 +227,7 @@ void Link::on_rejected(const Event& event)
 /// address changes. Then the kernel goes on with the handshake, and still gives its attributes.
 void Link::on_unreachable()
 {
-    if (hardware_.is_iwarp()) {
+    if (has(Quirk::runs_over_tcp)) {
         set_cause(why_no_iwarp_reply(ends_.remote, ETIMEDOUT));
     } else {
         const bool awaits_answer =
@@ -274,11 +266,51 @@ void Link::receive(const cep::Message& message)
     std::visit([this](const auto& input) { handle(input); }, message);
 }
 
+/// The depths as the peer sent them, which the kernel has turned into our view.
+cep::Depths Link::peer_depths(const Event& event) const
+{
+    using cep::detail::mirrored;
+    const cep::Depths most = hardware_.settings().max_depths;
+    const cep::Depths given{event.param.initiator_depth, event.param.responder_resources};
+    if (event.type == RDMA_CM_EVENT_CONNECT_REQUEST && has(Quirk::hides_peer_depths))
+        return mirrored(most);
+    if (event.type != RDMA_CM_EVENT_ESTABLISHED) return mirrored(given);
+
+    // This is iWARP's "established", whose depths the kernel does not turn.
+    if (has(Quirk::exchanges_no_depths))
+        return mirrored({endpoint_.peer_data_and_depths().depths.init_depth, most.resp_res});
+    return has(Quirk::swaps_settled_depths) ? mirrored(given) : given;
+}
+
+cep::Rep Link::reply_in(const Event& event) const
+{
+    return {.qp = peer_qp(event),
+            .depths = peer_depths(event),
+            .rnr_retry = event.param.rnr_retry_count,
+            .data = event.data.bytes()};
+}
+
+/// The parameters of a Req or a Rep.
+rdma_conn_param Link::param_of(const auto& message) const
+{
+    // A peer that cannot learn how many reads we serve may send as many as a device can.
+    const cep::Depths served =
+        has(Quirk::exchanges_no_depths) ? hardware_.settings().max_depths : message.depths;
+    return {.private_data = message.data.data(),
+            .private_data_len = static_cast<std::uint8_t>(message.data.size()),
+            .responder_resources = static_cast<std::uint8_t>(served.resp_res),
+            .initiator_depth = static_cast<std::uint8_t>(message.depths.init_depth),
+            .flow_control = 1,
+            .rnr_retry_count = message.rnr_retry,
+            .srq = message.qp.srq,
+            .qp_num = static_cast<std::uint32_t>(message.qp.qpn)};
+}
+
 cep::Mtu Link::path_mtu() const
 {
     const ibv_sa_path_rec* path = id_->route.path_rec;
     // iWARP has no path record, and leaves segments to TCP.
-    return path != nullptr ? static_cast<cep::Mtu>(path->mtu) : endpoint_.settings().mtu;
+    return path != nullptr ? to_mtu(path->mtu) : endpoint_.settings().mtu;
 }
 
 std::uint8_t Link::port_number() const
@@ -296,7 +328,7 @@ QpBase& Link::verbs_qp() const
 void Link::move_qp(const cep::QpAttributes& attributes)
 {
     if (attributes.state == cep::QpState::error) {
-        hardware_.is_iwarp() ? qp().stop() : qp().leave();
+        has(Quirk::moves_qp_itself) ? qp().stop() : qp().leave();
         return on_moved(attributes.state);
     }
     verbs_qp().report_to(std::static_pointer_cast<Link>(shared_from_this()));
@@ -358,7 +390,7 @@ int Link::send_request(const cep::Req& req)
 {
     rdma_conn_param param = param_of(req);
     param.retry_count = req.retry_count;
-    if (!hardware_.is_iwarp()) return errno_of(rdma_connect(id_.get(), &param));
+    if (!has(Quirk::connect_blocks)) return errno_of(rdma_connect(id_.get(), &param));
 
     // An iWARP driver may make its TCP connection inside the call.
     runtime().offload([id = id_, qp = verbs_qp().handle(), param, data = cep::PrivateData{req.data},
@@ -399,7 +431,7 @@ int Link::send_reject(const cep::Rej& rej, State from)
 int Link::send_disconnect()
 {
     // If this fails the peer has gone first, and its event is on the way.
-    if (!hardware_.is_iwarp()) {
+    if (!has(Quirk::runs_over_tcp)) {
         rdma_disconnect(id_.get());
         return 0;
     }
@@ -435,8 +467,7 @@ void Link::release_id()
 {
     if (!id_) return;
     provider_.links.erase(id_.get());
-    // While an iWARP connect pends, destroying its id blocks, and so does destroying its QP.
-    if (hardware_.is_iwarp() && !hardware_.is_inherited()) {
+    if (has(Quirk::connect_blocks) && !hardware_.is_inherited()) {
         const auto qp_handle = has_qp() ? verbs_qp().handle() : nullptr;
         detail::run_elsewhere([qp_handle, id = std::move(id_)]() mutable { id.reset(); });
     }

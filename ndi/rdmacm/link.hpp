@@ -28,12 +28,16 @@ public:
     /// The peer has all that the QP has sent.
     void on_delivered();
 
+    /// Keeps these ids until the request is answered.
+    void hold_listeners(std::vector<Id> listeners) { listeners_ = std::move(listeners); }
+
     /// Why the Endpoint has rejected the request by itself.
     [[nodiscard]] Refusal refusal() const;
 
 private:
     void on_removed(const Failure& cause) override;
     void on_address_error(int error);
+    void resolve_route();
     void on_route_resolved();
     void on_request(const Event& event);
     void on_established(const Event& event);
@@ -52,6 +56,10 @@ private:
     void abort_on_path(Failure cause);
     void release_id();
 
+    [[nodiscard]] bool has(Quirk quirk) const { return hardware_.has(quirk); }
+    [[nodiscard]] cep::Depths peer_depths(const Event& event) const;
+    [[nodiscard]] cep::Rep reply_in(const Event& event) const;
+    [[nodiscard]] rdma_conn_param param_of(const auto& message) const;
     [[nodiscard]] cep::Mtu path_mtu() const;
     [[nodiscard]] std::uint8_t port_number() const;
     [[nodiscard]] QpBase& verbs_qp() const;
@@ -59,6 +67,7 @@ private:
     Provider& provider_;
     Hardware& hardware_;
     Id id_;
+    std::vector<Id> listeners_;
     cep::Path ends_;
     cep::Endpoint endpoint_;
     Phase phase_;

@@ -16,7 +16,11 @@ unsigned local_flags(Access access)
 std::shared_ptr<ibv_mr> register_memory(const Domain& domain, std::span<std::byte> memory,
                                         std::uint64_t iova, unsigned flags)
 {
-    ibv_mr* mr = ibv_reg_mr_iova2(domain.handle().get(), memory.data(), memory.size(), iova, flags);
+    // A driver that has no windows may refuse the flag.
+    if (!domain.hardware().capabilities().memory_windows) flags &= ~unsigned{IBV_ACCESS_MW_BIND};
+    ibv_mr* mr = domain.hardware().with_locked_memory([&] {
+        return ibv_reg_mr_iova2(domain.handle().get(), memory.data(), memory.size(), iova, flags);
+    });
     if (mr == nullptr && errno == EFAULT) throw Error{detail::unusable_memory()};
     if (mr == nullptr)
         fail_in_verbs(fmt::format("register {} bytes", memory.size()), locked_by(memory));
@@ -37,19 +41,30 @@ Domain::Domain(Hardware& hardware)
     : detail::Domain{hardware.shared_from_this()},
       hardware_{hardware},
       pd_{own(ibv_alloc_pd(hardware.context().get()), ibv_dealloc_pd, "create a protection domain",
-              hardware.context())}
+              hardware.context())},
+      bounces_{hardware}
 {
-    if (hardware.capabilities().unregistered == Unregistered::on_demand)
-        everything_ =
-            own(register_everything(*pd_), ibv_dereg_mr, "register the address space", pd_);
+    if (hardware.capabilities().unregistered == Unregistered::on_demand) {
+        constexpr std::string_view action = "register the address space";
+        all_readable_ = own(register_everything(*pd_, 0), ibv_dereg_mr, action, pd_);
+        all_writable_ =
+            own(register_everything(*pd_, IBV_ACCESS_LOCAL_WRITE), ibv_dereg_mr, action, pd_);
+    }
+    hardware.domains.insert(this);
     hardware.add_resource(*this);
+}
+
+Domain::~Domain()
+{
+    hardware_.domains.erase(this);
 }
 
 void Domain::on_removed(const Failure& cause)
 {
     removal_ = cause.code;
     bounces_.deregister();
-    everything_.reset();
+    all_readable_.reset();
+    all_writable_.reset();
     pd_.reset();
 }
 
@@ -75,11 +90,12 @@ error_code Domain::stage(std::span<const detail::Sge> buffers, Bounce& bounce)
     if (!pd_) return removal_;
     std::size_t size = 0;
     for (const detail::Sge& sge : buffers) size += sge.key == LocalKey::any ? sge.size : 0;
-    return size == 0 || everything_ ? error_code{} : bounces_.take(pd_, size, bounce);
+    return size == 0 || all_writable_ ? error_code{} : bounces_.take(pd_, size, bounce);
 }
 
-Elements Domain::elements(std::span<const detail::Sge> buffers, const Bounce& bounce) const
+Elements Domain::elements(std::span<const detail::Sge> buffers, const Bounce& bounce, Use use) const
 {
+    const ibv_mr* everything = (use == Use::read ? all_readable_ : all_writable_).get();
     Elements elements;
     const std::byte* staged = bounce.memory.data();
     for (const detail::Sge& sge : buffers) {
@@ -89,24 +105,22 @@ Elements Domain::elements(std::span<const detail::Sge> buffers, const Bounce& bo
             element.addr =
                 reinterpret_cast<std::uintptr_t>(std::exchange(staged, staged + sge.size));
             element.lkey = bounce.key;
-        } else if (sge.key == LocalKey::any && everything_) {
-            element.lkey = everything_->lkey;
+        } else if (sge.key == LocalKey::any && everything != nullptr) {
+            element.lkey = everything->lkey;
         }
-        elements.push_back(element);
+        elements.add(element);
     }
-    // Without one, siw refuses a receive, and gives a read the length of an earlier request.
-    if (elements.empty() && hardware_.driver() == Driver::siw) elements.push_back({});
     return elements;
 }
 
-bool Domain::covers(std::span<const detail::Sge> buffers, bool filled) const
+bool Domain::covers(std::span<const detail::Sge> buffers, Use use) const
 {
     return std::ranges::all_of(buffers, [&](const detail::Sge& sge) {
         const auto region = regions.find(sge.key);
         if (region == regions.end()) return sge.key == LocalKey::any;
         const detail::RegionSpec& spec = region->second;
         return detail::contains(spec.memory, {sge.data, sge.size}) &&
-               (!filled || (local_flags(spec.access) & IBV_ACCESS_LOCAL_WRITE) != 0);
+               (use == Use::read || (local_flags(spec.access) & IBV_ACCESS_LOCAL_WRITE) != 0);
     });
 }
 
@@ -114,8 +128,8 @@ bool Domain::covers(std::span<const detail::Sge> buffers, bool filled) const
 
 Region::Region(Domain& domain, const detail::RegionSpec& spec) : detail::Region{domain, spec}
 {
-    const bool sink_needs_remote =
-        domain.hardware().is_iwarp() && has(spec.access, Access::read_sink);
+    const bool sink_needs_remote = domain.hardware().has(Quirk::read_needs_remote_write) &&
+                                   has(spec.access, Access::read_sink);
     const unsigned local =
         local_flags(spec.access) | (sink_needs_remote ? unsigned{IBV_ACCESS_REMOTE_WRITE} : 0U);
     const unsigned all = local | remote_flags(spec.access);
@@ -164,7 +178,8 @@ void Window::confine_to(const detail::Binding& binding)
 {
     const auto& owner = static_cast<Domain&>(domain());
     const std::size_t whole = binding.region.lock()->spec().memory.size();
-    if (owner.hardware().driver() != Driver::rxe || binding.memory.size() == whole) return;
+    if (!owner.hardware().has(Quirk::ignores_window_bounds) || binding.memory.size() == whole)
+        return;
 
     const bool writable = has(binding.access, Access::remote_write);
     bounds_ = register_memory(

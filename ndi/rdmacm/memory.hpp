@@ -6,12 +6,30 @@
 
 namespace ndcm::ndi::rdmacm {
 
+/// Whether the device reads a request's buffers, or fills them.
+enum class Use : std::uint8_t { read, filled };
+
+/// A request's buffers as the device sees them.
+class Elements {
+public:
+    void add(const ibv_sge& element) { list_.push_back(element); }
+    [[nodiscard]] int size() const { return static_cast<int>(list_.size()); }
+
+    /// erdma and irdma read the first element even if there is none.
+    [[nodiscard]] ibv_sge* data() { return list_.empty() ? &none_ : list_.data(); }
+
+private:
+    boost::container::static_vector<ibv_sge, detail::most_buffers> list_;
+    ibv_sge none_{};
+};
+
 /// The verbs flags for the remote rights in `access`.
 unsigned remote_flags(Access access);
 
 class Domain final : public detail::Domain, Dependent {
 public:
     explicit Domain(Hardware& hardware);
+    ~Domain() override;
 
     std::shared_ptr<detail::Region> create_region(const detail::RegionSpec& spec) override;
     std::shared_ptr<detail::Window> create_window() override;
@@ -27,14 +45,15 @@ public:
     [[nodiscard]] error_code stage(std::span<const detail::Sge> buffers, Bounce& bounce);
 
     /// `buffers` as the device must see them.
-    [[nodiscard]] Elements elements(std::span<const detail::Sge> buffers,
-                                    const Bounce& bounce) const;
+    [[nodiscard]] Elements elements(std::span<const detail::Sge> buffers, const Bounce& bounce,
+                                    Use use) const;
 
     void release(Bounce& bounce) { bounces_.give_back(bounce); }
+    [[nodiscard]] BouncePool& bounces() { return bounces_; }
 
-    /// Whether each registered one of `buffers` lies in its region, and if they are to be `filled`,
-    /// in one that may be. For explaining a failure.
-    [[nodiscard]] bool covers(std::span<const detail::Sge> buffers, bool filled) const;
+    /// Whether each registered one of `buffers` lies in its region, and that allows the `use`.
+    /// For explaining a failure.
+    [[nodiscard]] bool covers(std::span<const detail::Sge> buffers, Use use) const;
 
     /// Each region enters itself, and leaves when it goes.
     std::unordered_map<LocalKey, detail::RegionSpec> regions;
@@ -44,7 +63,10 @@ private:
 
     Hardware& hardware_;
     std::shared_ptr<ibv_pd> pd_;
-    std::shared_ptr<ibv_mr> everything_; // With on-demand paging.
+    // With on-demand paging. A writable region faults each page in for writing, which fails for
+    // constant data, so there are two.
+    std::shared_ptr<ibv_mr> all_readable_;
+    std::shared_ptr<ibv_mr> all_writable_;
     BouncePool bounces_;
     error_code removal_;
 };
@@ -76,8 +98,8 @@ public:
 
     RemoteKey next_key() override;
 
-    /// Precedes a bind. Soft-RoCE's check_rkey() holds a window only to its region's bounds, so
-    /// there this registers a region of the window's own. Throws.
+    /// Precedes a bind. Where a window is held only to its region's bounds, this registers a region
+    /// of the window's own. Throws.
     void confine_to(const detail::Binding& binding);
 
     /// That region, to bind to in place of the caller's, or null.

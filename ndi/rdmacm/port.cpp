@@ -12,6 +12,9 @@ namespace ndcm::ndi::rdmacm {
 
 namespace {
 
+constexpr std::chrono::milliseconds retry_interval{100};
+constexpr int most_tries = 100;
+
 /// The backlog also sizes an iWARP driver's queue of TCP connections. When that overflows, siw
 /// strands a connection, and later frees the listener in its place. So the driver gets room.
 bool listen_on(const Id& id, int backlog)
@@ -29,24 +32,37 @@ Port::Port(Provider& provider, const Address& address, const Options& options)
     : provider_{provider},
       options_{options},
       channel_{open_channel()},
-      watch_{std::in_place, provider.runtime(), channel_->fd, [this] {
+      address_{address},
+      watch_{std::in_place, provider.runtime(), channel_->fd,
+             [this] {
                  watch_->enable(false);
                  signal_ready();
+             }},
+      retry_{provider.runtime(), [this] {
+                 listen_again();
+                 if (error()) signal_ready();
              }}
 {
     provider.channel(); // For the requests.
+    listen();
+    provider.ports[address_] = this;
+}
+
+void Port::listen()
+{
+    const Address address = address_;
     const Id id = bind_next(address);
     address_ = address.with_port(local_address(id).port);
     if (address.ip.is_wildcard()) {
         check_served(address);
     } else {
-        const Device device{provider, id};
+        const Device device{provider_, id};
         device.hardware().add_connection(*this);
-        if (!device.hardware().is_iwarp() && options.mtu < device.mtu()) {
+        if (!device.hardware().has(Quirk::runs_over_tcp) && options_.mtu < device.mtu()) {
             detail::fail(Errc::not_supported,
                          "the path MTU here is {}, and the kernel will not lower it to {}; lower "
                          "the interface's MTU instead",
-                         to_bytes(device.mtu()), to_bytes(options.mtu));
+                         to_bytes(device.mtu()), to_bytes(options_.mtu));
         }
     }
 
@@ -55,13 +71,30 @@ Port::Port(Provider& provider, const Address& address, const Options& options)
         bind_next({{cep::IpAddress::v4(0, 0, 0, 0), address_.port}});
 
     // The kernel holds the backlog to net.rdma_ucm.max_backlog.
-    const auto backlog = static_cast<int>(std::min<std::size_t>(options.backlog, INT_MAX));
+    const auto backlog = static_cast<int>(std::min<std::size_t>(options_.backlog, INT_MAX));
     for (const Id& bound : ids_) {
         if (listen_on(bound, backlog)) continue;
         if (errno == EADDRINUSE) throw Error{detail::port_in_use(address)};
         detail::fail_with_errno("listen on " + address.to_string());
     }
-    provider.ports[address_] = this;
+}
+
+/// The address has moved to another port, and the old id hears nothing there. The new port may
+/// take a while to have it.
+void Port::listen_again()
+{
+    const auto drop_ids = [this] {
+        Dependent::unlink();
+        ids_.clear();
+    };
+    try {
+        drop_ids();
+        detail::within_memory("listen", [this] { listen(); });
+    } catch (const Error& error) {
+        drop_ids();
+        if (--tries_left_ == 0) return set_error(error.code());
+        retry_.set(detail::now() + retry_interval);
+    }
 }
 
 Port::~Port()
@@ -74,6 +107,7 @@ void Port::on_fork()
 {
     Dependent::unlink();
     watch_.reset();
+    retry_.stop();
     ids_.clear();
     channel_.reset();
     fail(Errc::forked);
@@ -93,6 +127,11 @@ std::shared_ptr<detail::Link> Port::take_request()
     if (!channel_) return nullptr;
     while (const std::optional<Event> event = next_event(channel_)) {
         if (event->type == RDMA_CM_EVENT_DEVICE_REMOVAL) set_error(Errc::device_removed);
+        if (event->type == RDMA_CM_EVENT_ADDR_CHANGE) {
+            provider_.on_address_moved();
+            tries_left_ = most_tries;
+            listen_again();
+        }
         if (event->type != RDMA_CM_EVENT_CONNECT_REQUEST) continue;
         if (auto link = admit(*event)) return link;
     }
@@ -111,11 +150,14 @@ std::shared_ptr<detail::Link> Port::admit(const Event& request)
         id = adopt_id(request.id, error == 0 ? provider_.channel() : channel_);
         if (error != 0) throw Error{why_call_failed(Phase::accept, "take the request", error)};
 
-        const auto link =
-            std::make_shared<Link>(provider_.device_of(id), cep::Side::passive, id, peer, options_);
+        const std::shared_ptr<Device> device = provider_.device_of(id);
+        const auto link = std::make_shared<Link>(device, cep::Side::passive, id, peer, options_);
         id.reset();
         link->on_event(request);
-        if (link->endpoint().state() == cep::State::req_rcvd) return link;
+        if (link->endpoint().state() == cep::State::req_rcvd) {
+            if (device->hardware().has(Quirk::listener_owns_requests)) link->hold_listeners(ids_);
+            return link;
+        }
         refused(link->refusal());
     } catch (const Error& error) {
         refuse(id, peer, error.failure());

@@ -17,6 +17,8 @@ public:
     void on_fork();
 
 private:
+    void listen();
+    void listen_again();
     Id bind_next(const Address& address);
     void on_removed(const Failure& cause) override { fail(cause.code); }
     std::shared_ptr<detail::Link> admit(const Event& request);
@@ -28,6 +30,8 @@ private:
     std::vector<Id> ids_;
     Address address_;
     std::optional<detail::Watch> watch_;
+    detail::Timer retry_;
+    int tries_left_ = 0;
 };
 
 } // namespace ndcm::ndi::rdmacm

@@ -4,6 +4,7 @@
 #include <ndi/detail/network.hpp>
 #include <ndi/rdmacm/causes.hpp>
 #include <ndi/rdmacm/link.hpp>
+#include <ndi/rdmacm/move_watch.hpp>
 #include <ndi/rdmacm/port.hpp>
 #include <ndi/rdmacm/qp.hpp>
 
@@ -42,7 +43,7 @@ void Provider::on_fork()
 
 std::shared_ptr<detail::Device> Provider::open(const Address& local)
 {
-    return recent_device(local, [&] {
+    return recent_device({local.with_port(0), nullptr, 0}, [&] {
         const Id id = create_id(channel());
         bind_id(id, local.with_port(0));
         return std::make_shared<Device>(*this, id);
@@ -51,14 +52,15 @@ std::shared_ptr<detail::Device> Provider::open(const Address& local)
 
 std::shared_ptr<Device> Provider::device_of(const Id& id)
 {
-    return recent_device(local_address(id), [&] { return std::make_shared<Device>(*this, id); });
+    return recent_device({local_address(id).with_port(0), id->verbs, id->port_num},
+                         [&] { return std::make_shared<Device>(*this, id); });
 }
 
 std::shared_ptr<Device>
-Provider::recent_device(const Address& local, const std::function<std::shared_ptr<Device>()>& make)
+Provider::recent_device(const Place& place, const std::function<std::shared_ptr<Device>()>& make)
 {
     if (std::ranges::any_of(hardware_, std::mem_fn(&Hardware::was_removed))) devices_.forget();
-    return devices_.get(local.with_port(0), make);
+    return devices_.get(place, make);
 }
 
 std::unique_ptr<detail::Port> Provider::listen(const Address& local, const Options& options)
@@ -74,8 +76,13 @@ std::shared_ptr<Hardware> Provider::hardware_of(const Id& id)
         if (hardware->context()->device == id->verbs->device) return hardware;
     }
     Id sentinel = create_id(channel());
-    bind_id(sentinel, local_address(id).with_port(0));
-    return hardware_.emplace_back(std::make_shared<Hardware>(runtime_, std::move(sentinel)));
+    sockaddr_storage local = local_address(id).with_port(0).to_sockaddr();
+    // A request may have come in on a device that does not have its address.
+    if (rdma_bind_addr(sentinel.get(), reinterpret_cast<sockaddr*>(&local)) != 0 ||
+        sentinel->verbs != id->verbs)
+        sentinel.reset();
+    return hardware_.emplace_back(
+        std::make_shared<Hardware>(runtime_, *id->verbs, std::move(sentinel)));
 }
 
 void Provider::on_events()
@@ -85,6 +92,7 @@ void Provider::on_events()
         const std::optional<Event> event = next_event(channel_);
         if (!event) return;
 
+        if (event->type == RDMA_CM_EVENT_ADDR_CHANGE) on_address_moved();
         if (const auto link = links.find(event->id); link != links.end()) {
             link->second->on_event(*event);
         } else if (event->type == RDMA_CM_EVENT_DEVICE_REMOVAL) {
@@ -102,6 +110,7 @@ Device::Device(Provider& provider, const Id& id)
       hardware_{static_cast<Hardware&>(*nic())},
       port_number_{id->port_num},
       port_{hardware_.port(port_number_)},
+      transport_{transport_of(*id->verbs->device, port_)},
       source_gid_{id->route.addr.addr.ibaddr.sgid}
 {
     if (port_.state != IBV_PORT_ACTIVE)
@@ -110,24 +119,33 @@ Device::Device(Provider& provider, const Id& id)
 
 AdapterInfo Device::info() const
 {
-    const bool iwarp = hardware_.is_iwarp();
-    const bool ethernet = port_.link_layer == IBV_LINK_LAYER_ETHERNET;
+    const Abilities& abilities = hardware_.abilities();
+    const auto& firmware = abilities.attributes.fw_ver;
     return {.fabric = fabric(),
             .address = address(),
             .interface = detail::interface_of(address()),
             .device = hardware_.name(),
-            .transport = iwarp ? "iWARP" : (ethernet ? "RoCE" : "InfiniBand"),
+            .transport = transport_,
             .mtu = mtu(),
             .max_depths = hardware_.settings().max_depths,
             .max_private_data = hardware_.settings().max_data,
-            .exact_private_data = iwarp,
-            .has_rtu = !iwarp,
+            .exact_private_data = hardware_.has(Quirk::runs_over_tcp) &&
+                                  !hardware_.has(Quirk::lengthens_private_data),
+            .has_rtu = !hardware_.has(Quirk::moves_qp_itself),
             .can = hardware_.capabilities(),
             .port = port_number_,
             .port_state = hardware_.was_removed()
                               ? "removed"
                               : ibv_port_state_str(hardware_.port(port_number_).state),
-            .gid = preferred_gid()};
+            .gid = preferred_gid(),
+            .driver = std::string{abilities.driver.name()},
+            .firmware = {firmware, strnlen(firmware, sizeof firmware)},
+            .tells_closed_port = tells_closed_port()};
+}
+
+bool Device::tells_closed_port() const
+{
+    return !hardware_.has(Quirk::reset_may_be_closed_port);
 }
 
 /// An address has an entry for each version of RoCE, and the kernel's default is the later.
@@ -141,6 +159,11 @@ Gid Device::preferred_gid() const
         if (ours && (!best || entry.gid_type > best->gid_type)) best = entry;
     }
     return best ? to_gid(*best) : Gid{};
+}
+
+std::unique_ptr<detail::MoveWatch> Device::watch_moves(const std::function<void()>& on_moved)
+{
+    return std::make_unique<MoveWatch>(runtime(), address(), on_moved);
 }
 
 std::shared_ptr<detail::Qp> Device::create_qp(detail::QpParts parts)
@@ -166,6 +189,8 @@ std::shared_ptr<detail::Link> Device::create_link(std::uint16_t source_port, con
         provider_.ports, [&](const auto& port) { return port.first.covers(source); });
     if (source_port != 0 && !listening) set_option(id, RDMA_OPTION_ID_REUSEADDR, 1);
     bind_id(id, listening ? address() : source);
+    if (id->verbs->device != hardware_.context()->device)
+        throw Error{address_moved(Phase::address, address())};
     return std::make_shared<Link>(std::static_pointer_cast<Device>(shared_from_this()),
                                   cep::Side::active, std::move(id), peer, options);
 }

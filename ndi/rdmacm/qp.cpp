@@ -8,30 +8,22 @@
 namespace ndcm::ndi::rdmacm {
 namespace {
 
-std::shared_ptr<ibv_qp> create(const Domain& domain, const detail::QpParts& parts)
+Use use_of(const detail::Request& request)
 {
-    domain.hardware().check_present();
-    const auto& send_cq = static_cast<Cq&>(*parts.send_cq).handle();
-    const auto& receive_cq = static_cast<Cq&>(*parts.receive_cq).handle();
-    const auto srq = parts.srq ? static_cast<Srq&>(*parts.srq).handle() : nullptr;
-    const auto narrow = [](std::size_t size) { return static_cast<std::uint32_t>(size); };
+    return request.opcode == Opcode::read ? Use::filled : Use::read;
+}
 
-    ibv_qp_init_attr wanted{
-        .send_cq = send_cq.get(),
-        .recv_cq = receive_cq.get(),
-        .srq = srq.get(),
-        .cap = {.max_send_wr = narrow(parts.send_depth + 1),
-                .max_recv_wr = narrow(srq ? 0 : std::max<std::size_t>(parts.receive_depth, 1)),
-                .max_send_sge = narrow(parts.max_buffers),
-                .max_recv_sge = narrow(parts.max_buffers),
-                .max_inline_data = narrow(*parts.max_inline)},
-        .qp_type = IBV_QPT_RC};
-    constexpr std::string_view action = "create a QP";
-    ibv_qp* qp = ibv_create_qp(domain.handle().get(), &wanted);
-    if (qp == nullptr)
-        fail_in_verbs(action,
-                      domain.hardware().locked_by_queue(parts.send_depth + parts.receive_depth));
-    return own(qp, ibv_destroy_qp, action, domain.handle(), send_cq, receive_cq, srq);
+[[noreturn]] void fail_to_create(const Hardware& hardware, const detail::QpParts& asked)
+{
+    const std::size_t depth = std::max(asked.send_depth, asked.receive_depth);
+    const std::size_t assured = hardware.capabilities().max_queue_depth;
+    if (errno == EINVAL && depth > assured) {
+        detail::fail(Errc::bad_argument,
+                     "the device refuses a QP of depth {} with {} buffers and {} bytes inline; "
+                     "lower those, or the depth to {}",
+                     depth, asked.max_buffers, *asked.max_inline, assured);
+    }
+    fail_in_verbs("create a QP", hardware.locked_by_queue(asked.send_depth + asked.receive_depth));
 }
 
 } // namespace
@@ -48,21 +40,46 @@ Qp::Qp(const std::shared_ptr<Device>& device, detail::QpParts parts)
                    }},
       port_number_{device->port_number()}
 {
-    adopt(create(domain_, this->parts()));
+    create();
     // INIT at once, so that receives can be posted. The handshake repeats it with the real path.
     ibv_qp_attr init{.qp_state = IBV_QPS_INIT, .port_num = port_number_};
     const int mask = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
     if (errno = ibv_modify_qp(handle().get(), &init, mask); errno != 0)
         fail_in_verbs("move a QP to INIT");
     hardware().qps[handle()->qp_num] = this;
-    static_cast<Cq&>(*this->parts().send_cq).reserve(sends().depth());
 }
 
 Qp::~Qp()
 {
     stop();
-    static_cast<Cq&>(*parts().send_cq).unreserve(sends().depth());
+    send_cq().drop_flushed_queue();
+    receive_cq().drop_flushed_queue();
+    hardware().async_events().forget(handle().get());
     hardware().qps.erase(static_cast<std::uint32_t>(identity().qpn));
+}
+
+void Qp::create()
+{
+    hardware().check_present();
+    const detail::QpParts& asked = parts();
+    const auto srq = asked.srq ? static_cast<Srq&>(*asked.srq).handle() : nullptr;
+    const std::size_t receives = srq ? 0 : std::max<std::size_t>(asked.receive_depth, 1);
+    const std::size_t inlined = std::min(*asked.max_inline, hardware().abilities().own_inline);
+
+    ibv_qp_init_attr granted{};
+    ibv_qp* qp = hardware().with_locked_memory([&] {
+        granted = {.qp_context = our_mark(),
+                   .send_cq = send_cq().handle().get(),
+                   .recv_cq = receive_cq().handle().get(),
+                   .srq = srq.get(),
+                   .cap = sizes_of_qp(asked.send_depth, receives, asked.max_buffers, inlined),
+                   .qp_type = IBV_QPT_RC};
+        return ibv_create_qp(domain_.handle().get(), &granted);
+    });
+    if (qp == nullptr) fail_to_create(hardware(), asked);
+    own_inline_ = std::min<std::size_t>(inlined, granted.cap.max_inline_data);
+    adopt(own(qp, ibv_destroy_qp, {}, domain_.handle(), send_cq().handle(), receive_cq().handle(),
+              srq));
 }
 
 // Posting
@@ -71,7 +88,7 @@ error_code Qp::prepare(std::uint64_t serial)
 {
     const Request& request = sends()[serial];
     has_sent_ = has_sent_ || (!request.internal && request.opcode != Opcode::read);
-    if (goes_inline(request, *parts().max_inline)) return {};
+    if (goes_inline(request, own_inline_)) return {};
     if (request.opcode != Opcode::bind) return domain_.stage(request.buffers, bounce_of(serial));
 
     try {
@@ -114,11 +131,11 @@ void Qp::advance()
     parts().send_cq->collect();
 }
 
-/// An adapter signals a failed request as it does a solicited message. Soft-RoCE does not, and the
+/// An adapter signals a failed request as it does a solicited message. Where one does not, the
 /// connection would outlive its peer for as long as the application does not poll.
 void Qp::look_again_later()
 {
-    if (hardware().driver() == Driver::rxe && !sends().empty() && !second_look_.is_linked())
+    if (has(Quirk::fails_without_notice) && !sends().empty() && !second_look_.is_linked())
         second_look_.set(detail::now() + std::chrono::milliseconds{100});
 }
 
@@ -128,15 +145,15 @@ Status Qp::submit_next(const Request& request)
     const bool is_read = request.opcode == Opcode::read;
     if (!is_read) bounce.copy_in(request.buffers);
 
-    Elements elements = domain_.elements(request.buffers, bounce);
-    std::optional<ibv_send_wr> work = work_request(request, elements, hardware().is_iwarp());
+    Elements elements = domain_.elements(request.buffers, bounce, use_of(request));
+    auto work = work_request(request, elements, hardware().abilities().driver);
     if (!work) return Status::window_bind;
 
     // Silent requests too, whose completions the base class drops. Otherwise we could not tell at a
     // disconnect which of them had arrived, nor when their places and bounce buffers are free.
     work->wr_id = submitted_;
     work->send_flags |= IBV_SEND_SIGNALED;
-    if (goes_inline(request, *parts().max_inline)) work->send_flags |= IBV_SEND_INLINE;
+    if (goes_inline(request, own_inline_)) work->send_flags |= IBV_SEND_INLINE;
 
     ibv_send_wr* refused = nullptr;
     // siw refuses requests while its connection closes.
@@ -177,18 +194,17 @@ void Qp::on_request_done(const ibv_wc& entry)
 /// The software drivers report a bad local key as something vaguer.
 Status Qp::true_status(const Request& request, Status reported) const
 {
-    const Driver driver = hardware().driver();
+    const bool as_flush = has(Quirk::bad_key_shows_as_flush);
+    const bool as_general = has(Quirk::bad_key_shows_as_general_error);
     const bool vague = reported == Status::local_operation ||
-                       reported == (driver == Driver::rxe ? Status::flushed : Status::fatal);
-    if (!vague || driver == Driver::other) return reported;
+                       reported == (as_flush ? Status::flushed : Status::fatal);
+    if (!vague || (!as_flush && !as_general)) return reported;
 
     const bool stopped_the_qp =
         !has_failed_request_ && (!is_stopped() || reported != Status::flushed);
-    if (stopped_the_qp && !domain_.covers(request.buffers, request.opcode == Opcode::read))
+    if (stopped_the_qp && !domain_.covers(request.buffers, use_of(request)))
         return Status::local_protection;
-    // With good keys, siw has failed to hand it to TCP.
-    return driver == Driver::siw && reported == Status::local_operation ? Status::flushed
-                                                                        : reported;
+    return as_general && reported == Status::local_operation ? Status::flushed : reported;
 }
 
 void Qp::retire_oldest(Status status, std::uint32_t vendor_error)
@@ -208,15 +224,13 @@ void Qp::on_receive_done(const ibv_wc& entry)
 {
     const auto slot = static_cast<Receives::Slot>(entry.wr_id);
     Completion completion = receive_completion(entry);
-    const Driver driver = hardware().driver();
-    if (halted_ && driver == Driver::rxe && entry.status != IBV_WC_SUCCESS) {
+    if (halted_ && has(Quirk::keeps_taken_receive) && entry.status != IBV_WC_SUCCESS) {
         completion = {.opcode = Opcode::receive, .status = Status::flushed}; // See reset().
-    } else if (driver == Driver::rxe && completion.status == Status::local_operation) {
-        // Its copy_data() fails for a bad key or for lack of room, and for nothing else.
-        const bool has_keys = domain_.covers(receives()[slot].buffers, true);
+    } else if (has(Quirk::bad_key_shows_as_flush) && completion.status == Status::local_operation) {
+        const bool has_keys = domain_.covers(receives()[slot].buffers, Use::filled);
         completion.status = has_keys ? Status::local_length : Status::local_protection;
-    } else if (driver == Driver::siw && completion.status == Status::fatal &&
-               !domain_.covers(receives()[slot].buffers, true)) {
+    } else if (has(Quirk::bad_key_shows_as_general_error) && completion.status == Status::fatal &&
+               !domain_.covers(receives()[slot].buffers, Use::filled)) {
         completion.status = Status::local_protection;
     }
     const std::size_t filled = completion.opcode == Opcode::receive ? completion.length : 0;
@@ -256,21 +270,18 @@ void Qp::on_stopped_by_device()
 {
     if (is_stopped()) return;
     // An event, or a completion on its other queue, may have the cause.
-    hardware().read_async_events();
+    hardware().async_events().read();
     if (is_stopped()) return;
     drain();
 
-    const bool was_overrun = static_cast<Cq&>(*parts().send_cq).was_overrun() ||
-                             static_cast<Cq&>(*parts().receive_cq).was_overrun();
-    if (was_overrun) return fail(Status::queue_overflow);
-    // On iWARP a disconnect flushes first, and its event follows.
-    if (hardware().is_iwarp()) return fault() ? fail() : stop();
+    if (send_cq().was_overrun() || receive_cq().was_overrun()) return fail(Status::queue_overflow);
+    // This may be a disconnect, whose event follows.
+    if (has(Quirk::runs_over_tcp)) return fault() ? fail() : stop();
     if (hardware().is_port_down(port_number_)) return fail_for(Stoppage::port_down);
 
-    // Soft-RoCE raises no event for a peer's request that it refuses. But with no request of ours
-    // under way, nothing else makes it stop a QP.
+    // With no request of ours under way, only the refusal of a peer's can have stopped it.
     const bool was_only_serving = is_started() && !has_failed_request_ && sends().empty();
-    if (hardware().driver() == Driver::rxe && was_only_serving)
+    if (has(Quirk::refuses_without_event) && was_only_serving)
         return fail_for(Status::local_access);
     fail_for(Stoppage::unexplained);
 }
@@ -279,8 +290,7 @@ void Qp::on_error_event(ibv_event_type type)
 {
     if (type == IBV_EVENT_QP_ACCESS_ERR) return fail_for(Status::local_access);
     if (type != IBV_EVENT_QP_REQ_ERR) return fail_for(Stoppage::unexplained);
-    // siw raises this whenever it cannot send the answer to a read.
-    if (hardware().driver() == Driver::siw) return fail_for(Stoppage::unanswered_read);
+    if (has(Quirk::blames_peer_for_unanswered_read)) return fail_for(Stoppage::unanswered_read);
     fail_for(Status::remote_invalid_request);
 }
 
@@ -293,8 +303,8 @@ void Qp::look_for_failure()
 {
     if (is_stopped()) return;
     drain();
-    const bool has_failed = has_error_ || (hardware().driver() == Driver::rxe && is_in_error());
-    has_failed ? on_stopped_by_device() : hardware().read_async_events();
+    const bool has_failed = has_error_ || (has(Quirk::refuses_without_event) && is_in_error());
+    has_failed ? on_stopped_by_device() : hardware().async_events().read();
 }
 
 /// Here and below, a request that has failed with a cause of its own comes first.
@@ -320,9 +330,11 @@ void Qp::fail_for(Stoppage stoppage)
 void Qp::halt()
 {
     force(IBV_QPS_ERR);
+    send_cq().add_flushed_queue();
+    receive_cq().add_flushed_queue();
     drain();
     // An error state may still be finishing a packet. iWARP's is not, and has no way back.
-    hardware().is_iwarp() ? drain() : reset();
+    has(Quirk::moves_qp_itself) ? drain() : reset();
 
     halted_ = true;
     drain();
@@ -333,12 +345,18 @@ void Qp::halt()
 
 void Qp::reset()
 {
-    const bool may_hold_receive = hardware().driver() == Driver::rxe && !hardware().was_removed() &&
-                                  parts().srq && is_started();
+    const bool may_hold_receive =
+        parts().srq && is_started() && !hardware().was_removed() && !hardware().is_inherited();
+    // RESET deletes the completions that have not been polled, and shared receives would be lost.
+    if (may_hold_receive) {
+        hardware().async_events().await_last_receive(has_last_receive_);
+        drain();
+    }
+
     ibv_qp_attr last{};
     ibv_qp_init_attr created{};
     const bool knows_path =
-        may_hold_receive &&
+        may_hold_receive && has(Quirk::keeps_taken_receive) &&
         ibv_query_qp(handle().get(), &last, IBV_QP_AV | IBV_QP_RQ_PSN, &created) == 0;
     force(IBV_QPS_RESET);
     drain();
@@ -347,8 +365,8 @@ void Qp::reset()
 
 void Qp::drain()
 {
-    static_cast<Cq&>(*parts().send_cq).drain();
-    static_cast<Cq&>(*parts().receive_cq).drain();
+    send_cq().drain();
+    receive_cq().drain();
     hardware().settle_qps_soon(); // Those that share the queues.
 }
 

@@ -19,7 +19,8 @@ public:
     /// Acts on those completions: goes on posting, tells the Link of first data, or fails.
     void settle() override;
 
-    void on_error_event(ibv_event_type type);
+    void on_error_event(ibv_event_type type) override;
+    void on_last_receive() { has_last_receive_ = true; }
     void on_port_down();
     void look_for_failure() override;
     bool confirm_delivery() override;
@@ -44,10 +45,14 @@ private:
     void on_stopped_by_device();
     void fail_for(Stoppage stoppage);
     void fail_for(Status cause);
+    void create();
     void reset();
     void drain();
     void look_again_later();
 
+    [[nodiscard]] bool has(Quirk quirk) const { return hardware().has(quirk); }
+    [[nodiscard]] Cq& send_cq() const { return static_cast<Cq&>(*parts().send_cq); }
+    [[nodiscard]] Cq& receive_cq() const { return static_cast<Cq&>(*parts().receive_cq); }
     [[nodiscard]] Bounce& bounce_of(std::uint64_t serial)
     {
         return bounces_[serial % bounces_.size()];
@@ -57,6 +62,7 @@ private:
     Receives own_receives_;
     std::vector<Bounce> bounces_;
     detail::Timer second_look_;
+    std::size_t own_inline_ = 0;    // What the device has granted.
     std::uint64_t submitted_ = 0;   // The first request that the device does not have.
     std::size_t reads_ = 0;         // That the device has,
     std::size_t bounced_reads_ = 0; // and of those.
@@ -68,6 +74,7 @@ private:
     bool has_received_ = false;
     bool has_error_ = false;
     bool has_failed_request_ = false;
+    bool has_last_receive_ = false; // It takes no more of a shared queue's.
     bool halted_ = false;
     std::uint8_t port_number_;
 };

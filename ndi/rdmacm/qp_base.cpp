@@ -43,6 +43,20 @@ QpBase::QpBase(const std::shared_ptr<Device>& device, ibv_qp& qp)
     if (qp.qp_type != IBV_QPT_RC || query().state > cep::QpState::init)
         detail::fail(Errc::bad_argument,
                      "the ibv_qp must be reliable-connected, and in RESET or INIT");
+    hardware_.attached[qp.qp_num] = this;
+}
+
+QpBase::~QpBase()
+{
+    // The caller may have attached the same QP, or one with its number, to another connection.
+    const auto entry = hardware_.attached.find(static_cast<std::uint32_t>(identity_.qpn));
+    if (entry != hardware_.attached.end() && entry->second == this) hardware_.attached.erase(entry);
+}
+
+void QpBase::on_error_event(ibv_event_type type)
+{
+    if (type == IBV_EVENT_QP_ACCESS_ERR) return fail(Status::local_access);
+    fail(std::string{"the device stopped it: "} + ibv_event_type_str(type));
 }
 
 void QpBase::adopt(std::shared_ptr<ibv_qp> qp)
@@ -67,10 +81,10 @@ int QpBase::move(const cep::QpAttributes& attributes, ibv_qp_attr path, int mask
     path.max_dest_rd_atomic = attributes.max_dest_rd_atomic;
     path.min_rnr_timer = static_cast<std::uint8_t>(attributes.min_rnr_timer);
     path.max_rd_atomic = attributes.max_rd_atomic;
-    // To Soft-RoCE 7 means for ever, and it would never notice a dead peer.
-    const std::uint8_t most_retries = hardware_.driver() == Driver::rxe ? 6 : 7;
+    const std::uint8_t most_retries = hardware_.has(Quirk::retries_for_ever) ? 6 : 7;
     path.retry_cnt = std::min(attributes.retry_cnt, most_retries);
     path.rnr_retry = attributes.rnr_retry;
+    moved_to_ = attributes;
     return ibv_modify_qp(qp_.get(), &path, mask);
 }
 
@@ -117,9 +131,10 @@ Gid QpBase::gid() const
     ibv_qp_attr found{};
     ibv_qp_init_attr created{};
     ibv_gid_entry entry{};
-    const bool known = !is_stopped() && ibv_query_qp(qp_.get(), &found, IBV_QP_AV, &created) == 0 &&
-                       ibv_query_gid_ex(qp_->context, found.ah_attr.port_num,
-                                        found.ah_attr.grh.sgid_index, &entry, 0) == 0;
+    const bool known =
+        !is_stopped() && ibv_query_qp(qp_.get(), &found, IBV_QP_AV | IBV_QP_PORT, &created) == 0 &&
+        ibv_query_gid_ex(qp_->context, found.port_num, found.ah_attr.grh.sgid_index, &entry, 0) ==
+            0;
     return known ? to_gid(entry) : Gid{};
 }
 
@@ -131,18 +146,22 @@ cep::QpAttributes QpBase::query() const
                      IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY;
     ibv_qp_attr found{};
     ibv_qp_init_attr created{};
-    if (is_stopped() || ibv_query_qp(qp_.get(), &found, mask, &created) != 0)
-        return {.state = cep::QpState::error};
-    if (hardware_.driver() == Driver::siw)
-        std::swap(found.max_rd_atomic, found.max_dest_rd_atomic); // It mixes them up.
+    const int error = is_stopped() ? ENOTCONN : ibv_query_qp(qp_.get(), &found, mask, &created);
+    if (error == EOPNOTSUPP) {
+        cep::QpAttributes asked = moved_to_;
+        asked.state = from_verbs(qp_->state);
+        return asked;
+    }
+    if (error != 0) return {.state = cep::QpState::error};
+    if (hardware_.has(Quirk::swaps_queried_depths))
+        std::swap(found.max_rd_atomic, found.max_dest_rd_atomic);
 
     return {.state = from_verbs(found.qp_state),
             .remote_write = (found.qp_access_flags & IBV_ACCESS_REMOTE_WRITE) != 0,
             .remote_read = (found.qp_access_flags & IBV_ACCESS_REMOTE_READ) != 0,
             .dest_qpn = cep::Qpn{found.dest_qp_num},
             .rq_psn = cep::Psn{found.rq_psn},
-            .path_mtu =
-                std::clamp(static_cast<cep::Mtu>(found.path_mtu), cep::Mtu::b256, cep::Mtu::b4096),
+            .path_mtu = to_mtu(found.path_mtu),
             .traffic_class = found.ah_attr.grh.traffic_class,
             .max_dest_rd_atomic = found.max_dest_rd_atomic,
             .min_rnr_timer = cep::RnrTimer{found.min_rnr_timer},

@@ -11,6 +11,7 @@ class QpBase : public detail::Qp, protected Dependent {
 public:
     /// Wraps the caller's QP. Throws unless it can serve on `device`.
     QpBase(const std::shared_ptr<Device>& device, ibv_qp& qp);
+    ~QpBase() override;
 
     [[nodiscard]] cep::LocalQp identity() const override { return identity_; }
     [[nodiscard]] cep::QpAttributes query() const override;
@@ -22,6 +23,9 @@ public:
 
     /// Whether it is stopped, by us or by the device.
     [[nodiscard]] bool is_in_error() const;
+
+    /// The device says that it has stopped it.
+    virtual void on_error_event(ibv_event_type type);
 
     /// Fails it now if the device has, and we have yet to hear of that.
     virtual void look_for_failure() {}
@@ -54,6 +58,7 @@ private:
     Hardware& hardware_;
     std::shared_ptr<ibv_qp> qp_;
     cep::LocalQp identity_;
+    cep::QpAttributes moved_to_; // For a driver that cannot be asked.
     std::weak_ptr<Link> reports_to_;
     std::optional<bool> has_callers_rights_; // Known from its first move on.
 };

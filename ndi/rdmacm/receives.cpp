@@ -19,10 +19,11 @@ error_code Receives::submit(Slot slot, ibv_qp* qp, ibv_srq* srq)
     const std::span<const detail::Sge> buffers = queue_[slot].buffers;
     if (const error_code error = domain_.stage(buffers, bounces_[slot])) return error;
 
-    Elements elements = domain_.elements(buffers, bounces_[slot]);
-    ibv_recv_wr request{.wr_id = receive_mark | slot,
-                        .sg_list = elements.data(),
-                        .num_sge = static_cast<int>(elements.size())};
+    Elements elements = domain_.elements(buffers, bounces_[slot], Use::filled);
+    if (buffers.empty() && domain_.hardware().has(Quirk::empty_receive_needs_element))
+        elements.add({});
+    ibv_recv_wr request{
+        .wr_id = receive_mark | slot, .sg_list = elements.data(), .num_sge = elements.size()};
     ibv_recv_wr* refused = nullptr;
     const int result = qp != nullptr ? ibv_post_recv(qp, &request, &refused)
                                      : ibv_post_srq_recv(srq, &request, &refused);
@@ -44,10 +45,14 @@ void Receives::release_all()
 Srq::Srq(Domain& domain, std::size_t depth, std::size_t max_buffers)
     : detail::Srq{domain, depth, max_buffers}, receives_{domain, queue()}
 {
-    ibv_srq_init_attr wanted{
+    const ibv_srq_init_attr wanted{
+        .srq_context = our_mark(),
         .attr = {static_cast<std::uint32_t>(depth), static_cast<std::uint32_t>(max_buffers)}};
     constexpr std::string_view action = "create a shared receive queue";
-    ibv_srq* srq = ibv_create_srq(domain.handle().get(), &wanted);
+    ibv_srq* srq = domain.hardware().with_locked_memory([&] {
+        ibv_srq_init_attr granted = wanted;
+        return ibv_create_srq(domain.handle().get(), &granted);
+    });
     if (srq == nullptr) fail_in_verbs(action, domain.hardware().locked_by_queue(depth));
     srq_ = own(srq, ibv_destroy_srq, action, domain.handle());
     domain.hardware().add_resource(*this);

@@ -1,5 +1,7 @@
 #include <ndi/rdmacm/shared_receive.hpp>
 
+#include <ndi/rdmacm/async_events.hpp>
+
 #include <chrono>
 #include <memory>
 #include <thread>
@@ -53,10 +55,13 @@ void complete_taken_receive(ibv_qp& qp, const ibv_qp_attr& last)
         return;
 
     const std::unique_ptr<ibv_cq, int (*)(ibv_cq*)> cq{
-        ibv_create_cq(qp.context, 1, nullptr, nullptr, 0), ibv_destroy_cq};
+        ibv_create_cq(qp.context, 1, our_mark(), nullptr, 0), ibv_destroy_cq};
     if (!cq) return;
-    ibv_qp_init_attr wanted{
-        .send_cq = cq.get(), .recv_cq = cq.get(), .cap = {1, 1, 1, 1}, .qp_type = IBV_QPT_RC};
+    ibv_qp_init_attr wanted{.qp_context = our_mark(),
+                            .send_cq = cq.get(),
+                            .recv_cq = cq.get(),
+                            .cap = {1, 1, 1, 1},
+                            .qp_type = IBV_QPT_RC};
     const std::unique_ptr<ibv_qp, int (*)(ibv_qp*)> sender{ibv_create_qp(qp.pd, &wanted),
                                                            ibv_destroy_qp};
     if (!sender) return;

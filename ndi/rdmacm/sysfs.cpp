@@ -106,8 +106,10 @@ Netdevs::Netdevs()
         }
         // InfiniBand's GIDs name no interface, but hardware shares its PCI function with them.
         for (const fs::path& net : entries(device / "device/net")) {
-            entries_.push_back({device.filename(), number_in(first_line(net / "dev_port")) + 1,
-                                net.filename(), digits_in(net / "address")});
+            const unsigned port = number_in(first_line(net / "dev_port")) + 1;
+            if (first_line(device / "ports" / std::to_string(port) / "link_layer") == "InfiniBand")
+                entries_.push_back(
+                    {device.filename(), port, net.filename(), digits_in(net / "address")});
         }
     }
 }

@@ -1,7 +1,5 @@
 #include <ndi/rdmacm/work_request.hpp>
 
-#include <ndi/rdmacm/memory.hpp>
-
 #include <arpa/inet.h>
 
 namespace ndcm::ndi::rdmacm {
@@ -46,13 +44,13 @@ bool goes_inline(const detail::Request& request, std::size_t max_inline)
 }
 
 std::optional<ibv_send_wr> work_request(const detail::Request& request, Elements& elements,
-                                        bool iwarp)
+                                        const Driver& driver)
 {
+    if (request.buffers.empty() && driver.has(Quirk::empty_request_needs_element)) elements.add({});
     const PostOptions& options = request.options;
     const auto key = static_cast<std::uint32_t>(request.remote.key);
-    ibv_send_wr work{.sg_list = elements.data(),
-                     .num_sge = static_cast<int>(elements.size()),
-                     .opcode = opcode_of(request)};
+    ibv_send_wr work{
+        .sg_list = elements.data(), .num_sge = elements.size(), .opcode = opcode_of(request)};
     if (options.fence) work.send_flags |= IBV_SEND_FENCE;
     if (options.solicited) work.send_flags |= IBV_SEND_SOLICITED;
     if (options.immediate) work.imm_data = htonl(*options.immediate);
@@ -61,9 +59,10 @@ std::optional<ibv_send_wr> work_request(const detail::Request& request, Elements
     if (request.opcode == Opcode::bind && !add_binding(request, work)) return std::nullopt;
     if (request.opcode == Opcode::invalidate) work.invalidate_rkey = key;
     if (request.opcode == Opcode::read || request.opcode == Opcode::write) {
-        // Some iWARP hardware refuses key 0 even for no bytes.
+        const bool needs_any_key =
+            request.length == 0 && driver.has(Quirk::empty_request_needs_key);
         work.wr.rdma.remote_addr = request.remote.address;
-        work.wr.rdma.rkey = iwarp && request.length == 0 ? 1 : key;
+        work.wr.rdma.rkey = needs_any_key ? 1 : key;
     }
     return work;
 }

@@ -1,7 +1,7 @@
 // Requests and completions, in the terms of the verbs.
 #pragma once
 
-#include <ndi/rdmacm/bounce.hpp>
+#include <ndi/rdmacm/memory.hpp>
 
 namespace ndcm::ndi::rdmacm {
 
@@ -12,7 +12,7 @@ bool goes_inline(const detail::Request& request, std::size_t max_inline);
 /// All but the id, and the flags for signalling and inline. It points into `elements`. Empty for a
 /// bind whose window or region has gone since it was posted.
 std::optional<ibv_send_wr> work_request(const detail::Request& request, Elements& elements,
-                                        bool iwarp);
+                                        const Driver& driver);
 
 Status status_of(const ibv_wc& entry);
 

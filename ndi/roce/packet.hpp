@@ -23,6 +23,12 @@ using CmPacket = std::array<std::byte, 280>;
 /// Wraps a MAD for the management QP. The ICRC is left to the socket.
 CmPacket cm_packet(const cep::wire::Mad& mad, cep::Psn psn);
 
+/// Whether it is a congestion notification packet (CNP).
+inline bool is_congestion_notice(cep::Bytes packet)
+{
+    return !packet.empty() && packet.front() == std::byte{0x81};
+}
+
 /// The MAD in `packet`, if that is a datagram for the management QP.
 std::optional<cep::Bytes> mad_in(cep::Bytes packet);
 

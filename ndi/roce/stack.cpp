@@ -337,6 +337,10 @@ try {
         answer(); // What came before a DREQ is acknowledged.
         return on_mad(way_back, *mad);
     }
+    if (is_congestion_notice(bytes)) {
+        ++counters().congestion_notices;
+        return;
+    }
     const std::optional<rc::Packet> packet = rc::decode(bytes);
     if (packet && packet->dest_qpn != yet_to_answer_) answer();
     if (const auto qp = packet ? qps.find(packet->dest_qpn) : qps.end(); qp != qps.end()) {

@@ -12,7 +12,7 @@ from harness.ndcm import NDCM, failure, output
 LOOPBACK = "127.0.0.1"
 ROWS = """connect reject closed_port depths send write read unregistered_send unregistered_receive
           unregistered_read inline_default inline_limit zero_lengths immediate_data windows
-          shared_queue resize_completions teardown limits""".split()
+          shared_queue resize_completions teardown completion_limit limits""".split()
 ADAPTER = {"address": LOOPBACK, "fabric": "roce", "device": "", "port": 1, "transport": "RoCE",
            "driver": "ndcm", "firmware": ""}
 
