@@ -100,3 +100,7 @@ def test_a_name_whose_first_address_is_silent(containers, cleanup, tmp_path):
     assert client.expect("established")["peer"] == endpoint(served, port)
     assert client.wait() == 0
     assert socket.inet_ntoa(next(ip_packets(capture))[16:20]) == silent
+
+
+def test_a_monitor_hears_of_the_interface_and_the_address(containers):
+    Ndcm(containers[0]).suite("ndi_tests", "198.51.100.1", "[interface]")

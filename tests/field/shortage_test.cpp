@@ -265,6 +265,37 @@ std::string pinned_memory()
     return line;
 }
 
+void send_unregistered(DataBench& net, std::size_t size)
+{
+    const Data message = pattern(size);
+    Data inbox(size);
+    posted(net.b.post_receive(1, inbox));
+    posted(net.a.post_send(2, message));
+    net.succeeds(net.a, 2, Opcode::send);
+    net.succeeds(net.b, 1, Opcode::receive);
+    CHECK(same(inbox, message));
+}
+
+TEST_CASE("bounce buffers that have been idle are unlocked, and come back", "[rdmacm]")
+{
+    DataBench net;
+    net.connect();
+    const std::string before = pinned_memory();
+    send_unregistered(net, 20'000);
+    CHECK(pinned_memory() != before);
+    net.run_until([&] { return pinned_memory() == before; });
+    send_unregistered(net, 20'000);
+}
+
+TEST_CASE("idle bounce buffers make way at once for a region", "[.memlock]")
+{
+    DataBench net;
+    net.connect();
+    send_unregistered(net, 16'000); // Which locks two slabs of 20 KiB.
+    Data memory(40'000);
+    CHECK(!thrown_by([&] { const MemoryRegion region{net.a.domain(), memory, everything}; }).code);
+}
+
 // Run only when named: the process must have been started with that limit, and no privilege.
 TEST_CASE("with 64 KiB of locked memory, what fails names it and nothing leaks",
           "[.memlock][scenario-18]")

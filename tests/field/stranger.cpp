@@ -50,6 +50,13 @@ void Stranger::send(const roce::rc::Packet& packet, cep::Bytes payload)
     seal_and_send(frame.whole);
 }
 
+void Stranger::send_congestion_notice()
+{
+    std::array<std::byte, roce::bth_size + 16 + roce::icrc_size> packet{std::byte{0x81}};
+    packet[2] = packet[3] = std::byte{0xff}; // The default partition.
+    seal_and_send(packet);
+}
+
 void Stranger::seal_and_send(std::span<std::byte> packet)
 {
     roce::seal(own_, listener_, packet);

@@ -17,6 +17,8 @@ public:
 
     void send(const cep::wire::Packet& packet);
     void send(const ndi::roce::rc::Packet& packet, cep::Bytes payload = {});
+    /// As an adapter does when the network has marked a packet.
+    void send_congestion_notice();
     /// Without mending the ICRC.
     void send_raw(cep::Bytes bytes);
 

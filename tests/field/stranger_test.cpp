@@ -152,6 +152,16 @@ TEST_CASE("a peer's wrong QP number, PSN or key changes no memory, and ends no o
     net.succeeds(net.a, 2, Opcode::send);
 }
 
+TEST_CASE("a congestion notice is counted as that, and not as malformed", "[roce]")
+{
+    Bench net;
+    const Counters before = net.adapter.counters();
+    Stranger{net.address}.send_congestion_notice();
+    const Counters after = after_packets(net, before, 1);
+    CHECK(after.dropped.malformed == 0);
+    CHECK(after.congestion_notices == 1);
+}
+
 /// Sends `count` new requests, slowly enough for the socket's buffer.
 void flood(Bench& net, Stranger& stranger, std::uint32_t& next_id, std::uint32_t count)
 {

@@ -18,6 +18,8 @@ constexpr std::uint8_t omni_path_mtu = 7;
 struct Id {
     bool is_synchronous = false;
     bool is_deaf = false;
+    bool was_reset = false;
+    const rdma_cm_id* listener = nullptr; ///< Of a request.
     Offer offer;
 };
 
@@ -151,7 +153,7 @@ void adapt(rdma_cm_event& event)
 {
     rdma_cm_id& id = *event.id;
     const bool is_request = event.event == RDMA_CM_EVENT_CONNECT_REQUEST;
-    if (is_request) ids().known[&id] = {};
+    if (is_request) ids().known[&id] = {.listener = event.listen_id};
     if (is_request && ids().next_address) {
         id.route.addr.src_storage = with_port(*ids().next_address, rdma_get_src_port(&id));
         ids().next_address.reset();
@@ -164,6 +166,14 @@ void adapt(rdma_cm_event& event)
     if (!is_iwarp()) return;
     if (is_request || event.event == RDMA_CM_EVENT_ESTABLISHED) set_depths(event);
     if (event.event == RDMA_CM_EVENT_REJECTED) event.status = -driver().rejected;
+
+    rdma_conn_param& param = event.param.conn;
+    if (driver().lengthens_private_data && param.private_data != nullptr) {
+        // librdmacm's event has room for 256 bytes.
+        auto* data = static_cast<std::uint8_t*>(const_cast<void*>(param.private_data));
+        std::fill_n(data + param.private_data_len, 4, 0xa5);
+        param.private_data_len += 4;
+    }
 }
 
 /// What the program gets for the kernel's event. Null if it gets nothing.
@@ -212,6 +222,8 @@ int rdma_destroy_id(rdma_cm_id* id)
 {
     Lock held = lock();
     ids().known.erase(id);
+    for (auto& [handle, other] : ids().known)
+        other.was_reset |= other.listener == id && driver().listener_owns_requests;
     std::vector<rdma_cm_id*> carriers;
     for (const auto& [carrier, event] : ids().carried) {
         if (event.id == id) carriers.push_back(carrier);
@@ -273,6 +285,7 @@ int rdma_connect(rdma_cm_id* id, rdma_conn_param* conn_param)
 int rdma_accept(rdma_cm_id* id, rdma_conn_param* conn_param)
 {
     if (!is_iwarp()) return REAL(rdma_accept)(id, conn_param);
+    if (const Lock held = lock(); ids().known[id].was_reset) return fail_with(EINVAL);
     const rdma_conn_param most{.responder_resources = RDMA_MAX_RESP_RES,
                                .initiator_depth = RDMA_MAX_INIT_DEPTH};
     rdma_conn_param param = offer(id, conn_param != nullptr ? *conn_param : most, false);

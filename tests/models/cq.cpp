@@ -114,7 +114,8 @@ int req_notify_cq(ibv_cq* cq, int solicited_only)
 void collect(const Qp& qp)
 {
     for (ibv_cq* cq : {qp.handle->send_cq, qp.handle->recv_cq}) {
-        while (pull(cq, cq->cqe) > 0) {}
+        while (pull(cq, cq->cqe) > 0) {
+        }
     }
 }
 
@@ -166,7 +167,8 @@ ibv_cq* ibv_create_cq(ibv_context* context, int cqe, void* cq_context, ibv_comp_
 {
     const Lock held = lock();
     if (state().is_removed) return refuse(EIO);
-    if (cqe > driver().limits.cqe) return refuse(EINVAL);
+    const int entries = driver().doubles_cq ? 2 * (cqe + 1) : cqe;
+    if (entries > state().contexts.at(context).limits.max_cqe) return refuse(EINVAL);
 
     const KernelDescriptor events = kernel_events(context);
     std::optional<KernelDescriptor> completions;

@@ -61,6 +61,7 @@ struct Driver {
     bool allocates_windows = false;
     bool implicit_paging = false;
     bool resizes_cq = false;
+    bool doubles_cq = false;
     int srq_resize_error = 0;
     Purge purge = Purge::never;
     LastWqe last_wqe = LastWqe::later;
@@ -70,10 +71,12 @@ struct Driver {
     bool checks_keys_at_post = false;
     bool checks_state_at_post = false;
     bool invalidates = true;
-    bool reads_first_sge = false;             ///< Even if num_sge is 0.
-    unsigned region_flags = ~unsigned{0};     ///< Those that reg_mr() takes.
+    bool reads_first_sge = false;         ///< Even if num_sge is 0.
+    unsigned region_flags = ~unsigned{0}; ///< Those that reg_mr() takes.
 
     Depths depths = Depths::unchanged;
+    bool lengthens_private_data = false;
+    bool listener_owns_requests = false;
     int closed_port = 0; ///< iWARP: the errno in the "rejected" event, here and below.
     int rejected = 0;
 };

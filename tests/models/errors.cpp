@@ -110,13 +110,14 @@ void release_receives(Qp& qp)
     if (std::exchange(qp.held_until, std::nullopt)) notify(qp.handle->recv_cq, qp);
 }
 
-/// The software drivers report a bad local key, or a receive that is too short, as something vaguer.
+/// The software drivers report a bad local key, or a receive that is too short, as something
+/// vaguer.
 ibv_wc_status true_status(const Qp& qp, const Request& request, ibv_wc_status reported)
 {
     const bool is_first = !qp.has_cause && !qp.was_stopped && !request.is_receive;
-    const bool is_vague = reported == IBV_WC_LOC_QP_OP_ERR ||
-                          (is_iwarp() ? reported == IBV_WC_GENERAL_ERR
-                                      : reported == IBV_WC_WR_FLUSH_ERR && is_first);
+    const bool is_vague =
+        reported == IBV_WC_LOC_QP_OP_ERR ||
+        (is_iwarp() ? reported == IBV_WC_GENERAL_ERR : reported == IBV_WC_WR_FLUSH_ERR && is_first);
     if (!is_vague) return reported;
 
     const bool is_shared = request.queue == qp.handle->srq;

@@ -86,7 +86,8 @@ ibv_mr* ibv_reg_mr_iova2(ibv_pd* pd, void* addr, std::size_t length, std::uint64
     } else if (driver().implicit_paging && addr == nullptr && length == SIZE_MAX) {
         // This only reserves a key. post.cpp registers the pages of each request.
         static char placeholder = 0;
-        mr = REAL(ibv_reg_mr_iova2)(pd, &placeholder, 1, 0, 0);
+        mr = REAL(ibv_reg_mr_iova2)(pd, &placeholder, 1,
+                                    reinterpret_cast<std::uintptr_t>(&placeholder), 0);
     } else {
         return refuse(EOPNOTSUPP);
     }

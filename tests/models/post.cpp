@@ -68,8 +68,7 @@ void confine(ibv_send_wr& work, ibv_mw& stand_in)
 int why_refused(const Qp& qp, const ibv_send_wr& work)
 {
     const Limits& limits = driver().limits;
-    const bool invalidates =
-        work.opcode == IBV_WR_SEND_WITH_INV || work.opcode == IBV_WR_LOCAL_INV;
+    const bool invalidates = work.opcode == IBV_WR_SEND_WITH_INV || work.opcode == IBV_WR_LOCAL_INV;
     if (work.num_sge > (work.opcode == IBV_WR_RDMA_READ ? limits.read_sge : limits.send_sge) ||
         (invalidates && !driver().invalidates) ||
         (driver().checks_state_at_post && qp.handle->state != IBV_QPS_RTS))
@@ -154,7 +153,8 @@ int post_each(Work* list, Work** refused, const auto& post_one)
 
 int post_send(ibv_qp* qp, ibv_send_wr* list, ibv_send_wr** refused)
 {
-    return post_each(list, refused, [&](const ibv_send_wr& work) { return send_one(qp_of(qp), work); });
+    return post_each(list, refused,
+                     [&](const ibv_send_wr& work) { return send_one(qp_of(qp), work); });
 }
 
 int post_recv(ibv_qp* qp, ibv_recv_wr* list, ibv_recv_wr** refused)
@@ -169,7 +169,8 @@ int post_recv(ibv_qp* qp, ibv_recv_wr* list, ibv_recv_wr** refused)
 int post_srq_recv(ibv_srq* srq, ibv_recv_wr* list, ibv_recv_wr** refused)
 {
     return post_each(list, refused, [&](const ibv_recv_wr& work) {
-        return receive_one(srq, work, driver().limits.srq_sge, real_ops(srq->context).post_srq_recv);
+        return receive_one(srq, work, driver().limits.srq_sge,
+                           real_ops(srq->context).post_srq_recv);
     });
 }
 

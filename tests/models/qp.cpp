@@ -22,7 +22,8 @@ std::optional<std::uint32_t> mlx5_grant(const ibv_qp_cap& asked)
 
     const std::uint32_t inlined =
         asked.max_inline_data != 0 ? round_up(inline_header + asked.max_inline_data, 16) : 0;
-    const std::uint32_t wqe = round_up(overhead + std::max(asked.max_send_sge * 16, inlined), block);
+    const std::uint32_t wqe =
+        round_up(overhead + std::max(asked.max_send_sge * 16, inlined), block);
     if (asked.max_send_wr * wqe > largest_queue) return std::nullopt;
     return std::max(wqe - overhead, inline_header) - inline_header;
 }
@@ -54,7 +55,8 @@ std::optional<std::uint32_t> grant(const ibv_qp_init_attr& wanted)
     case Grant::most: return most;
     case Grant::none: return 0;
     case Grant::power_of_two:
-        return asked.max_inline_data != 0 ? std::bit_ceil(std::min(asked.max_inline_data, most)) : 0;
+        return asked.max_inline_data != 0 ? std::bit_ceil(std::min(asked.max_inline_data, most))
+                                          : 0;
     case Grant::rest_of_wqe: break;
     }
     const std::optional<std::uint32_t> rest = mlx5_grant(asked);
@@ -64,7 +66,9 @@ std::optional<std::uint32_t> grant(const ibv_qp_init_attr& wanted)
 /// Only up to `last`, since another thread's new queue may have the address of a destroyed one.
 void forget_requests(const void* queue, Serial last)
 {
-    std::erase_if(state().requests, [&](const auto& entry) { return entry.second.queue == queue && entry.first <= last; });
+    std::erase_if(state().requests, [&](const auto& entry) {
+        return entry.second.queue == queue && entry.first <= last;
+    });
 }
 
 void on_reset(Qp& qp)

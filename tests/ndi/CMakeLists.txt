@@ -11,11 +11,13 @@ ndcm_suite(ndi_tests
         asio_test.cpp
         buffer_test.cpp
         cut_short_test.cpp
+        driver_test.cpp
         failure_test.cpp
         flush_test.cpp
         handshake_test.cpp
         inherited_test.cpp
         listener_test.cpp
+        monitor_test.cpp
         native_test.cpp
         options_test.cpp
         queue_test.cpp
@@ -26,4 +28,4 @@ ndcm_suite(ndi_tests
         transfer_test.cpp
         unregistered_test.cpp
         window_test.cpp
-    LINKS ndi_bench counted_allocations PkgConfig::NDCM_RDMA)
+    LINKS ndi_bench counted_allocations PkgConfig::NDCM_RDMA ${CMAKE_DL_LIBS})

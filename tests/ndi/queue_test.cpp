@@ -1,6 +1,8 @@
 // Completion queues, shared receive queues, and queues that are full.
 #include "data_bench.hpp"
 
+#include <thread>
+
 namespace ndcm::tests {
 namespace {
 
@@ -49,8 +51,8 @@ TEST_CASE("a request or a queue that makes no sense is refused")
     const auto making = [&](const QueuePairOptions& options) {
         return thrown_by([&] { const QueuePair qp{net.adapter, options}; });
     };
-    CHECK_THAT(making({.send_depth = net.can.max_queue_depth + 1}).message,
-               mentions(std::to_string(net.can.max_queue_depth)));
+    CHECK_THAT(making({.send_depth = net.can.max_depth_alone + 1}).message,
+               mentions(std::to_string(net.can.max_depth_alone)));
     CHECK(making({.max_buffers = 0}).code == Errc::bad_argument);
     CHECK(making({.max_inline = net.can.max_inline + 1}).code == Errc::bad_argument);
     CHECK(!making({.max_buffers = net.can.max_buffers, .max_inline = net.can.max_inline}).code);
@@ -219,6 +221,43 @@ TEST_CASE("a QP's own completion queue grows with its shared receive queue")
     posted(net.b.post_write(256, {}, {}));
     net.succeeds(net.b, 256, Opcode::write);
     CHECK(thrown_by([&] { net.b.completions().resize(256); }).code == Errc::bad_argument);
+}
+
+TEST_CASE("awaited receives never overrun a small shared completion queue", "[rdmacm]")
+{
+    constexpr std::size_t many = 2100; // More than the spare room of the device's queue.
+    DataBench net;
+    net.a = QueuePair{net.adapter, {.send_depth = many}};
+    net.b = QueuePair{net.adapter,
+                      {.completions = CompletionQueue{net.adapter, 4}, .receive_depth = many}};
+    net.connect();
+
+    std::size_t received = 0;
+    std::size_t refused = 0;
+    std::size_t ended = 0;
+    for (std::size_t count = 0; count < many; ++count) {
+        net.b.async_receive({}, [&](error_code error, const Completion&) {
+            ++ended;
+            received += error ? 0U : 1U;
+            refused += error == Errc::queue_full ? 1U : 0U;
+        });
+    }
+    net.io.restart();
+    net.io.poll();
+    // A queue that cannot grow refuses the posts that it has no room for.
+    CHECK((refused == 0) == net.can.resizable_completions);
+    REQUIRE(refused <= many - 1024);
+
+    // Nothing here collects the receives.
+    const std::size_t messages = many - refused;
+    for (std::size_t count = 0; count < messages; ++count) posted(net.a.post_send(count));
+    const auto limit = std::chrono::steady_clock::now() + 30s;
+    while (net.a.completions().size() < messages && std::chrono::steady_clock::now() < limit)
+        std::this_thread::sleep_for(1ms);
+
+    net.run_until([&] { return ended == many; });
+    CHECK(received == messages);
+    CHECK(net.server.is_connected());
 }
 
 } // namespace

@@ -1,6 +1,8 @@
 // Run only when named, as it takes the device away. The two variables hold shell commands.
 #include "data_bench.hpp"
 
+#include <ndi/adapter_monitor.hpp>
+
 #include <future>
 
 namespace ndcm::tests {
@@ -25,6 +27,9 @@ TEST_CASE("device removal fails what pends and frees the device, which can be us
     const Listener deaf{net.executor, test_address()};
     Connector connecting{net.executor};
 
+    AdapterMonitor monitor{net.adapter};
+    const Outcome<AdapterEvent> event;
+    monitor.async_next(event);
     const Outcome<> connect;
     const Outcome<> wait;
     const Outcome<Connector> request;
@@ -37,6 +42,7 @@ TEST_CASE("device removal fails what pends and frees the device, which can be us
     auto removal = std::async(std::launch::async, run_command, "NDCM_TEST_REMOVE_DEVICE");
     CHECK(net.await(request) == Errc::device_removed);
     CHECK(net.await(connect) == Errc::device_removed);
+    CHECK((!net.await(event) && event.value().kind == AdapterEvent::Kind::removed));
     CHECK(net.await(wait) == Errc::device_removed);
     CHECK_THAT(connecting.failure().message, mentions("device removed"));
     CHECK(net.await(receive) == Status::flushed);

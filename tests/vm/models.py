@@ -18,8 +18,6 @@ MODELS = {
     "erdma": "siw",
 }
 
-WITH_CONNECTION_MANAGER = [model for model in MODELS if model != "efa"]
-
 
 def environment(model: str, vendor: int | None = None) -> dict[str, str]:
     """The variables that put a program under `model`, with another vendor's id if one is given."""

@@ -6,11 +6,21 @@ from harness.ndcm import NDCM, Ndcm, output
 
 
 def test_ndi_suite(rdma_machine, rdma_address):
-    Ndcm(rdma_machine, "rdmacm").suite("ndi_tests", rdma_address)
+    Ndcm(rdma_machine, "rdmacm").suite("ndi_tests", rdma_address, "~[roce]~[.]")
 
 
 def test_field_suite(rdma_machine, rdma_address):
     Ndcm(rdma_machine, "rdmacm").suite("field_tests", rdma_address, "~[roce]~[.]")
+
+
+@pytest.mark.guest_only
+def test_a_monitor_hears_of_the_port_and_the_address(guest, driver):
+    guest.shell("ip link add spare type dummy; ip address add 203.0.113.1/24 dev spare;"
+                f"ip link set spare up; rdma link add spare0 type {driver} netdev spare")
+    try:
+        Ndcm(guest, "rdmacm").suite("ndi_tests", "203.0.113.1", "[interface]")
+    finally:
+        guest.shell("rdma link delete spare0; ip link delete spare")
 
 
 @pytest.mark.guest_only
