@@ -1,4 +1,5 @@
-foreach(example client server echo_client echo_server polling_server remote_read own_qp)
+foreach(example client server echo_client echo_server polling_server remote_read own_qp
+        adapter_events)
     add_executable(example_${example} ${example}.cpp)
     target_link_libraries(example_${example} PRIVATE ndcm::ndi)
     ndcm_defaults(example_${example})

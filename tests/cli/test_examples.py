@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.ndcm import output
+from harness.ndcm import Ndcm, output
 
 LOOPBACK = "127.0.0.1"
 ROOT = Path(__file__).parents[2]
@@ -53,6 +53,13 @@ def test_the_core_on_a_transport_of_its_own(ndcm):
 
 def test_remote_read(ndcm):
     assert output(ndcm.example("remote_read", LOOPBACK)) == "read without the server's help\n"
+
+
+def test_adapter_events(containers):
+    watcher = Ndcm(containers[0]).example("adapter_events", "198.51.100.1")
+    watcher.expect_text("watching eth0")
+    containers[0].shell("ip link set eth0 down")
+    watcher.expect_text("the interface of 198.51.100.1 is down")
 
 
 def squeezed(code):
