@@ -216,6 +216,7 @@ TEST_CASE_METHOD(Side, "a create names the parameter at fault, and gives no obje
     };
     const ULONG depth = info.MaxReceiveQueueDepth + 1;
     const ULONG sge = info.MaxReceiveSge + 1;
+    const ULONG send_sge = info.MaxInitiatorSge + 1;
     const ULONG bytes = info.MaxInlineDataSize + 1;
 
     CHECK(create_qp(nullptr, cq.get(), {}) == ND_INVALID_PARAMETER_2);
@@ -224,11 +225,11 @@ TEST_CASE_METHOD(Side, "a create names the parameter at fault, and gives no obje
     CHECK(create_qp(cq.get(), cq.get(), {depth}) == ND_INVALID_PARAMETER_5);
     CHECK(create_qp(cq.get(), cq.get(), {1, depth}) == ND_INVALID_PARAMETER_6);
     CHECK(create_qp(cq.get(), cq.get(), {1, 1, sge}) == ND_INVALID_PARAMETER_7);
-    CHECK(create_qp(cq.get(), cq.get(), {1, 1, 1, sge}) == ND_INVALID_PARAMETER_8);
+    CHECK(create_qp(cq.get(), cq.get(), {1, 1, 1, send_sge}) == ND_INVALID_PARAMETER_8);
     CHECK(create_qp(cq.get(), cq.get(), {1, 1, 1, 1, bytes}) == ND_INVALID_PARAMETER_9);
     CHECK(create_with_srq(cq.get(), {}) == ND_INVALID_PARAMETER_4);
     CHECK(create_with_srq(srq.get(), {depth}) == ND_INVALID_PARAMETER_6);
-    CHECK(create_with_srq(srq.get(), {1, sge}) == ND_INVALID_PARAMETER_7);
+    CHECK(create_with_srq(srq.get(), {1, send_sge}) == ND_INVALID_PARAMETER_7);
     CHECK(create_with_srq(srq.get(), {1, 1, bytes}) == ND_INVALID_PARAMETER_8);
 
     for (const ULONG wrong : {0U, info.MaxCompletionQueueDepth + 1})
