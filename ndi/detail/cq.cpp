@@ -17,13 +17,14 @@ void Cq::check_usable() const
 
 bool Cq::can_take(bool counted)
 {
+    if (counted && (uncounted_ == 0 || reserved() == capacity())) return true;
     const auto is_safe = [&] {
-        const std::size_t ours = uncounted_ + (counted ? 0 : 1);
-        if (ours == 0) return true;
+        // Each QP keeps a place for a request of ndcm's own, which is never refused.
+        const std::size_t ours = uncounted_ + (counted ? 0 : 1 + qps_.size());
         std::size_t theirs = counted_ + (counted ? 1 : 0);
         for (Srq* srq : srqs_) theirs += srq->queue().depth();
         // More than its capacity would overflow it whatever we did.
-        return has_room_for(ours + std::min(theirs, capacity()));
+        return has_room_for(ours + std::clamp(theirs, reserved(), capacity()));
     };
     if (is_safe()) return true;
     collect();

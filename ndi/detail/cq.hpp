@@ -77,6 +77,9 @@ protected:
     /// Whether the device's queue holds so many, if need be after growing.
     virtual bool has_room_for(std::size_t /*entries*/) { return true; }
 
+    /// How much of the capacity is kept for counted requests, even while none is under way.
+    [[nodiscard]] virtual std::size_t reserved() const { return capacity(); }
+
 private:
     [[nodiscard]] const Qp* owner() const;
     void set_capacity(std::size_t capacity);

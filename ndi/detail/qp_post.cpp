@@ -39,7 +39,8 @@ error_code Qp::post(Request request, const SgeList& buffers)
         parts_.send_cq->collect(); // Silent requests make room only so.
         if (is_full()) return Errc::queue_full;
     }
-    if (!stopped_ && !parts_.send_cq->can_take(request.is_counted())) return Errc::queue_full;
+    if (!stopped_ && !request.internal && !parts_.send_cq->can_take(request.is_counted()))
+        return Errc::queue_full;
     if (const error_code error =
             request.is_local() && !stopped_ ? check_window(request) : error_code{})
         return error;

@@ -3,13 +3,18 @@
 #include <ndi/rdmacm/qp.hpp>
 
 namespace ndcm::ndi::rdmacm {
+namespace {
+
+constexpr std::size_t shared_slack = 1024;
+
+} // namespace
 
 /// The device's queue is the larger, so that ours overflows first and surely. A shared one must
 /// also hold what the caller did not count: silent and awaited requests.
 Cq::Cq(Hardware& hardware, std::size_t capacity, bool shared)
     : detail::Cq{hardware.shared_from_this(), capacity},
       hardware_{hardware},
-      slack_{shared ? 1024U : 2U}
+      slack_{shared ? shared_slack : 2}
 {
     // Where it cannot grow, a larger capacity is the caller's only way to more of that room.
     if (shared && !hardware.capabilities().resizable_completions)
@@ -46,6 +51,15 @@ bool Cq::has_room_for(std::size_t entries)
     if (hardware_.capabilities().resizable_completions && larger > cq_->cqe)
         ibv_resize_cq(cq_.get(), larger);
     return fits();
+}
+
+/// A queue that was made for one QP, or is nearly the device's largest, lacks the slack. There
+/// requests of both kinds share the capacity.
+std::size_t Cq::reserved() const
+{
+    if (!cq_ || slack_ < shared_slack) return 0;
+    const auto size = static_cast<std::size_t>(cq_->cqe);
+    return std::min(capacity(), size - std::min(size, shared_slack));
 }
 
 void Cq::grow(std::size_t capacity)

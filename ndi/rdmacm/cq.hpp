@@ -34,6 +34,7 @@ private:
     void arm() override;
     void grow(std::size_t capacity) override;
     bool has_room_for(std::size_t entries) override;
+    [[nodiscard]] std::size_t reserved() const override;
     void on_removed(const Failure& cause) override;
     [[nodiscard]] int device_size(std::size_t entries) const;
 

@@ -246,7 +246,10 @@ TEST_CASE("awaited receives never overrun a small shared completion queue", "[rd
     net.io.poll();
     // A queue that cannot grow refuses the posts that it has no room for.
     CHECK((refused == 0) == net.can.resizable_completions);
-    REQUIRE(refused <= many - 1024);
+    REQUIRE(refused <= many - 1023);
+    // They have left the application the room that it asked for.
+    QueuePair other{net.adapter, {.completions = net.b.completions()}};
+    for (std::uint64_t context = 0; context < 4; ++context) posted(other.post_receive(context));
 
     // Nothing here collects the receives.
     const std::size_t messages = many - refused;
