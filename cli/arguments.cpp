@@ -48,8 +48,10 @@ void add_tunables(CLI::App& app, Arguments& args, bool path_only)
         for (const ndi::Tunable& tunable : ndi::tunables()) {
             const std::string_view name = tunable.name;
             if (path_only && name != "fabric" && name != "tos" && name != "mtu") continue;
+            const bool is_row_timeout = name == "timeout" && app.get_name() == "check";
             add_value(
-                app, "--" + std::string{tunable.name}, tunable.value, tunable.help,
+                app, "--" + std::string{tunable.name}, tunable.value,
+                is_row_timeout ? "Deadline of each wait in a row; 0 for none (10)" : tunable.help,
                 [&args, &tunable](const std::string& text) { tunable.set(args.options, text); })
                 ->group("Tunables (also variables: --rnr-retry is NDCM_RNR_RETRY)");
         }
@@ -188,9 +190,10 @@ void describe_commands(CLI::App& app, Arguments& args)
 
     CLI::App& check = add_command(app, args, Command::check, "check",
                                   "Try what each adapter claims, and say what holds");
-    check.add_option("ADDRESS", args.address, "Of one adapter on this machine (all adapters)")
+    check
+        .add_option("ADDRESS", args.address,
+                    "Of one adapter on this machine, or an RDMA device's name (all adapters)")
         ->type_name("");
-    check.footer("Here --timeout is 10 s by default, and holds for each wait of a row.");
     add_faults(check, args);
     add_tunables(check, args, false);
 

@@ -68,10 +68,16 @@ public:
     Status run()
     {
         const auto start = std::chrono::steady_clock::now();
-        const std::vector<ndi::Address> named =
-            args_.address.empty() ? std::vector<ndi::Address>{} : ndi::resolve(args_.address);
+        const bool names_device = !args_.address.empty() && is_device(args_.address);
+        const std::vector<ndi::Address> named = args_.address.empty() || names_device
+                                                    ? std::vector<ndi::Address>{}
+                                                    : ndi::resolve(args_.address);
         catch_interrupts();
-        named.empty() ? choose_all() : choose_one_of(named);
+        if (names_device) {
+            choose_ports_of({args_.address});
+        } else {
+            named.empty() ? choose_all() : choose_one_of(named);
+        }
         for (const auto& [address, target] : chosen_) check(address, target);
 
         if (is_interrupted()) {
@@ -154,7 +160,12 @@ private:
         for (const ndi::Address& address : addresses)
             subjects.push_back("opening the adapter of " + address.host());
         return probe(subjects, [&](std::size_t index) {
-            return Probe{.target = target_of(open(addresses[index], fabric).info())};
+            const ndi::AdapterInfo info = open(addresses[index], fabric).info();
+            if (info.port_state != "active") {
+                return Probe{Probe::Kind::unusable,
+                             "the interface of " + addresses[index].host() + " is down"};
+            }
+            return Probe{.target = target_of(info)};
         });
     }
 
@@ -192,33 +203,52 @@ private:
         }
     }
 
-    void choose_devices()
+    Probe list_devices()
     {
         const std::vector<Probe> lists = probe({"listing the RDMA devices"}, [](std::size_t) {
             Probe found{.devices = ndi::rdma_devices()};
             for (std::string& device : found.devices) device = printable(device);
             return found;
         });
+        return lists.empty() ? Probe{} : lists.front();
+    }
+
+    bool is_device(const std::string& name)
+    {
+        return args_.options.fabric != ndi::Fabric::roce &&
+               std::ranges::count(list_devices().devices, name) != 0;
+    }
+
+    void choose_devices()
+    {
+        const Probe list = list_devices();
         if (is_interrupted()) return;
-        const Probe& list = lists.front();
         if (list.kind == Probe::Kind::unusable) return results_.unusable(list.message);
         if (list.kind == Probe::Kind::absent) {
             if (args_.options.fabric == ndi::Fabric::rdmacm)
                 throw ndi::Error{{.message = list.message}};
             return results_.note({}, list.message);
         }
+        choose_ports_of(list.devices);
+    }
 
-        choose_ports();
-        for (const std::string& device : list.devices) {
+    /// An idle device beside a working one gets a note. If none works, roce's rows must not pass
+    /// for theirs.
+    void choose_ports_of(const std::vector<std::string>& devices)
+    {
+        const bool has_complained = !choose_ports(devices);
+        for (const std::string& device : devices) {
             const auto is_on_it = [&](const auto& one) { return one.second.device == device; };
             if (is_interrupted() || std::ranges::any_of(chosen_, is_on_it)) continue;
-            results_.note(device, device + " is not checked: it has no usable IP address on an "
-                                           "interface that is up");
+            const std::string why =
+                device + " is not checked: it has no usable IP address on an interface that is up";
+            chosen_.empty() && !has_complained ? results_.unusable(why)
+                                               : results_.note(device, why);
         }
     }
 
-    /// Takes one address for each port of each device.
-    void choose_ports()
+    /// Takes one address for each port of each device. False if it has reported a failure.
+    bool choose_ports(const std::vector<std::string>& devices)
     {
         const std::vector<ndi::Address> addresses = device_addresses();
         const std::vector<Probe> probes = probe_adapters(addresses, ndi::Fabric::rdmacm);
@@ -229,9 +259,11 @@ private:
             if (found.kind == Probe::Kind::unusable && complaints.insert(found.message).second)
                 results_.unusable(found.message);
             if (found.kind == Probe::Kind::found &&
+                std::ranges::count(devices, found.target.device) != 0 &&
                 ports.emplace(found.target.device, found.target.port).second)
                 chosen_.emplace_back(addresses[index], found.target);
         }
+        return complaints.empty();
     }
 
     void check(const ndi::Address& address, const Target& target)

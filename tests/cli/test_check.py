@@ -58,7 +58,8 @@ def test_the_text_has_a_heading_the_rows_and_a_summary(host):
 
 def test_without_an_address_roce_is_checked_once(containers):
     check = containers[0].start(NDCM, "check", "--json")
-    assert check.wait() == 0
+    # A device of this machine shows in the namespace, and has no address there.
+    assert check.wait() == (1 if any(Path("/sys/class/infiniband").glob("*")) else 0)
     assert [adapter["address"] for adapter in check.events("adapter")] == [LOOPBACK]
 
 
@@ -88,6 +89,13 @@ def test_a_bad_address_is_named(containers, typed, status, cause):
     assert check.wait() == status
     assert check.story() == ["error"]
     assert cause in check.events()[0]["message"]
+
+
+def test_an_interface_that_is_down_is_named_once(new_namespace):
+    namespace = new_namespace()
+    namespace.shell("ip link set lo down")
+    check = namespace.start(NDCM, "check", LOOPBACK, "--json")
+    assert failure(check)["message"] == "the interface of 127.0.0.1 is down"
 
 
 def test_rdmacm_is_not_replaced_by_roce(new_namespace):

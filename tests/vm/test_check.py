@@ -35,6 +35,13 @@ def test_it_passes_without_root_in_8_mib_of_locked_memory(guest, driver):
     assert_passes(as_nobody(guest, 8 << 20, "check", f"[{GUEST_IPV6}]", "--json"), driver)
 
 
+@pytest.mark.only_on("siw")
+def test_a_device_by_its_name(guest, driver):
+    check = guest.start(NDCM, "check", guest.device, "--json")
+    assert_passes(check, driver)
+    assert [adapter["address"] for adapter in check.events("adapter")] == [GUEST_IPV4]
+
+
 def test_too_little_locked_memory_is_named(guest):
     check = as_nobody(guest, 4096, "check", GUEST_IPV4, "--json")
     assert check.wait() == 1
@@ -51,10 +58,21 @@ def test_a_device_without_an_address_gets_a_note(guest):
     try:
         check = guest.start(NDCM, "check", "--fabric", "rdmacm", "--json")
         assert check.wait() == 0
+        by_name = guest.start(NDCM, "check", "spare0", "--json")
+        assert (by_name.wait(), by_name.events("adapter")) == (1, [])
     finally:
         guest.shell("rdma link delete spare0; ip link delete spare")
     assert [note["device"] for note in check.events("note")] == ["spare0"]
     assert [adapter["device"] for adapter in check.events("adapter")] == [guest.device]
+
+
+@pytest.mark.only_on("rxe")
+def test_it_fails_if_no_device_could_be_checked(guest):
+    check = guest.start("unshare", "--net", "sh", "-ec", 'ip link set lo up; exec "$@"', "sh",
+                        NDCM, "check", "--json")
+    assert check.wait() == 1
+    (error,) = check.events("error")
+    assert f"{guest.device} is not checked" in error["message"]
 
 
 @pytest.mark.only_on("rxe")
