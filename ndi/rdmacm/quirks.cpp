@@ -100,13 +100,12 @@ constexpr auto rows = std::to_array<Row>({
     {"siw", any, bad_key_shows_as_general_error},  // sw/siw/siw_qp_tx.c, siw_qp_sq_process()
     {"siw", any, blames_peer_for_unanswered_read}, // the same
 
-    // Each of these is safe on a driver that does not need it.
+    // With these ndcm claims less, and still works on a driver that does not need them. The rows
+    // for lost depths would claim more, so the depths in events are believed.
     {unknown, any, ignores_inline},
     {unknown, any, doubles_completions},
     {unknown, any, small_windows},
     {unknown, iwarp, listener_owns_requests},
-    {unknown, iwarp, hides_peer_depths},
-    {unknown, iwarp, exchanges_no_depths},
     {unknown, iwarp, lengthens_private_data},
     {unknown, iwarp, reset_may_be_closed_port},
     {unknown, iwarp, read_needs_remote_write},

@@ -22,6 +22,12 @@ NOT_CLAIMED = {
 UNKNOWN_VENDOR = 0xABCDEF
 # A vendor whose driver has no row in the table.
 PLAIN_VENDOR = 0x19E5
+FAIL_WITHOUT_ROWS = {
+    "mana": {"inline_default"},
+    "cxgb4": {"closed_port", "depths", "unregistered_read"},
+    "irdma": {"connect", "closed_port", "depths", "completion_limit"},
+    "erdma": {"closed_port", "depths"},
+}
 
 
 def under(*models):
@@ -56,17 +62,22 @@ def test_check_passes_with_on_demand_paging(guest, model):
     rows_of_check(guest, env)
 
 
-@under("mana", "irdma")
+@under("mana")
 def test_an_unknown_driver_passes_with_the_cautious_rows(guest, model):
     rows = rows_of_check(guest, environment(model, UNKNOWN_VENDOR))
     assert {row["driver"] for row in rows} == {"unknown"}
 
 
-@under("mana", "cxgb4")
+@under("irdma")
+def test_an_unknown_driver_that_loses_depths_fails_only_for_those(guest, model):
+    rows = rows_of_check(guest, environment(model, UNKNOWN_VENDOR), status=1)
+    assert names_that("failed", rows) == {"depths"}
+
+
+@under(*FAIL_WITHOUT_ROWS)
 def test_check_fails_without_the_driver_s_rows(guest, model):
-    failing = {"mana": {"inline_default"}, "cxgb4": {"closed_port", "depths", "unregistered_read"}}
     rows = rows_of_check(guest, environment(model, PLAIN_VENDOR), status=1)
-    assert names_that("failed", rows) >= failing[model]
+    assert names_that("failed", rows) >= FAIL_WITHOUT_ROWS[model]
 
 
 @under("mlx5", "hfi1")
