@@ -1,4 +1,5 @@
-// Prints what happens to the adapter that has an address, until the device is removed.
+// Prints what happens to the adapter that has an address, until the device is removed. A port is
+// ignored.
 #include "run.hpp"
 
 #include <ndi/adapter_monitor.hpp>

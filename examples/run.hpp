@@ -12,7 +12,7 @@ namespace asio = boost::asio;
 inline int run(asio::awaitable<void> (*task)(std::string), std::span<char*> arguments)
 try {
     if (arguments.size() != 2) {
-        std::cerr << "usage: " << arguments[0] << " ADDR:PORT\n";
+        std::cerr << "usage: " << arguments[0] << " ADDR[:PORT]\n";
         return 2;
     }
     std::cout << std::unitbuf;

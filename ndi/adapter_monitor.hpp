@@ -10,6 +10,7 @@ class Monitor;
 } // namespace detail
 
 /// The events of one adapter, in order, from when the monitor is made. Each monitor gets them all.
+/// A change of an interface or an address that is undone before the context looks gives no event.
 /// It does not keep the context running unless a wait pends. Copies share the monitor, and any
 /// thread may use them.
 class AdapterMonitor {

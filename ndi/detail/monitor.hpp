@@ -12,7 +12,7 @@ class Monitor final : Observer, Dependent, Pinned {
 public:
     /// Throws.
     Monitor(std::shared_ptr<Device> device, std::size_t capacity);
-    ~Monitor();
+    virtual ~Monitor();
 
     [[nodiscard]] Runtime& runtime() const { return device_->runtime(); }
 
