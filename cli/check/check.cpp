@@ -55,7 +55,7 @@ std::vector<ndi::Address> device_addresses()
 {
     std::vector<ndi::Address> addresses = ndi::local_addresses();
     std::erase_if(addresses, [](const ndi::Address& one) { return one.ip.is_loopback(); });
-    std::ranges::stable_sort(addresses, {}, [](const ndi::Address& one) {
+    std::ranges::sort(addresses, {}, [](const ndi::Address& one) {
         return std::pair{!one.ip.is_v4(), one.scope != 0};
     });
     return addresses;
