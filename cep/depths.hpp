@@ -1,6 +1,7 @@
 // RDMA read depths. docs/depths.md says how they are negotiated.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace ndcm::cep {
@@ -15,5 +16,18 @@ struct Depths {
 
     friend constexpr bool operator==(Depths, Depths) = default;
 };
+
+/// The same depths in the other side's view.
+constexpr Depths mirrored(Depths depths)
+{
+    return {.init_depth = depths.resp_res, .resp_res = depths.init_depth};
+}
+
+/// `wish`, with each number lowered to `limit`'s.
+constexpr Depths lowered(Depths wish, Depths limit)
+{
+    return {.init_depth = std::min(wish.init_depth, limit.init_depth),
+            .resp_res = std::min(wish.resp_res, limit.resp_res)};
+}
 
 } // namespace ndcm::cep

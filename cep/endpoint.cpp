@@ -7,8 +7,6 @@
 namespace ndcm::cep {
 
 using detail::Effect;
-using detail::lowered;
-using detail::mirrored;
 using detail::Overloaded;
 using detail::settled;
 using detail::Transition;

@@ -1,13 +1,13 @@
 #include <cep/wire.hpp>
 
-#include <cep/detail/big_endian.hpp>
+#include <cep/big_endian.hpp>
 #include <cep/private_data.hpp>
 
 namespace ndcm::cep::wire {
 namespace {
 
-using detail::Reader;
-using detail::Writer;
+using big_endian::Reader;
+using big_endian::Writer;
 
 constexpr std::size_t header_size = 24;
 /// Base version 1, the CM's management class, class version 2, the method "send".

@@ -138,9 +138,14 @@ Address Connector::peer_address() const
     return locked(self(), std::mem_fn(&Connection::ends)).remote;
 }
 
+cep::State Connector::state() const
+{
+    return locked(self(), std::mem_fn(&Connection::state));
+}
+
 bool Connector::is_connected() const
 {
-    return locked(self(), std::mem_fn(&Connection::state)) == cep::State::established;
+    return state() == cep::State::established;
 }
 
 Failure Connector::failure() const

@@ -150,7 +150,11 @@ public:
     /// The peer's address. Until there is a request, the wildcard.
     [[nodiscard]] Address peer_address() const;
 
-    /// Whether it is established, and not disconnecting.
+    /// Where it stands now, which may be ahead of the handlers that have run. It is `idle` until a
+    /// connect or a request, `req_pending` while a name is looked up, and `closed` after close().
+    [[nodiscard]] cep::State state() const;
+
+    /// Whether state() is `established`.
     [[nodiscard]] bool is_connected() const;
 
     /// The particulars of the latest failure: of an operation, or of the connection itself, which

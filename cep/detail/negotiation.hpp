@@ -3,23 +3,9 @@
 
 #include <cep/depths.hpp>
 
-#include <algorithm>
 #include <optional>
 
 namespace ndcm::cep::detail {
-
-/// The same depths in the other side's view.
-constexpr Depths mirrored(Depths depths)
-{
-    return {.init_depth = depths.resp_res, .resp_res = depths.init_depth};
-}
-
-/// `wish`, with each number lowered to `limit`'s.
-constexpr Depths lowered(Depths wish, Depths limit)
-{
-    return {.init_depth = std::min(wish.init_depth, limit.init_depth),
-            .resp_res = std::min(wish.resp_res, limit.resp_res)};
-}
 
 /// The initiator's final depths, after it offered `offer` and the peer answered `reply` (in the
 /// peer's view). Empty if the peer will issue more reads than a device with `limit` can serve.

@@ -11,16 +11,6 @@ namespace {
 
 using cep::Depths;
 
-Depths mirrored(Depths depths)
-{
-    return {.init_depth = depths.resp_res, .resp_res = depths.init_depth};
-}
-
-Depths lowered(Depths wish, Depths limit)
-{
-    return {std::min(wish.init_depth, limit.init_depth), std::min(wish.resp_res, limit.resp_res)};
-}
-
 std::string numbers(Depths depths)
 {
     return fmt::format("{}/{}", depths.init_depth, depths.resp_res);

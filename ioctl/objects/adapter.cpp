@@ -1,6 +1,5 @@
 #include <ioctl/objects/adapter.hpp>
 
-#include <cep/detail/negotiation.hpp>
 #include <ioctl/address.hpp>
 #include <ioctl/refusal.hpp>
 #include <uapi/queue.h>
@@ -22,7 +21,7 @@ std::uint32_t at_most(std::size_t limit, std::size_t number)
 ndcm_nd_adapter_info limits_of(const ndi::AdapterInfo& info, const ndi::Options& options)
 {
     const ndi::Capabilities& can = info.can;
-    const cep::Depths depths = cep::detail::lowered(info.max_depths, options.max_depths);
+    const cep::Depths depths = lowered(info.max_depths, options.max_depths);
     const std::uint32_t queue_depth = at_most(max_queue_depth, can.max_queue_depth);
     // ND has one limit for the receives of a QP and of a shared queue.
     const std::size_t receive_buffers =

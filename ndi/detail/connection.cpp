@@ -387,7 +387,9 @@ void Connection::on_deadline()
 
 State Connection::state() const
 {
-    return link_ ? link_->endpoint().state() : State::idle;
+    if (link_) return link_->endpoint().state();
+    if (closed_) return State::closed;
+    return handshake_ ? State::req_pending : State::idle;
 }
 
 Failure Connection::refusal(std::string_view call) const

@@ -1,7 +1,6 @@
 // Options, in the terms of cep.
 #pragma once
 
-#include <cep/detail/negotiation.hpp>
 #include <cep/endpoint.hpp>
 #include <cep/timing.hpp>
 #include <ndi/options.hpp>
@@ -11,7 +10,7 @@ namespace ndcm::ndi::detail {
 /// A device's own settings, tuned by `options`.
 inline cep::Settings tuned(cep::Settings settings, const Options& options)
 {
-    settings.max_depths = cep::detail::lowered(settings.max_depths, options.max_depths);
+    settings.max_depths = lowered(settings.max_depths, options.max_depths);
     settings.mtu = std::min(settings.mtu, options.mtu);
     settings.traffic_class = options.tos.value_or(settings.traffic_class);
     settings.retry_count = options.retry_count.value_or(settings.retry_count);

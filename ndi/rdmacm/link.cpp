@@ -1,7 +1,6 @@
 #include <ndi/rdmacm/link.hpp>
 
 #include <cep/describe.hpp>
-#include <cep/detail/negotiation.hpp>
 #include <cep/detail/overloaded.hpp>
 #include <ndi/detail/failure.hpp>
 #include <ndi/detail/settings.hpp>
@@ -269,7 +268,6 @@ void Link::receive(const cep::Message& message)
 /// The depths as the peer sent them, which the kernel has turned into our view.
 cep::Depths Link::peer_depths(const Event& event) const
 {
-    using cep::detail::mirrored;
     const cep::Depths most = hardware_.settings().max_depths;
     const cep::Depths given{event.param.initiator_depth, event.param.responder_resources};
     if (event.type == RDMA_CM_EVENT_CONNECT_REQUEST && has(Quirk::hides_peer_depths))

@@ -1,6 +1,6 @@
 #include <ndi/roce/capture.hpp>
 
-#include <cep/detail/big_endian.hpp>
+#include <cep/big_endian.hpp>
 #include <ndi/detail/failure.hpp>
 #include <ndi/roce/icrc.hpp>
 #include <ndi/roce/packet.hpp>
@@ -11,7 +11,7 @@
 namespace ndcm::ndi::roce {
 namespace {
 
-using cep::detail::Writer;
+using cep::big_endian::Writer;
 
 // pcap is written in the byte order of the machine, which its magic number shows.
 struct FileHeader {

@@ -1,6 +1,6 @@
 #include <ndi/roce/icrc.hpp>
 
-#include <cep/detail/big_endian.hpp>
+#include <cep/big_endian.hpp>
 #include <ndi/roce/packet.hpp>
 
 #include <boost/endian/conversion.hpp>
@@ -73,7 +73,7 @@ IpAndUdpHeaders headers_of(const cep::Address& source, const cep::Address& desti
     const std::size_t udp = v4 ? ipv4_size : ipv6_size;
 
     IpAndUdpHeaders headers(udp + udp_size);
-    const cep::detail::Writer out{{headers.data(), headers.size()}};
+    const cep::big_endian::Writer out{{headers.data(), headers.size()}};
     if (v4) {
         out.number(0, 1, 0x45);
         out.number(1, 1, traffic_class);

@@ -1,6 +1,6 @@
 #include <ndi/roce/packet.hpp>
 
-#include <cep/detail/big_endian.hpp>
+#include <cep/big_endian.hpp>
 
 namespace ndcm::ndi::roce {
 namespace {
@@ -33,7 +33,7 @@ CmPacket cm_packet(const cep::wire::Mad& mad, cep::Psn psn)
 {
     constexpr CmHeader header;
     CmPacket packet{};
-    const cep::detail::Writer out{packet};
+    const cep::big_endian::Writer out{packet};
     layout(out, header);
     out.bits(2, 7, 7, true); // A full member of the partition.
     out.number(9, 3, psn);
@@ -46,7 +46,7 @@ std::optional<cep::Bytes> mad_in(cep::Bytes packet)
 {
     if (packet.size() != sizeof(CmPacket)) return std::nullopt;
     CmHeader header;
-    layout(cep::detail::Reader{packet}, header);
+    layout(cep::big_endian::Reader{packet}, header);
     if (header != CmHeader{}) return std::nullopt;
     return packet.subspan(mad_offset, sizeof(cep::wire::Mad));
 }

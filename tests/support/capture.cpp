@@ -1,6 +1,6 @@
 #include "capture.hpp"
 
-#include <cep/detail/big_endian.hpp>
+#include <cep/big_endian.hpp>
 
 #include <fstream>
 #include <iterator>
@@ -12,7 +12,7 @@ namespace {
 Frame parse(cep::Bytes ethernet)
 {
     const cep::Bytes ip = ethernet.subspan(14);
-    const cep::detail::Reader in{ip};
+    const cep::big_endian::Reader in{ip};
     const bool v4 = ip.front() == std::byte{0x45};
     const auto address_at = [&](std::size_t v4_offset, std::size_t v6_offset) {
         cep::IpAddress address = cep::IpAddress::v4(0, 0, 0, 0);

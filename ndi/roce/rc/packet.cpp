@@ -1,6 +1,6 @@
 #include <ndi/roce/rc/packet.hpp>
 
-#include <cep/detail/big_endian.hpp>
+#include <cep/big_endian.hpp>
 #include <ndi/roce/packet.hpp>
 
 namespace ndcm::ndi::roce::rc {
@@ -86,7 +86,7 @@ Frame encode(const Packet& packet, std::size_t payload_size, PacketRoom buffer)
     std::ranges::fill(whole.first(header), std::byte{});
     std::ranges::fill(whole.last(pad + icrc_size), std::byte{});
 
-    const cep::detail::Writer out{whole};
+    const cep::big_endian::Writer out{whole};
     out.number(0, 1, std::ranges::find(shapes, shape) - shapes.begin());
     out.bits(1, 5, 4, pad);
     out.number(2, 2, 0xffff); // The default partition.
@@ -97,7 +97,7 @@ Frame encode(const Packet& packet, std::size_t payload_size, PacketRoom buffer)
 std::optional<Packet> decode(cep::Bytes bytes)
 {
     if (bytes.size() < bth_size + icrc_size) return std::nullopt;
-    const cep::detail::Reader in{bytes};
+    const cep::big_endian::Reader in{bytes};
     std::size_t opcode = 0;
     std::size_t pad = 0;
     unsigned version = 0;

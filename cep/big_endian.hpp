@@ -9,8 +9,9 @@
 #include <cassert>
 #include <cstring>
 
-namespace ndcm::cep::detail {
+namespace ndcm::cep::big_endian {
 
+/// Reads fields. Each must lie within the bytes.
 class Reader {
 public:
     explicit Reader(Bytes bytes) : bytes_{bytes} {}
@@ -35,11 +36,13 @@ public:
         value = static_cast<T>((raw & ((std::uint64_t{2} << high) - 1)) >> low);
     }
 
+    /// 16 bytes.
     void address(std::size_t offset, IpAddress& ip) const
     {
         std::memcpy(ip.bytes.data(), bytes_.subspan(offset, 16).data(), 16);
     }
 
+    /// A view of `size` bytes.
     void data(std::size_t offset, std::size_t size, Bytes& value) const
     {
         value = bytes_.subspan(offset, size);
@@ -49,7 +52,7 @@ private:
     Bytes bytes_;
 };
 
-/// Writes into bytes that start out as zeros.
+/// Writes the fields that Reader reads, into bytes that start out as zeros.
 class Writer {
 public:
     explicit Writer(std::span<std::byte> bytes) : bytes_{bytes} {}
@@ -86,4 +89,4 @@ private:
     std::span<std::byte> bytes_;
 };
 
-} // namespace ndcm::cep::detail
+} // namespace ndcm::cep::big_endian
