@@ -1,5 +1,7 @@
 # How every target of the project is built.
 
+include(${CMAKE_CURRENT_LIST_DIR}/modules.cmake)
+
 if(PROJECT_IS_TOP_LEVEL)
     if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
         set(CMAKE_BUILD_TYPE Release)
@@ -47,34 +49,43 @@ function(ndcm_expose_folder target scope)
     target_include_directories(${target} ${scope} $<BUILD_INTERFACE:${view}>)
 endfunction()
 
-# Adds the library ndcm::NAME. A shared one exports what cmake/exports/NAME.map names.
-function(ndcm_library name)
-    set(target ndcm_${name})
-    add_library(${target} ${ARGN})
-    add_library(ndcm::${name} ALIAS ${target})
+# How the code of a library is compiled.
+function(ndcm_library_defaults target)
     target_compile_features(${target} PRIVATE cxx_std_20)
-    # Raise this for the C++ libraries when a symbol or a public struct's layout changes. The C and
-    # COM interfaces, ioctl and compat, never do.
-    set(soversion 1)
     set_target_properties(${target} PROPERTIES
-        EXPORT_NAME ${name}
         POSITION_INDEPENDENT_CODE ON
-        CXX_VISIBILITY_PRESET default # Whatever the parent's is: our maps do the hiding.
-        VERSION ${soversion}.${PROJECT_VERSION}
-        SOVERSION ${soversion})
+        CXX_VISIBILITY_PRESET default) # Whatever the parent's is: our maps do the hiding.
     ndcm_defaults(${target})
-
     if(NOT CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
         return()
     endif()
     # This lets position-independent code be inlined. But the layers above ndi have global state,
     # which a program shares with its libraries by interposition.
-    if(name MATCHES "cep|ndi")
+    if(target MATCHES "cep|ndi")
         target_compile_options(${target} PRIVATE -fno-semantic-interposition)
     endif()
     if(BUILD_SHARED_LIBS)
+        set_target_properties(${target} PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
+    endif()
+endfunction()
+
+# Adds the library ndcm::NAME. A shared one exports what cmake/exports/NAME.map names.
+function(ndcm_library name)
+    set(target ndcm_${name})
+    add_library(${target} ${ARGN})
+    add_library(ndcm::${name} ALIAS ${target})
+    # Raise this for the C++ libraries when a symbol or a public struct's layout changes. The C and
+    # COM interfaces, ioctl and compat, never do.
+    set(soversion 1)
+    set_target_properties(${target} PROPERTIES
+        EXPORT_NAME ${name}
+        VERSION ${soversion}.${PROJECT_VERSION}
+        SOVERSION ${soversion})
+    ndcm_library_defaults(${target})
+
+    if(BUILD_SHARED_LIBS AND CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
         set(map ${PROJECT_SOURCE_DIR}/cmake/exports/${name}.map)
         target_link_options(${target} PRIVATE LINKER:--version-script=${map})
-        set_target_properties(${target} PROPERTIES LINK_DEPENDS ${map} VISIBILITY_INLINES_HIDDEN ON)
+        set_target_properties(${target} PROPERTIES LINK_DEPENDS ${map})
     endif()
 endfunction()

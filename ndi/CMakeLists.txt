@@ -1,100 +1,53 @@
-set(rdmacm
-    rdmacm/abilities.cpp
-    rdmacm/async_events.cpp
-    rdmacm/bounce.cpp
-    rdmacm/causes.cpp
-    rdmacm/channel.cpp
-    rdmacm/cq.cpp
-    rdmacm/hardware.cpp
-    rdmacm/library_context.cpp
-    rdmacm/link.cpp
-    rdmacm/memory.cpp
-    rdmacm/move_watch.cpp
-    rdmacm/native.cpp
-    rdmacm/owned.cpp
-    rdmacm/port.cpp
-    rdmacm/probe.cpp
-    rdmacm/provider.cpp
-    rdmacm/qp.cpp
-    rdmacm/qp_base.cpp
-    rdmacm/quirks.cpp
-    rdmacm/receives.cpp
-    rdmacm/shared_receive.cpp
-    rdmacm/sysfs.cpp
-    rdmacm/work_request.cpp)
-if(NDCM_BUILD_TESTS) # So that it is compiled and linted with the rest.
-    add_library(ndcm_absent OBJECT rdmacm/absent.cpp)
-    ndcm_defaults(ndcm_absent)
-    target_link_libraries(ndcm_absent PRIVATE ndcm::ndi)
+# Each module is a target that can include its own folder and the modules that it uses.
+# docs/architecture.md says what each does. Their objects make up the one library, ndcm::ndi.
+function(ndi_module name)
+    cmake_parse_arguments(module "" "" "SOURCES;HEADERS;USES;LINKS" ${ARGN})
+    if(NOT module_SOURCES)
+        ndcm_glob(module_SOURCES ${name}/*.cpp)
+    endif()
+    add_library(ndi_${name} OBJECT ${module_SOURCES})
+    ndcm_library_defaults(ndi_${name})
+    ndcm_expose(ndi_${name} PUBLIC ${name} ${module_HEADERS})
+    list(TRANSFORM module_USES PREPEND ndi_)
+    target_link_libraries(ndi_${name} PUBLIC ${module_USES} PRIVATE ${module_LINKS})
+endfunction()
+
+# Of the public headers, those with plain values belong to base. The others have the handles.
+set(values access adapter_event adapter_info address buffer capabilities completion counters error
+    faults notify options post_options refusal trace units)
+list(TRANSFORM values APPEND .hpp)
+ndi_module(base HEADERS ${values}
+    SOURCES base/reserve.cpp base/work.cpp completion.cpp counters.cpp error.cpp faults.cpp
+        options.cpp units.cpp)
+target_link_libraries(ndi_base PUBLIC ndcm::cep Boost::headers fmt::fmt Threads::Threads)
+ndi_module(os USES base)
+ndi_module(rc USES base)
+ndi_module(verbs USES os)
+ndi_module(cm USES verbs)
+ndi_module(roce USES cm rc LINKS PkgConfig::NDCM_ISAL)
+if(NDCM_WITH_RDMACM)
+    ndcm_glob(rdmacm rdmacm/*.cpp)
+    list(REMOVE_ITEM rdmacm rdmacm/absent.cpp)
+    ndi_module(rdmacm USES cm SOURCES ${rdmacm} LINKS PkgConfig::NDCM_RDMA)
+else()
+    ndi_module(rdmacm USES cm SOURCES rdmacm/absent.cpp)
 endif()
-if(NOT NDCM_WITH_RDMACM)
-    set(rdmacm rdmacm/absent.cpp)
+if(NDCM_BUILD_TESTS) # So that it is compiled and linted with the rest.
+    add_library(ndi_absent OBJECT rdmacm/absent.cpp)
+    ndcm_defaults(ndi_absent)
+    target_link_libraries(ndi_absent PRIVATE ndi_rdmacm)
 endif()
 
-ndcm_library(ndi
-    adapter.cpp
-    adapter_monitor.cpp
-    address.cpp
-    completion.cpp
-    completion_queue.cpp
-    connector.cpp
-    context.cpp
-    counters.cpp
-    error.cpp
-    faults.cpp
-    listener.cpp
-    memory.cpp
-    options.cpp
-    queue_pair.cpp
-    shared_receive_queue.cpp
-    units.cpp
-    detail/acceptor.cpp
-    detail/choice.cpp
-    detail/connection.cpp
-    detail/connection_dial.cpp
-    detail/cq.cpp
-    detail/environment.cpp
-    detail/explain.cpp
-    detail/fabric.cpp
-    detail/failure.cpp
-    detail/fork.cpp
-    detail/monitor.cpp
-    detail/network.cpp
-    detail/nic.cpp
-    detail/poller.cpp
-    detail/qp.cpp
-    detail/qp_post.cpp
-    detail/reactor.cpp
-    detail/reserve.cpp
-    detail/runtime.cpp
-    detail/srq.cpp
-    detail/stated_reason.cpp
-    detail/work.cpp
-    detail/workers.cpp
-    roce/capture.cpp
-    roce/device.cpp
-    roce/icrc.cpp
-    roce/impairment.cpp
-    roce/link.cpp
-    roce/liveness.cpp
-    roce/memory_map.cpp
-    roce/nic.cpp
-    roce/packet.cpp
-    roce/page_check.cpp
-    roce/peer.cpp
-    roce/qp.cpp
-    roce/rc/keys.cpp
-    roce/rc/packet.cpp
-    roce/rc/peer_window.cpp
-    roce/rc/requester.cpp
-    roce/rc/requester_responses.cpp
-    roce/rc/requester_timers.cpp
-    roce/rc/responder.cpp
-    roce/socket.cpp
-    roce/stack.cpp
-    roce/train.cpp
-    ${rdmacm})
-ndcm_expose_folder(ndcm_ndi PUBLIC)
+ndcm_library(ndi adapter.cpp adapter_monitor.cpp completion_queue.cpp connector.cpp context.cpp
+    listener.cpp memory.cpp native.cpp queue_pair.cpp shared_receive_queue.cpp)
+ndcm_glob(public *.hpp)
+ndcm_expose(ndcm_ndi PUBLIC ${public})
+ndcm_expose(ndcm_ndi PRIVATE detail)
+foreach(module IN ITEMS base os rc verbs cm roce rdmacm)
+    target_sources(ndcm_ndi PRIVATE $<TARGET_OBJECTS:ndi_${module}>)
+    target_include_directories(ndcm_ndi PRIVATE
+        $<TARGET_PROPERTY:ndi_${module},INTERFACE_INCLUDE_DIRECTORIES>)
+endforeach()
 target_link_libraries(ndcm_ndi
     PUBLIC ndcm::cep Threads::Threads $<BUILD_INTERFACE:Boost::headers>
         # One who asks only for the layers above may have no Boost.
@@ -103,3 +56,8 @@ target_link_libraries(ndcm_ndi
 if(NDCM_WITH_RDMACM)
     target_link_libraries(ndcm_ndi PRIVATE PkgConfig::NDCM_RDMA)
 endif()
+
+# For the tests of ndi's insides: the library, and the headers of every module.
+add_library(ndi_modules INTERFACE)
+target_link_libraries(ndi_modules INTERFACE ndcm::ndi fmt::fmt)
+target_include_directories(ndi_modules INTERFACE $<TARGET_PROPERTY:ndcm_ndi,INCLUDE_DIRECTORIES>)

@@ -1,28 +1,22 @@
 #include <ndi/adapter.hpp>
 
-#include <ndi/detail/choice.hpp>
-#include <ndi/detail/network.hpp>
-#include <ndi/rdmacm/probe.hpp>
+#include <ndi/detail/handles.hpp>
+#include <ndi/rdmacm/fabric.hpp>
 
 namespace ndcm::ndi {
 
 Adapter::Adapter(const Executor& executor, const Address& local, Fabric fabric)
-    : executor_{executor}
-{
-    const auto runtime = detail::Runtime::of(executor);
-    const auto held = runtime->lock();
-    core_ = runtime->share(open_device(*runtime, local, fabric));
-}
+    : Adapter{executor, Locked{detail::runtime_of(executor)} -> open(local, fabric)}
+{}
 
-Adapter::Adapter(Executor executor, std::shared_ptr<detail::Device> device)
-    : executor_{std::move(executor)}, core_{std::move(device)}
+Adapter::Adapter(Executor executor, std::shared_ptr<verbs::SourceAddress> source)
+    : executor_{std::move(executor)}, core_{std::move(source)}
 {}
 
 Adapter Adapter::reaching(const Executor& executor, const Address& peer, Fabric fabric)
 {
-    const auto runtime = detail::Runtime::of(executor);
-    const auto held = runtime->lock();
-    return {executor, runtime->route_to(peer).source, fabric};
+    const Locked runtime{detail::runtime_of(executor)};
+    return {executor, runtime->open(runtime->route_to(peer).source, fabric)};
 }
 
 Fabric Adapter::fabric() const
@@ -32,27 +26,29 @@ Fabric Adapter::fabric() const
 
 AdapterInfo Adapter::info() const
 {
-    const auto held = core_->runtime().lock();
+    core_->context().reactor().check_fork();
     return core_->info();
 }
 
 Counters Adapter::counters() const
 {
-    const auto held = core_->runtime().lock();
-    return core_->counters();
+    return Locked
+    {
+        cm::Runtime::of(core_->context())
+    } -> provider(fabric()).counters(core_->context());
 }
 
 cep::Mtu Adapter::mtu_to(const Address& peer) const
 {
-    return std::min(detail::route_to(peer, core_->address()).mtu, info().mtu);
+    return std::min(os::route_to(peer, core_->address()).mtu, info().mtu);
 }
 
 std::vector<Address> local_addresses()
 {
     std::vector<Address> addresses;
-    const std::vector<detail::Interface> interfaces = detail::interfaces();
+    const std::vector<os::Interface> interfaces = os::interfaces();
     for (const bool loopback : {false, true}) {
-        for (const detail::Interface& interface : interfaces) {
+        for (const os::Interface& interface : interfaces) {
             if (interface.up && interface.address.ip.is_loopback() == loopback)
                 addresses.push_back(interface.address);
         }

@@ -8,8 +8,11 @@
 
 namespace ndcm::ndi {
 
+namespace verbs {
+class SourceAddress;
+} // namespace verbs
+
 namespace detail {
-class Device;
 struct Handles;
 } // namespace detail
 
@@ -46,10 +49,10 @@ public:
 
 private:
     friend detail::Handles;
-    Adapter(Executor executor, std::shared_ptr<detail::Device> device);
+    Adapter(Executor executor, std::shared_ptr<verbs::SourceAddress> source);
 
     Executor executor_;
-    std::shared_ptr<detail::Device> core_;
+    std::shared_ptr<verbs::SourceAddress> core_;
 };
 
 /// The addresses of this machine's interfaces that are up, with loopback last.

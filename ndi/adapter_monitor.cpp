@@ -1,32 +1,32 @@
 #include <ndi/adapter_monitor.hpp>
 
+#include <ndi/cm/monitor.hpp>
 #include <ndi/detail/asio_operation.hpp>
-#include <ndi/detail/handles.hpp>
-#include <ndi/detail/monitor.hpp>
 
 namespace ndcm::ndi {
 
-AdapterMonitor::AdapterMonitor(const Adapter& adapter) : executor_{adapter.get_executor()}
-{
-    detail::Device& device = *detail::Handles::core(adapter);
-    const auto held = device.runtime().lock();
-    core_ = detail::within_memory("monitor an adapter", [&] {
-        return device.runtime().share(
-            std::make_shared<detail::Monitor>(device.shared_from_this(), capacity));
-    });
-}
+AdapterMonitor::AdapterMonitor(const Adapter& adapter)
+    : executor_{adapter.get_executor()}, core_{os::within_memory("monitor an adapter", [&] {
+          return std::make_shared<cm::Monitor>(detail::Handles::core(adapter), capacity);
+      })}
+{}
 
 void AdapterMonitor::start_next(const AdapterMonitor& self, detail::Handler<AdapterEvent> done)
 {
-    detail::Runtime& runtime = self.core_->runtime();
-    const auto held = runtime.lock();
-    self.core_->next(make_pending(runtime, self.executor_, std::move(done)));
+    const auto pending =
+        detail::make_pending(self.core_->runtime(), self.executor_, std::move(done));
+    Locked
+    {
+        *self.core_
+    } -> next(pending);
 }
 
 void AdapterMonitor::cancel()
 {
-    const auto held = core_->runtime().lock();
-    core_->cancel();
+    Locked
+    {
+        *core_
+    } -> cancel();
 }
 
 } // namespace ndcm::ndi

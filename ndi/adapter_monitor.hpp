@@ -5,9 +5,9 @@
 
 namespace ndcm::ndi {
 
-namespace detail {
+namespace cm {
 class Monitor;
-} // namespace detail
+} // namespace cm
 
 /// The events of one adapter, in order, from when the monitor is made. Each monitor gets them all.
 /// A change of an interface or an address that is undone before the context looks gives no event.
@@ -40,7 +40,7 @@ private:
     static void start_next(const AdapterMonitor& self, detail::Handler<AdapterEvent> done);
 
     Executor executor_;
-    std::shared_ptr<detail::Monitor> core_;
+    std::shared_ptr<cm::Monitor> core_;
 };
 
 } // namespace ndcm::ndi

@@ -1,11 +1,11 @@
 #include <ndi/completion.hpp>
 
-#include <ndi/detail/category.hpp>
+#include <ndi/base/category.hpp>
 
 namespace ndcm::ndi {
 namespace {
 
-detail::Meaning meaning_of_status(int value)
+Meaning meaning_of_status(int value)
 {
     namespace errc = boost::system::errc;
     switch (static_cast<Status>(value)) {
@@ -52,8 +52,7 @@ detail::Meaning meaning_of_status(int value)
 
 error_code make_error_code(Status status)
 {
-    static const detail::Category category{"ndcm.completion", 0x6e64'636d'2e77'6373,
-                                           meaning_of_status};
+    static const Category category{"ndcm.completion", 0x6e64'636d'2e77'6373, meaning_of_status};
     if (status == Status::success) return {};
     return {static_cast<int>(status), category};
 }

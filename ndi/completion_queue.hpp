@@ -6,9 +6,9 @@
 
 namespace ndcm::ndi {
 
-namespace detail {
+namespace verbs {
 class Cq;
-} // namespace detail
+} // namespace verbs
 
 /// Where posted requests end. Many QPs may share one. Copies share the queue, and any thread may
 /// use them.
@@ -54,11 +54,11 @@ public:
 
 private:
     friend detail::Handles;
-    CompletionQueue(Executor executor, std::shared_ptr<detail::Cq> core);
+    CompletionQueue(Executor executor, std::shared_ptr<verbs::Cq> core);
     static void start_wait(const CompletionQueue& self, Notify kind, detail::Handler<> done);
 
     Executor executor_;
-    std::shared_ptr<detail::Cq> core_;
+    std::shared_ptr<verbs::Cq> core_;
 };
 
 } // namespace ndcm::ndi

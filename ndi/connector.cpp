@@ -1,59 +1,41 @@
 #include <ndi/connector.hpp>
 
+#include <ndi/cm/connection.hpp>
 #include <ndi/detail/asio_operation.hpp>
-#include <ndi/detail/connection.hpp>
-#include <ndi/detail/failure.hpp>
-#include <ndi/detail/handles.hpp>
 
 namespace ndcm::ndi {
 
-using detail::Connection;
 using detail::Handles;
 
 namespace {
 
-/// Calls `action(connection)` under the lock.
-auto locked(const auto& self, const auto& action)
+Pending<> pending_on(cm::Connection& connection, detail::Handler<> handler)
 {
-    const auto held = self.core->runtime().lock();
-    return action(*self.core);
-}
-
-/// Calls `begin(connection, completion)` under the lock.
-void start(const auto& self, detail::Handler<> handler, const auto& begin)
-{
-    locked(self, [&](Connection& connection) {
-        begin(connection, make_pending(connection.runtime(), self.executor, std::move(handler)));
-    });
+    return detail::make_pending(connection.runtime(), connection.executor(), std::move(handler));
 }
 
 } // namespace
 
-Connector::Connector(const Executor& executor, const Options& options) : self_{executor}
+Connector::Connector(const Executor& executor, const Options& options)
 {
-    const auto runtime = detail::Runtime::of(executor);
-    const auto held = runtime->lock();
-    self_.core = detail::within_memory("create a connector", [&] {
-        return runtime->share(std::make_shared<Connection>(*runtime, options));
+    cm::Runtime& runtime = detail::runtime_of(executor);
+    core_ = os::within_memory("create a connector", [&] {
+        return std::make_shared<cm::Connection>(runtime, executor, options);
     });
 }
-
-Connector::Connector(Executor executor, std::shared_ptr<Connection> core)
-    : self_{std::move(executor), std::move(core)}
-{}
 
 Connector& Connector::operator=(Connector&& other) noexcept
 {
     if (this == &other) return *this;
     close();
-    self_ = std::move(other.self_);
+    core_ = std::move(other.core_);
     return *this;
 }
 
-const Connector::Self& Connector::self() const
+const Connector::Core& Connector::core() const
 {
-    if (!self_.core) detail::fail(Errc::wrong_state, "the connector is empty, or was moved from");
-    return self_;
+    if (!core_) fail(Errc::wrong_state, "the connector is empty, or was moved from");
+    return core_;
 }
 
 Connector::Data Connector::copy(const OfferData& data)
@@ -63,110 +45,145 @@ Connector::Data Connector::copy(const OfferData& data)
     return {data.begin(), data.end()};
 }
 
-void Connector::start_connect(const Self& self, Peer peer, Depths depths, Data data, bool complete,
+void Connector::start_connect(const Core& core, Peer peer, Depths depths, Data data, bool complete,
                               Done done)
 {
-    start(self, std::move(done), [&](Connection& connection, const auto& completion) {
-        connection.connect({std::move(peer.value_), depths, std::move(data), complete}, completion);
-    });
+    const Pending<> pending = pending_on(*core, std::move(done));
+    Locked
+    {
+        *core
+    } -> connect({std::move(peer.value_), depths, std::move(data), complete}, pending);
 }
 
-void Connector::start_complete(const Self& self, std::uint32_t init_depth, Done done)
+void Connector::start_complete(const Core& core, std::uint32_t init_depth, Done done)
 {
-    start(self, std::move(done), [&](Connection& connection, const auto& completion) {
-        connection.complete({init_depth}, completion);
-    });
+    const Pending<> pending = pending_on(*core, std::move(done));
+    Locked
+    {
+        *core
+    } -> complete({init_depth}, pending);
 }
 
-void Connector::start_accept(const Self& self, Depths depths, const Data& data, Done done)
+void Connector::start_accept(const Core& core, Depths depths, const Data& data, Done done)
 {
-    start(self, std::move(done), [&](Connection& connection, const auto& completion) {
-        connection.accept(depths, data, completion);
-    });
+    const Pending<> pending = pending_on(*core, std::move(done));
+    Locked
+    {
+        *core
+    } -> accept(depths, data, pending);
 }
 
-void Connector::start_disconnect(const Self& self, Done done)
+void Connector::start_disconnect(const Core& core, Done done)
 {
-    start(self, std::move(done), std::mem_fn(&Connection::disconnect));
+    const Pending<> pending = pending_on(*core, std::move(done));
+    Locked
+    {
+        *core
+    } -> disconnect(pending);
 }
 
-void Connector::start_wait(const Self& self, Done done)
+void Connector::start_wait(const Core& core, Done done)
 {
-    start(self, std::move(done), std::mem_fn(&Connection::wait));
+    const Pending<> pending = pending_on(*core, std::move(done));
+    Locked
+    {
+        *core
+    } -> wait(pending);
 }
 
 void Connector::bind(const Address& source)
 {
-    locked(self(), [&](Connection& connection) { connection.bind(source); });
+    Locked
+    {
+        *core()
+    } -> bind(source);
 }
 
 void Connector::attach(const QueuePair& qp)
 {
-    locked(self(), [&](Connection& connection) { connection.attach(Handles::core(qp)); });
+    Locked
+    {
+        *core()
+    } -> attach(Handles::core(qp));
 }
 
 bool Connector::reject(Bytes data)
 {
-    return locked(self(), [&](Connection& connection) { return connection.reject(data); });
+    return Locked
+    {
+        *core()
+    } -> reject(data);
 }
 
 void Connector::cancel()
 {
-    locked(self(), std::mem_fn(&Connection::cancel));
+    Locked
+    {
+        *core()
+    } -> cancel();
 }
 
 void Connector::close() noexcept
 {
-    if (self_.core) locked(self_, std::mem_fn(&Connection::close));
+    if (core_) Locked
+        {
+            *core_
+        } -> close();
 }
 
 cep::PeerDataAndDepths Connector::peer_data_and_depths() const
 {
-    return locked(self(), [](const Connection& connection) {
-        const detail::Link* link = connection.link();
-        return link == nullptr ? cep::PeerDataAndDepths{} : link->endpoint().peer_data_and_depths();
-    });
+    return Locked
+    {
+        *core()
+    } -> peer_data_and_depths();
 }
 
 Address Connector::local_address() const
 {
-    return locked(self(), std::mem_fn(&Connection::ends)).local;
+    return Locked
+    {
+        *core()
+    } -> ends().local;
 }
 
 Address Connector::peer_address() const
 {
-    return locked(self(), std::mem_fn(&Connection::ends)).remote;
+    return Locked
+    {
+        *core()
+    } -> ends().remote;
 }
 
 cep::State Connector::state() const
 {
-    return locked(self(), std::mem_fn(&Connection::state));
-}
-
-bool Connector::is_connected() const
-{
-    return state() == cep::State::established;
+    return Locked
+    {
+        *core()
+    } -> state();
 }
 
 Failure Connector::failure() const
 {
-    return locked(self(), std::mem_fn(&Connection::failure));
+    return Locked
+    {
+        *core()
+    } -> last_failure();
 }
 
 Adapter Connector::adapter() const
 {
-    return locked(self(), [&](const Connection& connection) {
-        return Handles::make<Adapter>(self_.executor,
-                                      connection.runtime().share(connection.device()));
-    });
+    return Handles::make<Adapter>(get_executor(), Locked { *core() } -> source());
 }
 
 QueuePair Connector::queue_pair()
 {
-    return locked(self(), [&](Connection& connection) {
-        return Handles::make<QueuePair>(self_.executor,
-                                        connection.runtime().share(connection.qp()));
-    });
+    return Handles::make<QueuePair>(get_executor(), Locked { *core() } -> qp());
+}
+
+const Executor& Connector::get_executor() const
+{
+    return core()->executor();
 }
 
 } // namespace ndcm::ndi

@@ -8,9 +8,9 @@
 
 namespace ndcm::ndi {
 
-namespace detail {
+namespace cm {
 class Connection;
-} // namespace detail
+} // namespace cm
 
 /// The peer to connect to: an Address, or text as resolve() takes it.
 class Peer {
@@ -66,7 +66,7 @@ public:
     template <TokenFor Token = DefaultToken>
     auto async_connect(Peer peer, const Offer& offer = {}, Token&& token = {})
     {
-        return detail::initiate(std::forward<Token>(token), &start_connect, self(), std::move(peer),
+        return detail::initiate(std::forward<Token>(token), &start_connect, core(), std::move(peer),
                                 offer.depths, copy(offer.data), true);
     }
 
@@ -79,7 +79,7 @@ public:
     template <TokenFor Token = DefaultToken>
     auto async_request(Peer peer, const Offer& offer = {}, Token&& token = {})
     {
-        return detail::initiate(std::forward<Token>(token), &start_connect, self(), std::move(peer),
+        return detail::initiate(std::forward<Token>(token), &start_connect, core(), std::move(peer),
                                 offer.depths, copy(offer.data), false);
     }
 
@@ -94,7 +94,7 @@ public:
     template <TokenFor Token = DefaultToken>
     auto async_complete_with(std::uint32_t init_depth, Token&& token = {})
     {
-        return detail::initiate(std::forward<Token>(token), &start_complete, self(), init_depth);
+        return detail::initiate(std::forward<Token>(token), &start_complete, core(), init_depth);
     }
 
     /// Accepts the request, and ends when the initiator has completed.
@@ -104,7 +104,7 @@ public:
     template <TokenFor Token = DefaultToken>
     auto async_accept(const Offer& offer = {}, Token&& token = {})
     {
-        return detail::initiate(std::forward<Token>(token), &start_accept, self(), offer.depths,
+        return detail::initiate(std::forward<Token>(token), &start_accept, core(), offer.depths,
                                 copy(offer.data));
     }
 
@@ -120,7 +120,7 @@ public:
     template <TokenFor Token = DefaultToken>
     auto async_disconnect(Token&& token = {})
     {
-        return detail::initiate(std::forward<Token>(token), &start_disconnect, self());
+        return detail::initiate(std::forward<Token>(token), &start_disconnect, core());
     }
 
     /// Waits until the connection has ended: with success if either side disconnected, else with
@@ -130,7 +130,7 @@ public:
     template <TokenFor Token = DefaultToken>
     auto async_wait_disconnect(Token&& token = {})
     {
-        return detail::initiate(std::forward<Token>(token), &start_wait, self());
+        return detail::initiate(std::forward<Token>(token), &start_wait, core());
     }
 
     /// Cancels every pending operation, as terminal cancellation does.
@@ -155,7 +155,7 @@ public:
     [[nodiscard]] cep::State state() const;
 
     /// Whether state() is `established`.
-    [[nodiscard]] bool is_connected() const;
+    [[nodiscard]] bool is_connected() const { return state() == cep::State::established; }
 
     /// The particulars of the latest failure: of an operation, or of the connection itself, which
     /// are here by the time that its failed request completes. Its code is empty if there is none.
@@ -170,30 +170,26 @@ public:
     [[nodiscard]] QueuePair queue_pair();
 
     /// The executor that its operations complete on.
-    [[nodiscard]] const Executor& get_executor() const { return self_.executor; }
+    [[nodiscard]] const Executor& get_executor() const;
 
 private:
     friend detail::Handles;
+    using Core = std::shared_ptr<cm::Connection>;
     using Data = std::vector<std::byte>;
     using Done = detail::Handler<>;
 
-    struct Self {
-        Executor executor;
-        std::shared_ptr<detail::Connection> core;
-    };
+    explicit Connector(Core core) : core_{std::move(core)} {}
 
-    Connector(Executor executor, std::shared_ptr<detail::Connection> core);
-
-    [[nodiscard]] const Self& self() const;
+    [[nodiscard]] const Core& core() const;
     static Data copy(const OfferData& data);
-    static void start_connect(const Self& self, Peer peer, Depths depths, Data data, bool complete,
+    static void start_connect(const Core& core, Peer peer, Depths depths, Data data, bool complete,
                               Done done);
-    static void start_complete(const Self& self, std::uint32_t init_depth, Done done);
-    static void start_accept(const Self& self, Depths depths, const Data& data, Done done);
-    static void start_disconnect(const Self& self, Done done);
-    static void start_wait(const Self& self, Done done);
+    static void start_complete(const Core& core, std::uint32_t init_depth, Done done);
+    static void start_accept(const Core& core, Depths depths, const Data& data, Done done);
+    static void start_disconnect(const Core& core, Done done);
+    static void start_wait(const Core& core, Done done);
 
-    Self self_;
+    Core core_;
 };
 
 } // namespace ndcm::ndi

@@ -1,18 +1,17 @@
 #include <ndi/context.hpp>
 
-#include <ndi/detail/failure.hpp>
-#include <ndi/detail/runtime.hpp>
-#include <ndi/roce/capture.hpp>
+#include <ndi/base/failure.hpp>
+#include <ndi/detail/handles.hpp>
+#include <ndi/rdmacm/fabric.hpp>
+#include <ndi/roce/fabric.hpp>
 
 namespace ndcm::ndi {
 namespace {
 
-void with_runtime(const Executor& executor, const std::function<void(detail::Runtime&)>& action)
-{
-    const auto runtime = detail::Runtime::of(executor);
-    const auto held = runtime->lock();
-    action(*runtime);
-}
+constexpr auto fabrics = std::to_array<cm::FabricEntry>({
+    {Fabric::rdmacm, false, rdmacm::claims, rdmacm::start},
+    {Fabric::roce, true, [](const Address&) { return true; }, roce::start},
+});
 
 bool is_sound(const Faults& faults)
 {
@@ -29,44 +28,63 @@ bool is_sound(const Faults& faults)
 
 } // namespace
 
+cm::Runtime& detail::runtime_of(const Executor& executor)
+{
+    const auto make = [](const Executor& first) -> std::shared_ptr<os::Reactor> {
+        return std::make_shared<cm::Runtime>(first, fabrics);
+    };
+    return static_cast<cm::Runtime&>(os::Reactor::of(executor, make));
+}
+
+using detail::runtime_of;
+
 void set_tracer(const Executor& executor, Tracer tracer)
 {
-    with_runtime(executor, [&](auto& runtime) { runtime.set_tracer(std::move(tracer)); });
+    const Tracer earlier = Locked
+    {
+        runtime_of(executor)
+    } -> set_tracer(std::move(tracer));
 }
 
 void set_faults(const Executor& executor, const Faults& faults)
 {
     if (!is_sound(faults)) {
-        detail::fail(Errc::bad_argument,
-                     "a fault's chance must be from 0 to 1, and its times from 0 to a year");
+        fail(Errc::bad_argument,
+             "a fault's chance must be from 0 to 1, and its times from 0 to a year");
     }
-    with_runtime(executor, [&](auto& runtime) { runtime.set_faults(faults); });
+    Locked
+    {
+        runtime_of(executor)
+    } -> set_faults(faults);
 }
 
 void start_capture(const Executor& executor, const std::string& path)
 {
-    with_runtime(executor, [&](auto& runtime) {
-        roce::capture_of(runtime).open(path);
-        runtime.set_capturing(true);
-    });
+    Locked
+    {
+        runtime_of(executor)
+    } -> start_capture(path);
 }
 
 void stop_capture(const Executor& executor)
 {
-    with_runtime(executor, [](auto& runtime) {
-        runtime.set_capturing(false);
-        roce::capture_of(runtime).close();
-    });
+    Locked
+    {
+        runtime_of(executor)
+    } -> stop_capture();
 }
 
 void set_on_demand_paging(const Executor& executor, bool wanted)
 {
-    with_runtime(executor, [&](auto& runtime) { runtime.set_paging(wanted); });
+    Locked
+    {
+        runtime_of(executor)
+    } -> set_paging(wanted);
 }
 
 void start_progress_thread(const Executor& executor)
 {
-    with_runtime(executor, [](auto& runtime) { runtime.start_thread(); });
+    runtime_of(executor).start_thread();
 }
 
 } // namespace ndcm::ndi

@@ -1,11 +1,11 @@
 #include <ndi/error.hpp>
 
-#include <ndi/detail/category.hpp>
+#include <ndi/base/category.hpp>
 
 namespace ndcm::ndi {
 namespace {
 
-detail::Meaning meaning_of(int value)
+Meaning meaning_of(int value)
 {
     namespace errc = boost::system::errc;
     switch (static_cast<Errc>(value)) {
@@ -84,7 +84,7 @@ detail::Meaning meaning_of(int value)
 
 error_code make_error_code(Errc errc)
 {
-    static const detail::Category category{"ndcm", 0x6e64'636d'2e6e'6469, meaning_of};
+    static const Category category{"ndcm", 0x6e64'636d'2e6e'6469, meaning_of};
     return {static_cast<int>(errc), category};
 }
 

@@ -1,8 +1,7 @@
 #include <ndi/faults.hpp>
 
-#include <ndi/detail/environment.hpp>
-#include <ndi/detail/failure.hpp>
-#include <ndi/detail/text.hpp>
+#include <ndi/base/failure.hpp>
+#include <ndi/base/text.hpp>
 #include <ndi/units.hpp>
 
 #include <set>
@@ -10,8 +9,6 @@
 namespace ndcm::ndi {
 namespace {
 
-using detail::fail;
-using detail::quoted;
 using Text = std::string_view;
 
 Faults::Period parse_period(Text text)
@@ -27,9 +24,9 @@ struct Kind {
 };
 
 constexpr auto kinds = std::to_array<Kind>({
-    {"loss", [](Faults& f, Text text) { f.loss = detail::parse_chance(text); }},
-    {"repeat", [](Faults& f, Text text) { f.repeat = detail::parse_chance(text); }},
-    {"reorder", [](Faults& f, Text text) { f.reorder = detail::parse_chance(text); }},
+    {"loss", [](Faults& f, Text text) { f.loss = parse_chance(text); }},
+    {"repeat", [](Faults& f, Text text) { f.repeat = parse_chance(text); }},
+    {"reorder", [](Faults& f, Text text) { f.reorder = parse_chance(text); }},
     {"delay", [](Faults& f, Text text) { f.delay = parse_duration(text); }},
     {"partition", [](Faults& f, Text text) { f.partition = parse_period(text); }},
     {"removal", [](Faults& f, Text text) { f.removal = parse_period(text); }},
@@ -39,7 +36,7 @@ constexpr auto kinds = std::to_array<Kind>({
 void add(Faults& faults, Text item, std::set<Text>& named)
 {
     const std::size_t equals = item.find('=');
-    const std::string name = detail::lower_case(detail::trimmed(item.substr(0, equals)));
+    const std::string name = lower_case(trimmed(item.substr(0, equals)));
     const auto* kind = std::ranges::find(kinds, name, &Kind::name);
     if (equals == Text::npos || kind == kinds.end()) {
         fail(Errc::bad_argument,
@@ -61,11 +58,11 @@ void add(Faults& faults, Text item, std::set<Text>& named)
 Faults Faults::parse(Text text)
 {
     Faults faults;
-    if (detail::is_off(text)) return faults;
+    if (is_off(text)) return faults;
     std::set<Text> named;
     while (!text.empty()) {
         const Text item = text.substr(0, text.find(','));
-        if (!detail::trimmed(item).empty()) add(faults, item, named);
+        if (!trimmed(item).empty()) add(faults, item, named);
         text.remove_prefix(std::min(item.size() + 1, text.size()));
     }
     return faults;
@@ -74,7 +71,7 @@ Faults Faults::parse(Text text)
 Faults Faults::from_environment()
 {
     Faults faults;
-    detail::read_variable("NDCM_FAULTS", [&](Text text) { faults = parse(text); });
+    read_variable("NDCM_FAULTS", [&](Text text) { faults = parse(text); });
     return faults;
 }
 

@@ -1,18 +1,20 @@
 #include <ndi/listener.hpp>
 
-#include <ndi/detail/acceptor.hpp>
+#include <ndi/cm/listener.hpp>
 #include <ndi/detail/asio_operation.hpp>
-#include <ndi/detail/failure.hpp>
 
 namespace ndcm::ndi {
 
+template <>
+struct detail::Stored<Connector> {
+    using type = std::shared_ptr<cm::Connection>;
+};
+
 Listener::Listener(const Executor& executor, const Address& address, const Options& options)
 {
-    const auto runtime = detail::Runtime::of(executor);
-    const auto held = runtime->lock();
-    core_ = detail::within_memory("listen", [&] {
-        return runtime->share(
-            std::make_shared<detail::Acceptor>(*runtime, executor, address, options));
+    cm::Runtime& runtime = detail::runtime_of(executor);
+    core_ = os::within_memory("listen", [&] {
+        return std::make_shared<cm::Listener>(runtime, executor, address, options);
     });
 }
 
@@ -28,32 +30,41 @@ Listener& Listener::operator=(Listener&& other) noexcept
     return *this;
 }
 
-void Listener::start_get_request(const std::shared_ptr<detail::Acceptor>& core,
+void Listener::start_get_request(const std::shared_ptr<cm::Listener>& core,
                                  detail::Handler<Connector> done)
 {
-    const auto held = core->runtime().lock();
-    core->get_request(make_pending(core->runtime(), core->executor(), std::move(done)));
+    const auto pending = detail::make_pending(core->runtime(), core->executor(), std::move(done));
+    Locked
+    {
+        *core
+    } -> get_request(pending);
 }
 
 void Listener::on_refusal(std::function<void(const Refusal&)> handler)
 {
-    std::shared_ptr<void> earlier; // Outlives the lock.
-    const auto held = core_->runtime().lock();
-    earlier = core_->on_refusal(std::move(handler));
+    auto shared = handler ? std::make_shared<decltype(handler)>(std::move(handler)) : nullptr;
+    const std::shared_ptr<void> earlier = Locked
+    {
+        *core_
+    } -> set_refusal_handler(std::move(shared));
 }
 
 void Listener::cancel()
 {
-    const auto held = core_->runtime().lock();
-    core_->fail_pending(detail::aborted());
+    Locked
+    {
+        *core_
+    } -> cancel();
 }
 
 void Listener::close() noexcept
 {
     if (!core_) return;
     on_refusal({});
-    const auto held = core_->runtime().lock();
-    core_->end(detail::aborted());
+    Locked
+    {
+        *core_
+    } -> end(aborted());
 }
 
 Address Listener::local_address() const

@@ -7,9 +7,9 @@
 
 namespace ndcm::ndi {
 
-namespace detail {
-class Acceptor;
-} // namespace detail
+namespace cm {
+class Listener;
+} // namespace cm
 
 /// Takes requests for connections on one port. Any thread may use it; moving and destroying are
 /// the owner's alone. One that was moved from can only be closed, assigned and destroyed.
@@ -69,10 +69,10 @@ public:
     [[nodiscard]] const Executor& get_executor() const;
 
 private:
-    static void start_get_request(const std::shared_ptr<detail::Acceptor>& core,
+    static void start_get_request(const std::shared_ptr<cm::Listener>& core,
                                   detail::Handler<Connector> done);
 
-    std::shared_ptr<detail::Acceptor> core_;
+    std::shared_ptr<cm::Listener> core_;
 };
 
 } // namespace ndcm::ndi

@@ -1,26 +1,22 @@
 #include <ndi/memory.hpp>
 
-#include <ndi/detail/fabric.hpp>
-#include <ndi/detail/failure.hpp>
 #include <ndi/detail/handles.hpp>
-#include <ndi/detail/memory.hpp>
-
-#include <unistd.h>
+#include <ndi/os/errors.hpp>
+#include <ndi/os/pages.hpp>
+#include <ndi/verbs/memory.hpp>
 
 namespace ndcm::ndi {
 
-using detail::fail;
 using detail::Handles;
-using detail::within_memory;
 
 namespace {
 
 /// What holds on every fabric, so that code which passes on one passes on the others.
-void check(const detail::RegionSpec& spec, const Capabilities& can)
+void check(const verbs::RegionSpec& spec, const Capabilities& can)
 {
     const auto start = reinterpret_cast<std::uintptr_t>(spec.memory.data());
     const std::size_t size = spec.memory.size();
-    const auto page = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+    const std::uint64_t page = os::page_size();
 
     if (has(spec.access, Access::no_snoop)) {
         fail(Errc::not_supported, "no-snoop is not supported: Linux's verbs have no flag to pass "
@@ -53,24 +49,24 @@ void check(const detail::RegionSpec& spec, const Capabilities& can)
 
 } // namespace
 
-ProtectionDomain::ProtectionDomain(const Adapter& adapter) : executor_{adapter.get_executor()}
+ProtectionDomain::ProtectionDomain(const Adapter& adapter) : adapter_{adapter}
 {
-    detail::Nic& nic = *Handles::core(adapter)->nic();
-    const auto held = nic.runtime().lock();
-    core_ = within_memory("create a protection domain",
-                          [&] { return nic.runtime().share(nic.create_domain()); });
+    verbs::Device& device = Handles::context_of(*this).device();
+    core_ = os::within_memory("create a protection domain", [&] { return device.create_pd(); });
 }
 
 ProtectionDomain ProtectionDomain::default_of(const Adapter& adapter)
 {
-    detail::Nic& nic = *Handles::core(adapter)->nic();
-    const auto held = nic.runtime().lock();
-    return {adapter.get_executor(), nic.runtime().share(nic.default_domain())};
+    ProtectionDomain domain{adapter, nullptr};
+    verbs::Device& device = Handles::context_of(domain).device();
+    domain.core_ =
+        os::within_memory("create a protection domain", [&] { return device.default_pd(); });
+    return domain;
 }
 
 MemoryRegion::MemoryRegion(const ProtectionDomain& domain, ConstBuffer memory,
                            ReadOnlyAccess access, std::optional<std::uint64_t> remote_start)
-    : MemoryRegion{domain, detail::writable(memory.bytes), access.get(), remote_start}
+    : MemoryRegion{domain, writable(memory.bytes), access.get(), remote_start}
 {}
 
 MemoryRegion::MemoryRegion(const ProtectionDomain& domain, MutableBuffer memory, Access access,
@@ -78,56 +74,52 @@ MemoryRegion::MemoryRegion(const ProtectionDomain& domain, MutableBuffer memory,
 {
     if (has(access, Access::remote_write | Access::read_sink))
         access = access | Access::local_write;
-    const detail::RegionSpec spec{.memory = memory.bytes,
-                                  .access = access,
-                                  .remote_start = remote_start.value_or(
-                                      reinterpret_cast<std::uintptr_t>(memory.bytes.data()))};
+    const verbs::RegionSpec spec{.memory = memory.bytes,
+                                 .access = access,
+                                 .remote_start = remote_start.value_or(
+                                     reinterpret_cast<std::uintptr_t>(memory.bytes.data()))};
 
-    detail::Domain& owner = *Handles::core(domain);
-    check(spec, owner.nic()->capabilities());
-    const auto held = owner.runtime().lock();
-    core_ = within_memory("register memory",
-                          [&] { return owner.runtime().share(owner.create_region(spec)); });
+    check(spec, Handles::context_of(domain).capabilities());
+    core_ = os::within_memory("register memory",
+                              [&] { return Handles::core(domain)->create_mr(spec); });
 }
 
 LocalKey MemoryRegion::key() const
 {
-    return core_ ? core_->local_key() : LocalKey{};
+    return core_ ? core_->local_key : LocalKey{};
 }
 
 RemoteAddress MemoryRegion::remote() const
 {
-    return core_ ? RemoteAddress{core_->spec().remote_start, core_->remote_key()} : RemoteAddress{};
+    return core_ ? RemoteAddress{core_->spec.remote_start, core_->remote_key} : RemoteAddress{};
 }
 
 bool MemoryRegion::has_windows() const
 {
     if (!core_) return false;
-    const auto held = core_->domain().runtime().lock();
-    return !core_->windows().empty();
+    const std::lock_guard held{core_->pd().device().mutex()};
+    return !core_->windows.empty();
 }
 
 MemoryWindow::MemoryWindow(const ProtectionDomain& domain)
 {
-    detail::Domain& owner = *Handles::core(domain);
-    if (!owner.nic()->capabilities().memory_windows)
+    if (!Handles::context_of(domain).capabilities().memory_windows)
         fail(Errc::not_supported,
              "memory windows are not supported by this device; register a region");
-    const auto held = owner.runtime().lock();
-    core_ = within_memory("create a memory window",
-                          [&] { return owner.runtime().share(owner.create_window()); });
+    core_ = os::within_memory("create a memory window",
+                              [&] { return Handles::core(domain)->create_mw(); });
 }
 
 RemoteAddress MemoryWindow::remote() const
 {
-    const auto held = core_->domain().runtime().lock();
-    return core_->remote();
+    const std::lock_guard held{core_->pd().device().mutex()};
+    return core_->remote;
 }
 
 bool MemoryWindow::is_open() const
 {
-    const auto held = core_->domain().runtime().lock();
-    return core_->qp_hook.is_linked();
+    const std::lock_guard held{core_->pd().device().mutex()};
+    return core_->qp != nullptr;
 }
 
 } // namespace ndcm::ndi

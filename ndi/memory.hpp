@@ -7,20 +7,22 @@
 
 namespace ndcm::ndi {
 
-namespace detail {
-class Domain;
-class Region;
-class Window;
-} // namespace detail
+namespace verbs {
+class Mr;
+class Mw;
+class Pd;
+} // namespace verbs
 
 /// A group of QPs and memory. A key works only on the QPs of its own domain, so give peers that
-/// must not share keys a domain each. Copies share the domain, and any thread may use them.
+/// must not share keys a domain each. It belongs to the process: it serves QPs of its device on any
+/// execution context. Copies share the domain, and any thread may use them.
 class ProtectionDomain {
 public:
     /// A new domain. @throws Error if the device refuses.
     explicit ProtectionDomain(const Adapter& adapter);
 
-    /// The domain of all QPs on `adapter`'s device that were given none. @throws Error likewise.
+    /// The domain of all the process's QPs on `adapter`'s device that were given none.
+    /// @throws Error likewise.
     [[nodiscard]] static ProtectionDomain default_of(const Adapter& adapter);
 
     /// Whether they are the same domain.
@@ -30,16 +32,16 @@ public:
     }
 
     /// The executor of the adapter that it came from.
-    [[nodiscard]] const Executor& get_executor() const { return executor_; }
+    [[nodiscard]] const Executor& get_executor() const { return adapter_.get_executor(); }
 
 private:
     friend detail::Handles;
-    ProtectionDomain(Executor executor, std::shared_ptr<detail::Domain> core)
-        : executor_{std::move(executor)}, core_{std::move(core)}
+    ProtectionDomain(Adapter adapter, std::shared_ptr<verbs::Pd> core)
+        : adapter_{std::move(adapter)}, core_{std::move(core)}
     {}
 
-    Executor executor_;
-    std::shared_ptr<detail::Domain> core_;
+    Adapter adapter_;
+    std::shared_ptr<verbs::Pd> core_;
 };
 
 /// Registered memory: a start, a length and rights. It does not own the memory, which must stay
@@ -79,7 +81,7 @@ public:
 
 private:
     friend detail::Handles;
-    std::shared_ptr<detail::Region> core_;
+    std::shared_ptr<verbs::Mr> core_;
 };
 
 /// Gives one connection's peer a part of a region, with rights of its own, for a while.
@@ -105,7 +107,7 @@ public:
 
 private:
     friend detail::Handles;
-    std::shared_ptr<detail::Window> core_;
+    std::shared_ptr<verbs::Mw> core_;
 };
 
 } // namespace ndcm::ndi

@@ -1,15 +1,12 @@
 #include <ndi/options.hpp>
 
-#include <ndi/detail/environment.hpp>
-#include <ndi/detail/failure.hpp>
-#include <ndi/detail/text.hpp>
+#include <ndi/base/failure.hpp>
+#include <ndi/base/text.hpp>
 #include <ndi/units.hpp>
 
 namespace ndcm::ndi {
 namespace {
 
-using detail::fail;
-using detail::quoted;
 using Text = std::string_view;
 
 std::uint8_t parse_byte(Text text, std::uint8_t most)
@@ -20,7 +17,7 @@ std::uint8_t parse_byte(Text text, std::uint8_t most)
 Fabric parse_fabric(Text text)
 {
     for (const Fabric fabric : {Fabric::automatic, Fabric::rdmacm, Fabric::roce}) {
-        if (detail::lower_case(detail::trimmed(text)) == name(fabric)) return fabric;
+        if (lower_case(trimmed(text)) == name(fabric)) return fabric;
     }
     fail(Errc::bad_argument, "{} is not a fabric; choose auto, rdmacm or roce", quoted(text));
 }
@@ -66,11 +63,9 @@ constexpr auto table = std::to_array<Tunable>({
      [](Options& o, Text text) { o.tos = parse_byte(text, 255); }},
     {"peer-to-peer", "on|off",
      "iWARP: send an empty first message, so that the acceptor may start (off)",
-     [](Options& o, Text text) { o.peer_to_peer = detail::parse_switch(text); }},
+     [](Options& o, Text text) { o.peer_to_peer = parse_switch(text); }},
     {"keepalive", "SECONDS", "Check an idle peer this often with an empty write; 0 for never (0)",
-     [](Options& o, Text text) {
-         o.keepalive = parse_duration(detail::is_off(text) ? "0" : text);
-     }},
+     [](Options& o, Text text) { o.keepalive = parse_duration(is_off(text) ? "0" : text); }},
 });
 
 std::string variable_of(const Tunable& tunable)
@@ -101,7 +96,7 @@ Options Options::from_environment()
 {
     Options options;
     for (const Tunable& tunable : table) {
-        detail::read_variable(variable_of(tunable), [&](Text text) { tunable.set(options, text); });
+        read_variable(variable_of(tunable), [&](Text text) { tunable.set(options, text); });
     }
     return options;
 }

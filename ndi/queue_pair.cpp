@@ -1,15 +1,11 @@
 #include <ndi/queue_pair.hpp>
 
 #include <ndi/detail/asio_operation.hpp>
-#include <ndi/detail/fabric.hpp>
-#include <ndi/detail/failure.hpp>
-#include <ndi/detail/handles.hpp>
+#include <ndi/verbs/qp.hpp>
 
 namespace ndcm::ndi {
 
 using detail::Handles;
-using detail::Request;
-using detail::SgeList;
 
 namespace {
 
@@ -19,27 +15,40 @@ auto core_of(const std::optional<Handle>& handle)
     return handle ? Handles::core(*handle) : nullptr;
 }
 
-detail::QpParts parts_of(const QueuePairOptions& options, const Capabilities& can)
+verbs::QpParts parts_of(const QueuePairOptions& options)
 {
-    using detail::fitted;
-    const QueuePairOptions usual;
-    return {.domain = core_of(options.domain),
+    return {.pd = core_of(options.domain),
             .send_cq = core_of(options.completions),
             .receive_cq = core_of(options.receive_completions),
             .srq = core_of(options.shared_receives),
-            .send_depth = fitted(options.send_depth, usual.send_depth, can.max_depth_alone),
-            .receive_depth =
-                fitted(options.receive_depth, usual.receive_depth, can.max_depth_alone),
-            .max_buffers = fitted(options.max_buffers, usual.max_buffers, can.max_buffers),
-            .max_inline = options.max_inline,
+            .send_depth = options.send_depth,
+            .receive_depth = options.receive_depth,
+            .max_buffers = options.max_buffers,
+            .max_inline = options.max_inline.value_or(default_inline),
             .context = options.context,
             .outlives_refusal = options.outlives_refusal};
 }
 
-error_code post(detail::Qp& qp, Request request, const SgeList& buffers)
+error_code post(verbs::Qp& qp, const Receive& receive, const SgeList& buffers)
 {
-    const auto held = qp.runtime().lock();
-    return qp.post(std::move(request), buffers);
+    return Locked
+    {
+        qp
+    } -> post(receive, buffers);
+}
+
+error_code post(verbs::Qp& qp, const Request& request, const SgeList& buffers)
+{
+    const error_code error = Locked
+    {
+        qp
+    } -> post(request, buffers);
+    // On roce, the acknowledgements that make room may be waiting in a socket.
+    if (!error || error != Errc::queue_full || !qp.context().progress(false)) return error;
+    return Locked
+    {
+        qp
+    } -> post(request, buffers);
 }
 
 /// Posts `work`, a Request or a Receive, so that it ends in `handler`.
@@ -47,44 +56,30 @@ template <class... Results>
 void start(const QueuePair& self, auto work, const SgeList& buffers,
            detail::Handler<Results...> handler)
 {
-    detail::Qp& qp = *Handles::core(self);
-    const auto held = qp.runtime().lock();
-    const auto done = make_pending(qp.runtime(), self.get_executor(), std::move(handler));
-    done->on_cancel(detail::Cancel::terminal, [&qp, operation = done.get()] {
-        operation->mark_cancelled();
-        qp.fail("we cancelled a request on it");
-    });
-    work.done = done;
-    if (const error_code error = qp.post(std::move(work), buffers))
-        done->finish(error, Results{}...);
+    verbs::Qp& qp = *Handles::core(self);
+    work.done = detail::make_pending(qp, self.get_executor(), std::move(handler));
+    work.done->on_cancel(Cancel::terminal, [&qp] { qp.fail("we cancelled a request on it"); });
+    if (const error_code error = post(qp, work, buffers)) {
+        const Locked held{qp};
+        work.done->finish(error, Results{}...);
+    }
 }
 
 template <class Part>
 std::shared_ptr<Part> ours(std::shared_ptr<Part> part)
 {
     if (!part)
-        detail::fail(Errc::not_supported,
-                     "the QP is the caller's own, and so are its queues and domain");
+        fail(Errc::not_supported, "the QP is the caller's own, and so are its queues and domain");
     return part;
 }
 
 } // namespace
 
-std::shared_ptr<detail::Qp> detail::make_qp(Device& device)
-{
-    return make_qp(device, parts_of({}, device.nic()->capabilities()));
-}
-
 QueuePair::QueuePair(const Adapter& adapter, const QueuePairOptions& options)
-    : executor_{adapter.get_executor()}
-{
-    detail::Device& device = *Handles::core(adapter);
-    const auto held = device.runtime().lock();
-    core_ =
-        device.runtime().share(make_qp(device, parts_of(options, device.nic()->capabilities())));
-}
+    : QueuePair{adapter.get_executor(), Handles::core(adapter)->create_qp(parts_of(options))}
+{}
 
-QueuePair::QueuePair(Executor executor, std::shared_ptr<detail::Qp> core)
+QueuePair::QueuePair(Executor executor, std::shared_ptr<verbs::Qp> core)
     : executor_{std::move(executor)}, core_{std::move(core)}
 {}
 
@@ -92,27 +87,25 @@ QueuePair::QueuePair(Executor executor, std::shared_ptr<detail::Qp> core)
 
 error_code QueuePair::post_receive(std::uint64_t context, const Sinks& buffers)
 {
-    const SgeList list{buffers.list()};
-    const auto held = core_->runtime().lock();
-    return core_->post(detail::Receive{.context = context}, list);
+    return post(*core_, Receive{.context = context}, SgeList{buffers.list()});
 }
 
 error_code QueuePair::post_send(std::uint64_t context, const Sources& buffers,
                                 const PostOptions& options)
 {
-    return post(*core_, {Opcode::send, context, options}, SgeList{buffers.list()});
+    return post(*core_, Request{Opcode::send, context, options}, SgeList{buffers.list()});
 }
 
 error_code QueuePair::post_write(std::uint64_t context, const Sources& buffers, RemoteAddress to,
                                  const PostOptions& options)
 {
-    return post(*core_, {Opcode::write, context, options, to}, SgeList{buffers.list()});
+    return post(*core_, Request{Opcode::write, context, options, to}, SgeList{buffers.list()});
 }
 
 error_code QueuePair::post_read(std::uint64_t context, const Sinks& buffers, RemoteAddress from,
                                 const PostOptions& options)
 {
-    return post(*core_, {Opcode::read, context, options, from}, SgeList{buffers.list()});
+    return post(*core_, Request{Opcode::read, context, options, from}, SgeList{buffers.list()});
 }
 
 error_code QueuePair::post_bind(std::uint64_t context, MemoryWindow& window,
@@ -120,23 +113,24 @@ error_code QueuePair::post_bind(std::uint64_t context, MemoryWindow& window,
                                 const PostOptions& options)
 {
     Request request{Opcode::bind, context, options};
-    request.binding = {Handles::core(window), Handles::core(region), part.bytes, access};
-    return post(*core_, std::move(request), {});
+    request.binding = {Handles::core(window).get(), Handles::core(region).get(), part.bytes,
+                       access};
+    return post(*core_, request, {});
 }
 
 error_code QueuePair::post_bind(std::uint64_t context, MemoryWindow& window,
                                 const MemoryRegion& region, ConstBuffer part, ReadOnlyAccess access,
                                 const PostOptions& options)
 {
-    return post_bind(context, window, region, detail::writable(part.bytes), access.get(), options);
+    return post_bind(context, window, region, writable(part.bytes), access.get(), options);
 }
 
 error_code QueuePair::post_invalidate(std::uint64_t context, MemoryWindow& window,
                                       const PostOptions& options)
 {
     Request request{Opcode::invalidate, context, options};
-    request.binding.window = Handles::core(window);
-    return post(*core_, std::move(request), {});
+    request.binding.window = Handles::core(window).get();
+    return post(*core_, request, {});
 }
 
 // Asynchronous requests
@@ -144,7 +138,7 @@ error_code QueuePair::post_invalidate(std::uint64_t context, MemoryWindow& windo
 void QueuePair::start_receive(const QueuePair& self, const Into& buffers,
                               detail::Handler<Completion> done)
 {
-    start(self, detail::Receive{}, SgeList{std::span{buffers}}, std::move(done));
+    start(self, Receive{}, SgeList{std::span{buffers}}, std::move(done));
 }
 
 void QueuePair::start_send(const QueuePair& self, const From& buffers, const PostOptions& options,
@@ -171,14 +165,23 @@ void QueuePair::start_read(const QueuePair& self, const Into& buffers, RemoteAdd
 
 void QueuePair::flush()
 {
-    const auto held = core_->runtime().lock();
-    core_->fail("we flushed it");
+    Locked
+    {
+        *core_
+    } -> fail("we flushed it");
+    // So that its connection ends now, even if the context does not run.
+    Locked
+    {
+        core_->context().reactor()
+    } -> run_deferred();
 }
 
 void QueuePair::set_context(std::uint64_t context)
 {
-    const auto held = core_->runtime().lock();
-    core_->set_context(context);
+    Locked
+    {
+        *core_
+    } -> set_context(context);
 }
 
 cep::Qpn QueuePair::number() const
@@ -188,29 +191,26 @@ cep::Qpn QueuePair::number() const
 
 cep::QpAttributes QueuePair::query() const
 {
-    const auto held = core_->runtime().lock();
-    return core_->query();
+    return Locked
+    {
+        *core_
+    } -> query();
 }
 
 ProtectionDomain QueuePair::domain() const
 {
-    const auto held = core_->runtime().lock();
-    return Handles::make<ProtectionDomain>(executor_,
-                                           core_->runtime().share(ours(core_->parts().domain)));
+    return Handles::make<ProtectionDomain>(Handles::make<Adapter>(executor_, core_->source()),
+                                           ours(core_->parts().pd));
 }
 
 CompletionQueue QueuePair::completions() const
 {
-    const auto held = core_->runtime().lock();
-    return Handles::make<CompletionQueue>(executor_,
-                                          core_->runtime().share(ours(core_->parts().send_cq)));
+    return Handles::make<CompletionQueue>(executor_, ours(core_->parts().send_cq));
 }
 
 CompletionQueue QueuePair::receive_completions() const
 {
-    const auto held = core_->runtime().lock();
-    return Handles::make<CompletionQueue>(executor_,
-                                          core_->runtime().share(ours(core_->parts().receive_cq)));
+    return Handles::make<CompletionQueue>(executor_, ours(core_->parts().receive_cq));
 }
 
 } // namespace ndcm::ndi

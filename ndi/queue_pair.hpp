@@ -7,12 +7,13 @@
 
 namespace ndcm::ndi {
 
-namespace detail {
+namespace verbs {
 class Qp;
-} // namespace detail
+} // namespace verbs
 
-/// What a QueuePair is made of. All of it must be from one device. A size that is at most its
-/// default is lowered to what the device has. A larger one that the device lacks is an error.
+/// What a QueuePair is made of. The domain must be from its device, and the queues from its
+/// execution context too. A size that is at most its default is lowered to what the device has. A
+/// larger one that the device lacks is an error.
 struct QueuePairOptions {
     /// By default that of `shared_receives`, or else ProtectionDomain::default_of() the adapter.
     std::optional<ProtectionDomain> domain{};
@@ -43,7 +44,8 @@ struct QueuePairOptions {
 /// queues completes in the order of posting. When the connection ends, what is left is flushed, and
 /// so is whatever is posted later.
 ///
-/// Copies share the QP, which lives while a copy or its Connector does. Any thread may use them.
+/// Copies share the QP, which lives while a copy or its Connector does. Any thread may use them. It
+/// shares one lock with its queues, and so with the other QPs on those, and with nothing else.
 class QueuePair {
 public:
     /// A new QP on `adapter`.
@@ -51,11 +53,10 @@ public:
     explicit QueuePair(const Adapter& adapter, const QueuePairOptions& options = {});
 
     /// @name Posting
-    /// These never wait, and allocate only to make bounce buffers or to reopen a revoked window.
-    /// An error means that nothing was posted
-    /// and the QP is as it was: Errc::queue_full, not_connected, too_many_buffers,
-    /// message_too_long, needs_registration, locked_memory_limit, not_supported or bad_argument.
-    /// Otherwise `context` comes back in one Completion.
+    /// These never wait for the peer, and allocate only to make bounce buffers or to bind a window.
+    /// An error means that nothing was posted and the QP is as it was: Errc::queue_full,
+    /// not_connected, too_many_buffers, message_too_long, needs_registration, locked_memory_limit,
+    /// not_supported or bad_argument. Otherwise `context` comes back in one Completion.
     /// @{
 
     /// Awaits one message.
@@ -165,7 +166,7 @@ private:
     using Into = std::vector<MutableBuffer>;
     using Done = detail::Handler<>;
 
-    QueuePair(Executor executor, std::shared_ptr<detail::Qp> core);
+    QueuePair(Executor executor, std::shared_ptr<verbs::Qp> core);
 
     template <class Buffer>
     static std::vector<Buffer> copy(const BufferList<Buffer>& buffers)
@@ -183,7 +184,7 @@ private:
                            const PostOptions& options, Done done);
 
     Executor executor_;
-    std::shared_ptr<detail::Qp> core_;
+    std::shared_ptr<verbs::Qp> core_;
 };
 
 } // namespace ndcm::ndi

@@ -4,9 +4,9 @@
 
 namespace ndcm::ndi {
 
-namespace detail {
+namespace verbs {
 class Srq;
-} // namespace detail
+} // namespace verbs
 
 /// Receives that several QPs take from. Each completes on the queue of the QP that took it, and
 /// those that are left outlast any connection. Copies share the queue, and any thread may use them.
@@ -51,7 +51,7 @@ private:
                            detail::Handler<> done);
 
     Executor executor_;
-    std::shared_ptr<detail::Srq> core_;
+    std::shared_ptr<verbs::Srq> core_;
 };
 
 } // namespace ndcm::ndi

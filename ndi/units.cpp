@@ -1,15 +1,14 @@
 #include <ndi/units.hpp>
 
-#include <ndi/detail/failure.hpp>
-#include <ndi/detail/text.hpp>
+#include <ndi/base/failure.hpp>
+#include <ndi/base/text.hpp>
 
 #include <cmath>
+#include <cstdio>
+#include <cstdlib>
 
 namespace ndcm::ndi {
 namespace {
-
-using detail::fail;
-using detail::quoted;
 
 struct Unit {
     std::initializer_list<std::string_view> names;
@@ -19,12 +18,12 @@ struct Unit {
 /// A number that is not negative, times its unit.
 std::optional<double> to_quantity(std::string_view typed, std::initializer_list<Unit> units)
 {
-    const std::string text = detail::lower_case(detail::trimmed(typed));
+    const std::string text = lower_case(trimmed(typed));
     double number = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
     if (error != std::errc{} || !std::isfinite(number) || number < 0) return std::nullopt;
 
-    const std::string_view name = detail::trimmed({end, text.data() + text.size()});
+    const std::string_view name = trimmed({end, text.data() + text.size()});
     for (const Unit& unit : units) {
         if (std::ranges::count(unit.names, name) != 0) return number * unit.scale;
     }
@@ -35,9 +34,9 @@ std::optional<double> to_quantity(std::string_view typed, std::initializer_list<
 
 std::uint64_t parse_number(std::string_view text, std::uint64_t least, std::uint64_t most)
 {
-    const std::string digits = detail::lower_case(detail::trimmed(text));
+    const std::string digits = lower_case(trimmed(text));
     const bool hex = digits.starts_with("0x");
-    const auto number = detail::to_number<std::uint64_t>(digits.substr(hex ? 2 : 0), hex ? 16 : 10);
+    const auto number = to_number<std::uint64_t>(digits.substr(hex ? 2 : 0), hex ? 16 : 10);
     if (!number || *number < least || *number > most)
         fail(Errc::bad_argument, "{} is not a whole number from {} to {}", quoted(text), least,
              most);
@@ -69,7 +68,7 @@ std::chrono::nanoseconds parse_duration(std::string_view text)
     return std::chrono::nanoseconds{std::llround(*ns)};
 }
 
-double detail::parse_chance(std::string_view text)
+double base::parse_chance(std::string_view text)
 {
     const auto chance = to_quantity(text, {{{""}, 1}, {{"%"}, 0.01}});
     if (!chance || *chance > 1)
@@ -77,18 +76,33 @@ double detail::parse_chance(std::string_view text)
     return *chance;
 }
 
-bool detail::is_off(std::string_view text)
+bool base::is_off(std::string_view text)
 {
-    const std::string word = detail::lower_case(detail::trimmed(text));
+    const std::string word = lower_case(trimmed(text));
     return word == "off" || word == "0" || word == "false" || word == "no" || word == "none";
 }
 
-bool detail::parse_switch(std::string_view text)
+bool base::parse_switch(std::string_view text)
 {
-    const std::string word = detail::lower_case(detail::trimmed(text));
+    const std::string word = lower_case(trimmed(text));
     if (word == "on" || word == "1" || word == "true" || word == "yes") return true;
     if (is_off(word)) return false;
     fail(Errc::bad_argument, "{} is neither on nor off", quoted(text));
+}
+
+void base::read_variable(const std::string& name, const std::function<void(std::string_view)>& read)
+{
+    const char* value = std::getenv(name.c_str());
+    if (value == nullptr || *value == '\0') return;
+    try {
+        read(value);
+    } catch (const Error& error) {
+        // A program that gets only a status, as a legacy one does, cannot say what is wrong.
+        const char* trace = std::getenv("NDCM_TRACE");
+        if (trace != nullptr && *trace != '\0' && !is_off(trace))
+            std::fputs(fmt::format("ndcm: {}: {}\n", name, error.what()).c_str(), stderr);
+        fail(error.code(), "{}: {}", name, error.what());
+    }
 }
 
 } // namespace ndcm::ndi

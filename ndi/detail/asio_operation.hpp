@@ -1,45 +1,73 @@
 // An Operation that ends in an Asio handler.
 #pragma once
 
-#include <ndi/async.hpp>
-#include <ndi/detail/failure.hpp>
-#include <ndi/detail/operation.hpp>
+#include <ndi/base/operation.hpp>
+#include <ndi/detail/handles.hpp>
+#include <ndi/os/errors.hpp>
+#include <ndi/verbs/queue.hpp>
 
-#include <boost/asio/error.hpp>
 #include <boost/asio/post.hpp>
 
 namespace ndcm::ndi::detail {
 
+/// What a result is until its handler gets it. A handle is the object behind it.
+template <class Result>
+struct Stored {
+    using type = Result;
+};
+
+/// An Error, with the code's own text if `failure` has none. Null if it has no code.
+inline std::exception_ptr exception_for(Failure failure) noexcept
+try {
+    if (!failure.code) return nullptr;
+    if (failure.message.empty()) failure.message = failure.code.message();
+    return std::make_exception_ptr(Error{std::move(failure)});
+} catch (const std::bad_alloc&) {
+    return std::current_exception();
+}
+
 /// The handler stays here until it runs, so a post that finds no memory loses nothing.
 template <class... Results>
-class AsioOperation final : public Operation<Results...>,
+class AsioOperation final : public Operation<typename Stored<Results>::type...>,
                             public std::enable_shared_from_this<AsioOperation<Results...>> {
 public:
-    AsioOperation(Runtime& runtime, const Executor& executor, Handler<Results...> handler)
-        : runtime_{runtime}, hold_{runtime}, post_again_{runtime, [this] { post(); }}
+    /// `lock` is that of the object that it is started on, and keeps `reactor`.
+    static std::shared_ptr<AsioOperation> make(os::Reactor& reactor, std::shared_ptr<Lockable> lock,
+                                               const Executor& executor,
+                                               Handler<Results...> handler)
+    {
+        auto made =
+            std::make_shared<AsioOperation>(reactor, std::move(lock), executor, std::move(handler));
+        made->work_.emplace(reactor, made, abandon);
+        return made;
+    }
+
+    AsioOperation(os::Reactor& reactor, std::shared_ptr<Lockable> lock, const Executor& executor,
+                  Handler<Results...> handler)
+        : lock_{std::move(lock)}, post_again_{reactor, [this] { post(); }}
     {
         constexpr auto tracked = boost::asio::execution::outstanding_work.tracked;
         auto own_executor = std::visit(
             [&](const auto& any) { return boost::asio::get_associated_executor(any, executor); },
             handler);
-        if (!own_executor) throw std::bad_alloc{}; // Which Asio reports so.
+        if (!own_executor) throw std::bad_alloc{}; // Asio reports a lack of memory so.
         parts_.emplace(Parts{std::move(handler), boost::asio::prefer(executor, tracked),
                              boost::asio::prefer(own_executor, tracked)});
-        runtime.add(*this);
     }
+
+    virtual ~AsioOperation() = default;
 
     void explain(const Failure& failure) noexcept override
     {
-        if (is_pending() && parts_->throws()) failure_ = copy_of(failure);
+        if (!is_finished_ && parts_->throws()) failure_ = copy_of(failure);
     }
 
-    void finish(error_code error, Results... results) noexcept override
+    void finish(error_code error, typename Stored<Results>::type... results) noexcept override
     {
-        if (!is_pending()) return;
+        if (std::exchange(is_finished_, true)) return;
         failure_.code = error;
-        if (error && this->is_cancelled()) failure_ = {boost::asio::error::operation_aborted};
+        if (error && is_cancelled_ && error != aborted()) failure_ = {aborted()};
         parts_->results.emplace(std::move(results)...);
-        finished_ = true;
         post();
     }
 
@@ -52,23 +80,15 @@ public:
 
         react_ = std::move(react);
         // The slot outlives the operation, and is not ours to clear from another thread.
-        slot.assign([kind, runtime = runtime_.weak_from_this(),
-                     weak = this->weak_from_this()](cancellation_type type) {
+        slot.assign([kind, weak = this->weak_from_this()](cancellation_type type) {
             const bool terminal = (type & cancellation_type::terminal) != cancellation_type::none;
-            const auto alive = runtime.lock();
-            if (!alive || (kind == Cancel::terminal && !terminal)) return;
-            const auto held = alive->lock();
-            if (const auto self = weak.lock(); self && self->is_pending()) self->react_();
+            const auto self = weak.lock();
+            if (!self || (kind == Cancel::terminal && !terminal)) return;
+            const Locked held{*self->lock_};
+            if (self->is_finished_) return;
+            self->is_cancelled_ = true;
+            self->react_();
         });
-    }
-
-    std::shared_ptr<void> abandon() override
-    {
-        const auto keep_alive = std::move(unposted_);
-        finished_ = true;
-        post_again_.stop();
-        hold_.reset();
-        return std::make_shared<std::optional<Parts>>(std::exchange(parts_, std::nullopt));
     }
 
 private:
@@ -78,37 +98,62 @@ private:
         Handler<Results...> handler;
         Executor executor;
         boost::asio::any_completion_executor handler_executor;
-        std::optional<std::tuple<Results...>> results{};
+        std::optional<std::tuple<typename Stored<Results>::type...>> results{};
     };
 
     /// One size for both steps, so that Asio gives the second the memory of the first.
     struct Step {
+        Step(void (*its_function)(std::shared_ptr<AsioOperation>),
+             std::shared_ptr<AsioOperation> self)
+            : function{its_function}, operation{std::move(self)}
+        {}
+        Step(Step&&) noexcept = default;
+
+        ~Step()
+        {
+            if (operation) operation->was_dropped_ = true;
+        }
+
         void operator()() { function(std::move(operation)); }
 
         void (*function)(std::shared_ptr<AsioOperation>);
         std::shared_ptr<AsioOperation> operation;
     };
 
-    [[nodiscard]] bool is_pending() const { return !finished_; }
+    static std::shared_ptr<void> abandon(os::Reactor& reactor, const std::shared_ptr<void>& owner)
+    {
+        auto& self = *static_cast<AsioOperation*>(owner.get());
+        std::unique_lock held{*self.lock_, std::defer_lock};
+        if (self.lock_.get() != &reactor) held.lock();
+        if (!self.work_) return nullptr; // Asio has it by now.
+        self.is_finished_ = true;
+        self.unposted_.reset();
+        self.post_again_.stop();
+        self.work_.reset();
+        return std::make_shared<std::optional<Parts>>(std::exchange(self.parts_, std::nullopt));
+    }
 
     void post() noexcept
     try {
         const auto self = this->shared_from_this();
+        was_dropped_ = false;
         boost::asio::post(parts_->executor, Step{dispatch, self});
-        unposted_.reset();
-        hold_.reset();
-        this->unlink();
+        // While a context is being destroyed, its strands drop what is posted. The handler must not
+        // be destroyed here, under the lock, so it waits for abandon().
+        unposted_ = was_dropped_ ? self : nullptr;
+        if (!unposted_) work_.reset();
     } catch (const std::exception&) {
         release_reserve();
         unposted_ = this->weak_from_this().lock();
-        post_again_.set(now() + std::chrono::milliseconds{1});
+        post_again_.set(os::now() + std::chrono::milliseconds{1});
     }
 
     static void dispatch(std::shared_ptr<AsioOperation> self)
     {
-        // On another thread, the step that finished us may still be at work. What it has yet to
-        // send, such as the ACK for our message, must leave before the application hears of it.
-        self->runtime_.lock().unlock();
+        // Another thread may still hold the lock under which it finished us. What that thread has
+        // yet to send, such as the ACK for our message, must leave before the handler runs.
+        self->lock_->lock();
+        self->lock_->unlock();
         self->parts_->executor = {}; // A handler on another executor must not keep this one busy.
         const auto executor = self->parts_->handler_executor;
         executor.execute(Step{invoke, std::move(self)});
@@ -121,28 +166,45 @@ private:
         self.reset();
 
         const auto call = [&](auto& handler, auto outcome) {
-            std::apply([&](auto&... results) { handler(outcome, std::move(results)...); },
-                       *parts.results);
+            std::apply(
+                [&](auto&... results) {
+                    handler(outcome, Handles::make<Results>(std::move(results))...);
+                },
+                *parts.results);
         };
         if (!parts.throws()) return call(std::get<0>(parts.handler), failure.code);
         call(std::get<1>(parts.handler), exception_for(std::move(failure)));
     }
 
-    Runtime& runtime_;
-    std::optional<Hold> hold_;
+    std::shared_ptr<Lockable> lock_;
+    std::optional<os::WorkGuard> work_;
     std::optional<Parts> parts_;
     Failure failure_;
-    bool finished_ = false;
+    bool is_finished_ = false;
+    bool is_cancelled_ = false;
+    std::atomic<bool> was_dropped_ = false;
     std::function<void()> react_;
-    Timer post_again_;
-    std::shared_ptr<AsioOperation> unposted_; // Itself, until then.
+    os::Timer post_again_;
+    std::shared_ptr<AsioOperation> unposted_; // Itself, while Asio does not have it.
 };
 
+// Call these before taking the lock: if the start throws, the handler is destroyed without it.
+
+/// An operation of cm/.
 template <class... Results>
-Pending<Results...> make_pending(Runtime& runtime, const Executor& executor,
+Pending<typename Stored<Results>::type...>
+make_pending(cm::Runtime& runtime, const Executor& executor, Handler<Results...> handler)
+{
+    return AsioOperation<Results...>::make(runtime, runtime.shared(), executor, std::move(handler));
+}
+
+/// An operation of a queue.
+template <class... Results>
+Pending<Results...> make_pending(verbs::Queue& queue, const Executor& executor,
                                  Handler<Results...> handler)
 {
-    return std::make_shared<AsioOperation<Results...>>(runtime, executor, std::move(handler));
+    return AsioOperation<Results...>::make(queue.context().reactor(), queue.shared_lock(), executor,
+                                           std::move(handler));
 }
 
 } // namespace ndcm::ndi::detail

@@ -1,10 +1,16 @@
+// The public classes are handles. Each call takes the lock of the object behind the handle, and
+// passes the call on to cm/ or verbs/. Any thread may make one.
 #pragma once
 
-#include <utility>
+#include <ndi/async.hpp>
+#include <ndi/cm/runtime.hpp>
 
 namespace ndcm::ndi::detail {
 
-/// The one friend of the public handles, through which they reach each other's insides.
+/// The Runtime of `executor`'s context, made on first use. The context keeps it.
+cm::Runtime& runtime_of(const Executor& executor);
+
+/// The one friend of the handles, through which they reach each other's objects.
 struct Handles {
     template <class Handle, class... Args>
     static Handle make(Args&&... args)
@@ -12,16 +18,15 @@ struct Handles {
         return Handle{std::forward<Args>(args)...};
     }
 
-    template <class Handle>
-    static const auto& core(const Handle& handle)
-    {
-        return handle.core_;
-    }
+    static const auto& core(const auto& handle) { return handle.core_; }
+    static const auto& connection(const auto& connector) { return connector.core(); }
 
-    template <class Connector>
-    static const auto& connection(const Connector& connector)
+    /// The Context of the adapter that `domain` came from. Throws if its device has gone.
+    static verbs::Context& context_of(const auto& domain)
     {
-        return connector.self().core;
+        verbs::Context& context = core(domain.adapter_)->context();
+        context.check_present();
+        return context;
     }
 };
 

@@ -1,6 +1,7 @@
 #include <ndi/rdmacm/bounce.hpp>
 
-#include <ndi/detail/failure.hpp>
+#include <ndi/os/errors.hpp>
+#include <ndi/rdmacm/memory.hpp>
 
 #include <bit>
 
@@ -18,18 +19,18 @@ std::size_t class_of(std::size_t size)
 
 } // namespace
 
-void Bounce::copy_in(std::span<const detail::Sge> buffers) const
+void Bounce::copy_in(std::span<const Sge> buffers) const
 {
     std::byte* out = memory.data();
-    for (const detail::Sge& sge : buffers) {
+    for (const Sge& sge : buffers) {
         if (in_use() && sge.key == LocalKey::any) out = std::copy_n(sge.data, sge.size, out);
     }
 }
 
-void Bounce::copy_out(std::span<const detail::Sge> buffers, std::size_t length) const
+void Bounce::copy_out(std::span<const Sge> buffers, std::size_t length) const
 {
     const std::byte* in = memory.data();
-    for (const detail::Sge& sge : buffers) {
+    for (const Sge& sge : buffers) {
         const std::size_t size = std::min(sge.size, length);
         length -= size;
         if (in_use() && sge.key == LocalKey::any)
@@ -37,16 +38,20 @@ void Bounce::copy_out(std::span<const detail::Sge> buffers, std::size_t length) 
     }
 }
 
-BouncePool::BouncePool(Hardware& hardware)
-    : hardware_{hardware}, look_{hardware.runtime(), [this] { look(); }}
-{}
-
-error_code BouncePool::take(const std::shared_ptr<ibv_pd>& pd, std::size_t size, Bounce& bounce)
+error_code BouncePool::take(std::size_t size, Bounce& bounce)
 {
     size = std::bit_ceil(std::max(size, smallest));
     std::vector<Bounce>& free = classes_[class_of(size)].free;
+    std::unique_lock held{pd_.device().mutex()};
     try {
-        if (free.empty()) detail::within_memory("make a bounce buffer", [&] { grow(pd, size); });
+        if (free.empty()) {
+            os::within_memory("make a bounce buffer", [&] {
+                held.unlock();
+                Slab slab = register_slab(size);
+                held.lock();
+                add(std::move(slab), size);
+            });
+        }
     } catch (const Error& error) {
         return error.code();
     }
@@ -57,25 +62,28 @@ error_code BouncePool::take(const std::shared_ptr<ibv_pd>& pd, std::size_t size,
     return {};
 }
 
-void BouncePool::give_back(Bounce& bounce)
+bool BouncePool::give_back(Bounce& bounce)
 {
-    if (!bounce.in_use()) return;
+    const std::lock_guard held{pd_.device().mutex()};
     classes_[class_of(bounce.memory.size())].free.push_back(bounce);
-    if (--slabs_[bounce.slab].out == 0) look_later();
-    bounce = {};
+    return --slabs_[std::exchange(bounce, {}).slab].out == 0;
 }
 
-void BouncePool::grow(const std::shared_ptr<ibv_pd>& pd, std::size_t size)
+BouncePool::Slab BouncePool::register_slab(std::size_t size) const
 {
     const std::size_t total = std::max(size, slab_size);
     Slab slab{.memory = std::make_unique<std::byte[]>(total)};
-    constexpr std::string_view action = "register a bounce buffer";
-    ibv_mr* region = hardware_.with_locked_memory([&] {
-        return ibv_reg_mr(pd.get(), slab.memory.get(), total, unsigned{IBV_ACCESS_LOCAL_WRITE});
-    });
-    if (region == nullptr) fail_in_verbs(action, locked_by({slab.memory.get(), total}));
-    slab.region = own(region, ibv_dereg_mr, action, pd);
+    const std::span memory{slab.memory.get(), total};
+    slab.region = pd_.register_memory(memory, reinterpret_cast<std::uintptr_t>(memory.data()),
+                                      IBV_ACCESS_LOCAL_WRITE, "a bounce buffer");
+    return slab;
+}
 
+/// `size` is that of its buffers.
+void BouncePool::add(Slab slab, std::size_t size)
+{
+    if (pd_.device().is_gone()) throw Error{pd_.device().why_gone()};
+    const std::size_t total = std::max(size, slab_size);
     // Room is made now, so that giving back and freeing never allocate.
     SizeClass& size_class = classes_[class_of(size)];
     size_class.free.reserve(std::bit_ceil(size_class.total + total / size));
@@ -114,16 +122,11 @@ bool BouncePool::free_slabs(bool (*is_spare)(const Slab&))
     return vacant_.size() != before;
 }
 
-void BouncePool::look_later()
-{
-    if (!look_.is_linked()) look_.set(detail::now() + std::chrono::seconds{1});
-}
-
-void BouncePool::look()
+bool BouncePool::free_stale()
 {
     free_slabs([](const Slab& slab) { return slab.is_idle() && !slab.was_used; });
     for (Slab& slab : slabs_) slab.was_used = false;
-    if (std::ranges::any_of(slabs_, &Slab::is_idle)) look_later();
+    return std::ranges::any_of(slabs_, &Slab::is_idle);
 }
 
 void BouncePool::deregister()

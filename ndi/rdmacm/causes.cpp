@@ -1,10 +1,8 @@
 #include <ndi/rdmacm/causes.hpp>
 
-#include <ndi/detail/failure.hpp>
+#include <ndi/os/errors.hpp>
 
 namespace ndcm::ndi::rdmacm {
-
-using detail::failure;
 
 namespace {
 
@@ -22,9 +20,9 @@ bool is_routing_error(int error)
 
 Failure why_unresolved(Phase phase, const Address& peer, int error)
 {
-    if (detail::is_shortage(error) || error == EACCES)
+    if (os::is_shortage(error) || error == EACCES)
         return why_call_failed(phase, "find the way to " + peer.to_string(), error);
-    if (is_routing_error(error)) return detail::unreachable(phase, peer, error);
+    if (is_routing_error(error)) return os::unreachable(phase, peer, error);
 
     const auto because = [&](std::string_view why) {
         return failure(Errc::unreachable, phase, "cannot reach {}: {}", peer, why);
@@ -60,9 +58,9 @@ Failure why_no_iwarp_reply(const Address& peer, int error)
                        "option raises; check that it is up and accepts sooner",
                        peer);
     }
-    if (detail::is_shortage(error))
+    if (os::is_shortage(error))
         return why_call_failed(phase, "connect to " + peer.to_string(), error);
-    if (is_routing_error(error)) return detail::unreachable(phase, peer, error);
+    if (is_routing_error(error)) return os::unreachable(phase, peer, error);
     return failure(Errc::unreachable, phase,
                    "the iWARP handshake with {} failed ({}), and the driver does not say why; "
                    "check that the port is an iWARP listener's and no other TCP server's",
@@ -116,7 +114,7 @@ Failure why_call_failed(Phase phase, std::string_view action, int error)
     if (error == ENXIO)
         return failure(Errc::device_removed, phase, "cannot {}: device removed", action);
 
-    Failure result = detail::system_failure(phase, action, error);
+    Failure result = os::system_failure(phase, action, error);
     if (error == EACCES) {
         result.message += "; Linux takes no call on an RDMA channel once the process has changed "
                           "its user or capabilities, so change them first";

@@ -6,13 +6,6 @@
 
 namespace ndcm::ndi::rdmacm {
 
-/// Why the device has stopped a QP, where no completion and no Status says so.
-enum class Stoppage : std::uint8_t {
-    port_down,
-    unanswered_read, // The peer's key was bad, or the connection broke.
-    unexplained,
-};
-
 /// Phase::address or Phase::route has failed with the errno `error`.
 Failure why_unresolved(Phase phase, const Address& peer, int error);
 

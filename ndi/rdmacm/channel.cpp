@@ -1,8 +1,8 @@
 #include <ndi/rdmacm/channel.hpp>
 
-#include <ndi/detail/failure.hpp>
-#include <ndi/detail/fork.hpp>
-#include <ndi/detail/network.hpp>
+#include <ndi/os/errors.hpp>
+#include <ndi/os/mutex.hpp>
+#include <ndi/os/network.hpp>
 #include <ndi/rdmacm/causes.hpp>
 #include <ndi/rdmacm/probe.hpp>
 
@@ -13,7 +13,7 @@ namespace ndcm::ndi::rdmacm {
 void make_non_blocking(int fd)
 {
     if (fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK) != 0)
-        detail::fail_with_errno("make an RDMA descriptor non-blocking");
+        os::fail_with_errno("make an RDMA descriptor non-blocking");
 }
 
 Channel open_channel()
@@ -39,7 +39,7 @@ std::optional<Event> next_event(const Channel& channel)
     return event;
 }
 
-Id create_id(const Channel& channel)
+IdHandle open_id(const Channel& channel)
 {
     rdma_cm_id* id = nullptr;
     if (rdma_create_id(channel.get(), &id, nullptr, RDMA_PS_TCP) != 0)
@@ -47,24 +47,24 @@ Id create_id(const Channel& channel)
     return adopt_id(id, channel);
 }
 
-Id adopt_id(rdma_cm_id* id, const Channel& channel)
+IdHandle adopt_id(rdma_cm_id* id, const Channel& channel)
 {
-    return {id, [channel, forks = detail::fork_count()](rdma_cm_id* done) {
-                if (forks == detail::fork_count()) rdma_destroy_id(done);
+    return {id, [channel, forks = os::fork_count()](rdma_cm_id* done) {
+                if (forks == os::fork_count()) rdma_destroy_id(done);
             }};
 }
 
 template <class T>
-void set_option(const Id& id, int name, T value)
+void set_option(const IdHandle& id, int name, T value)
 {
     if (rdma_set_option(id.get(), RDMA_OPTION_ID, name, &value, sizeof value) != 0)
-        detail::fail_with_errno("set an option of an RDMA id");
+        os::fail_with_errno("set an option of an RDMA id");
 }
 
-template void set_option(const Id&, int, int);
-template void set_option(const Id&, int, std::uint8_t);
+template void set_option(const IdHandle&, int, int);
+template void set_option(const IdHandle&, int, std::uint8_t);
 
-void bind_id(const Id& id, const Address& address)
+void bind_id(const IdHandle& id, const Address& address)
 {
     sockaddr_storage local = address.to_sockaddr();
     const bool bound = rdma_bind_addr(id.get(), reinterpret_cast<sockaddr*>(&local)) == 0;
@@ -74,12 +74,12 @@ void bind_id(const Id& id, const Address& address)
     if (bound || error == ENODEV) throw Error{why_not_served(address)};
 
     // A clash with a wildcard is EADDRNOTAVAIL, and so is an address of nobody's, and no free port.
-    const bool ours = address.ip.is_wildcard() || !detail::interface_of(address).empty();
-    if (error == EADDRNOTAVAIL && !ours) throw Error{detail::not_local(address)};
+    const bool ours = address.ip.is_wildcard() || !os::interface_of(address).empty();
+    if (error == EADDRNOTAVAIL && !ours) throw Error{os::not_local(address)};
     if (error == EADDRINUSE || (error == EADDRNOTAVAIL && address.port != 0))
-        throw Error{detail::port_in_use(address)};
+        throw Error{os::port_in_use(address)};
 
-    Failure failure = detail::system_failure(Phase::setup, "use " + address.to_string(), error);
+    Failure failure = os::system_failure(Phase::setup, "use " + address.to_string(), error);
     if (error == EADDRNOTAVAIL) {
         failure.message += "; either net.ipv4.ip_local_port_range has no free port, or the address "
                            "is not ready, and the kernel does not say which";
@@ -89,13 +89,13 @@ void bind_id(const Id& id, const Address& address)
     throw Error{failure};
 }
 
-int reject(const Id& id, cep::Bytes data)
+int reject(const IdHandle& id, cep::Bytes data)
 {
     return rdma_reject(id.get(), data.data(), static_cast<std::uint8_t>(data.size())) == 0 ? 0
                                                                                            : errno;
 }
 
-Address local_address(const Id& id)
+Address local_address(const IdHandle& id)
 {
     return Address::from_sockaddr(*rdma_get_local_addr(id.get())).value_or(Address{});
 }

@@ -14,7 +14,7 @@ using Channel = std::shared_ptr<rdma_event_channel>;
 
 /// Keeps its channel open. Dropping the last copy may block on iWARP. In the child of a fork() it
 /// leaves the parent's id alone.
-using Id = std::shared_ptr<rdma_cm_id>;
+using IdHandle = std::shared_ptr<rdma_cm_id>;
 
 /// A copy of an event that has been acknowledged, so that nothing can wait for that.
 struct Event {
@@ -31,22 +31,22 @@ Channel open_channel();
 std::optional<Event> next_event(const Channel& channel);
 
 /// Throws.
-Id create_id(const Channel& channel);
+IdHandle open_id(const Channel& channel);
 
 /// Takes over an id that is on `channel`.
-Id adopt_id(rdma_cm_id* id, const Channel& channel);
+IdHandle adopt_id(rdma_cm_id* id, const Channel& channel);
 
 /// Throws.
 template <class T>
-void set_option(const Id& id, int name, T value);
+void set_option(const IdHandle& id, int name, T value);
 
 /// Throws an error that names the cause.
-void bind_id(const Id& id, const Address& address);
+void bind_id(const IdHandle& id, const Address& address);
 
 /// Sends a reject, whose reason is always 28. Returns an errno.
-int reject(const Id& id, cep::Bytes data);
+int reject(const IdHandle& id, cep::Bytes data);
 
-Address local_address(const Id& id);
+Address local_address(const IdHandle& id);
 Address peer_address(rdma_cm_id& id);
 
 void make_non_blocking(int fd);

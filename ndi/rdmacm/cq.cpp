@@ -11,36 +11,42 @@ constexpr std::size_t shared_slack = 1024;
 
 /// The device's queue is the larger, so that ours overflows first and surely. A shared one must
 /// also hold what the caller did not count: silent and awaited requests.
-Cq::Cq(Hardware& hardware, std::size_t capacity, bool shared)
-    : detail::Cq{hardware.shared_from_this(), capacity},
-      hardware_{hardware},
-      slack_{shared ? shared_slack : 2}
+Cq::Cq(Context& context, std::size_t capacity, bool shared)
+    : verbs::Cq{context, capacity}, context_{context}, slack_{shared ? shared_slack : 2}
 {
     // Where it cannot grow, a larger capacity is the caller's only way to more of that room.
-    if (shared && !hardware.capabilities().resizable_completions)
+    if (shared && !device_.capabilities().resizable_completions)
         slack_ = std::max(slack_, capacity);
 
     constexpr std::string_view action = "create a completion queue";
-    ibv_cq* cq = hardware.with_locked_memory([&] {
-        return ibv_create_cq(hardware.context().get(), device_size(capacity + slack_), our_mark(),
-                             hardware.completion_channel().get(), 0);
+    const std::shared_ptr<ibv_comp_channel> channel = context.completion_channel();
+    ibv_cq* cq = device_.with_locked_memory([&] {
+        return ibv_create_cq(channel->context, device_size(capacity + slack_), own_tag(),
+                             channel.get(), 0);
     });
-    if (cq == nullptr) fail_in_verbs(action, hardware.locked_by_queue(capacity));
-    cq_ = own(cq, ibv_destroy_cq, action, hardware.completion_channel());
-    hardware.cqs[cq_.get()] = this;
-    hardware.add_resource(*this);
+    if (cq == nullptr) fail_in_verbs(action, device_.locked_by_queue(capacity));
+    cq_ = own(cq, ibv_destroy_cq, action, channel);
+    address_ = cq;
     arm();
 }
 
-Cq::~Cq()
+void Cq::on_open()
 {
-    hardware_.async_events().forget(cq_.get());
-    hardware_.cqs.erase(cq_.get());
+    context_.cqs[address_] = this;
+    device_.subscribe(address_, events_);
+}
+
+void Cq::on_close()
+{
+    verbs::Cq::on_close();
+    device_.unsubscribe(events_, address_);
+    const auto entry = context_.cqs.find(address_);
+    if (entry != context_.cqs.end() && entry->second == this) context_.cqs.erase(entry);
 }
 
 int Cq::device_size(std::size_t entries) const
 {
-    return static_cast<int>(std::min(entries, hardware_.capabilities().max_completions + 1));
+    return static_cast<int>(std::min(entries, device_.capabilities().max_completions + 1));
 }
 
 bool Cq::has_room_for(std::size_t entries)
@@ -48,7 +54,7 @@ bool Cq::has_room_for(std::size_t entries)
     const auto fits = [&] { return !cq_ || std::cmp_less_equal(entries, cq_->cqe); };
     if (fits()) return true;
     const int larger = device_size(2 * entries);
-    if (hardware_.capabilities().resizable_completions && larger > cq_->cqe)
+    if (device_.capabilities().resizable_completions && larger > cq_->cqe)
         ibv_resize_cq(cq_.get(), larger);
     return fits();
 }
@@ -64,11 +70,11 @@ std::size_t Cq::reserved() const
 
 void Cq::grow(std::size_t capacity)
 {
-    hardware_.check_present();
-    const int size = device_size(capacity + std::max(slack_, uncounted()));
+    context_.check_present();
+    const int size = device_size(capacity + std::max(slack_, unsignaled()));
     if (size <= cq_->cqe) return;
     if (errno = ibv_resize_cq(cq_.get(), size); errno != 0)
-        fail_in_verbs("resize a completion queue", hardware_.locked_by_queue(capacity));
+        fail_in_verbs("resize a completion queue", device_.locked_by_queue(capacity));
 }
 
 /// It is always armed for solicited completions: a device reports only those that come after the
@@ -76,7 +82,7 @@ void Cq::grow(std::size_t capacity)
 void Cq::arm()
 {
     const Notify wanted = wants_every_completion() ? Notify::any : Notify::solicited;
-    if (!cq_ || armed_ >= wanted || hardware_.is_inherited()) return;
+    if (!cq_ || armed_ >= wanted || device_.is_inherited()) return;
     ibv_req_notify_cq(cq_.get(), wanted == Notify::solicited ? 1 : 0);
     armed_ = wanted;
 }
@@ -85,37 +91,57 @@ void Cq::on_event()
 {
     armed_ = Notify::errors;
     arm();
-    drain();
+    poll_device();
     suspect_solicited();
-    hardware_.settle_qps();
+    let_qps_act();
 }
 
-void Cq::on_overrun()
+void Cq::on_timer()
 {
-    overrun_ = true;
-    drain();
-    fail(Status::queue_overflow);
+    if (was_overrun()) {
+        poll_device();
+        fail(Status::queue_overflow);
+    }
+    let_qps_act();
+    verbs::Cq::on_timer();
 }
 
 void Cq::collect()
 {
-    drain();
-    hardware_.settle_qps();
+    poll_device();
+    let_qps_act();
 }
 
 void Cq::drain()
 {
-    if (hardware_.is_inherited()) return;
+    poll_device();
+    if (!completed_.empty()) timer().defer();
+}
+
+void Cq::let_qps_act()
+{
+    while (!completed_.empty()) {
+        Completed& qp = completed_.front();
+        completed_.pop_front();
+        qp.act_on_completions();
+    }
+}
+
+void Cq::poll_device()
+{
+    if (device_.is_inherited()) return;
     std::array<ibv_wc, 16> entries;
     // A short poll means that the queue is empty, unless an entry of a flush has ended it.
-    std::size_t short_polls = 1 + (hardware_.has(Quirk::flush_ends_poll) ? flushed_queues_ : 0);
+    std::size_t short_polls = 1 + (device_.has(Quirk::flush_ends_poll) ? flushed_queues_ : 0);
     while (cq_ && short_polls != 0) {
         const int count = ibv_poll_cq(cq_.get(), entries.size(), entries.data());
         if (count < 0) return fail(Status::fatal);
         if (count < std::ssize(entries)) --short_polls;
         for (const ibv_wc& entry : std::span{entries}.first(static_cast<std::size_t>(count))) {
-            if (const auto qp = hardware_.qps.find(entry.qp_num); qp != hardware_.qps.end())
-                qp->second->on_completion(entry);
+            auto* const qp = static_cast<Qp*>(find_qp(cep::Qpn{entry.qp_num}));
+            if (qp == nullptr) continue;
+            qp->on_completion(entry);
+            if (!qp->Completed::is_linked()) completed_.push_back(*qp);
         }
     }
 }
@@ -123,7 +149,6 @@ void Cq::drain()
 void Cq::on_removed(const Failure& cause)
 {
     drain();
-    hardware_.cqs.erase(cq_.get());
     cq_.reset();
     fail(cause.code);
 }

@@ -1,19 +1,30 @@
 #pragma once
 
-#include <ndi/detail/cq.hpp>
-#include <ndi/rdmacm/hardware.hpp>
+#include <ndi/rdmacm/context.hpp>
+#include <ndi/verbs/cq.hpp>
 
 namespace ndcm::ndi::rdmacm {
 
-/// A device's completion queue, whose entries go to their QPs, and from there into the base class.
-class Cq final : public detail::Cq, Dependent {
+/// A QP that has had completions, and has yet to act on them. Acting may poll again, so it is kept
+/// apart from the polling, whose order it would upset.
+class Completed : public TaggedHook<Completed> {
 public:
-    Cq(Hardware& hardware, std::size_t capacity, bool shared);
-    ~Cq() override;
+    virtual void act_on_completions() = 0;
+
+protected:
+    ~Completed() = default;
+};
+
+/// A device's completion queue, whose entries go to their QPs, and from there into the base class.
+class Cq final : public verbs::Cq {
+public:
+    Cq(Context& context, std::size_t capacity, bool shared);
+    ~Cq() override { close(); }
 
     /// Null once the device is removed.
     [[nodiscard]] const std::shared_ptr<ibv_cq>& handle() const { return cq_; }
 
+    [[nodiscard]] ibv_cq* native() const override { return cq_.get(); }
     void collect() override;
 
     /// A send or receive queue that completes here is being flushed, or such a one is going.
@@ -23,14 +34,18 @@ public:
     /// The device has signalled it.
     void on_event();
 
-    /// The device's queue has overflowed.
-    void on_overrun();
-    [[nodiscard]] bool was_overrun() const { return overrun_; }
+    /// Whether the device's queue has overflowed.
+    [[nodiscard]] bool was_overrun() const { return events_.has(IBV_EVENT_CQ_ERR); }
 
-    /// Only hands the entries to their QPs. collect() also lets those act on them.
+    /// As collect(), but the QPs act on their completions in a deferred call.
     void drain();
 
 private:
+    void on_open() override;
+    void on_close() override;
+    void on_timer() override;
+    void poll_device();
+    void let_qps_act();
     void arm() override;
     void grow(std::size_t capacity) override;
     bool has_room_for(std::size_t entries) override;
@@ -38,12 +53,15 @@ private:
     void on_removed(const Failure& cause) override;
     [[nodiscard]] int device_size(std::size_t entries) const;
 
-    Hardware& hardware_;
+    Context& context_;
+    Device& device_ = context_.device();
     std::size_t slack_;
-    bool overrun_ = false;
     std::size_t flushed_queues_ = 0;
     std::shared_ptr<ibv_cq> cq_;
+    const ibv_cq* address_ = nullptr; // Its name in the tables, even after a removal.
     Notify armed_ = Notify::errors;
+    QueueEvents events_{timer()};
+    List<Completed, Completed> completed_;
 };
 
 } // namespace ndcm::ndi::rdmacm

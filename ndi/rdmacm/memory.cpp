@@ -1,7 +1,6 @@
 #include <ndi/rdmacm/memory.hpp>
 
-#include <ndi/detail/failure.hpp>
-#include <ndi/rdmacm/receives.hpp>
+#include <ndi/os/errors.hpp>
 
 namespace ndcm::ndi::rdmacm {
 namespace {
@@ -13,18 +12,9 @@ unsigned local_flags(Access access)
            (has(access, Access::relaxed_ordering) ? unsigned{IBV_ACCESS_RELAXED_ORDERING} : 0U);
 }
 
-std::shared_ptr<ibv_mr> register_memory(const Domain& domain, std::span<std::byte> memory,
-                                        std::uint64_t iova, unsigned flags)
+std::uintptr_t address_of(std::span<const std::byte> memory)
 {
-    // A driver that has no windows may refuse the flag.
-    if (!domain.hardware().capabilities().memory_windows) flags &= ~unsigned{IBV_ACCESS_MW_BIND};
-    ibv_mr* mr = domain.hardware().with_locked_memory([&] {
-        return ibv_reg_mr_iova2(domain.handle().get(), memory.data(), memory.size(), iova, flags);
-    });
-    if (mr == nullptr && errno == EFAULT) throw Error{detail::unusable_memory()};
-    if (mr == nullptr)
-        fail_in_verbs(fmt::format("register {} bytes", memory.size()), locked_by(memory));
-    return own(mr, ibv_dereg_mr, {}, domain.handle());
+    return reinterpret_cast<std::uintptr_t>(memory.data());
 }
 
 } // namespace
@@ -37,161 +27,210 @@ unsigned remote_flags(Access access)
 
 // Domains
 
-Domain::Domain(Hardware& hardware)
-    : detail::Domain{hardware.shared_from_this()},
-      hardware_{hardware},
-      pd_{own(ibv_alloc_pd(hardware.context().get()), ibv_dealloc_pd, "create a protection domain",
-              hardware.context())},
-      bounces_{hardware}
+Pd::Pd(Device& device) : verbs::Pd{device}
 {
-    if (hardware.capabilities().unregistered == Unregistered::on_demand) {
-        constexpr std::string_view action = "register the address space";
-        all_readable_ = own(register_everything(*pd_, 0), ibv_dereg_mr, action, pd_);
-        all_writable_ =
-            own(register_everything(*pd_, IBV_ACCESS_LOCAL_WRITE), ibv_dereg_mr, action, pd_);
+    const std::shared_ptr<ibv_context> context = device.context();
+    pd_ = own(ibv_alloc_pd(context.get()), ibv_dealloc_pd, "create a protection domain", context);
+    if (device.capabilities().unregistered == Unregistered::on_demand) {
+        const auto everything = [&](unsigned access) {
+            return own(register_everything(*pd_, access), ibv_dereg_mr,
+                       "register the address space", pd_);
+        };
+        address_space_ = {everything(0), everything(IBV_ACCESS_LOCAL_WRITE)};
+        address_space_keys_ = {address_space_[0]->lkey, address_space_[1]->lkey};
     }
-    hardware.domains.insert(this);
-    hardware.add_resource(*this);
+    const std::lock_guard held{device.mutex()};
+    device.add(*this);
 }
 
-Domain::~Domain()
+Pd::~Pd()
 {
-    hardware_.domains.erase(this);
+    const std::lock_guard held{device().mutex()};
+    unlink();
 }
 
-void Domain::on_removed(const Failure& cause)
+void Pd::release()
 {
-    removal_ = cause.code;
     bounces_.deregister();
-    all_readable_.reset();
-    all_writable_.reset();
+    address_space_ = {};
     pd_.reset();
 }
 
-std::shared_ptr<detail::Region> Domain::create_region(const detail::RegionSpec& spec)
+ibv_pd* Pd::native() const
 {
-    hardware_.check_present();
-    return std::make_shared<Region>(*this, spec);
+    const std::lock_guard held{device().mutex()};
+    return device().is_gone() ? nullptr : pd_.get();
 }
 
-std::shared_ptr<detail::Window> Domain::create_window()
+std::shared_ptr<ibv_pd> Pd::handle() const
 {
-    return std::make_shared<Window>(*this);
+    const std::lock_guard held{device().mutex()};
+    if (device().is_gone()) throw Error{device().why_gone()};
+    return pd_;
 }
 
-std::shared_ptr<detail::Srq> Domain::create_srq(std::size_t depth, std::size_t max_buffers)
+std::shared_ptr<verbs::Mr> Pd::create_mr(const verbs::RegionSpec& spec)
 {
-    hardware_.check_present();
-    return std::make_shared<Srq>(*this, depth, max_buffers);
+    return std::make_shared<Mr>(*this, spec);
 }
 
-error_code Domain::stage(std::span<const detail::Sge> buffers, Bounce& bounce)
+std::shared_ptr<verbs::Mw> Pd::create_mw()
 {
-    if (!pd_) return removal_;
+    return std::make_shared<Mw>(*this);
+}
+
+std::shared_ptr<ibv_mr> Pd::register_memory(std::span<std::byte> memory, std::uint64_t iova,
+                                            unsigned flags, std::string_view what) const
+{
+    // A driver that has no windows may refuse the flag.
+    if (!device().capabilities().memory_windows) flags &= ~unsigned{IBV_ACCESS_MW_BIND};
+    const std::shared_ptr<ibv_pd> pd = handle();
+    ibv_mr* mr = device().with_locked_memory(
+        [&] { return ibv_reg_mr_iova2(pd.get(), memory.data(), memory.size(), iova, flags); });
+    if (mr != nullptr) return own(mr, ibv_dereg_mr, {}, pd);
+    if (errno == EFAULT) {
+        fail(from_errno(EFAULT), "cannot register the memory: not all of it is mapped, or it is "
+                                 "read-only and the access lets it be filled");
+    }
+    fail_in_verbs(what.empty() ? fmt::format("register {} bytes", memory.size())
+                               : fmt::format("register {}", what),
+                  locked_by(memory));
+}
+
+error_code Pd::stage(std::span<const Sge> buffers, Bounce& bounce)
+{
     std::size_t size = 0;
-    for (const detail::Sge& sge : buffers) size += sge.key == LocalKey::any ? sge.size : 0;
-    return size == 0 || all_writable_ ? error_code{} : bounces_.take(pd_, size, bounce);
+    for (const Sge& sge : buffers) size += sge.key == LocalKey::any ? sge.size : 0;
+    return size == 0 || address_space_keys_ ? error_code{} : bounces_.take(size, bounce);
 }
 
-Elements Domain::elements(std::span<const detail::Sge> buffers, const Bounce& bounce, Use use) const
+Elements Pd::elements(std::span<const Sge> buffers, const Bounce& bounce, Use use) const
 {
-    const ibv_mr* everything = (use == Use::read ? all_readable_ : all_writable_).get();
     Elements elements;
     const std::byte* staged = bounce.memory.data();
-    for (const detail::Sge& sge : buffers) {
+    for (const Sge& sge : buffers) {
         ibv_sge element{reinterpret_cast<std::uintptr_t>(sge.data),
                         static_cast<std::uint32_t>(sge.size), static_cast<std::uint32_t>(sge.key)};
         if (sge.key == LocalKey::any && staged != nullptr) {
             element.addr =
                 reinterpret_cast<std::uintptr_t>(std::exchange(staged, staged + sge.size));
             element.lkey = bounce.key;
-        } else if (sge.key == LocalKey::any && everything != nullptr) {
-            element.lkey = everything->lkey;
+        } else if (sge.key == LocalKey::any && address_space_keys_) {
+            element.lkey = (*address_space_keys_)[static_cast<std::size_t>(use)];
         }
         elements.add(element);
     }
     return elements;
 }
 
-bool Domain::covers(std::span<const detail::Sge> buffers, Use use) const
+bool Pd::covers(std::span<const Sge> buffers, Use use) const
 {
-    return std::ranges::all_of(buffers, [&](const detail::Sge& sge) {
+    const std::lock_guard held{device().mutex()};
+    return std::ranges::all_of(buffers, [&](const Sge& sge) {
         const auto region = regions.find(sge.key);
         if (region == regions.end()) return sge.key == LocalKey::any;
-        const detail::RegionSpec& spec = region->second;
-        return detail::contains(spec.memory, {sge.data, sge.size}) &&
-               (use == Use::read || (local_flags(spec.access) & IBV_ACCESS_LOCAL_WRITE) != 0);
+        const verbs::RegionSpec& spec = region->second;
+        return contains(spec.memory, {sge.data, sge.size}) &&
+               (use == Use::read || has(spec.access, Access::local_write));
     });
 }
 
 // Regions
 
-Region::Region(Domain& domain, const detail::RegionSpec& spec) : detail::Region{domain, spec}
+Mr::Mr(Pd& pd, const verbs::RegionSpec& its_spec) : verbs::Mr{pd, its_spec}
 {
-    const bool sink_needs_remote = domain.hardware().has(Quirk::read_needs_remote_write) &&
-                                   has(spec.access, Access::read_sink);
+    const bool sink_needs_remote =
+        pd.device().has(Quirk::read_needs_remote_write) && has(spec.access, Access::read_sink);
     const unsigned local =
         local_flags(spec.access) | (sink_needs_remote ? unsigned{IBV_ACCESS_REMOTE_WRITE} : 0U);
     const unsigned all = local | remote_flags(spec.access);
-    const auto address = reinterpret_cast<std::uintptr_t>(spec.memory.data());
 
-    const bool chosen = spec.remote_start != address;
-    by_address_ = register_memory(domain, spec.memory, address, chosen ? local : all);
-    if (chosen) by_chosen_address_ = register_memory(domain, spec.memory, spec.remote_start, all);
-    local_key_ = LocalKey{by_address_->lkey};
-    remote_key_ = RemoteKey{(chosen ? by_chosen_address_ : by_address_)->rkey};
-    domain.regions[local_key_] = spec;
-    domain.hardware().add_resource(*this);
+    const bool chosen = spec.remote_start != address_of(spec.memory);
+    by_address_ = pd.register_memory(spec.memory, address_of(spec.memory), chosen ? local : all);
+    if (chosen) by_chosen_address_ = pd.register_memory(spec.memory, spec.remote_start, all);
+    local_key = LocalKey{by_address_->lkey};
+    remote_key = RemoteKey{(chosen ? by_chosen_address_ : by_address_)->rkey};
+
+    const std::lock_guard held{pd.device().mutex()};
+    pd.regions[local_key] = spec;
+    pd.device().add(*this);
 }
 
-Region::~Region()
+Mr::~Mr()
 {
-    windows().revoke_all();
-    static_cast<Domain&>(domain()).regions.erase(local_key_);
+    const std::lock_guard held{pd().device().mutex()};
+    windows.revoke_all();
+    static_cast<Pd&>(pd()).regions.erase(local_key);
+    unlink();
 }
 
-void Region::on_removed(const Failure&)
+void Mr::release()
 {
-    windows().revoke_all();
+    windows.revoke_all();
     by_address_.reset();
     by_chosen_address_.reset();
 }
 
 // Windows
 
-Window::Window(Domain& domain) : detail::Window{domain}
+Mw::Mw(Pd& pd) : verbs::Mw{pd}, pd_{pd}
 {
-    open();
-    domain.hardware().add_resource(*this);
+    const std::lock_guard held{pd.device().mutex()};
+    pd.device().add(*this);
 }
 
-void Window::open()
+Mw::~Mw()
 {
-    const auto& owner = static_cast<Domain&>(domain());
-    owner.hardware().check_present();
-    mw_ = own(ibv_alloc_mw(owner.handle().get(), IBV_MW_TYPE_2), ibv_dealloc_mw,
-              "create a memory window", owner.handle());
-    latest_key_ = mw_->rkey;
+    const std::lock_guard held{pd_.device().mutex()};
+    if (qp != nullptr) revoke(); // Its region cannot go before that.
+    unlink();
 }
 
-void Window::confine_to(const detail::Binding& binding)
+std::shared_ptr<ibv_mw> Mw::allocate() const
 {
-    const auto& owner = static_cast<Domain&>(domain());
-    const std::size_t whole = binding.region.lock()->spec().memory.size();
-    if (!owner.hardware().has(Quirk::ignores_window_bounds) || binding.memory.size() == whole)
-        return;
-
-    const bool writable = has(binding.access, Access::remote_write);
-    bounds_ = register_memory(
-        owner, binding.memory, reinterpret_cast<std::uintptr_t>(binding.memory.data()),
-        unsigned{IBV_ACCESS_MW_BIND} | (writable ? unsigned{IBV_ACCESS_LOCAL_WRITE} : 0U));
+    const std::shared_ptr<ibv_pd> pd = pd_.handle();
+    return own(ibv_alloc_mw(pd.get(), IBV_MW_TYPE_2), ibv_dealloc_mw, "create a memory window", pd);
 }
 
-RemoteKey Window::next_key()
+RemoteKey Mw::prepare(const Binding& binding)
 {
-    if (!mw_) open();
+    std::shared_ptr<ibv_mr> bounds;
+    if (pd_.device().has(Quirk::ignores_window_bounds) &&
+        binding.memory.size() != binding.region->spec.memory.size()) {
+        const bool writable = has(binding.access, Access::remote_write);
+        bounds = pd_.register_memory(binding.memory, address_of(binding.memory),
+                                     unsigned{IBV_ACCESS_MW_BIND} |
+                                         (writable ? unsigned{IBV_ACCESS_LOCAL_WRITE} : 0U));
+    }
+
+    std::unique_lock held{pd_.device().mutex()};
+    if (!mw_) {
+        held.unlock();
+        std::shared_ptr<ibv_mw> made = allocate();
+        held.lock();
+        latest_key_ = made->rkey;
+        mw_ = std::move(made);
+    }
+    bounds_.swap(bounds);
     latest_key_ = ibv_inc_rkey(latest_key_);
     return RemoteKey{latest_key_};
+}
+
+ibv_mr* Mw::bounds() const
+{
+    return bounds_ ? bounds_.get() : static_cast<const Mr*>(region)->handle();
+}
+
+void Mw::on_closed()
+{
+    verbs::Mw::on_closed();
+    bounds_.reset();
+}
+
+void Mw::revoke()
+{
+    mw_.reset();
+    on_closed();
 }
 
 } // namespace ndcm::ndi::rdmacm

@@ -1,8 +1,9 @@
 // The rdmacm fabric's domains, regions and windows.
 #pragma once
 
-#include <ndi/detail/memory.hpp>
 #include <ndi/rdmacm/bounce.hpp>
+#include <ndi/rdmacm/context.hpp>
+#include <ndi/verbs/memory.hpp>
 
 namespace ndcm::ndi::rdmacm {
 
@@ -19,104 +20,107 @@ public:
     [[nodiscard]] ibv_sge* data() { return list_.empty() ? &none_ : list_.data(); }
 
 private:
-    boost::container::static_vector<ibv_sge, detail::most_buffers> list_;
+    boost::container::static_vector<ibv_sge, most_buffers> list_;
     ibv_sge none_{};
 };
 
 /// The verbs flags for the remote rights in `access`.
 unsigned remote_flags(Access access);
 
-class Domain final : public detail::Domain, Dependent {
+class Pd final : public verbs::Pd, public Resource {
 public:
-    explicit Domain(Hardware& hardware);
-    ~Domain() override;
+    explicit Pd(Device& device);
+    ~Pd() override;
 
-    std::shared_ptr<detail::Region> create_region(const detail::RegionSpec& spec) override;
-    std::shared_ptr<detail::Window> create_window() override;
-    std::shared_ptr<detail::Srq> create_srq(std::size_t depth, std::size_t max_buffers) override;
+    std::shared_ptr<verbs::Mr> create_mr(const verbs::RegionSpec& spec) override;
+    std::shared_ptr<verbs::Mw> create_mw() override;
+    [[nodiscard]] ibv_pd* native() const override;
 
-    [[nodiscard]] Hardware& hardware() const { return hardware_; }
+    [[nodiscard]] Device& device() const { return static_cast<Device&>(verbs::Pd::device()); }
 
-    /// Null once the device is removed.
-    [[nodiscard]] const std::shared_ptr<ibv_pd>& handle() const { return pd_; }
+    /// Throws once the device is gone.
+    [[nodiscard]] std::shared_ptr<ibv_pd> handle() const;
+
+    /// Throws an error that names `what`, or else the size.
+    [[nodiscard]] std::shared_ptr<ibv_mr> register_memory(std::span<std::byte> memory,
+                                                          std::uint64_t iova, unsigned flags,
+                                                          std::string_view what = {}) const;
 
     /// Gives the unregistered parts of a request a place that the device can reach.
     /// Leaves `bounce` empty if there is no need.
-    [[nodiscard]] error_code stage(std::span<const detail::Sge> buffers, Bounce& bounce);
+    [[nodiscard]] error_code stage(std::span<const Sge> buffers, Bounce& bounce);
+
+    /// Gives that place back, if there is one. `context` frees it if it stays idle.
+    void unstage(Bounce& bounce, Context& context)
+    {
+        if (bounce.in_use() && bounces_.give_back(bounce)) context.free_bounces_later();
+    }
 
     /// `buffers` as the device must see them.
-    [[nodiscard]] Elements elements(std::span<const detail::Sge> buffers, const Bounce& bounce,
+    [[nodiscard]] Elements elements(std::span<const Sge> buffers, const Bounce& bounce,
                                     Use use) const;
 
-    void release(Bounce& bounce) { bounces_.give_back(bounce); }
     [[nodiscard]] BouncePool& bounces() { return bounces_; }
 
     /// Whether each registered one of `buffers` lies in its region, and that allows the `use`.
     /// For explaining a failure.
-    [[nodiscard]] bool covers(std::span<const detail::Sge> buffers, Use use) const;
+    [[nodiscard]] bool covers(std::span<const Sge> buffers, Use use) const;
 
-    /// Each region enters itself, and leaves when it goes.
-    std::unordered_map<LocalKey, detail::RegionSpec> regions;
+    /// Under the device lock. Each region enters itself, and leaves when it goes.
+    std::unordered_map<LocalKey, verbs::RegionSpec> regions;
 
 private:
-    void on_removed(const Failure& cause) override;
+    void release() override;
 
-    Hardware& hardware_;
     std::shared_ptr<ibv_pd> pd_;
-    // With on-demand paging. A writable region faults each page in for writing, which fails for
-    // constant data, so there are two.
-    std::shared_ptr<ibv_mr> all_readable_;
-    std::shared_ptr<ibv_mr> all_writable_;
-    BouncePool bounces_;
-    error_code removal_;
+    // With on-demand paging, by Use. A writable region faults each page in for writing, which fails
+    // for constant data, so there are two.
+    std::array<std::shared_ptr<ibv_mr>, 2> address_space_;
+    std::optional<std::array<std::uint32_t, 2>> address_space_keys_;
+    BouncePool bounces_{*this};
 };
 
-class Region final : public detail::Region, Dependent {
+class Mr final : public verbs::Mr, Resource {
 public:
-    Region(Domain& domain, const detail::RegionSpec& spec);
-    ~Region() override;
+    Mr(Pd& pd, const verbs::RegionSpec& its_spec);
+    ~Mr() override;
 
-    [[nodiscard]] LocalKey local_key() const override { return local_key_; }
-    [[nodiscard]] RemoteKey remote_key() const override { return remote_key_; }
+    /// Needs the device lock.
     [[nodiscard]] ibv_mr* handle() const { return by_address_.get(); }
 
 private:
-    void on_removed(const Failure& cause) override;
+    void release() override;
 
     // A chosen address would hold for our own key too. It gets a second registration, so that a
     // real pointer can never be taken for an offset.
     std::shared_ptr<ibv_mr> by_address_;
     std::shared_ptr<ibv_mr> by_chosen_address_;
-    LocalKey local_key_{};
-    RemoteKey remote_key_{};
 };
 
 /// A window of type 2. Revoking it frees it, and the next bind makes a new one.
-class Window final : public detail::Window, Dependent {
+class Mw final : public verbs::Mw, Resource {
 public:
-    explicit Window(Domain& domain);
+    explicit Mw(Pd& pd);
+    ~Mw() override;
 
-    RemoteKey next_key() override;
+    RemoteKey prepare(const Binding& binding) override;
+    void on_closed() override;
+    void revoke() override;
 
-    /// Precedes a bind. Where a window is held only to its region's bounds, this registers a region
-    /// of the window's own. Throws.
-    void confine_to(const detail::Binding& binding);
-
-    /// That region, to bind to in place of the caller's, or null.
-    [[nodiscard]] ibv_mr* bounds() const { return bounds_.get(); }
-
-    /// Null while it is revoked.
+    /// While it is bound: the window, and the region to bind it to. They need the device lock.
     [[nodiscard]] ibv_mw* handle() const { return mw_.get(); }
+    [[nodiscard]] ibv_mr* bounds() const;
 
 private:
-    void open();
-    void close() override { mw_.reset(); }
-    void on_unbound() override { bounds_.reset(); }
-    void on_removed(const Failure&) override { revoke(); }
+    [[nodiscard]] std::shared_ptr<ibv_mw> allocate() const;
+    void release() override { revoke(); }
 
-    std::shared_ptr<ibv_mr> bounds_; // It cannot go while the window is bound to it.
-    std::shared_ptr<ibv_mw> mw_;
-    std::uint32_t latest_key_ = 0;
+    Pd& pd_;
+    // Where a window is held only to its region's bounds, it gets a region of its own. That cannot
+    // go while the window is bound to it.
+    std::shared_ptr<ibv_mr> bounds_;
+    std::shared_ptr<ibv_mw> mw_ = allocate();
+    std::uint32_t latest_key_ = mw_->rkey;
 };
 
 } // namespace ndcm::ndi::rdmacm

@@ -1,6 +1,7 @@
 #include <ndi/rdmacm/owned.hpp>
 
-#include <ndi/detail/failure.hpp>
+#include <ndi/os/errors.hpp>
+#include <ndi/os/pages.hpp>
 
 #include <linux/capability.h>
 #include <sys/resource.h>
@@ -34,10 +35,16 @@ bool may_lock_without_limit()
 
 } // namespace
 
+void* own_tag()
+{
+    static char tag = 0;
+    return &tag;
+}
+
 void fail_in_verbs(std::string_view action, std::size_t locked)
 {
     const int error = errno;
-    Failure failure = detail::system_failure(Phase::setup, action, error);
+    Failure failure = os::system_failure(Phase::setup, action, error);
     if (error != ENOMEM && error != EPERM) throw Error{failure};
 
     rlimit limit{};
@@ -61,7 +68,7 @@ void fail_in_verbs(std::string_view action, std::size_t locked)
 
 std::size_t locked_by(std::span<const std::byte> memory)
 {
-    const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+    const std::size_t page = os::page_size();
     const std::size_t offset = reinterpret_cast<std::uintptr_t>(memory.data()) % page;
     return (offset + memory.size() + page - 1) / page * page;
 }

@@ -1,7 +1,7 @@
 // Owning the objects of libibverbs, and what to say when one cannot be made.
 #pragma once
 
-#include <ndi/detail/fork.hpp>
+#include <ndi/os/mutex.hpp>
 
 #include <infiniband/verbs.h>
 
@@ -12,6 +12,9 @@
 #include <tuple>
 
 namespace ndcm::ndi::rdmacm {
+
+/// The user context of every QP, CQ and SRQ of ours. An object without it is the caller's.
+void* own_tag();
 
 /// Throws the error for errno. The call that failed would have locked at least `locked` bytes,
 /// which tells whether RLIMIT_MEMLOCK was the cause.
@@ -33,9 +36,9 @@ template <class T, class... Parents>
 std::shared_ptr<T> own(T* object, int (*destroy)(T*), std::string_view action, Parents... parents)
 {
     if (object == nullptr) fail_in_verbs(action);
-    return {object, [destroy, forks = detail::fork_count(),
+    return {object, [destroy, forks = os::fork_count(),
                      keep = std::optional{std::tuple{std::move(parents)...}}](T* done) mutable {
-                if (forks == detail::fork_count()) {
+                if (forks == os::fork_count()) {
                     destroy(done);
                 } else {
                     leave_to_parent(done);

@@ -1,9 +1,9 @@
 #include <ndi/rdmacm/probe.hpp>
 
-#include <ndi/detail/fabric.hpp>
-#include <ndi/detail/failure.hpp>
+#include <ndi/os/errors.hpp>
 #include <ndi/rdmacm/causes.hpp>
 #include <ndi/rdmacm/channel.hpp>
+#include <ndi/rdmacm/fabric.hpp>
 #include <ndi/rdmacm/sysfs.hpp>
 
 #include <unistd.h>
@@ -11,8 +11,7 @@
 namespace ndcm::ndi::rdmacm {
 namespace {
 
-using detail::failure;
-using detail::Interface;
+using os::Interface;
 
 bool is_there(const char* path)
 {
@@ -22,7 +21,7 @@ bool is_there(const char* path)
 /// This namespace's interfaces that `local` stands for, without loopback.
 std::vector<Interface> interfaces_under(const Address& local)
 {
-    std::vector<Interface> found = detail::interfaces();
+    std::vector<Interface> found = os::interfaces();
     std::erase_if(found, [&](const Interface& interface) {
         const Address& address = interface.address;
         const bool covered = local.ip.is_wildcard() ? address.ip.is_v4() || !local.ip.is_v4()
@@ -33,18 +32,16 @@ std::vector<Interface> interfaces_under(const Address& local)
 }
 
 /// An id that is bound to the device that serves `local`, or null.
-Id bind_to_device(const Address& local)
+IdHandle bind_to_device(const Address& local)
 {
     try {
-        Id id = create_id(open_channel());
+        IdHandle id = open_id(open_channel());
         sockaddr_storage address = local.with_port(0).to_sockaddr();
         if (rdma_bind_addr(id.get(), reinterpret_cast<sockaddr*>(&address)) == 0)
             return id->verbs != nullptr ? id : nullptr;
-        if (detail::is_shortage(errno)) detail::fail_with_errno("look for RDMA devices");
+        if (os::is_shortage(errno)) os::fail_with_errno("look for RDMA devices");
     } catch (const Error& error) {
-        if (error.code().category() == boost::system::system_category() &&
-            detail::is_shortage(error.code().value()))
-            throw;
+        if (os::is_shortage(error.code())) throw;
     }
     return nullptr;
 }
@@ -68,7 +65,7 @@ std::vector<std::string> usable_devices()
 Failure why_unavailable(int error)
 {
     constexpr Phase phase = Phase::setup;
-    if (detail::is_shortage(error)) return detail::system_failure(phase, "start librdmacm", error);
+    if (os::is_shortage(error)) return os::system_failure(phase, "start librdmacm", error);
     if (!has_rdma_modules()) {
         return failure(Errc::no_device, phase,
                        "no RDMA device: the kernel has no RDMA module loaded; load your adapter's "
@@ -99,8 +96,8 @@ Failure why_unavailable(int error)
 
 Failure why_not_served(const Address& local)
 {
-    const std::string interface = detail::interface_of(local);
-    if (interface.empty()) return detail::not_local(local);
+    const std::string interface = os::interface_of(local);
+    if (interface.empty()) return os::not_local(local);
 
     const Netdevs netdevs;
     const Netdevs::Entry* entry = netdevs.behind({local, interface});
@@ -124,7 +121,7 @@ void check_served(const Address& wildcard)
     std::optional<Failure> fault;
     const std::vector<Interface> interfaces = interfaces_under(wildcard);
     for (const Interface& interface : interfaces) {
-        const Id id = bind_to_device(interface.address);
+        const IdHandle id = bind_to_device(interface.address);
         if (!id) continue;
         const std::string device = ibv_get_device_name(id->verbs->device);
         if (is_active(device, id->port_num)) return;
@@ -136,17 +133,14 @@ void check_served(const Address& wildcard)
     for (const Interface& interface : interfaces) {
         if (netdevs.behind(interface) != nullptr) throw Error{why_not_served(interface.address)};
     }
-    detail::fail(Errc::no_device,
-                 "no RDMA device serves any address that {} stands for here; give the device's "
-                 "interface one, or use the roce fabric",
-                 wildcard.host());
+    fail(Errc::no_device,
+         "no RDMA device serves any address that {} stands for here; give the device's "
+         "interface one, or use the roce fabric",
+         wildcard.host());
 }
 
-} // namespace ndcm::ndi::rdmacm
-
-bool ndcm::ndi::detail::hardware_claims(const Address& local)
+bool claims(const Address& local)
 {
-    using namespace rdmacm;
     if (local.ip.is_loopback() || present_devices().empty()) return false;
     if (!local.ip.is_wildcard() && bind_to_device(local)) return true;
 
@@ -161,3 +155,5 @@ bool ndcm::ndi::detail::hardware_claims(const Address& local)
     return std::ranges::any_of(
         ours, [&](const Interface& one) { return netdevs.behind(one) != nullptr; });
 }
+
+} // namespace ndcm::ndi::rdmacm

@@ -6,9 +6,6 @@
 
 namespace ndcm::ndi::rdmacm {
 
-/// The names of the devices. Throws if there is none, or if librdmacm cannot be used.
-std::vector<std::string> usable_devices();
-
 /// Why librdmacm failed to start, with `error`.
 Failure why_unavailable(int error);
 

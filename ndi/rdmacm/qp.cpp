@@ -1,44 +1,38 @@
 #include <ndi/rdmacm/qp.hpp>
 
-#include <ndi/detail/failure.hpp>
-#include <ndi/rdmacm/link.hpp>
+#include <ndi/os/errors.hpp>
 #include <ndi/rdmacm/shared_receive.hpp>
 #include <ndi/rdmacm/work_request.hpp>
 
 namespace ndcm::ndi::rdmacm {
 namespace {
 
-Use use_of(const detail::Request& request)
+Use use_of(const Request& request)
 {
     return request.opcode == Opcode::read ? Use::filled : Use::read;
 }
 
-[[noreturn]] void fail_to_create(const Hardware& hardware, const detail::QpParts& asked)
+[[noreturn]] void fail_to_create(const Device& device, const verbs::QpParts& asked)
 {
     const std::size_t depth = std::max(asked.send_depth, asked.receive_depth);
-    const std::size_t assured = hardware.capabilities().max_queue_depth;
+    const std::size_t assured = device.capabilities().max_queue_depth;
     if (errno == EINVAL && depth > assured) {
-        detail::fail(Errc::bad_argument,
-                     "the device refuses a QP of depth {} with {} buffers and {} bytes inline; "
-                     "lower those, or the depth to {}",
-                     depth, asked.max_buffers, *asked.max_inline, assured);
+        base::fail(Errc::bad_argument,
+                   "the device refuses a QP of depth {} with {} buffers and {} bytes inline; "
+                   "lower those, or the depth to {}",
+                   depth, asked.max_buffers, asked.max_inline, assured);
     }
-    fail_in_verbs("create a QP", hardware.locked_by_queue(asked.send_depth + asked.receive_depth));
+    fail_in_verbs("create a QP", device.locked_by_queue(asked.send_depth + asked.receive_depth));
 }
 
 } // namespace
 
-Qp::Qp(const std::shared_ptr<Device>& device, detail::QpParts parts)
-    : QpBase{device, std::move(parts)},
-      domain_{static_cast<Domain&>(*this->parts().domain)},
-      own_receives_{domain_, receives()},
+Qp::Qp(SourceAddress& source, verbs::QpParts parts)
+    : QpBase{source, std::move(parts)},
+      pd_{static_cast<Pd&>(*this->parts().pd)},
+      own_receives_{context(), pd_, receives()},
       bounces_(sends().depth()),
-      second_look_{runtime(),
-                   [this] {
-                       this->parts().send_cq->collect();
-                       look_again_later();
-                   }},
-      port_number_{device->port_number()}
+      port_number_{source.port_number()}
 {
     create();
     // INIT at once, so that receives can be posted. The handshake repeats it with the real path.
@@ -46,40 +40,59 @@ Qp::Qp(const std::shared_ptr<Device>& device, detail::QpParts parts)
     const int mask = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
     if (errno = ibv_modify_qp(handle().get(), &init, mask); errno != 0)
         fail_in_verbs("move a QP to INIT");
-    hardware().qps[handle()->qp_num] = this;
 }
 
 Qp::~Qp()
 {
-    stop();
-    send_cq().drop_flushed_queue();
-    receive_cq().drop_flushed_queue();
-    hardware().async_events().forget(handle().get());
-    hardware().qps.erase(static_cast<std::uint32_t>(identity().qpn));
+    {
+        const Locked held{*this};
+        stop();
+        send_cq().drop_flushed_queue();
+        receive_cq().drop_flushed_queue();
+    }
+    close();
+}
+
+void Qp::on_open()
+{
+    QpBase::on_open();
+    context().qps.insert(this);
+}
+
+void Qp::on_close()
+{
+    context().qps.erase(this);
+    Completed::unlink();
+    QpBase::on_close();
 }
 
 void Qp::create()
 {
-    hardware().check_present();
-    const detail::QpParts& asked = parts();
+    const verbs::QpParts& asked = parts();
+    std::unique_lock held{*this};
+    context().check_present();
+    const std::shared_ptr<ibv_cq> sends_to = send_cq().handle();
+    const std::shared_ptr<ibv_cq> receives_to = receive_cq().handle();
     const auto srq = asked.srq ? static_cast<Srq&>(*asked.srq).handle() : nullptr;
+    held.unlock();
+
+    const std::shared_ptr<ibv_pd> pd = pd_.handle();
     const std::size_t receives = srq ? 0 : std::max<std::size_t>(asked.receive_depth, 1);
-    const std::size_t inlined = std::min(*asked.max_inline, hardware().abilities().own_inline);
+    const std::size_t inlined = std::min(asked.max_inline, device().traits().own_inline);
 
     ibv_qp_init_attr granted{};
-    ibv_qp* qp = hardware().with_locked_memory([&] {
-        granted = {.qp_context = our_mark(),
-                   .send_cq = send_cq().handle().get(),
-                   .recv_cq = receive_cq().handle().get(),
+    ibv_qp* qp = device().with_locked_memory([&] {
+        granted = {.qp_context = own_tag(),
+                   .send_cq = sends_to.get(),
+                   .recv_cq = receives_to.get(),
                    .srq = srq.get(),
                    .cap = sizes_of_qp(asked.send_depth, receives, asked.max_buffers, inlined),
                    .qp_type = IBV_QPT_RC};
-        return ibv_create_qp(domain_.handle().get(), &granted);
+        return ibv_create_qp(pd.get(), &granted);
     });
-    if (qp == nullptr) fail_to_create(hardware(), asked);
+    if (qp == nullptr) fail_to_create(device(), asked);
     own_inline_ = std::min<std::size_t>(inlined, granted.cap.max_inline_data);
-    adopt(own(qp, ibv_destroy_qp, {}, domain_.handle(), send_cq().handle(), receive_cq().handle(),
-              srq));
+    adopt(own(qp, ibv_destroy_qp, {}, pd, sends_to, receives_to, srq));
 }
 
 // Posting
@@ -88,17 +101,8 @@ error_code Qp::prepare(std::uint64_t serial)
 {
     const Request& request = sends()[serial];
     has_sent_ = has_sent_ || (!request.internal && request.opcode != Opcode::read);
-    if (goes_inline(request, own_inline_)) return {};
-    if (request.opcode != Opcode::bind) return domain_.stage(request.buffers, bounce_of(serial));
-
-    try {
-        detail::within_memory("bind a window", [&] {
-            static_cast<Window&>(*request.binding.window.lock()).confine_to(request.binding);
-        });
-    } catch (const Error& error) {
-        return error.code();
-    }
-    return {};
+    return goes_inline(request, own_inline_) ? error_code{}
+                                             : pd_.stage(request.buffers, bounce_of(serial));
 }
 
 /// A fence promises the bytes that the reads bring. Our copies are made on the CPU, where the
@@ -107,18 +111,18 @@ bool Qp::must_wait(const Request& request) const
 {
     if (!request.options.fence || reads_ == 0) return false;
     return bounced_reads_ != 0 ||
-           std::ranges::count(request.buffers, LocalKey::any, &detail::Sge::key) != 0;
+           std::ranges::count(request.buffers, LocalKey::any, &Sge::key) != 0;
 }
 
 void Qp::advance()
 {
-    while (submitted_ != sends().end() && !refusal_ && !must_wait(sends()[submitted_])) {
+    while (submitted_ != sends().end() && !post_failure_ && !must_wait(sends()[submitted_])) {
         if (const Status status = submit_next(sends()[submitted_]); status != Status::success)
-            refusal_ = status;
+            post_failure_ = status;
     }
-    if (refusal_ && submitted_ == sends().first()) {
-        retire_oldest(*refusal_, 0);
-        return *refusal_ == Status::flushed ? on_stopped_by_device() : fail();
+    if (post_failure_ && submitted_ == sends().first()) {
+        retire_oldest(*post_failure_, 0);
+        return *post_failure_ == Status::flushed ? on_stopped_by_device() : fail();
     }
 
     look_again_later();
@@ -126,8 +130,8 @@ void Qp::advance()
     // What is held back must leave even if the application never polls.
     const bool holding_back = submitted_ != sends().end();
     if (holding_back == std::exchange(holding_back_, holding_back)) return;
-    if (!holding_back) return parts().send_cq->drop_interest();
-    parts().send_cq->add_interest();
+    if (!holding_back) return parts().send_cq->release_armed();
+    parts().send_cq->keep_armed();
     parts().send_cq->collect();
 }
 
@@ -135,8 +139,15 @@ void Qp::advance()
 /// connection would outlive its peer for as long as the application does not poll.
 void Qp::look_again_later()
 {
-    if (has(Quirk::fails_without_notice) && !sends().empty() && !second_look_.is_linked())
-        second_look_.set(detail::now() + std::chrono::milliseconds{100});
+    if (has(Quirk::fails_without_notice) && !sends().empty() && !timer().is_set())
+        timer().set_at_latest(os::now() + std::chrono::milliseconds{100});
+}
+
+void Qp::on_timer()
+{
+    act_on_events();
+    if (has(Quirk::fails_without_notice)) send_cq().collect();
+    look_again_later();
 }
 
 Status Qp::submit_next(const Request& request)
@@ -145,26 +156,41 @@ Status Qp::submit_next(const Request& request)
     const bool is_read = request.opcode == Opcode::read;
     if (!is_read) bounce.copy_in(request.buffers);
 
-    Elements elements = domain_.elements(request.buffers, bounce, use_of(request));
-    auto work = work_request(request, elements, hardware().abilities().driver);
-    if (!work) return Status::window_bind;
+    Elements elements = pd_.elements(request.buffers, bounce, use_of(request));
+    ibv_send_wr work = work_request(request, elements, device().traits().driver);
 
     // Silent requests too, whose completions the base class drops. Otherwise we could not tell at a
     // disconnect which of them had arrived, nor when their places and bounce buffers are free.
-    work->wr_id = submitted_;
-    work->send_flags |= IBV_SEND_SIGNALED;
-    if (goes_inline(request, own_inline_)) work->send_flags |= IBV_SEND_INLINE;
-
-    ibv_send_wr* refused = nullptr;
-    // siw refuses requests while its connection closes.
-    if (const int result = ibv_post_send(handle().get(), &*work, &refused); result != 0)
-        return std::abs(result) == ENOTCONN ? Status::flushed : Status::local_operation;
-    // Soft-RoCE takes a window's next bind under this key.
-    if (request.opcode == Opcode::bind) work->bind_mw.mw->rkey = work->bind_mw.rkey;
+    work.wr_id = submitted_;
+    work.send_flags |= IBV_SEND_SIGNALED;
+    if (goes_inline(request, own_inline_)) work.send_flags |= IBV_SEND_INLINE;
+    if (const Status status = post_to_device(work); status != Status::success) return status;
 
     reads_ += is_read ? 1 : 0;
     bounced_reads_ += is_read && bounce.in_use() ? 1U : 0U;
     ++submitted_;
+    return Status::success;
+}
+
+Status Qp::post_to_device(ibv_send_wr& work)
+{
+    const bool is_bind = work.opcode == IBV_WR_BIND_MW;
+    std::unique_lock windows{device().mutex(), std::defer_lock};
+    if (is_bind) {
+        windows.lock();
+        const auto* window = static_cast<const Mw*>(find_window(RemoteKey{work.bind_mw.rkey}));
+        if (window == nullptr)
+            return Status::window_bind; // It or its region has gone since the post.
+        work.bind_mw.mw = window->handle();
+        work.bind_mw.bind_info.mr = window->bounds();
+    }
+
+    ibv_send_wr* refused = nullptr;
+    // siw refuses requests while its connection closes.
+    if (const int result = ibv_post_send(handle().get(), &work, &refused); result != 0)
+        return std::abs(result) == ENOTCONN ? Status::flushed : Status::local_operation;
+    // Soft-RoCE takes a window's next bind under this key.
+    if (is_bind) work.bind_mw.mw->rkey = work.bind_mw.rkey;
     return Status::success;
 }
 
@@ -178,7 +204,6 @@ void Qp::on_completion(const ibv_wc& entry)
 
     is_receive ? on_receive_done(entry) : on_request_done(entry);
     has_error_ = has_error_ || entry.status != IBV_WC_SUCCESS;
-    if (!Unsettled::is_linked()) hardware().unsettled.push_back(*this);
 }
 
 void Qp::on_request_done(const ibv_wc& entry)
@@ -202,7 +227,7 @@ Status Qp::true_status(const Request& request, Status reported) const
 
     const bool stopped_the_qp =
         !has_failed_request_ && (!is_stopped() || reported != Status::flushed);
-    if (stopped_the_qp && !domain_.covers(request.buffers, use_of(request)))
+    if (stopped_the_qp && !pd_.covers(request.buffers, use_of(request)))
         return Status::local_protection;
     return as_general && reported == Status::local_operation ? Status::flushed : reported;
 }
@@ -216,7 +241,7 @@ void Qp::retire_oldest(Status status, std::uint32_t vendor_error)
         bounced_reads_ -= bounce.in_use() ? 1U : 0U;
         if (status == Status::success) bounce.copy_out(request.buffers, request.length);
     }
-    domain_.release(bounce);
+    pd_.unstage(bounce, context());
     retire(status, vendor_error);
 }
 
@@ -227,10 +252,10 @@ void Qp::on_receive_done(const ibv_wc& entry)
     if (halted_ && has(Quirk::keeps_taken_receive) && entry.status != IBV_WC_SUCCESS) {
         completion = {.opcode = Opcode::receive, .status = Status::flushed}; // See reset().
     } else if (has(Quirk::bad_key_shows_as_flush) && completion.status == Status::local_operation) {
-        const bool has_keys = domain_.covers(receives()[slot].buffers, Use::filled);
+        const bool has_keys = pd_.covers(receives()[slot].buffers, Use::filled);
         completion.status = has_keys ? Status::local_length : Status::local_protection;
     } else if (has(Quirk::bad_key_shows_as_general_error) && completion.status == Status::fatal &&
-               !domain_.covers(receives()[slot].buffers, Use::filled)) {
+               !pd_.covers(receives()[slot].buffers, Use::filled)) {
         completion.status = Status::local_protection;
     }
     const std::size_t filled = completion.opcode == Opcode::receive ? completion.length : 0;
@@ -241,26 +266,26 @@ void Qp::on_receive_done(const ibv_wc& entry)
     has_received_ = has_received_ || entry.status == IBV_WC_SUCCESS;
 }
 
-void Qp::settle()
+void Qp::act_on_completions()
 {
-    if (has_received_) report_data();
+    if (has_received_) report_first_data();
     if (has_error_) return on_stopped_by_device();
     if (holding_back_ && !is_stopped()) advance();
-    if (!is_confirming_ || is_stopped() || confirm_delivery()) return;
-    is_confirming_ = false;
-    if (const std::shared_ptr<Link> served = link()) served->on_delivered();
+    if (!is_draining_ || is_stopped() || drain_sends()) return;
+    is_draining_ = false;
+    report(&verbs::QpEvents::drained);
 }
 
 /// A peer answers a read only after it has placed all that came before.
-bool Qp::confirm_delivery()
+bool Qp::drain_sends()
 {
     if (is_stopped()) return false;
     // The queue has one place for a request of ours, and a keepalive may hold it.
     for (std::uint64_t serial = sends().first(); serial != sends().end(); ++serial) {
-        if (sends()[serial].internal) return is_confirming_ = true;
+        if (sends()[serial].internal) return is_draining_ = true;
     }
     if (!has_sent_ || std::exchange(has_asked_, true)) return false;
-    is_confirming_ = true; // Already, since posting may collect the answer.
+    is_draining_ = true; // Already, since posting may collect the answer.
     return !post(Request{.opcode = Opcode::read, .internal = true}, {});
 }
 
@@ -270,33 +295,36 @@ void Qp::on_stopped_by_device()
 {
     if (is_stopped()) return;
     // An event, or a completion on its other queue, may have the cause.
-    hardware().async_events().read();
+    device().read_events();
+    if (device().is_gone()) return stop(); // The Context is about to end the connection for that.
+    act_on_events();
     if (is_stopped()) return;
     drain();
 
     if (send_cq().was_overrun() || receive_cq().was_overrun()) return fail(Status::queue_overflow);
     // This may be a disconnect, whose event follows.
-    if (has(Quirk::runs_over_tcp)) return fault() ? fail() : stop();
-    if (hardware().is_port_down(port_number_)) return fail_for(Stoppage::port_down);
+    if (has(Quirk::runs_over_tcp)) return has_cause() ? fail() : stop();
+    if (device().is_port_down(port_number_)) return fail_for_port();
 
     // With no request of ours under way, only the refusal of a peer's can have stopped it.
-    const bool was_only_serving = is_started() && !has_failed_request_ && sends().empty();
+    const bool was_only_serving = is_sending() && !has_failed_request_ && sends().empty();
     if (has(Quirk::refuses_without_event) && was_only_serving)
         return fail_for(Status::local_access);
-    fail_for(Stoppage::unexplained);
+    fail_unexplained("a request could not be carried out");
 }
 
 void Qp::on_error_event(ibv_event_type type)
 {
     if (type == IBV_EVENT_QP_ACCESS_ERR) return fail_for(Status::local_access);
-    if (type != IBV_EVENT_QP_REQ_ERR) return fail_for(Stoppage::unexplained);
-    if (has(Quirk::blames_peer_for_unanswered_read)) return fail_for(Stoppage::unanswered_read);
+    if (type != IBV_EVENT_QP_REQ_ERR) return fail_unexplained("a request could not be carried out");
+    if (has(Quirk::blames_peer_for_unanswered_read))
+        return fail_unexplained("the TCP connection broke while we answered its read");
     fail_for(Status::remote_invalid_request);
 }
 
 void Qp::on_port_down()
 {
-    if (is_in_error()) fail_for(Stoppage::port_down);
+    if (!is_stopped() && is_in_error()) fail_for_port();
 }
 
 void Qp::look_for_failure()
@@ -304,7 +332,9 @@ void Qp::look_for_failure()
     if (is_stopped()) return;
     drain();
     const bool has_failed = has_error_ || (has(Quirk::refuses_without_event) && is_in_error());
-    has_failed ? on_stopped_by_device() : hardware().async_events().read();
+    if (has_failed) return on_stopped_by_device();
+    device().read_events();
+    act_on_events();
 }
 
 /// Here and below, a request that has failed with a cause of its own comes first.
@@ -314,12 +344,27 @@ void Qp::fail_for(Status cause)
     fail(cause);
 }
 
-void Qp::fail_for(Stoppage stoppage)
+void Qp::fail_for_port()
 {
-    if (is_stopped()) return;
     drain();
-    const std::shared_ptr<Link> served = link();
-    if (served && (!fault() || stoppage == Stoppage::port_down)) served->on_stoppage(stoppage);
+    report_cause([&] {
+        return failure(Errc::device_unusable, Phase::connected,
+                       "lost {}: port {} of our RDMA device {} went down; check the cable, "
+                       "`ip link` and `rdma link`",
+                       peer(), port_number_, device().name());
+    });
+    fail();
+}
+
+void Qp::fail_unexplained(std::string_view guess)
+{
+    drain();
+    report_cause([&] {
+        return failure(Errc::qp_failed, Phase::connected,
+                       "the QP to {} failed, and the driver does not say why: either an access "
+                       "violation by the peer, or {}",
+                       peer(), guess);
+    });
     fail();
 }
 
@@ -338,18 +383,17 @@ void Qp::halt()
 
     halted_ = true;
     drain();
-    if (std::exchange(holding_back_, false)) parts().send_cq->drop_interest();
-    for (Bounce& bounce : bounces_) domain_.release(bounce);
+    if (std::exchange(holding_back_, false)) parts().send_cq->release_armed();
+    for (Bounce& bounce : bounces_) pd_.unstage(bounce, context());
     own_receives_.release_all();
 }
 
 void Qp::reset()
 {
-    const bool may_hold_receive =
-        parts().srq && is_started() && !hardware().was_removed() && !hardware().is_inherited();
+    const bool may_hold_receive = parts().srq && is_sending() && !device().is_gone();
     // RESET deletes the completions that have not been polled, and shared receives would be lost.
     if (may_hold_receive) {
-        hardware().async_events().await_last_receive(has_last_receive_);
+        device().await_last_wqe(events());
         drain();
     }
 
@@ -367,7 +411,6 @@ void Qp::drain()
 {
     send_cq().drain();
     receive_cq().drain();
-    hardware().settle_qps_soon(); // Those that share the queues.
 }
 
 } // namespace ndcm::ndi::rdmacm

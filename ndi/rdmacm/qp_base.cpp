@@ -1,6 +1,6 @@
 #include <ndi/rdmacm/qp_base.hpp>
 
-#include <ndi/detail/failure.hpp>
+#include <ndi/os/errors.hpp>
 
 namespace ndcm::ndi::rdmacm {
 namespace {
@@ -27,30 +27,49 @@ ibv_qp_state to_verbs(cep::QpState state)
     return IBV_QPS_ERR;
 }
 
-QpBase::QpBase(const std::shared_ptr<Device>& device, detail::QpParts parts)
-    : detail::Qp{device, std::move(parts)}, hardware_{device->hardware()}
+QpBase::QpBase(SourceAddress& source, verbs::QpParts parts)
+    : verbs::Qp{source, std::move(parts)}, context_{source.context()}
 {}
 
-QpBase::QpBase(const std::shared_ptr<Device>& device, ibv_qp& qp)
-    : QpBase{device, detail::QpParts{}}
+QpBase::QpBase(SourceAddress& source, ibv_qp& qp)
+    : QpBase{source, {.send_depth = 0, .receive_depth = 0, .max_buffers = 0, .max_inline = 0}}
 {
-    hardware_.check_present();
+    context_.check_present();
     const std::string_view owner = ibv_get_device_name(qp.context->device);
-    if (owner != hardware_.name())
-        detail::fail(Errc::bad_argument, "the ibv_qp is on {}, and the connection on {}", owner,
-                     hardware_.name());
-    adopt({std::shared_ptr<ibv_qp>{}, &qp}); // Which owns nothing.
-    if (qp.qp_type != IBV_QPT_RC || query().state > cep::QpState::init)
-        detail::fail(Errc::bad_argument,
-                     "the ibv_qp must be reliable-connected, and in RESET or INIT");
-    hardware_.attached[qp.qp_num] = this;
+    if (owner != device().name())
+        base::fail(Errc::bad_argument, "the ibv_qp is on {}, and the connection on {}", owner,
+                   device().name());
+    adopt({std::shared_ptr<ibv_qp>{}, &qp}); // This pointer owns nothing.
+    if (qp.qp_type != IBV_QPT_RC || QpBase::query().state > cep::QpState::init)
+        base::fail(Errc::bad_argument,
+                   "the ibv_qp must be reliable-connected, and in RESET or INIT");
 }
 
-QpBase::~QpBase()
+void QpBase::adopt(std::shared_ptr<ibv_qp> qp)
 {
-    // The caller may have attached the same QP, or one with its number, to another connection.
-    const auto entry = hardware_.attached.find(static_cast<std::uint32_t>(identity_.qpn));
-    if (entry != hardware_.attached.end() && entry->second == this) hardware_.attached.erase(entry);
+    qp_ = std::move(qp);
+    address_ = qp_.get();
+    set_identity({.qpn = cep::Qpn{qp_->qp_num}, .srq = qp_->srq != nullptr});
+}
+
+void QpBase::on_open()
+{
+    verbs::Qp::on_open();
+    device().subscribe(address_, events_);
+}
+
+void QpBase::on_close()
+{
+    device().unsubscribe(events_, address_);
+    verbs::Qp::on_close();
+}
+
+void QpBase::act_on_events()
+{
+    if (events_.has(IBV_EVENT_COMM_EST)) report_first_data();
+    for (const auto type : {IBV_EVENT_QP_ACCESS_ERR, IBV_EVENT_QP_REQ_ERR, IBV_EVENT_QP_FATAL}) {
+        if (events_.has(type) && !is_stopped()) on_error_event(type);
+    }
 }
 
 void QpBase::on_error_event(ibv_event_type type)
@@ -59,21 +78,15 @@ void QpBase::on_error_event(ibv_event_type type)
     fail(std::string{"the device stopped it: "} + ibv_event_type_str(type));
 }
 
-void QpBase::adopt(std::shared_ptr<ibv_qp> qp)
-{
-    qp_ = std::move(qp);
-    identity_ = {.qpn = cep::Qpn{qp_->qp_num}, .srq = qp_->srq != nullptr};
-    hardware_.add_resource(*this);
-}
-
 void QpBase::on_removed(const Failure&)
 {
     stop();
     qp_.reset();
 }
 
-int QpBase::move(const cep::QpAttributes& attributes, ibv_qp_attr path, int mask)
+int QpBase::modify(const cep::QpAttributes& attributes, ibv_qp_attr path, int mask)
 {
+    std::unique_lock held{*this};
     if (is_stopped()) return EINVAL;
 
     // `mask` picks those that belong to this state.
@@ -81,11 +94,18 @@ int QpBase::move(const cep::QpAttributes& attributes, ibv_qp_attr path, int mask
     path.max_dest_rd_atomic = attributes.max_dest_rd_atomic;
     path.min_rnr_timer = static_cast<std::uint8_t>(attributes.min_rnr_timer);
     path.max_rd_atomic = attributes.max_rd_atomic;
-    const std::uint8_t most_retries = hardware_.has(Quirk::retries_for_ever) ? 6 : 7;
+    const std::uint8_t most_retries = device().has(Quirk::retries_for_ever) ? 6 : 7;
     path.retry_cnt = std::min(attributes.retry_cnt, most_retries);
     path.rnr_retry = attributes.rnr_retry;
     moved_to_ = attributes;
-    return ibv_modify_qp(qp_.get(), &path, mask);
+
+    const std::shared_ptr<ibv_qp> qp = qp_;
+    held.unlock();
+    const int error = ibv_modify_qp(qp.get(), &path, mask);
+    held.lock();
+    if (error == 0 && attributes.state == cep::QpState::rts)
+        start_sending(attributes.max_rd_atomic);
+    return is_stopped() ? EINVAL : error;
 }
 
 /// A caller who has moved the QP to INIT has chosen its rights. They stay, except that reads and
@@ -94,7 +114,7 @@ void QpBase::set_rights(const cep::QpAttributes& attributes, ibv_qp_attr& path, 
 {
     const bool is_rtr = attributes.state == cep::QpState::rtr;
     if (!has_callers_rights_)
-        has_callers_rights_ = !parts().domain && query().state == cep::QpState::init;
+        has_callers_rights_ = !parts().pd && query().state == cep::QpState::init;
     if (!*has_callers_rights_) {
         path.qp_access_flags = (attributes.remote_write ? unsigned{IBV_ACCESS_REMOTE_WRITE} : 0U) |
                                (attributes.remote_read ? unsigned{IBV_ACCESS_REMOTE_READ} : 0U);
@@ -123,7 +143,7 @@ bool QpBase::is_in_error() const
 void QpBase::force(ibv_qp_state state)
 {
     ibv_qp_attr attributes{.qp_state = state};
-    if (qp_ && !hardware_.is_inherited()) ibv_modify_qp(qp_.get(), &attributes, IBV_QP_STATE);
+    if (qp_ && !device().is_inherited()) ibv_modify_qp(qp_.get(), &attributes, IBV_QP_STATE);
 }
 
 Gid QpBase::gid() const
@@ -153,7 +173,7 @@ cep::QpAttributes QpBase::query() const
         return asked;
     }
     if (error != 0) return {.state = cep::QpState::error};
-    if (hardware_.has(Quirk::swaps_queried_depths))
+    if (device().has(Quirk::swaps_queried_depths))
         std::swap(found.max_rd_atomic, found.max_dest_rd_atomic);
 
     return {.state = from_verbs(found.qp_state),

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <ndi/detail/srq.hpp>
 #include <ndi/rdmacm/memory.hpp>
+#include <ndi/verbs/srq.hpp>
 
 namespace ndcm::ndi::rdmacm {
 
@@ -9,12 +9,12 @@ namespace ndcm::ndi::rdmacm {
 inline constexpr std::uint64_t receive_mark = std::uint64_t{1} << 63U;
 
 /// The device's side of a ReceiveQueue, a QP's own or a shared one.
-class Receives : detail::Pinned {
+class Receives : Pinned {
 public:
-    using Slot = detail::ReceiveQueue::Slot;
+    using Slot = ReceiveQueue::Slot;
 
-    Receives(Domain& domain, const detail::ReceiveQueue& queue)
-        : domain_{domain}, queue_{queue}, bounces_(queue.depth())
+    Receives(Context& context, Pd& pd, const ReceiveQueue& queue)
+        : context_{context}, pd_{pd}, queue_{queue}, bounces_(queue.depth())
     {}
     ~Receives();
 
@@ -34,14 +34,17 @@ public:
 private:
     error_code submit(Slot slot, ibv_qp* qp, ibv_srq* srq);
 
-    Domain& domain_;
-    const detail::ReceiveQueue& queue_;
+    Context& context_;
+    Pd& pd_;
+    const ReceiveQueue& queue_;
     std::vector<Bounce> bounces_;
 };
 
-class Srq final : public detail::Srq, Dependent {
+class Srq final : public verbs::Srq {
 public:
-    Srq(Domain& domain, std::size_t depth, std::size_t max_buffers);
+    Srq(Context& context, std::shared_ptr<verbs::Pd> pd, std::size_t depth,
+        std::size_t max_buffers);
+    ~Srq() override { close(); }
 
     [[nodiscard]] const std::shared_ptr<ibv_srq>& handle() const { return srq_; }
     [[nodiscard]] Receives& receives() { return receives_; }
@@ -51,11 +54,9 @@ private:
     void grow(std::size_t depth) override;
     void on_removed(const Failure& cause) override;
 
+    Device& device_;
     Receives receives_;
     std::shared_ptr<ibv_srq> srq_;
 };
-
-/// The code for what a post call of the verbs returned. One driver negates its errnos.
-error_code post_error(int result);
 
 } // namespace ndcm::ndi::rdmacm

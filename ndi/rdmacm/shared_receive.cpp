@@ -1,6 +1,7 @@
 #include <ndi/rdmacm/shared_receive.hpp>
 
-#include <ndi/rdmacm/async_events.hpp>
+#include <ndi/os/system.hpp>
+#include <ndi/rdmacm/owned.hpp>
 
 #include <chrono>
 #include <memory>
@@ -40,9 +41,9 @@ void write_nothing(ibv_qp& qp, std::uint32_t psn)
         ibv_post_send(&qp, &write, &refused) != 0)
         return;
 
-    const auto limit = std::chrono::steady_clock::now() + std::chrono::seconds{1};
+    const auto limit = os::now() + std::chrono::seconds{1};
     ibv_wc answer{};
-    while (ibv_poll_cq(qp.send_cq, 1, &answer) == 0 && std::chrono::steady_clock::now() < limit)
+    while (ibv_poll_cq(qp.send_cq, 1, &answer) == 0 && os::now() < limit)
         std::this_thread::sleep_for(std::chrono::microseconds{20});
 }
 
@@ -55,9 +56,9 @@ void complete_taken_receive(ibv_qp& qp, const ibv_qp_attr& last)
         return;
 
     const std::unique_ptr<ibv_cq, int (*)(ibv_cq*)> cq{
-        ibv_create_cq(qp.context, 1, our_mark(), nullptr, 0), ibv_destroy_cq};
+        ibv_create_cq(qp.context, 1, own_tag(), nullptr, 0), ibv_destroy_cq};
     if (!cq) return;
-    ibv_qp_init_attr wanted{.qp_context = our_mark(),
+    ibv_qp_init_attr wanted{.qp_context = own_tag(),
                             .send_cq = cq.get(),
                             .recv_cq = cq.get(),
                             .cap = {1, 1, 1, 1},

@@ -1,6 +1,6 @@
 #include <ndi/rdmacm/sysfs.hpp>
 
-#include <ndi/detail/failure.hpp>
+#include <ndi/os/errors.hpp>
 
 #include <net/if.h>
 #include <sys/ioctl.h>
@@ -24,8 +24,8 @@ std::vector<fs::path> entries(const fs::path& folder)
     for (fs::directory_iterator at{folder, error}; at != fs::directory_iterator{};
          at.increment(error))
         result.push_back(at->path());
-    if (detail::is_shortage(error.value()))
-        throw Error{detail::system_failure(Phase::setup, "look for RDMA devices", error.value())};
+    if (os::is_shortage(error.value()))
+        throw Error{os::system_failure(Phase::setup, "look for RDMA devices", error.value())};
     std::ranges::sort(result);
     return result;
 }
@@ -61,7 +61,7 @@ std::array<std::uint8_t, 6> link_address_of(const std::string& interface)
 {
     ifreq request{};
     interface.copy(request.ifr_name, IFNAMSIZ - 1);
-    const detail::Descriptor socket = detail::udp_socket({{cep::IpAddress::v4(0, 0, 0, 0)}});
+    const os::Descriptor socket = os::udp_socket({{cep::IpAddress::v4(0, 0, 0, 0)}});
     ioctl(socket.get(), SIOCGIFHWADDR, &request);
     std::array<std::uint8_t, 6> address{};
     std::memcpy(address.data(), request.ifr_hwaddr.sa_data, address.size());
@@ -114,7 +114,7 @@ Netdevs::Netdevs()
     }
 }
 
-const Netdevs::Entry* Netdevs::behind(const detail::Interface& interface) const
+const Netdevs::Entry* Netdevs::behind(const os::Interface& interface) const
 {
     for (const Entry& entry : entries_) {
         if (entry.interface != interface.name) continue;

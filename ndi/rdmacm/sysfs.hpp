@@ -1,7 +1,7 @@
 // The RDMA devices as sysfs shows them, even to a process that may not open them.
 #pragma once
 
-#include <ndi/detail/network.hpp>
+#include <ndi/os/network.hpp>
 
 namespace ndcm::ndi::rdmacm {
 
@@ -26,7 +26,7 @@ public:
 
     /// The entry for an interface of this network namespace, or null. sysfs also names those of
     /// other namespaces, where an "eth0" is not ours.
-    [[nodiscard]] const Entry* behind(const detail::Interface& interface) const;
+    [[nodiscard]] const Entry* behind(const os::Interface& interface) const;
 
 private:
     std::vector<Entry> entries_;

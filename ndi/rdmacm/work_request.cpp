@@ -5,7 +5,7 @@
 namespace ndcm::ndi::rdmacm {
 namespace {
 
-ibv_wr_opcode opcode_of(const detail::Request& request)
+ibv_wr_opcode opcode_of(const Request& request)
 {
     const PostOptions& options = request.options;
     if (request.opcode == Opcode::read) return IBV_WR_RDMA_READ;
@@ -17,34 +17,17 @@ ibv_wr_opcode opcode_of(const detail::Request& request)
     return options.immediate ? IBV_WR_SEND_WITH_IMM : IBV_WR_SEND;
 }
 
-bool add_binding(const detail::Request& request, ibv_send_wr& work)
-{
-    const detail::Binding& binding = request.binding;
-    const auto window = std::static_pointer_cast<Window>(binding.window.lock());
-    const auto region = std::static_pointer_cast<Region>(binding.region.lock());
-    if (!window || !region || window->handle() == nullptr) return false;
-    if (window->remote().key != request.remote.key) return false; // It was closed, and bound anew.
-
-    ibv_mr* const bounds = window->bounds() != nullptr ? window->bounds() : region->handle();
-    work.bind_mw.mw = window->handle();
-    work.bind_mw.rkey = static_cast<std::uint32_t>(request.remote.key);
-    work.bind_mw.bind_info = {bounds, request.remote.address, binding.memory.size(),
-                              remote_flags(binding.access)};
-    return true;
-}
-
 } // namespace
 
-bool goes_inline(const detail::Request& request, std::size_t max_inline)
+bool goes_inline(const Request& request, std::size_t max_inline)
 {
-    const auto unregistered = [](const detail::Sge& sge) { return sge.key == LocalKey::any; };
+    const auto unregistered = [](const Sge& sge) { return sge.key == LocalKey::any; };
     const bool has_payload = request.opcode == Opcode::send || request.opcode == Opcode::write;
     return has_payload && request.length != 0 && request.length <= max_inline &&
            std::ranges::all_of(request.buffers, unregistered);
 }
 
-std::optional<ibv_send_wr> work_request(const detail::Request& request, Elements& elements,
-                                        const Driver& driver)
+ibv_send_wr work_request(const Request& request, Elements& elements, const Driver& driver)
 {
     if (request.buffers.empty() && driver.has(Quirk::empty_request_needs_element)) elements.add({});
     const PostOptions& options = request.options;
@@ -56,7 +39,11 @@ std::optional<ibv_send_wr> work_request(const detail::Request& request, Elements
     if (options.immediate) work.imm_data = htonl(*options.immediate);
     if (options.invalidate) work.invalidate_rkey = static_cast<std::uint32_t>(*options.invalidate);
 
-    if (request.opcode == Opcode::bind && !add_binding(request, work)) return std::nullopt;
+    if (request.opcode == Opcode::bind) {
+        work.bind_mw.rkey = key;
+        work.bind_mw.bind_info = {nullptr, request.remote.address, request.binding.memory.size(),
+                                  remote_flags(request.binding.access)};
+    }
     if (request.opcode == Opcode::invalidate) work.invalidate_rkey = key;
     if (request.opcode == Opcode::read || request.opcode == Opcode::write) {
         const bool needs_any_key =

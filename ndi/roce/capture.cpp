@@ -1,12 +1,10 @@
 #include <ndi/roce/capture.hpp>
 
 #include <cep/big_endian.hpp>
-#include <ndi/detail/failure.hpp>
+#include <ndi/base/text.hpp>
+#include <ndi/os/errors.hpp>
 #include <ndi/roce/icrc.hpp>
 #include <ndi/roce/packet.hpp>
-
-#include <sys/stat.h>
-#include <unistd.h>
 
 namespace ndcm::ndi::roce {
 namespace {
@@ -59,60 +57,44 @@ std::vector<std::byte> frame_of(const cep::Address& source, const cep::Address& 
 
 } // namespace
 
-void Capture::open(const std::string& path)
+Capture::Capture(std::string path) : path_{std::move(path)}, error_{file_.open(path_)}
 {
-    close();
-    path_ = path;
-    file_.reset(std::fopen(path.c_str(), "abe"));
-    if (!file_) detail::fail_with_errno("write the capture " + detail::quoted(path));
-
     // A run that fails before it sends anything should not cost the capture of the run before.
-    begun_ = false;
-    if (struct stat file{}; fstat(fileno(file_.get()), &file) != 0 || file.st_size == 0) begin();
-    if (error_ != 0) close();
+    if (error_ == 0 && file_.is_empty()) begin();
+    check_written();
 }
 
 void Capture::begin()
 {
-    if (std::exchange(begun_, true)) return;
-    if (ftruncate(fileno(file_.get()), 0) != 0 && errno != EINVAL) error_ = errno; // Or a pipe.
+    if (std::exchange(has_begun_, true)) return;
     const std::array<FileHeader, 1> header{};
-    append(std::as_bytes(std::span{header}));
+    error_ = file_.truncate();
+    if (error_ == 0) error_ = file_.write(std::as_bytes(std::span{header}));
 }
 
-void Capture::close()
+void Capture::check_written() const
 {
-    file_.reset();
-    if (const int error = std::exchange(error_, 0); error != 0)
-        throw Error{detail::system_failure(Phase::setup,
-                                           "write the capture " + detail::quoted(path_), error)};
+    if (error_ != 0)
+        throw Error{os::system_failure(Phase::setup, "write the capture " + quoted(path_), error_)};
 }
 
 void Capture::write(cep::Address source, cep::Address destination, cep::Bytes packet,
                     std::uint8_t traffic_class)
 {
+    if (path_.empty()) return;
     // Wireshark knows RoCE by its destination port, but prefers any protocol with a lower source.
     destination.port = standard_port;
     source.port |= 0xc000U;
     std::vector<std::byte> frame = frame_of(source, destination, packet, traffic_class);
 
-    const auto time =
-        std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds{1};
+    const auto time = os::wall_clock().count();
     const auto size = static_cast<std::uint32_t>(frame.size());
     const std::array record{RecordHeader{static_cast<std::uint32_t>(time / 1'000'000),
                                          static_cast<std::uint32_t>(time % 1'000'000), size, size}};
     const cep::Bytes head = std::as_bytes(std::span{record});
     frame.insert(frame.begin(), head.begin(), head.end());
     begin();
-    append(frame);
-}
-
-void Capture::append(cep::Bytes bytes)
-{
-    if (error_ != 0) return;
-    if (std::fwrite(bytes.data(), bytes.size(), 1, file_.get()) != 1 ||
-        std::fflush(file_.get()) != 0)
-        error_ = errno;
+    if (error_ == 0) error_ = file_.write(frame);
 }
 
 } // namespace ndcm::ndi::roce

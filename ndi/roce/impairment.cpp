@@ -3,7 +3,7 @@
 namespace ndcm::ndi::roce {
 namespace {
 
-constexpr std::chrono::duration<double> longest_detour = std::chrono::milliseconds{20};
+constexpr std::chrono::duration<double> longest_reordering = std::chrono::milliseconds{20};
 /// Like a router's queue, ours loses what it has no room for.
 constexpr std::size_t most_held = 16'384;
 
@@ -15,76 +15,46 @@ double uniform(std::mt19937_64& random)
 
 } // namespace
 
-Impairment::Impairment(detail::Runtime& runtime, const Faults& faults, Victim& victim)
-    : faults_{faults},
-      victim_{victim},
-      leaving_{faults.seed},
-      arriving_{~faults.seed},
-      delivery_{runtime, [this] { deliver_due(); }},
-      removal_{runtime, [this] { catch_up(); }}
-{
-    if (faults.removal) removal_due_ = start_ + faults.removal->start;
-    removal_.set(removal_due_);
-}
+Impairment::Impairment(const Faults& faults, cep::Time now)
+    : faults_{faults}, start_{now}, leaving_{faults.seed}, arriving_{~faults.seed}
+{}
 
-void Impairment::carry(std::shared_ptr<Socket> socket, const cep::Path& path, cep::Bytes bytes,
-                       std::uint8_t traffic_class)
+std::optional<int> Impairment::admit(cep::Time now, const AddressVector& route, cep::Bytes bytes)
 {
     // Always four draws, so that one packet's fate does not shift the next one's.
-    std::mt19937_64& random = socket ? leaving_ : arriving_;
+    std::mt19937_64& random = route.socket ? leaving_ : arriving_;
     const bool lost = uniform(random) < faults_.loss;
     const int copies = uniform(random) < faults_.repeat ? 2 : 1;
     const bool reordered = uniform(random) < faults_.reorder;
-    const auto detour = std::chrono::duration_cast<cep::Duration>(uniform(random) * longest_detour);
+    const auto extra =
+        std::chrono::duration_cast<cep::Duration>(uniform(random) * longest_reordering);
 
-    if (lost || is_within(faults_.partition) || is_device_absent() || held_.size() >= most_held)
-        return victim_.on_loss();
+    if (lost || is_within(faults_.partition, now) || is_device_absent(now) ||
+        held_.size() >= most_held)
+        return std::nullopt;
 
-    const cep::Duration delay = faults_.delay + (reordered ? detour : cep::Duration{});
-    const Packet packet{std::move(socket), path, {bytes.begin(), bytes.end()}, traffic_class};
-    for (int copy = 0; copy < copies; ++copy) {
-        if (delay == cep::Duration{}) {
-            deliver(packet);
-        } else {
-            held_.emplace(detail::now() + delay, packet);
-            delivery_.set(held_.begin()->first);
-        }
-    }
+    const cep::Duration delay = faults_.delay + (reordered ? extra : cep::Duration{});
+    if (delay == cep::Duration{}) return copies;
+    for (int copy = 0; copy < copies; ++copy)
+        held_.emplace(now + delay, Packet{route, {bytes.begin(), bytes.end()}});
+    return 0;
 }
 
-void Impairment::deliver(const Packet& packet)
+std::optional<Impairment::Packet> Impairment::release(cep::Time time)
 {
-    if (!packet.socket) return victim_.on_arrival(packet.path, packet.bytes, packet.traffic_class);
-    packet.socket->send(packet.path, packet.bytes, packet.traffic_class);
+    if (held_.empty() || held_.begin()->first > time) return std::nullopt;
+    return std::move(held_.extract(held_.begin()).mapped());
 }
 
-void Impairment::deliver_due()
+std::optional<cep::Time> Impairment::next_due() const
 {
-    const cep::Time now = detail::now();
-    while (!held_.empty() && held_.begin()->first <= now)
-        deliver(held_.extract(held_.begin()).mapped());
-    if (!held_.empty()) delivery_.set(held_.begin()->first);
+    return held_.empty() ? std::nullopt : std::optional{held_.begin()->first};
 }
 
-void Impairment::flush()
-{
-    for (const auto& [due, packet] : std::exchange(held_, {})) {
-        if (packet.socket) deliver(packet);
-    }
-}
-
-void Impairment::catch_up()
-{
-    if (detail::now() < removal_due_.value_or(cep::Time::max())) return;
-    removal_due_.reset();
-    held_.clear();
-    victim_.on_removal();
-}
-
-bool Impairment::is_within(const std::optional<Faults::Period>& period) const
+bool Impairment::is_within(const std::optional<Faults::Period>& period, cep::Time now) const
 {
     if (!period) return false;
-    const cep::Duration since = detail::now() - start_ - period->start;
+    const cep::Duration since = now - start_ - period->start;
     return since >= cep::Duration{} && since < period->length.value_or(cep::Duration::max());
 }
 

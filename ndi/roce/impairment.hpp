@@ -1,64 +1,52 @@
 #pragma once
 
 #include <ndi/faults.hpp>
-#include <ndi/roce/socket.hpp>
+#include <ndi/roce/sockets.hpp>
 
-#include <map>
 #include <random>
 
 namespace ndcm::ndi::roce {
 
-/// Carries out Faults, between a Stack and its sockets.
-class Impairment : detail::Pinned {
-public:
-    /// What it works on.
-    class Victim {
-    public:
-        virtual void on_arrival(const cep::Path& path, cep::Bytes bytes,
-                                std::uint8_t traffic_class) = 0;
-        virtual void on_loss() = 0;
-        virtual void on_removal() = 0;
+/// How a packet leaves.
+struct AddressVector {
+    Socket socket;
+    cep::Path path;
+    std::uint8_t traffic_class = 0;
 
-    protected:
-        ~Victim() = default;
+    friend bool operator==(const AddressVector&, const AddressVector&) = default;
+};
+
+/// Decides what Faults do to each packet, and holds those that they delay. It does no I/O.
+class Impairment {
+public:
+    /// Without a socket, it is arriving.
+    struct Packet {
+        AddressVector route;
+        std::vector<std::byte> bytes;
     };
 
-    Impairment(detail::Runtime& runtime, const Faults& faults, Victim& victim);
+    Impairment(const Faults& faults, cep::Time now);
 
-    /// Passes a packet on: now, later, twice or never. It leaves through `socket`, or without one
-    /// it arrives.
-    void carry(std::shared_ptr<Socket> socket, const cep::Path& path, cep::Bytes bytes,
-               std::uint8_t traffic_class);
+    /// How many copies of the packet pass at once. 0 if it is held, and empty if it is lost.
+    std::optional<int> admit(cep::Time now, const AddressVector& route, cep::Bytes bytes);
 
-    /// Sends at once what was to leave later, as no timer is going to.
-    void flush();
+    /// The next held packet that is due by `time`.
+    std::optional<Packet> release(cep::Time time);
+    [[nodiscard]] std::optional<cep::Time> next_due() const;
 
-    /// Removes the device if that is due. Timers rest while the context has no work.
-    void catch_up();
-
-    [[nodiscard]] bool is_device_absent() const { return is_within(faults_.removal); }
+    [[nodiscard]] bool is_device_absent(cep::Time now) const
+    {
+        return is_within(faults_.removal, now);
+    }
 
 private:
-    struct Packet {
-        std::shared_ptr<Socket> socket;
-        cep::Path path;
-        std::vector<std::byte> bytes;
-        std::uint8_t traffic_class = 0;
-    };
-
-    [[nodiscard]] bool is_within(const std::optional<Faults::Period>& period) const;
-    void deliver(const Packet& packet);
-    void deliver_due();
+    [[nodiscard]] bool is_within(const std::optional<Faults::Period>& period, cep::Time now) const;
 
     Faults faults_;
-    Victim& victim_;
-    cep::Time start_ = detail::now();
+    cep::Time start_;
     std::mt19937_64 leaving_;
     std::mt19937_64 arriving_;
     std::multimap<cep::Time, Packet> held_;
-    detail::Timer delivery_;
-    std::optional<cep::Time> removal_due_;
-    detail::Timer removal_;
 };
 
 } // namespace ndcm::ndi::roce

@@ -1,7 +1,5 @@
 #include <ndi/roce/liveness.hpp>
 
-#include <ndi/roce/stack.hpp>
-
 namespace ndcm::ndi::roce {
 namespace {
 
@@ -28,7 +26,7 @@ void Liveness::add(Connection& connection, const cep::Path& path, cep::CommId id
     connection.group_ = &group;
     connection.id_ = id;
     connection.peer_id_ = peer_id;
-    connection.joined_at_ = detail::now();
+    connection.joined_at_ = os::now();
     group.connections.push_back(connection);
     group.digest ^= connection.digest();
     ++group.size;
@@ -40,7 +38,7 @@ void Liveness::on_port_unreachable(const Connection& sender, const cep::wire::Pa
     if (group == nullptr || packet.tid >> 32U != digest_mark) return;
 
     // A connection that is newer than the probe may lead to a successor on the same port.
-    detail::List<Connection, Connection> lost;
+    List<Connection, Connection> lost;
     for (auto next = group->connections.begin(); next != group->connections.end();) {
         const auto at = next++;
         if (at->joined_at_ <= group->probed_at) lost.splice(lost.end(), group->connections, at);
@@ -82,7 +80,7 @@ void Liveness::Connection::on_unknown_to_peer() const
 
 void Liveness::Connection::on_disconnected() const
 {
-    if (group_ != nullptr) group_->disconnected_at = detail::now();
+    if (group_ != nullptr) group_->disconnected_at = os::now();
 }
 
 cep::Time Liveness::Connection::last_disconnect() const
@@ -95,10 +93,10 @@ cep::Time Liveness::Connection::last_disconnect() const
 Liveness::Group::Group(Liveness& liveness, const cep::Path& its_path)
     : owner{liveness},
       path{its_path},
-      interval_timer{liveness.stack_.runtime(), [this] { on_interval(); }},
-      sweep_timer{liveness.stack_.runtime(), [this] { sweep(); }}
+      interval_timer{liveness.poller_, [this] { on_interval(); }},
+      sweep_timer{liveness.poller_, [this] { sweep(); }}
 {
-    interval_timer.set(detail::now() + probe_interval);
+    interval_timer.set(os::now() + probe_interval);
 }
 
 void Liveness::Group::on_interval()
@@ -107,7 +105,7 @@ void Liveness::Group::on_interval()
         owner.groups_.erase({path.local, path.remote});
         return;
     }
-    probed_at = detail::now();
+    probed_at = os::now();
     interval_timer.set(probed_at + probe_interval);
     probe(connections.front(), digest_mark << 32U | digest);
 }
@@ -115,14 +113,14 @@ void Liveness::Group::on_interval()
 void Liveness::Group::begin_sweep()
 {
     left_to_sweep = std::min(size, most_in_a_sweep);
-    if (!sweep_timer.is_linked()) sweep_timer.set(detail::now() + sweep_pause);
+    if (!sweep_timer.is_set()) sweep_timer.set(os::now() + sweep_pause);
 }
 
 void Liveness::Group::sweep()
 {
     const std::size_t count = std::min({left_to_sweep, size, sweep_batch});
     left_to_sweep -= count;
-    if (count != 0) sweep_timer.set(detail::now() + sweep_pause);
+    if (count != 0) sweep_timer.set(os::now() + sweep_pause);
     for (std::size_t i = 0; i < count; ++i) {
         connections.splice(connections.end(), connections, connections.begin());
         probe(connections.back(), 0);
@@ -131,8 +129,8 @@ void Liveness::Group::sweep()
 
 void Liveness::Group::probe(const Connection& connection, std::uint64_t tid) const
 {
-    owner.stack_.send_mad(
-        path, cep::wire::encode({tid, connection.id_, connection.peer_id_, cep::wire::Rtu{}}), 0);
+    owner.send_(path,
+                cep::wire::encode({tid, connection.id_, connection.peer_id_, cep::wire::Rtu{}}));
 }
 
 } // namespace ndcm::ndi::roce

@@ -11,23 +11,24 @@
 #pragma once
 
 #include <cep/wire.hpp>
-#include <ndi/detail/poller.hpp>
+#include <ndi/os/poller.hpp>
 
 #include <map>
 
 namespace ndcm::ndi::roce {
 
-class Stack;
-
-class Liveness : detail::Pinned {
+class Liveness : Pinned {
     struct Group;
 
 public:
     /// An established connection.
-    class Connection : public detail::TaggedHook<Connection> {
+    class Connection : public TaggedHook<Connection> {
     public:
         /// ICMP says that its peer's socket is closed.
         virtual void on_port_unreachable() = 0;
+
+        /// From add() until it leaves.
+        [[nodiscard]] bool is_probed() const { return group_ != nullptr; }
 
     protected:
         ~Connection() { leave(); }
@@ -57,7 +58,9 @@ public:
         cep::Time joined_at_;
     };
 
-    explicit Liveness(Stack& stack) : stack_{stack} {}
+    using Send = std::function<void(const cep::Path&, const cep::wire::Mad&)>;
+
+    Liveness(os::Poller& poller, Send send) : poller_{poller}, send_{std::move(send)} {}
 
     void add(Connection& connection, const cep::Path& path, cep::CommId id, cep::CommId peer_id);
 
@@ -78,17 +81,18 @@ private:
 
         Liveness& owner;
         cep::Path path;
-        detail::List<Connection, Connection> connections;
+        List<Connection, Connection> connections;
         std::size_t size = 0;
         std::uint32_t digest = 0;
         std::size_t left_to_sweep = 0;
         cep::Time probed_at;
         cep::Time disconnected_at = cep::Time::min();
-        detail::Timer interval_timer;
-        detail::Timer sweep_timer;
+        os::Timer interval_timer;
+        os::Timer sweep_timer;
     };
 
-    Stack& stack_;
+    os::Poller& poller_;
+    Send send_;
     std::map<Key, Group> groups_;
 };
 

@@ -2,14 +2,15 @@
 #pragma once
 
 #include <cep/wire.hpp>
+#include <ndi/rc/packet.hpp>
 
 namespace ndcm::ndi::roce {
 
 /// Where Linux and every adapter send all their packets.
 inline constexpr std::uint16_t standard_port = 4791;
 
-inline constexpr std::size_t bth_size = 12;
-inline constexpr std::size_t icrc_size = 4;
+using rc::bth_size;
+using rc::icrc_size;
 
 /// Whether a path stays on this machine, where no peer is Linux or an adapter.
 constexpr bool is_same_host(const cep::Path& path)

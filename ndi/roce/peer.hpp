@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cep/address.hpp>
-#include <ndi/detail/poller.hpp>
-#include <ndi/roce/rc/peer_window.hpp>
+#include <ndi/os/poller.hpp>
+#include <ndi/rc/peer_window.hpp>
 
 #include <map>
 #include <memory>
@@ -14,44 +14,39 @@ class Peer;
 /// By the address of the peer's socket. Each enters itself, and leaves when it goes.
 using Peers = std::map<cep::Address, Peer*>;
 
-/// A QP, as far as its Peer knows it.
-class Sender : public detail::TaggedHook<Sender> {
-public:
-    /// Sends what the window has room for, though others wait.
-    virtual void take_turn() = 0;
-
-protected:
-    ~Sender() = default;
-};
-
 /// One socket of a peer: the window that our QPs to it share, and those that wait for room in it.
 /// They are served in order, so each makes progress however many there are.
-class Peer : public std::enable_shared_from_this<Peer>, detail::Pinned {
+///
+/// It is made and destroyed under the context lock. Its QPs may use it on any thread, and take its
+/// lock only while one waits.
+class Peer : public std::enable_shared_from_this<Peer>, Pinned {
 public:
-    /// The one for `address`, made now if need be. `buffer` is as for a PeerWindow.
-    static std::shared_ptr<Peer> at(Peers& peers, const cep::Address& address,
-                                    detail::Poller& poller, std::size_t buffer);
+    /// A QP's place among those that wait.
+    struct Waiter : ListHook {
+        os::Timer& timer; // Deferred when its turn has come.
+    };
 
-    Peer(Peers& peers, const cep::Address& address, detail::Poller& poller, std::size_t buffer);
+    /// The one for `address`, made now if need be. `buffer` is as for a PeerWindow.
+    static std::shared_ptr<Peer> at(Peers& peers, const cep::Address& address, std::size_t buffer);
+
+    Peer(Peers& peers, const cep::Address& address, std::size_t buffer)
+        : window{buffer}, peers_{peers}, entry_{peers.emplace(address, this).first}
+    {}
     ~Peer() { peers_.erase(entry_); }
 
-    [[nodiscard]] rc::PeerWindow& window() { return window_; }
-    [[nodiscard]] bool has_waiters() const { return !waiting_.empty(); }
+    /// Whether no other QP has waited longer.
+    [[nodiscard]] bool is_next(const Waiter& qp);
 
-    /// Gives `sender` the last place, unless it has one. It leaves by unlinking.
-    void wait(Sender& sender);
+    /// Says whether `qp` waits now, and wakes the first that does if there is room.
+    void update(Waiter& qp, bool waits);
 
-    /// Lets the waiters use what room there is, after the call that made it has returned.
-    void serve_soon();
+    rc::PeerWindow window;
 
 private:
-    [[nodiscard]] bool can_serve() const;
-    void serve();
-
-    rc::PeerWindow window_;
-    detail::List<Sender, Sender> waiting_;
-    detail::Timer timer_;
     Peers& peers_;
+    os::Mutex mutex_{os::Rank::list};
+    List<Waiter> waiting_;
+    std::atomic<bool> has_waiters_ = false;
     Peers::iterator entry_;
 };
 

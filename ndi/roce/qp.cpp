@@ -1,6 +1,8 @@
 #include <ndi/roce/qp.hpp>
 
-#include <ndi/detail/failure.hpp>
+#include <ndi/os/errors.hpp>
+#include <ndi/os/network.hpp>
+#include <ndi/roce/context.hpp>
 #include <ndi/roce/packet.hpp>
 
 namespace ndcm::ndi::roce {
@@ -12,48 +14,51 @@ constexpr int burst = 96;
 
 } // namespace
 
-Qp::Running::Running(Stack& stack, Way its_way, Qp& qp)
-    : way{std::move(its_way)},
-      // On this machine the peer has asked for the same buffer, under the same limit.
-      peer{Peer::at(stack.peers, way.path.remote, stack.runtime(),
-                    is_same_host(way.path) ? way.socket->room() : 0)},
-      transport{{qp.attributes_, qp.sends(), qp.receives(),
-                 qp.domain().protection_for(qp.identity_.qpn), peer->window(), qp}}
+Qp::Connected::Connected(Qp& qp, AddressVector its_route, Peer& its_peer)
+    : route{std::move(its_route)},
+      peer{its_peer},
+      transport{{qp.attributes_, qp.sends(), qp.receives(), qp.protection(), peer.window, qp}}
 {}
 
-Qp::Qp(Stack& stack, std::shared_ptr<detail::Device> device, detail::QpParts parts)
-    : detail::Qp{std::move(device), std::move(parts)},
-      stack_{stack},
-      identity_{.psn = cep::Psn{stack.random().bits24()}, .srq = this->parts().srq != nullptr},
-      timer_{stack.runtime(), [this] { on_timer(); }}
-{
-    // 0 and 1 are the management QPs, and 0xffffff is multicast.
-    do {
-        identity_.qpn = cep::Qpn{2 + stack.random().bits24() % 0xff'fffdU};
-    } while (!stack.qps.emplace(identity_.qpn, this).second);
-    this->device()->nic()->add_resource(*this);
-}
+Qp::Qp(verbs::SourceAddress& source, verbs::QpParts parts)
+    : verbs::Qp{source, std::move(parts)}, context_{static_cast<Context&>(context())}
+{}
 
 Qp::~Qp()
 {
-    stop();
-    stack_.qps.erase(identity_.qpn);
+    Locked
+    {
+        *this
+    } -> stop();
+    close();
 }
 
-bool Qp::move(const cep::QpAttributes& attributes, std::shared_ptr<Socket> socket,
-              const cep::Path& path)
+void Qp::on_open()
+{
+    set_identity(context_.add(*this));
+    verbs::Qp::on_open();
+}
+
+void Qp::on_close()
+{
+    verbs::Qp::on_close();
+    context_.remove(identity().qpn);
+}
+
+bool Qp::modify(const cep::QpAttributes& attributes, const AddressVector& route, Peer* peer)
 {
     if (attributes.state == cep::QpState::error) {
-        leave();
+        connected_ ? stop() : reset_or_stop();
         return true;
     }
     if (is_stopped()) return false;
 
     attributes_ = attributes;
-    // RTS follows RTR at once, so no packet can come between them.
+    if (attributes.state == cep::QpState::rtr)
+        connected_ = std::make_unique<Connected>(*this, route, *peer);
     if (attributes.state == cep::QpState::rts) {
-        running_ = std::make_unique<Running>(
-            stack_, Way{std::move(socket), path, attributes.traffic_class}, *this);
+        connected_->transport.start_sending(attributes);
+        start_sending(attributes.max_rd_atomic);
     }
     return true;
 }
@@ -61,109 +66,122 @@ bool Qp::move(const cep::QpAttributes& attributes, std::shared_ptr<Socket> socke
 void Qp::halt()
 {
     attributes_.state = cep::QpState::error;
-    timer_.stop();
-    if (!running_) return;
-    running_->transport.stop();
-    Sender::unlink();
+    if (!connected_) return;
+    connected_->transport.stop();
     charge(0);
-    running_->peer->serve_soon();
-    running_.reset();
+    connected_->peer.update(waiter_, false);
+    timer().stop();
+    connected_.reset();
 }
 
 void Qp::stop_receiving()
 {
-    if (running_) running_->transport.stop_receiving();
+    if (connected_) connected_->transport.stop_receiving();
 }
 
-bool Qp::bind(const detail::Request& request)
+rc::Protection Qp::protection() const
 {
-    return domain().bind(request, identity_.qpn);
+    return {static_cast<Pd&>(*parts().pd).keys, identity().qpn};
+}
+
+bool Qp::bind(const Request& request)
+try {
+    const std::lock_guard held{context().device().mutex()};
+    return find_window(request.remote.key) != nullptr &&
+           protection().bind(request.remote, request.binding.memory, request.binding.access);
+} catch (const std::bad_alloc&) {
+    release_reserve();
+    return false;
 }
 
 void Qp::on_packet(const cep::Path& path, const rc::Packet& packet)
 {
-    if (!running_ || path != running_->way.path) {
-        Counters::Drops& dropped = stack_.counters().dropped;
-        ++(running_ ? dropped.wrong_sender : dropped.no_connection);
+    if (!connected_ || path != connected_->route.path) {
+        Counters::Drops& dropped = context().statistics().counters.dropped;
+        ++(connected_ ? dropped.wrong_sender : dropped.no_connection);
         return;
     }
-    running_->transport.receive(detail::now(), packet);
-    if (running_->transport.has_heard_peer()) report_data();
-    // A later packet may revoke the memory that a read asks for.
-    if (running_ && (running_->transport.has_failed() || packet.kind == rc::Kind::read_request))
-        send_due();
-}
-
-void Qp::count(const rc::Tally& tally)
-{
-    Counters& counters = stack_.counters();
-    counters.data_retries += tally.retries;
-    counters.data_duplicates += tally.duplicates;
-    counters.dropped.out_of_sequence += tally.out_of_sequence;
-    counters.receiver_not_ready += tally.not_ready;
+    rc::Transport& transport = connected_->transport;
+    transport.receive(os::now(), packet);
+    if (transport.has_heard_peer()) report_first_data();
+    // A read is answered at once, since a later packet may revoke the memory that it asks for.
+    if (transport.has_failed() || packet.kind == rc::Kind::read_request) send_due();
 }
 
 void Qp::on_timer()
 {
-    running_->transport.advance(detail::now());
+    if (connected_) connected_->transport.advance(os::now());
     send_due();
 }
 
-void Qp::advance()
+void Qp::send_due()
 {
-    send_due();
-}
-
-/// While other QPs wait for the window, this one sends requests only when it `has_turn`.
-void Qp::send(bool has_turn)
-{
-    if (!running_) return;
-    auto& [way, peer, charged, transport] = *running_;
-    const cep::Time now = detail::now();
+    if (!connected_) return;
+    auto& [route, peer, charged, transport] = *connected_;
+    const cep::Time now = os::now();
 
     charge(transport.in_flight());
     const std::size_t room =
-        has_turn || !peer->has_waiters()
-            ? peer->window().room(rc::PeerWindow::cost_of(attributes_.path_mtu))
-            : 0;
+        peer.is_next(waiter_) ? peer.window.room(rc::PeerWindow::cost_of(attributes_.path_mtu)) : 0;
     const std::size_t window = std::min(transport.in_flight() + room, rc::PeerWindow::most_packets);
 
-    Train& train = stack_.train();
+    GsoBatch batch{context_.wire()};
     int sent = 0;
     for (; sent < burst; ++sent) {
-        const std::span<std::byte> packet = transport.poll(now, window, train.room());
+        const std::span<std::byte> packet = transport.poll(now, window, batch.room());
         if (packet.empty()) break;
-        if (!stack_.send(way, packet)) return fail_for_mtu();
+        if (!batch.add(route, packet)) return fail_for_mtu();
     }
-    train.depart();
-    count(transport.take_tally());
+    batch.flush();
+    count(transport.take_counts());
     if (transport.has_failed()) {
         const Status fault = transport.responder_fault();
         return fault != Status::success ? fail(fault) : fail();
     }
 
     charge(transport.in_flight());
-    transport.waits_for_window() ? peer->wait(*this) : Sender::unlink();
-    if (!has_turn) peer->serve_soon();
-    timer_.set(sent == burst ? detail::now() : transport.next_deadline());
-}
-
-/// A router that drops a packet for its size says so by ICMP, and the kernel then refuses the next.
-void Qp::fail_for_mtu()
-try {
-    const cep::Path path = running_->way.path;
-    fail(fmt::format("the path MTU is {}, and the route turns out to carry only {}; connect again, "
-                     "or lower the mtu option",
-                     to_bytes(attributes_.path_mtu),
-                     to_bytes(detail::route_to(path.remote, path.local).mtu)));
-} catch (const std::exception&) {
-    fail("the route turns out to carry less than the path MTU; connect again");
+    peer.update(waiter_, transport.waits_for_window());
+    // The timer is never put off or stopped, so most calls take no lock. It may fire for nothing.
+    timer().set_at_latest(sent == burst ? now
+                                        : transport.next_deadline().value_or(cep::Time::max()));
 }
 
 void Qp::charge(std::size_t packets)
 {
     const std::size_t cost = packets * rc::PeerWindow::cost_of(attributes_.path_mtu);
-    running_->peer->window().account(std::exchange(running_->charged, cost), cost);
+    connected_->peer.window.account(std::exchange(connected_->charged, cost), cost);
+}
+
+void Qp::count(const rc::Counts& counts)
+{
+    if (counts == rc::Counts{}) return;
+    verbs::Statistics& statistics = context().statistics();
+    statistics.data_retries += counts.retries;
+    statistics.data_duplicates += counts.duplicates;
+    statistics.out_of_sequence += counts.out_of_sequence;
+    statistics.receiver_not_ready += counts.not_ready;
+}
+
+/// A router that drops a packet for its size says so by ICMP, and the kernel then refuses the next.
+void Qp::fail_for_mtu()
+try {
+    const cep::Path path = connected_->route.path;
+    fail(fmt::format("the path MTU is {}, and the route turns out to carry only {}; connect again, "
+                     "or lower the mtu option",
+                     to_bytes(attributes_.path_mtu),
+                     to_bytes(os::route_to(path.remote, path.local).mtu)));
+} catch (const std::exception&) {
+    fail("the route turns out to carry less than the path MTU; connect again");
+}
+
+std::string Qp::why_silent() const
+{
+    // Ethernet's usual 1500 bytes carry 1024.
+    if (attributes_.path_mtu <= cep::Mtu::b1024 || !connected_ ||
+        is_same_host(connected_->route.path))
+        return verbs::Qp::why_silent();
+    return fmt::format("{}, or the path may drop packets of MTU {}", verbs::Qp::why_silent(),
+                       to_bytes(attributes_.path_mtu));
 }
 
 } // namespace ndcm::ndi::roce

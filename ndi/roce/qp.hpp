@@ -1,71 +1,73 @@
 #pragma once
 
-#include <ndi/roce/rc/transport.hpp>
-#include <ndi/roce/stack.hpp>
+#include <ndi/rc/transport.hpp>
+#include <ndi/roce/memory.hpp>
+#include <ndi/roce/peer.hpp>
+#include <ndi/roce/wire.hpp>
+#include <ndi/verbs/qp.hpp>
 
 namespace ndcm::ndi::roce {
 
+class Context;
+
+inline constexpr const char* gid_type = "RoCE v2";
+
 /// Runs an rc::Transport on a socket and a timer.
-class Qp final : public detail::Qp, rc::Owner, detail::Dependent, Sender {
+class Qp final : public verbs::Qp, rc::Owner {
 public:
-    Qp(Stack& stack, std::shared_ptr<detail::Device> device, detail::QpParts parts);
+    Qp(verbs::SourceAddress& source, verbs::QpParts parts);
     ~Qp() override;
 
-    [[nodiscard]] cep::LocalQp identity() const override { return identity_; }
     [[nodiscard]] cep::QpAttributes query() const override { return attributes_; }
     [[nodiscard]] Gid gid() const override { return {.type = gid_type}; }
 
-    /// False if the QP is in error already. From RTS on, its packets take `path` through `socket`.
-    bool move(const cep::QpAttributes& attributes, std::shared_ptr<Socket> socket,
-              const cep::Path& path);
+    /// Moves it. False if it is in error already. A move to RTR takes the `route` and the `peer`.
+    /// The caller keeps both until the QP has stopped, as they must not go on a thread that posts.
+    bool modify(const cep::QpAttributes& attributes, const AddressVector& route, Peer* peer);
 
-    /// Call send_due() soon after.
+    /// Needs the context lock too. Call send_due() before the QP is unlocked.
     void on_packet(const cep::Path& path, const rc::Packet& packet);
 
-    void send_due() { send(false); }
+    /// Sends what the transport has, as far as the peer's window allows.
+    void send_due();
 
     /// As rc::Transport's.
     void stop_receiving();
 
 private:
-    /// What it has while it is in RTS.
-    struct Running {
-        Running(Stack& stack, Way its_way, Qp& qp);
+    /// What it has in RTR and RTS.
+    struct Connected {
+        Connected(Qp& qp, AddressVector its_route, Peer& its_peer);
 
-        Way way;
-        std::shared_ptr<Peer> peer;
+        AddressVector route;
+        Peer& peer;
         std::size_t charged = 0; // What it has of the peer's window.
         rc::Transport transport;
     };
 
-    void take_turn() override { send(true); }
-    void send(bool has_turn);
+    void on_open() override;
+    void on_close() override;
+    void on_timer() override;
+    void advance() override { send_due(); }
+    void halt() override;
+    [[nodiscard]] std::string why_silent() const override;
     void fail_for_mtu();
     void charge(std::size_t packets);
-    void advance() override;
-    void halt() override;
-    void on_timer();
-    void on_removed(const Failure&) override { stop(); }
-    void count(const rc::Tally& tally);
+    void count(const rc::Counts& counts);
+    [[nodiscard]] rc::Protection protection() const;
 
-    bool bind(const detail::Request& request) override;
+    bool bind(const Request& request) override;
     void on_request_done(Status status) override { retire(status); }
-    void on_receive_done(detail::ReceiveQueue::Slot slot, const Completion& completion,
+    void on_receive_done(ReceiveQueue::Slot slot, const Completion& completion,
                          bool solicited) override
     {
         retire(slot, completion, solicited);
     }
 
-    [[nodiscard]] const Domain& domain() const
-    {
-        return static_cast<const Domain&>(*parts().domain);
-    }
-
-    Stack& stack_;
-    cep::LocalQp identity_;
+    Context& context_;
     cep::QpAttributes attributes_{.state = cep::QpState::init};
-    std::unique_ptr<Running> running_;
-    detail::Timer timer_;
+    std::unique_ptr<Connected> connected_;
+    Peer::Waiter waiter_{{}, timer()};
 };
 
 } // namespace ndcm::ndi::roce

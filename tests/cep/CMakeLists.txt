@@ -12,7 +12,7 @@ ndcm_suite(cep_tests
         teardown_test.cpp
         transitions_test.cpp
         wire_test.cpp
-    LINKS ndcm::cep_testing counted_allocations)
+    LINKS ndcm_cep_detail ndcm::cep_testing counted_allocations)
 target_include_directories(cep_tests PRIVATE ../../cli/bench) # For its pair of Managers.
 
 target_compile_definitions(cep_tests PRIVATE

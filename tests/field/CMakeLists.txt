@@ -10,7 +10,7 @@ ndcm_suite(field_tests
         shortage_test.cpp
         stranger.cpp
         stranger_test.cpp
-    LINKS ndi_bench PkgConfig::NDCM_RDMA ${CMAKE_DL_LIBS})
+    LINKS ndi_bench ndi_modules PkgConfig::NDCM_RDMA ${CMAKE_DL_LIBS})
 
 # CI also builds what is labelled `threads` under ThreadSanitizer.
 ndcm_suite(threads_tests SOURCES threads_test.cpp LINKS ndcm::ndi)

@@ -2,7 +2,7 @@
 #include "data_bench.hpp"
 
 #include <ndi/context.hpp>
-#include <ndi/detail/descriptor.hpp>
+#include <ndi/os/system.hpp>
 #include <ndi/native.hpp>
 
 #include <fcntl.h>
@@ -183,8 +183,8 @@ public:
     {
         std::array<int, 2> ends{};
         REQUIRE(pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) == 0);
-        reports_ = detail::Descriptor{ends[0]};
-        const detail::Descriptor theirs{ends[1]};
+        reports_ = os::Descriptor{ends[0]};
+        const os::Descriptor theirs{ends[1]};
 
         posix_spawn_file_actions_t actions;
         posix_spawn_file_actions_init(&actions);
@@ -224,7 +224,7 @@ public:
 private:
     Bench& net_;
     pid_t pid_ = 0;
-    detail::Descriptor reports_;
+    os::Descriptor reports_;
 };
 
 TEST_CASE("the other process of a Victim", "[.victim]")

@@ -2,7 +2,7 @@
 #include "data_bench.hpp"
 
 #include <ndi/context.hpp>
-#include <ndi/detail/descriptor.hpp>
+#include <ndi/os/system.hpp>
 
 #include <fcntl.h>
 #include <sys/wait.h>
@@ -202,8 +202,8 @@ TEST_CASE("a listener that is carried into a daemon keeps working", "[roce][scen
     CAPTURE(how.tells_asio, how.asks_before_the_fork, how.parent_unwinds, how.has_thread);
     std::array<int, 2> ends{};
     REQUIRE(pipe2(ends.data(), O_CLOEXEC) == 0);
-    const detail::Descriptor reports{ends[0]};
-    const detail::Descriptor theirs{ends[1]};
+    const os::Descriptor reports{ends[0]};
+    const os::Descriptor theirs{ends[1]};
     REQUIRE(status_of(in_child([&] { return daemonize(how, theirs.get()); })) == 0);
     std::uint16_t port = 0;
     REQUIRE(read(reports.get(), &port, sizeof port) == sizeof port);

@@ -3,7 +3,7 @@
 #include "heap.hpp"
 
 #include <ndi/context.hpp>
-#include <ndi/detail/descriptor.hpp>
+#include <ndi/os/system.hpp>
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -32,7 +32,7 @@ public:
 
 private:
     rlimit old_{};
-    std::vector<detail::Descriptor> taken_;
+    std::vector<os::Descriptor> taken_;
 };
 
 TEST_CASE("with any number of descriptors left, a call works or names the limit")

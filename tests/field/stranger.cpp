@@ -1,6 +1,6 @@
 #include "stranger.hpp"
 
-#include <ndi/detail/network.hpp>
+#include <ndi/os/network.hpp>
 #include <ndi/roce/icrc.hpp>
 
 #include <sys/socket.h>
@@ -12,10 +12,10 @@ namespace ndcm::tests {
 using namespace ndi;
 
 Stranger::Stranger(const Address& listener, std::string_view own_address)
-    : socket_{detail::udp_socket(listener)}, listener_{listener}
+    : socket_{os::udp_socket(listener)}, listener_{listener}
 {
-    detail::bind_socket(socket_, Address::parse(own_address));
-    own_ = detail::local_address(socket_);
+    os::bind_socket(socket_, Address::parse(own_address));
+    own_ = os::local_address(socket_);
 }
 
 cep::wire::Packet Stranger::request(std::uint32_t id) const
@@ -42,10 +42,10 @@ void Stranger::send(const cep::wire::Packet& packet)
     seal_and_send(bytes);
 }
 
-void Stranger::send(const roce::rc::Packet& packet, cep::Bytes payload)
+void Stranger::send(const rc::Packet& packet, cep::Bytes payload)
 {
-    roce::rc::PacketBuffer buffer;
-    const roce::rc::Frame frame = roce::rc::encode(packet, payload.size(), buffer);
+    rc::PacketBuffer buffer;
+    const rc::Frame frame = rc::encode(packet, payload.size(), buffer);
     std::ranges::copy(payload, frame.payload.begin());
     seal_and_send(frame.whole);
 }

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <ndi/address.hpp>
-#include <ndi/detail/descriptor.hpp>
+#include <ndi/os/system.hpp>
 #include <ndi/roce/packet.hpp>
-#include <ndi/roce/rc/packet.hpp>
+#include <ndi/rc/packet.hpp>
 
 namespace ndcm::tests {
 
@@ -16,7 +16,7 @@ public:
     [[nodiscard]] cep::wire::Packet request(std::uint32_t id) const;
 
     void send(const cep::wire::Packet& packet);
-    void send(const ndi::roce::rc::Packet& packet, cep::Bytes payload = {});
+    void send(const ndi::rc::Packet& packet, cep::Bytes payload = {});
     /// As an adapter does when the network has marked a packet.
     void send_congestion_notice();
     /// Without mending the ICRC.
@@ -28,10 +28,10 @@ public:
 private:
     void seal_and_send(std::span<std::byte> packet);
 
-    ndi::detail::Descriptor socket_;
+    ndi::os::Descriptor socket_;
     ndi::Address own_;
     ndi::Address listener_;
-    ndi::roce::rc::PacketBuffer inbox_{};
+    ndi::rc::PacketBuffer inbox_{};
 };
 
 } // namespace ndcm::tests

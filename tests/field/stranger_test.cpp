@@ -8,7 +8,6 @@
 namespace ndcm::tests {
 namespace {
 
-namespace rc = roce::rc;
 namespace wire = cep::wire;
 using cep::CommId;
 

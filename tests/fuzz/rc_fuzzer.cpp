@@ -4,20 +4,18 @@
 
 #include <ndi/roce/icrc.hpp>
 #include <ndi/roce/packet.hpp>
-#include <ndi/roce/rc/transport.hpp>
+#include <ndi/rc/transport.hpp>
 
 namespace ndcm::fuzz {
 namespace {
 
 using namespace ndi;
 using namespace std::chrono_literals;
-namespace rc = roce::rc;
 using Memory = std::vector<std::byte>; // A block each, so that a sanitizer sees an overrun.
 
 constexpr std::size_t mtu = 256;
 constexpr std::size_t region_size = 1000;
 constexpr std::uint64_t region_start = 0x1'0000;
-constexpr rc::DomainId domain{1};
 constexpr cep::Qpn qpn{7};
 /// Fills what the peer may not read. What the peer sends is cut to 7 bits.
 constexpr std::byte secret{0xee};
@@ -30,17 +28,17 @@ public:
     explicit Run(Choices& choices)
         : choices_{choices},
           qp_{attributes()},
-          transport_{{qp_, sends_, receives_, {keys_, domain, qpn}, peer_, *this}},
+          transport_{{qp_, sends_, receives_, {keys_, qpn}, peer_, *this}},
           peer_next_{static_cast<rc::Sequence>(qp_.rq_psn)},
           asked_{static_cast<rc::Sequence>(qp_.sq_psn)}
     {
         constexpr Access all = Access::remote_read | Access::remote_write;
-        expose(both_ways, readable, {.domain = domain, .access = all});
-        expose(window, readable, {.domain = domain, .access = all, .window_of = qpn});
-        expose(write_only, secret, {.domain = domain, .access = Access::remote_write});
-        expose(read_only, readable, {.domain = domain, .access = Access::remote_read});
-        expose(other_domain, secret, {.domain = rc::DomainId{2}, .access = all});
-        expose(other_qp, secret, {.domain = domain, .access = all, .window_of = cep::Qpn{8}});
+        expose(both_ways, readable, {.access = all});
+        expose(window, readable, {.access = all, .window_of = qpn});
+        expose(write_only, secret, {.access = Access::remote_write});
+        expose(read_only, readable, {.access = Access::remote_read});
+        expose(other_domain, secret, {.access = all});
+        expose(other_qp, secret, {.access = all, .window_of = cep::Qpn{8}});
     }
 
     /// False once the connection has failed.
@@ -96,7 +94,7 @@ private:
         regions_[key].assign(region_size, fill);
         grant.memory = regions_[key];
         grant.start = region_start;
-        keys_.remote[RemoteKey{key}] = grant;
+        if (key != other_domain) keys_.remote[RemoteKey{key}] = grant; // A domain has its own table.
     }
 
     // The user
@@ -107,23 +105,23 @@ private:
     }
 
     /// The end of `memory`, in two pieces.
-    detail::SgeList buffers_in(Memory& memory)
+    SgeList buffers_in(Memory& memory)
     {
         const cep::Bytes bytes = cep::Bytes{memory}.last(length());
         const std::size_t cut = choices_.below(bytes.size() + 1);
         const std::array<ConstBuffer, 2> pieces{bytes.first(cut), bytes.subspan(cut)};
-        return detail::SgeList{std::span<const ConstBuffer>{pieces}};
+        return SgeList{std::span<const ConstBuffer>{pieces}};
     }
 
     void post()
     {
         if (sends_.size() == sends_.depth()) return;
-        detail::Request request{.opcode = choices_.below<Opcode>(5)};
+        Request request{.opcode = choices_.below<Opcode>(5)};
         request.options.fence = choices_.one_in(8);
         request.remote.key = RemoteKey{window};
         const bool reads = request.opcode == Opcode::read;
         sends_.push(request,
-                    request.is_local() ? detail::SgeList{} : buffers_in(reads ? sink_ : source_));
+                    request.is_local() ? SgeList{} : buffers_in(reads ? sink_ : source_));
     }
 
     void post_receive()
@@ -145,7 +143,7 @@ private:
         expect(transport_.next_deadline().value_or(cep::Time::max()) > now_, "timers move on");
     }
 
-    bool bind(const detail::Request&) override { return !choices_.one_in(8); }
+    bool bind(const Request&) override { return !choices_.one_in(8); }
 
     void on_request_done(Status) override
     {
@@ -153,7 +151,7 @@ private:
         sends_.pop();
     }
 
-    void on_receive_done(detail::ReceiveQueue::Slot slot, const Completion& completion,
+    void on_receive_done(ReceiveQueue::Slot slot, const Completion& completion,
                          bool) override
     {
         expect(receives_.size() != 0, "each receive ends once");
@@ -221,7 +219,7 @@ private:
 
         const std::optional<rc::Packet> packet = rc::decode(datagram);
         if (!packet) return;
-        for (std::byte& byte : detail::writable(packet->payload)) byte &= std::byte{0x7f};
+        for (std::byte& byte : writable(packet->payload)) byte &= std::byte{0x7f};
         transport_.receive(now_, *packet);
     }
 
@@ -245,8 +243,8 @@ private:
     Memory source_ = Memory(region_size, readable);
     Memory sink_ = Memory(region_size, secret);
     rc::KeyTable keys_;
-    detail::SendQueue sends_{6, 2, 0};
-    detail::ReceiveQueue receives_{4, 2};
+    SendQueue sends_{6, 2, 0};
+    ReceiveQueue receives_{4, 2};
     cep::QpAttributes qp_;
     rc::PeerWindow peer_;
     rc::Transport transport_;

@@ -3,7 +3,7 @@
 #include "mapping.hpp"
 
 #include <ndi/memory.hpp>
-#include <ndi/roce/memory_map.hpp>
+#include <ndi/os/pages.hpp>
 
 #include <fstream>
 #include <sstream>
@@ -50,11 +50,11 @@ TEST_CASE("the text of /proc/self/maps gives the same mappings as the kernel's q
 
     std::ostringstream text;
     text << std::ifstream{"/proc/self/maps"}.rdbuf();
-    const std::vector<roce::Vma> expected{{start + page, start + 2 * page, false, false, false},
+    const std::vector<os::Vma> expected{{start + page, start + 2 * page, false, false, false},
                                           {start + 2 * page, start + 3 * page, true, true, false},
                                           {start + 3 * page, start + 4 * page, true, false, true}};
-    CHECK(roce::parse_vmas(text.str(), start + page, start + 4 * page - 1) == expected);
-    CHECK(roce::vmas_in(start + page, start + 4 * page - 1) == expected);
+    CHECK(os::parse_vmas(text.str(), start + page, start + 4 * page - 1) == expected);
+    CHECK(os::vmas_in(start + page, start + 4 * page - 1) == expected);
 }
 
 } // namespace

@@ -5,8 +5,6 @@ namespace {
 
 using cep::Side;
 
-constexpr rc::DomainId domain{1};
-
 detail::SgeList list_of(cep::Bytes bytes)
 {
     const std::array<ConstBuffer, 1> buffers{bytes};
@@ -42,13 +40,13 @@ std::string name_of(const rc::Packet& packet)
 } // namespace
 
 RcSide::RcSide(const cep::QpAttributes& qp)
-    : transport{{qp, sends, receives, {keys, domain, cep::Qpn{}}, peer, *this}}
+    : transport{{qp, sends, receives, {keys, cep::Qpn{}}, peer, *this}}
 {}
 
 RemoteAddress RcSide::expose(std::span<std::byte> memory, Access access)
 {
     const RemoteAddress remote{0x1'0000, static_cast<RemoteKey>(keys.remote.size() + 1)};
-    keys.remote[remote.key] = {domain, memory, remote.address, access};
+    keys.remote[remote.key] = {memory, remote.address, access};
     return remote;
 }
 

@@ -4,11 +4,9 @@
 #include "data_bench.hpp"
 
 #include <cep/testing/link.hpp>
-#include <ndi/roce/rc/transport.hpp>
+#include <ndi/rc/transport.hpp>
 
 namespace ndcm::tests {
-
-namespace rc = roce::rc;
 
 /// One QP: its queues, its keys, and what it has completed.
 class RcSide final : rc::Owner {
@@ -23,17 +21,17 @@ public:
     void post_receive(std::span<std::byte> bytes);
 
     rc::KeyTable keys;
-    detail::SendQueue sends{1024, 1, 0};
-    detail::ReceiveQueue receives{1024, 1};
+    SendQueue sends{1024, 1, 0};
+    ReceiveQueue receives{1024, 1};
     rc::PeerWindow peer;
     rc::Transport transport;
     std::vector<Status> done;
     std::vector<Completion> received;
 
 private:
-    bool bind(const detail::Request&) override { return false; }
+    bool bind(const Request&) override { return false; }
     void on_request_done(Status status) override;
-    void on_receive_done(detail::ReceiveQueue::Slot slot, const Completion& completion,
+    void on_receive_done(ReceiveQueue::Slot slot, const Completion& completion,
                          bool solicited) override;
 };
 

@@ -3,7 +3,7 @@
 
 #include <ndi/context.hpp>
 #include <ndi/roce/icrc.hpp>
-#include <ndi/roce/rc/packet.hpp>
+#include <ndi/rc/packet.hpp>
 
 #include <boost/asio/ip/udp.hpp>
 
@@ -116,9 +116,9 @@ TEST_CASE("a packet from another socket, with the right QP and PSN, is not taken
     net.connect();
     posted(net.b.post_receive(1));
     udp::socket stranger{net.io, endpoint_of(test_address())};
-    roce::rc::PacketBuffer buffer;
+    rc::PacketBuffer buffer;
     const auto packet =
-        roce::rc::encode(
+        rc::encode(
             {.dest_qpn = net.b.number(), .psn = net.b.query().rq_psn, .immediate = 666}, 0, buffer)
             .whole;
     roce::seal(test_address().with_port(stranger.local_endpoint().port()), net.address, packet);

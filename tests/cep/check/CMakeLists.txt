@@ -1,7 +1,7 @@
 # Programs of their own, so that scripts/soak can give them more to do. See docs/assurance.md.
 add_library(cep_check STATIC inspector.cpp witness.cpp)
 target_include_directories(cep_check PUBLIC .)
-target_link_libraries(cep_check PUBLIC ndcm::cep)
+target_link_libraries(cep_check PUBLIC ndcm::cep ndcm_cep_detail)
 ndcm_defaults(cep_check)
 
 add_executable(cep_explore explore.cpp station.cpp)

@@ -1,0 +1,96 @@
+// Pending operations, as the code that finishes them sees them. An operation is used only under
+// the lock of the object that it was started on.
+#pragma once
+
+#include <ndi/base/failure.hpp>
+#include <ndi/base/pinned.hpp>
+
+#include <algorithm>
+#include <functional>
+#include <list>
+#include <memory>
+
+namespace ndcm::ndi::inline base {
+
+/// Whether giving up leaves the object as it was. If not, only terminal cancellation is honoured.
+enum class Cancel : std::uint8_t { harmless, terminal };
+
+template <class... Results>
+class Operation : Pinned {
+public:
+    /// Gives the message of the failure that follows, for a token that throws it.
+    virtual void explain(const Failure& failure) noexcept = 0;
+
+    /// Posts the handler. Later calls do nothing.
+    virtual void finish(error_code error, Results... results) noexcept = 0;
+
+    /// If the operation is cancelled while it pends, `react` runs under the lock and must finish
+    /// it. Whatever the error then, the handler gets operation_aborted.
+    virtual void on_cancel(Cancel kind, std::function<void()> react) = 0;
+
+protected:
+    Operation() = default;
+    ~Operation() = default;
+};
+
+template <class... Results>
+using Pending = std::shared_ptr<Operation<Results...>>;
+
+/// Operations that wait on one object, oldest first, each for its own `Condition`. Cancelling one
+/// leaves the object as it was.
+template <class Condition, class... Results>
+class WaitList : Pinned {
+public:
+    [[nodiscard]] bool empty() const { return waiters_.empty(); }
+    [[nodiscard]] bool waits_for(Condition condition) const
+    {
+        return std::ranges::count(waiters_, condition, &Waiter::condition) != 0;
+    }
+
+    void add(const Pending<Results...>& done, Condition condition = {})
+    {
+        std::list<Waiter> added{{condition, done}};
+        done->on_cancel(Cancel::harmless, [this, place = added.begin()] {
+            place->done->finish(aborted(), Results{}...);
+            waiters_.erase(place);
+        });
+        waiters_.splice(waiters_.end(), added);
+    }
+
+    void finish_oldest(Results... results)
+    {
+        waiters_.front().done->finish({}, std::move(results)...);
+        waiters_.pop_front();
+    }
+
+    /// Ends those whose condition `holds`.
+    void finish_if(const auto& holds, const Failure& failure)
+    {
+        std::erase_if(waiters_, [&](const Waiter& waiter) {
+            if (!holds(waiter.condition)) return false;
+            if (failure.code) waiter.done->explain(failure);
+            waiter.done->finish(failure.code, Results{}...);
+            return true;
+        });
+    }
+
+    void finish_all(const Failure& failure)
+    {
+        finish_if([](Condition) { return true; }, failure);
+    }
+
+    void cancel() { finish_all({aborted()}); }
+
+private:
+    struct Waiter {
+        Condition condition;
+        Pending<Results...> done;
+    };
+
+    std::list<Waiter> waiters_;
+};
+
+/// For a WaitList whose operations all wait for the same thing.
+enum class Unconditional : std::uint8_t {};
+
+} // namespace ndcm::ndi::inline base

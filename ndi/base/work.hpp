@@ -1,0 +1,180 @@
+// Posted requests, kept in the same form for both fabrics. All memory is set aside beforehand.
+#pragma once
+
+#include <ndi/access.hpp>
+#include <ndi/completion.hpp>
+#include <ndi/post_options.hpp>
+
+#include <boost/circular_buffer.hpp>
+#include <boost/container/static_vector.hpp>
+
+#include <memory>
+#include <vector>
+
+namespace ndcm::ndi::verbs {
+class Mr;
+class Mw;
+} // namespace ndcm::ndi::verbs
+
+namespace ndcm::ndi::inline base {
+
+template <class... Results>
+class Operation;
+
+/// No adapter of ours takes more buffers in one request.
+inline constexpr std::size_t most_buffers = 32;
+
+/// QueuePairOptions' defaults.
+inline constexpr std::size_t default_depth = 120;
+inline constexpr std::size_t default_buffers = 4;
+
+/// What a QP takes inline by default. Every adapter offers that much, if need be by our own copy.
+inline constexpr std::size_t default_inline = 64;
+
+/// Constness ends at the public calls. Below them, the opcode and the keys decide what is written.
+inline std::span<std::byte> writable(std::span<const std::byte> bytes)
+{
+    return {const_cast<std::byte*>(bytes.data()), bytes.size()};
+}
+
+inline bool contains(std::span<const std::byte> whole, std::span<const std::byte> part)
+{
+    const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(part.data()) -
+                                  reinterpret_cast<std::uintptr_t>(whole.data());
+    return part.size() <= whole.size() && offset <= whole.size() - part.size();
+}
+
+/// A scatter/gather element, never empty. Trivial, so that unused ones cost no resident memory.
+struct Sge {
+    std::byte* data;
+    std::size_t size;
+    LocalKey key;
+};
+
+/// A caller's buffers without the empty ones, which some adapters would read as 2 GiB.
+struct SgeList {
+    SgeList() = default;
+
+    template <class Buffer>
+    explicit SgeList(std::span<const Buffer> buffers)
+    {
+        for (const Buffer& buffer : buffers)
+            add({writable(buffer.bytes).data(), buffer.bytes.size(), buffer.key});
+    }
+
+    boost::container::static_vector<Sge, most_buffers> elements;
+    std::size_t length = 0;
+    std::size_t unregistered = 0; // Of that length.
+    error_code error;
+
+private:
+    void add(const Sge& sge);
+};
+
+/// What a bind or an invalidate works on.
+struct Binding {
+    // These are valid only during the post. Later, the QP finds the window by its key.
+    verbs::Mw* window = nullptr;
+    verbs::Mr* region = nullptr;
+    std::span<std::byte> memory;
+    Access access = Access::none;
+};
+
+/// Anything but a receive.
+struct Request {
+    Opcode opcode = Opcode::send;
+    std::uint64_t context = 0;
+    PostOptions options;
+    RemoteAddress remote; // For a bind or an invalidate, the window's.
+    Binding binding;
+    std::shared_ptr<Operation<>> done; // If it is asynchronous.
+    bool internal = false;             // Posted by ndcm, and never reported.
+
+    std::span<const Sge> buffers;
+    std::size_t length = 0;
+
+    /// Whether its completion must be collected although the application may never poll.
+    [[nodiscard]] bool is_awaited() const { return done || internal; }
+
+    /// Whether the application expects it in the completion queue, and so has made room for it.
+    [[nodiscard]] bool is_signaled() const { return !is_awaited() && !options.silent; }
+
+    /// Whether it sends no packet.
+    [[nodiscard]] bool is_local() const
+    {
+        return opcode == Opcode::bind || opcode == Opcode::invalidate;
+    }
+};
+
+struct Receive {
+    std::uint64_t context = 0;
+    std::shared_ptr<Operation<Completion>> done; // If it is asynchronous.
+
+    std::span<const Sge> buffers;
+    std::size_t length = 0;
+};
+
+/// Requests by serial number, from the oldest that has not completed.
+class SendQueue {
+public:
+    SendQueue(std::size_t depth, std::size_t max_buffers, std::size_t max_inline);
+
+    [[nodiscard]] std::uint64_t first() const { return first_; }
+    [[nodiscard]] std::uint64_t end() const { return first_ + requests_.size(); }
+    [[nodiscard]] std::size_t size() const { return requests_.size(); }
+    [[nodiscard]] bool empty() const { return requests_.empty(); }
+    [[nodiscard]] std::size_t depth() const { return requests_.capacity(); }
+    [[nodiscard]] const Request& operator[](std::uint64_t serial) const
+    {
+        return requests_[serial - first_];
+    }
+
+    /// There must be room, and `buffers` must fit. Inline data is copied now.
+    void push(Request request, const SgeList& buffers);
+    void take_back() { requests_.pop_back(); }
+    Request pop();
+
+private:
+    boost::circular_buffer<Request> requests_;
+    std::uint64_t first_ = 0;
+    std::size_t max_buffers_;
+    std::size_t max_inline_;
+    std::unique_ptr<Sge[]> elements_;
+    std::unique_ptr<std::byte[]> inline_data_;
+};
+
+/// Receives by slot. They are taken in the order of posting, but when several QPs share them they
+/// finish in any order.
+class ReceiveQueue {
+public:
+    using Slot = std::uint32_t;
+
+    ReceiveQueue(std::size_t depth, std::size_t max_buffers);
+
+    [[nodiscard]] std::size_t depth() const { return waiting_.capacity(); }
+    [[nodiscard]] std::size_t size() const { return slots_.size() - free_.size(); }
+    [[nodiscard]] const Receive& operator[](Slot slot) const { return slots_[slot]; }
+
+    /// `depth` must be at least size(). Slots keep their numbers.
+    void resize(std::size_t depth);
+
+    /// Why `buffers` cannot be pushed, if so.
+    [[nodiscard]] error_code check(const SgeList& buffers) const;
+    Slot push(Receive receive, const SgeList& buffers);
+    void take_back();
+
+    /// The oldest that no message has claimed yet.
+    std::optional<Slot> take();
+
+    /// Frees a slot that was taken.
+    Receive finish(Slot slot);
+
+private:
+    std::vector<Receive> slots_;
+    std::vector<Slot> free_;
+    boost::circular_buffer<Slot> waiting_;
+    std::size_t max_buffers_;
+    std::unique_ptr<Sge[]> elements_;
+};
+
+} // namespace ndcm::ndi::inline base

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <cep/endpoint.hpp>
+#include <ndi/cm/runtime.hpp>
+#include <ndi/verbs/qp.hpp>
+
+namespace ndcm::ndi::cm {
+
+/// Joins lambdas into one visitor, for cep's messages and events.
+template <class... Lambdas>
+struct Overloaded : Lambdas... {
+    using Lambdas::operator()...;
+};
+
+template <class... Lambdas>
+Overloaded(Lambdas...) -> Overloaded<Lambdas...>;
+
+/// One attempt at a connection, like an rdma_cm_id: an Endpoint, and the means to carry out its
+/// actions. A fabric sends the messages and moves the QP.
+///
+/// The Endpoint has the protocol's state. Beside that there is one record, which is here: the
+/// phase() that the attempt has reached, and the cause() of its failure.
+class Id : public std::enable_shared_from_this<Id>, protected verbs::Observer, Pinned {
+public:
+    class Owner {
+    public:
+        virtual void on_notice(cep::Notice notice) = 0;
+
+        /// There is a cause(), which may be a while before the id closes.
+        virtual void on_cause() = 0;
+
+    protected:
+        ~Owner() = default;
+    };
+
+    virtual ~Id();
+
+    /// As Endpoint::handle(). Notices go to the owner, perhaps before this returns.
+    virtual std::error_code handle(const cep::Input& input) = 0;
+
+    [[nodiscard]] virtual const cep::EndpointState& endpoint() const = 0;
+    [[nodiscard]] virtual cep::Path ends() const = 0;
+    [[nodiscard]] cep::State state() const { return endpoint().state(); }
+    [[nodiscard]] cep::Side side() const { return side_; }
+    [[nodiscard]] const std::shared_ptr<verbs::SourceAddress>& source() const { return source_; }
+
+    /// It stays as it is when the id closes.
+    [[nodiscard]] Phase phase() const { return phase_; }
+    [[nodiscard]] bool was_established() const { return phase_ >= Phase::connected; }
+
+    /// Why it ended, where we know more than the Endpoint's Ending says.
+    [[nodiscard]] const std::optional<Failure>& cause() const { return cause_; }
+
+    /// Whether the peer has shown that it has our request, where the fabric can tell.
+    [[nodiscard]] virtual bool has_heard_peer() const { return false; }
+
+    /// From when the disconnect timeout counts, if our own load puts that after the call.
+    [[nodiscard]] virtual cep::Time disconnect_waits_since() const { return cep::Time::min(); }
+
+    void set_owner(Owner* owner) { owner_ = owner; }
+
+    /// Precedes Connect or Accept. `qp` must be from the same Context. False if it has been used.
+    [[nodiscard]] bool use(const std::shared_ptr<verbs::Qp>& qp);
+
+    void disconnect();
+
+    /// Acts on what the QP has reported. A deferred call does this, but call it before any input
+    /// that must not overtake those events.
+    void read_qp_events();
+
+    /// Adds a line to the trace. `text()` is called only if there is one.
+    void remark(const auto& text) const
+    {
+        if (runtime_.tracer()) trace({cep::Rung::Kind::remark, side_, text()}, false);
+    }
+
+protected:
+    Id(verbs::SourceAddress& source, cep::Side side, Phase phase);
+
+    [[nodiscard]] Runtime& runtime() const { return runtime_; }
+    [[nodiscard]] Counters& counters() const { return source_->context().statistics().counters; }
+
+    /// Null before use().
+    [[nodiscard]] verbs::Qp* qp() const { return qp_.get(); }
+
+    void enter(Phase phase) { phase_ = phase; }
+    void trace(cep::Rung rung, bool received) const;
+    void tell(cep::Notice notice);
+
+    /// Names the cause of the ending that follows. The first stands.
+    void set_cause(Failure cause);
+
+    /// The id has closed by a reject, which turns out to have this `cause`.
+    void overrule(Failure cause) { cause_ = std::move(cause); }
+
+    /// Ends it at once.
+    void abort(Failure cause);
+
+    /// The Failure for a peer that is gone, and `why` we think so. It is counted.
+    [[nodiscard]] Failure lost_peer(std::string_view why) const;
+
+    /// For iWARP, whose driver moves the QP: lets that take requests, under the depths as they
+    /// stand.
+    void start_sending();
+
+    /// Reports a move that the fabric has made.
+    void on_moved(cep::QpState state);
+
+    /// As QpEvents::drained.
+    virtual void on_drained() {}
+
+    void on_removed(const Failure& cause) override;
+
+private:
+    std::shared_ptr<verbs::SourceAddress> source_;
+    Runtime& runtime_ = Runtime::of(source_->context());
+    cep::Side side_;
+    Phase phase_;
+    std::optional<Failure> cause_;
+    Owner* owner_ = nullptr;
+    std::shared_ptr<verbs::Qp> qp_;
+    verbs::QpEventChannel qp_channel_{runtime_, [this] { read_qp_events(); }};
+    std::optional<os::WorkGuard> work_{std::in_place, runtime_};
+};
+
+} // namespace ndcm::ndi::cm

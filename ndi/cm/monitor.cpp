@@ -1,0 +1,129 @@
+#include <ndi/cm/monitor.hpp>
+
+#include <ndi/base/text.hpp>
+#include <ndi/os/errors.hpp>
+
+namespace ndcm::ndi::cm {
+
+Monitor::Monitor(std::shared_ptr<verbs::SourceAddress> source, std::size_t capacity)
+    : source_{std::move(source)}, capacity_{capacity}, known_{source_->info()}
+{
+    const Locked held{*this};
+    source_->context().check_present();
+    try {
+        watcher_.emplace(runtime(), changes_.get(), [this] { on_network_change(); });
+        source_->context().add(*this);
+        watch_address();
+        if (ending_) fail(ending_, "cannot monitor an adapter: {}", ending_.message());
+    } catch (...) {
+        end(aborted()); // The members would be destroyed without the lock.
+        throw;
+    }
+}
+
+Monitor::~Monitor()
+{
+    const Locked held{*this};
+    cancel();
+    end(aborted());
+}
+
+void Monitor::next(const Pending<AdapterEvent>& done)
+{
+    if (forks_ != os::fork_count()) end(Errc::forked);
+    pending_.add(done);
+    serve();
+}
+
+void Monitor::serve()
+{
+    for (; !pending_.empty() && !events_.empty(); events_.pop_front())
+        pending_.finish_oldest(std::move(events_.front()));
+    if (ending_) pending_.finish_all({ending_});
+}
+
+void Monitor::on_event(const AdapterEvent& event)
+{
+    events_.push_back(event);
+    if (events_.size() > capacity_) {
+        events_[1].missed = events_.front().missed + 1;
+        events_.pop_front();
+    }
+    serve();
+}
+
+/// The device and the IP stack may both tell of one change.
+void Monitor::on_port(std::uint8_t number, bool is_up)
+{
+    if (number != known_.port || is_up == (known_.port_state == "active")) return;
+    known_.port_state = is_up ? "active" : "down";
+    const std::string port = known_.device.empty()
+                                 ? "the interface of " + known_.address.host()
+                                 : fmt::format("port {} of {}", number, known_.device);
+    on_event({is_up ? AdapterEvent::Kind::port_up : AdapterEvent::Kind::port_down,
+              port + (is_up ? " is up" : " is down")});
+}
+
+void Monitor::on_removed(const Failure& cause)
+{
+    if (cause.code == Errc::device_removed) on_event({AdapterEvent::Kind::removed, cause.message});
+    end(cause.code);
+}
+
+void Monitor::on_network_change()
+{
+    if (forks_ != os::fork_count())
+        return end(Errc::forked); // What the socket has is the parent's.
+    os::discard_network_changes(changes_);
+    try {
+        os::within_memory("monitor an adapter", [this] { compare_with_network(); });
+    } catch (const Error& error) {
+        end(error.code());
+    }
+}
+
+void Monitor::compare_with_network()
+{
+    const AdapterInfo found = source_->info();
+    if (found.interface != known_.interface) {
+        known_.interface = found.interface;
+        on_event({AdapterEvent::Kind::address_changed,
+                  found.address.host() + (found.interface.empty()
+                                              ? " is no longer an address of this machine"
+                                              : " is now on " + quoted(found.interface))});
+    }
+    if (found.interface.empty()) return;
+    on_port(found.port, found.port_state == "active");
+    if (!address_watcher_) watch_address();
+}
+
+void Monitor::watch_address()
+{
+    try {
+        address_watcher_.reset();
+        address_watcher_ =
+            runtime().provider(source_->fabric()).watch_address(source_->address(), [this] {
+                on_event({AdapterEvent::Kind::address_changed,
+                          known_.address.host() +
+                              " has moved to another port, as when a bond fails "
+                              "over; open the adapter anew"});
+                watch_address();
+            });
+    } catch (const Error& error) {
+        // No device serves the address just now. The next change may mend that.
+        if (error.code().category() == boost::system::system_category()) end(error.code());
+    }
+}
+
+void Monitor::end(error_code error)
+{
+    if (!ending_) ending_ = error;
+    if (error == Errc::forked) events_.clear();
+    unlink();
+    address_watcher_.reset();
+    watcher_.reset();
+    changes_ = os::Descriptor{};
+    serve();
+}
+
+} // namespace ndcm::ndi::cm

@@ -1,0 +1,140 @@
+#include <ndi/cm/runtime.hpp>
+
+#include <ndi/base/text.hpp>
+#include <ndi/os/errors.hpp>
+
+#include <cstdio>
+
+namespace ndcm::ndi::cm {
+namespace {
+
+/// Draws the ladder on the standard error, with the two ends after each line.
+Tracer printer()
+{
+    return [start = std::optional<cep::Time>{}](const TraceEvent& event) mutable {
+        const std::string head = start ? "" : cep::draw_ladder_head() + '\n';
+        start = start.value_or(os::now());
+        const std::string text =
+            fmt::format("{}{} {} {}\n", head, cep::draw(event.rung, os::now() - *start),
+                        event.local, event.peer);
+        std::fputs(text.c_str(), stderr);
+    };
+}
+
+bool is_switched_on(const std::string& variable)
+{
+    bool on = false;
+    read_variable(variable, [&](std::string_view text) { on = parse_switch(text); });
+    return on;
+}
+
+} // namespace
+
+Fabric Runtime::choose(const Address& local, Fabric wish)
+{
+    apply_environment();
+    if (wish == Fabric::automatic) {
+        wish = choices_.get(local, [&] {
+            return std::ranges::find_if(fabrics_, [&](auto& one) { return one.claims(local); })
+                ->fabric;
+        });
+    }
+    if (fabrics_[index_of(wish)].is_in_process || (!is_capturing_ && !has_faults())) return wish;
+    fail(Errc::not_supported,
+         "cannot {} on {}, whose packets never pass through ndcm; use the {} fabric, or {}",
+         is_capturing_ ? "capture" : "inject faults", name(wish), name(fabrics_.back().fabric),
+         is_capturing_ ? "tcpdump on the device" : "leave out NDCM_FAULTS");
+}
+
+std::size_t Runtime::index_of(Fabric fabric) const
+{
+    const auto found = std::ranges::find(fabrics_, fabric, &FabricEntry::fabric);
+    if (found == fabrics_.end()) fail(Errc::bad_argument, "there is no such fabric");
+    return static_cast<std::size_t>(found - fabrics_.begin());
+}
+
+Provider& Runtime::provider(Fabric fabric)
+{
+    const std::size_t index = index_of(fabric);
+    if (!providers_[index]) providers_[index] = fabrics_[index].start(*this);
+    return *providers_[index];
+}
+
+std::shared_ptr<verbs::SourceAddress> Runtime::open(const Address& local, Fabric wish)
+{
+    if (local.ip.is_wildcard())
+        fail(Errc::bad_address, "an adapter needs one address, and {} stands for all",
+             local.host());
+    return provider(choose(local, wish)).open(local);
+}
+
+os::Route Runtime::route_to(const Address& peer, const std::optional<Address>& source)
+{
+    return routes_.get({peer, source}, [&] { return os::route_to(peer, source); });
+}
+
+// Settings
+
+void Runtime::apply_environment()
+{
+    if (!has_chosen_tracer_ && is_switched_on("NDCM_TRACE")) tracer_ = printer();
+    has_chosen_tracer_ = true;
+    if (!wants_paging_) wants_paging_ = is_switched_on("NDCM_ON_DEMAND_PAGING");
+    if (!faults_) set_faults(Faults::from_environment());
+}
+
+Tracer Runtime::set_tracer(Tracer tracer)
+{
+    has_chosen_tracer_ = true;
+    return std::exchange(tracer_, std::move(tracer));
+}
+
+PacketTap& Runtime::tap()
+{
+    return *provider(fabrics_.back().fabric).tap();
+}
+
+void Runtime::set_faults(const Faults& faults)
+{
+    const bool had_faults = has_faults();
+    faults_ = faults;
+    if (had_faults || faults.any()) tap().set_faults(faults);
+}
+
+void Runtime::start_capture(const std::string& path)
+{
+    tap().start_capture(path);
+    is_capturing_ = true;
+}
+
+void Runtime::stop_capture()
+{
+    is_capturing_ = false;
+    tap().stop_capture();
+}
+
+void Runtime::set_paging(bool wanted)
+{
+    for (const FabricEntry& entry : fabrics_) {
+        if (!entry.is_in_process && providers_[index_of(entry.fabric)] && wants_paging_ != wanted)
+            fail(Errc::wrong_state, "choose on-demand paging before the context first uses {}",
+                 name(entry.fabric));
+    }
+    wants_paging_ = wanted;
+}
+
+void Runtime::on_idle()
+{
+    for (const auto& provider : providers_) {
+        if (provider) provider->on_idle();
+    }
+}
+
+void Runtime::on_fork()
+{
+    for (const auto& provider : providers_) {
+        if (provider) provider->on_fork();
+    }
+}
+
+} // namespace ndcm::ndi::cm

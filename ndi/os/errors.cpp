@@ -1,0 +1,75 @@
+#include <ndi/os/errors.hpp>
+
+#include <sys/resource.h>
+
+namespace ndcm::ndi::os {
+namespace {
+
+std::string meaning(int error)
+{
+    return std::generic_category().message(error);
+}
+
+} // namespace
+
+Failure system_failure(Phase phase, std::string_view action, int error)
+{
+    Failure result = failure(from_errno(error), phase, "cannot {}: {}", action, meaning(error));
+    if (rlimit limit{}; error == EMFILE && getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        result.message += fmt::format("; RLIMIT_NOFILE is {}, see `ulimit -n`", limit.rlim_cur);
+    if (rlimit limit{};
+        error == ENOMEM && getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+        result.message +=
+            fmt::format("; RLIMIT_AS is {} KiB, see `ulimit -v`", limit.rlim_cur / 1024);
+    return result;
+}
+
+void fail_with_errno(std::string_view action)
+{
+    throw Error{system_failure(Phase::setup, action, errno)};
+}
+
+Failure out_of_memory(Phase phase, std::string_view action) noexcept
+try {
+    release_reserve();
+    return system_failure(phase, action, ENOMEM);
+} catch (const std::exception&) {
+    return {from_errno(ENOMEM), phase, "out of memory"}; // Short enough to need no allocation.
+}
+
+Failure forked()
+{
+    return failure(Errc::forked, Phase::setup,
+                   "this process inherited the object through fork(), and it stays with the "
+                   "parent; make a new one here");
+}
+
+Failure not_local(const Address& address)
+{
+    return failure(Errc::address_not_local, Phase::setup,
+                   "{} is not an address of this machine; `ndcm info` lists those that are",
+                   address.host());
+}
+
+Failure port_in_use(const Address& address)
+{
+    return failure(
+        Errc::address_in_use, Phase::setup,
+        "cannot use {}: the port is already in use; choose another, or 0 for any free one",
+        address);
+}
+
+Failure unreachable(Phase phase, const Address& peer, int error)
+{
+    if (is_shortage(error)) return system_failure(phase, "reach " + peer.to_string(), error);
+
+    const bool no_route = error == ENETUNREACH || error == EHOSTUNREACH;
+    const bool forbidden = error == EACCES || error == EPERM;
+    return failure(Errc::unreachable, phase, "cannot reach {}: {}{}", peer, meaning(error),
+                   no_route    ? "; check the address and the routes, that the host is up, and "
+                                 "that no firewall rejects"
+                   : forbidden ? "; a route or a firewall forbids it"
+                               : "");
+}
+
+} // namespace ndcm::ndi::os

@@ -1,0 +1,213 @@
+#include <ndi/os/reactor.hpp>
+
+#include <ndi/os/asio_wait.hpp>
+#include <ndi/os/errors.hpp>
+
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+
+namespace ndcm::ndi::os {
+
+namespace asio = boost::asio;
+
+namespace {
+
+/// Ties a Reactor to its context.
+struct Service final : asio::execution_context::service {
+    explicit Service(asio::execution_context& context) : service{context} {}
+
+    void shutdown() override
+    {
+        if (reactor) reactor->shut_down();
+    }
+
+    void notify_fork(asio::execution_context::fork_event event) override
+    {
+        if (reactor && event == asio::execution_context::fork_child) reactor->on_context_forked();
+    }
+
+    static inline asio::execution_context::id id;
+    std::mutex mutex;
+    std::shared_ptr<Reactor> reactor;
+};
+
+/// Runs `step`, in which Asio or the standard library may run out of descriptors or threads.
+void setting_up(std::string_view action, const auto& step)
+{
+    try {
+        step();
+    } catch (const boost::system::system_error& error) {
+        throw Error{system_failure(Phase::setup, action, error.code().value())};
+    } catch (const std::system_error& error) {
+        throw Error{system_failure(Phase::setup, action, error.code().value())};
+    }
+}
+
+} // namespace
+
+Reactor& Reactor::of(const Executor& executor, std::shared_ptr<Reactor> (*make)(const Executor&))
+{
+    asio::execution_context& context = asio::query(executor, asio::execution::context);
+    // Asio tells its services of a fork() in the order of their making, and ours needs its reactor.
+    if (!asio::has_service<Service>(context))
+        setting_up("start the event loop", [&] { const asio::steady_timer first{executor}; });
+
+    auto& service = asio::use_service<Service>(context);
+    const std::lock_guard held{service.mutex};
+    if (!service.reactor) service.reactor = make(executor);
+    return *service.reactor;
+}
+
+Reactor::Reactor(const Executor& executor)
+    : wait_{std::make_unique<AsioWait>(executor, [this](std::uint64_t wait) { on_ready(wait); })}
+{
+    within_memory("start the event loop", [&] { descriptor(); });
+}
+
+Reactor::~Reactor() = default;
+
+void Reactor::lock()
+{
+    mutex_.lock();
+    if (forks_ != fork_count()) become_child();
+}
+
+void Reactor::unlock()
+{
+    if (became_idle_ && became_idle_.exchange(false)) on_idle();
+    mutex_.unlock();
+}
+
+void Reactor::try_poll()
+{
+    check_fork();
+    if (!mutex_.try_lock()) return;
+    const std::lock_guard held{*this, std::adopt_lock};
+    poll();
+}
+
+void Reactor::offload(std::function<std::function<void()>()> work)
+{
+    run_in_background(
+        [weak = weak_from_this(), work = std::move(work), running = offloads_]() mutable {
+            std::function<void()> then = work();
+            running.reset();
+            const auto self = weak.lock();
+            if (!self || !then) return;
+
+            const std::lock_guard held{*self};
+            if (self->is_shut_down()) return;
+            const std::lock_guard timers{self->timers_mutex()};
+            asio::post(self->wait_->executor(), [self, then = std::move(then)] {
+                const std::lock_guard held_again{*self};
+                then();
+            });
+        });
+}
+
+void Reactor::start_thread()
+{
+    const std::lock_guard held{*this};
+    const std::lock_guard timers{timers_mutex()};
+    if (is_shut_down() || wait_->has_thread()) return;
+    setting_up("start a progress thread", [&] { wait_->start_thread(); });
+    resume();
+}
+
+void Reactor::shut_down()
+{
+    if (offloads_.use_count() > 1) stay_loaded();
+
+    // Destroyed after the lock: the thread may be waiting for it, and a handler may own anything.
+    std::vector<std::shared_ptr<void>> abandoned;
+    std::unique_ptr<AsioWait> wait;
+
+    const std::lock_guard held{*this};
+    std::unique_lock timers{timers_mutex()};
+    wait = std::move(wait_);
+    while (!guards_.empty()) {
+        const WorkGuard::Abandon abandon = guards_.front().abandon_;
+        const std::shared_ptr<void> owner = guards_.front().owner_.lock();
+        guards_.pop_front();
+        if (!owner) continue;
+        timers.unlock();
+        abandoned.insert(abandoned.end(), {owner, abandon(*this, owner)});
+        timers.lock();
+    }
+}
+
+// Waiting for the Poller
+
+WorkGuard::WorkGuard(Reactor& reactor, std::weak_ptr<void> owner, Abandon abandon)
+    : reactor_{reactor}, owner_{std::move(owner)}, abandon_{abandon}
+{
+    reactor_.check_fork();
+    const std::lock_guard held{reactor_.timers_mutex()};
+    reactor_.resume();
+    reactor_.guards_.push_back(*this);
+    reactor_.became_idle_ = false;
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape): cancelling a wait on an open descriptor cannot fail.
+WorkGuard::~WorkGuard()
+{
+    const std::lock_guard held{reactor_.timers_mutex()};
+    unlink();
+    // A thread of its own holds up nobody's run(), so it goes on waiting.
+    if (!reactor_.guards_.empty() || (reactor_.wait_ && reactor_.wait_->has_thread())) return;
+    // The cancelled wait takes the context lock, whose release calls on_idle().
+    reactor_.became_idle_ = true;
+    if (reactor_.wait_) reactor_.wait_->cancel();
+}
+
+/// Needs timers_mutex().
+void Reactor::resume()
+{
+    if (wait_) setting_up("start the event loop", [&] { wait_->wait(descriptor()); });
+}
+
+void Reactor::on_ready(std::uint64_t wait_number)
+{
+    const std::lock_guard held{*this};
+    {
+        const std::lock_guard timers{timers_mutex()};
+        if (!wait_ || !wait_->end(wait_number)) return;
+        descriptor(); // In the child of a fork(), it was the parent's that woke us.
+    }
+    const auto wait_again = [this] {
+        const std::lock_guard timers{timers_mutex()};
+        became_idle_ = guards_.empty() && !wait_->has_thread();
+        if (!became_idle_) resume();
+    };
+    try {
+        poll();
+    } catch (...) {
+        wait_again(); // The application may call run() again.
+        throw;
+    }
+    wait_again();
+}
+
+// fork()
+
+void Reactor::become_child() noexcept
+{
+    forks_ = fork_count();
+    {
+        const std::lock_guard timers{timers_mutex()};
+        Descriptor shared = disown();
+        if (wait_) wait_->on_fork(std::move(shared));
+    }
+    on_fork();
+}
+
+void Reactor::on_context_forked()
+{
+    const std::lock_guard held{*this};
+    const std::lock_guard timers{timers_mutex()};
+    if (!wait_) return;
+    wait_->on_context_forked();
+    if (!guards_.empty() || wait_->has_thread()) resume();
+}
+
+} // namespace ndcm::ndi::os

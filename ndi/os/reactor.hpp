@@ -1,0 +1,112 @@
+// os/ is the only module, beside rdmacm/, that names the system: the clock, sockets, routes,
+// randomness, threads and fork().
+//
+// Threading: each execution context has one Reactor, and the Reactor is that context's lock. Every
+// Timer and Watcher calls back under it. The functions of os/ need no lock. mutex.hpp has the order
+// of all of ndi's locks.
+#pragma once
+
+#include <ndi/os/poller.hpp>
+
+#include <memory>
+
+namespace boost::asio {
+class any_io_executor;
+} // namespace boost::asio
+
+namespace ndcm::ndi::os {
+
+class AsioWait;
+class Reactor;
+
+/// Keeps the context running. Pending operations, listeners and connections each have one. With
+/// none left, Asio no longer waits for the Reactor, and io_context::run() can return. Any thread
+/// may make and destroy one.
+class WorkGuard : public ListHook, Pinned {
+public:
+    /// Hands over a handler that waits in one of our objects, where Asio cannot find it at
+    /// shutdown. It is called under the context lock, and its result is destroyed without that.
+    using Abandon = std::shared_ptr<void> (*)(Reactor& reactor, const std::shared_ptr<void>& owner);
+
+    /// Throws.
+    explicit WorkGuard(Reactor& reactor, std::weak_ptr<void> owner = {}, Abandon abandon = nullptr);
+    ~WorkGuard();
+
+private:
+    friend Reactor;
+
+    Reactor& reactor_;
+    std::weak_ptr<void> owner_;
+    Abandon abandon_;
+};
+
+/// Runs a Poller on an execution context, and is the context lock. Unless a member says that it
+/// needs the lock, it takes the lock itself. No handler of the application's runs under it.
+class Reactor : public Lockable, public Poller, public std::enable_shared_from_this<Reactor> {
+public:
+    using Executor = boost::asio::any_io_executor;
+
+    /// The Reactor of `executor`'s context. On first use, `make` makes it. The context keeps it.
+    static Reactor& of(const Executor& executor, std::shared_ptr<Reactor> (*make)(const Executor&));
+
+    virtual ~Reactor();
+
+    void lock() final;
+    void unlock() final;
+
+    /// In the child of a fork(), the first lock() ends what belongs to the parent. Code that goes
+    /// without the context lock calls this before it takes any other.
+    void check_fork()
+    {
+        if (forks_.load(std::memory_order_relaxed) != fork_count())
+            const std::lock_guard held{*this};
+    }
+
+    /// Does what is ready and due, unless another thread has the lock. It never blocks.
+    void try_poll();
+
+    /// Runs `work`, which may block, on another thread. Then calls what that returns, if anything,
+    /// under the lock. Neither may own an object of ours. Needs the lock.
+    void offload(std::function<std::function<void()>()> work);
+
+    /// Moves from the application's executor to a thread of its own. Throws.
+    void start_thread();
+
+    /// Asio has been told that this is the child of a fork().
+    void on_context_forked();
+
+    /// The context is being destroyed. Objects that outlive it can still be closed.
+    void shut_down();
+
+    /// Needs the lock.
+    [[nodiscard]] bool is_shut_down() const { return wait_ == nullptr; }
+
+protected:
+    /// Throws.
+    explicit Reactor(const Executor& executor);
+
+    /// The last WorkGuard has gone, so no Timer will fire for a while.
+    virtual void on_idle() = 0;
+
+    /// This is the child of a fork(). What it inherited must end without the parent or a peer
+    /// noticing. It must not open a descriptor or start a wait: the child may only be exiting.
+    virtual void on_fork() = 0;
+
+private:
+    friend WorkGuard;
+
+    void become_child() noexcept;
+    void resume();
+    void on_ready(std::uint64_t wait_number);
+
+    Mutex mutex_{Rank::context};
+    std::atomic<std::uint64_t> forks_ = fork_count();
+    std::atomic<bool> became_idle_ = false;
+    std::shared_ptr<void> offloads_ = std::make_shared<char>(); // Shared by each that is running.
+
+    // Under timers_mutex().
+    std::unique_ptr<AsioWait> wait_;
+    List<WorkGuard> guards_;
+};
+
+} // namespace ndcm::ndi::os

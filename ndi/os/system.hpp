@@ -1,0 +1,74 @@
+// The clock, randomness, descriptors, files and background threads.
+#pragma once
+
+#include <cep/types.hpp>
+
+#include <array>
+#include <functional>
+#include <string>
+#include <utility>
+
+namespace ndcm::ndi::os {
+
+/// The steady clock. All of ndi reads the time here.
+cep::Time now();
+
+/// The time since 1970, for captures.
+std::chrono::microseconds wall_clock();
+
+/// The kernel's randomness, fetched in batches. RoCE has no authentication, so only ids, QP
+/// numbers, PSNs and keys that cannot be guessed stop a blind sender. One thread at a time may use
+/// it. The child of a fork() draws other numbers than its parent.
+class Random {
+public:
+    std::uint64_t operator()();
+    std::uint32_t bits24() { return (*this)() & 0xff'ffffU; }
+
+private:
+    std::array<std::uint64_t, 32> batch_{};
+    std::size_t left_ = 0;
+    std::uint64_t forks_ = 0;
+};
+
+/// Owns a file descriptor.
+class Descriptor {
+public:
+    explicit Descriptor(int fd = -1) : fd_{fd} {}
+    Descriptor(Descriptor&& other) noexcept : fd_{std::exchange(other.fd_, -1)} {}
+    ~Descriptor();
+
+    Descriptor& operator=(Descriptor other) noexcept
+    {
+        std::swap(fd_, other.fd_);
+        return *this;
+    }
+
+    [[nodiscard]] int get() const { return fd_; }
+
+private:
+    int fd_;
+};
+
+/// A file or a pipe that is written at its end, without a buffer. The calls return an errno.
+class AppendFile {
+public:
+    int open(const std::string& path);
+    [[nodiscard]] bool is_empty() const;
+    [[nodiscard]] int truncate() const;
+    [[nodiscard]] int write(cep::Bytes bytes) const;
+
+private:
+    Descriptor fd_;
+};
+
+/// Runs `job` on one of at most 16 threads, which exist only while there is work.
+///
+/// A name lookup cannot be interrupted, so neither a close nor exit() waits for a job. dlclose()
+/// does, as the code must stay mapped. The child of a fork() starts with no jobs.
+void run_in_background(std::function<void()> job);
+
+/// Makes dlclose() leave the library that holds this code loaded. It is for a name lookup that has
+/// lost its context: dlclose() would wait for it under the loader's lock, which it may need.
+void stay_loaded() noexcept;
+
+} // namespace ndcm::ndi::os

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cep/qp.hpp>
+#include <ndi/rc/keys.hpp>
+#include <ndi/rc/peer_window.hpp>
+
+namespace ndcm::ndi::rc {
+
+/// Takes the transport's results. It must not call back into the transport.
+class Owner {
+public:
+    /// Opens the window of a bind whose turn has come. False if it cannot.
+    virtual bool bind(const Request& request) = 0;
+
+    /// The oldest request has ended, and must be popped.
+    virtual void on_request_done(Status status) = 0;
+
+    /// A receive that was taken has ended. `completion` lacks only the contexts.
+    virtual void on_receive_done(ReceiveQueue::Slot slot, const Completion& completion,
+                                 bool solicited) = 0;
+
+protected:
+    ~Owner() = default;
+};
+
+/// What the transport has to add to the Counters.
+struct Counts {
+    std::uint32_t retries = 0;
+    std::uint32_t duplicates = 0;
+    std::uint32_t out_of_sequence = 0;
+    std::uint32_t not_ready = 0;
+
+    friend bool operator==(const Counts&, const Counts&) = default;
+};
+
+/// What both halves of a transport work on.
+struct Context {
+    cep::QpAttributes qp;
+    SendQueue& sends;
+    ReceiveQueue& receives;
+    Protection protection;
+    PeerWindow& peer;
+    Owner& owner;
+    Counts counts{};
+
+    [[nodiscard]] std::size_t mtu() const { return to_bytes(qp.path_mtu); }
+};
+
+} // namespace ndcm::ndi::rc

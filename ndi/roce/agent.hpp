@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cep/manager.hpp>
+#include <ndi/cm/runtime.hpp>
+#include <ndi/roce/liveness.hpp>
+#include <ndi/roce/peer.hpp>
+#include <ndi/roce/wire.hpp>
+
+#include <unordered_map>
+
+namespace ndcm::ndi::roce {
+
+class Id;
+class ListenId;
+
+/// The MAD agent of one context. It runs one cep::Manager for all addresses: it feeds that the MADs
+/// that arrive and the time, sends what it wants sent, and hands its events to the ids.
+class Agent : Pinned {
+public:
+    Agent(cm::Runtime& runtime, Wire& wire, Counters& counters);
+
+    [[nodiscard]] Sockets& sockets() { return sockets_; }
+
+    /// After any call on it, pump(), which may replace it while there is no Id.
+    [[nodiscard]] cep::Manager& manager() { return *manager_; }
+
+    /// Carries out all that the Manager wants done. While a batch of datagrams is being taken in,
+    /// the answers leave together at its end.
+    void pump();
+    void pump_soon() { timer_.set(os::now()); }
+
+    void send(const cep::Path& path, const cep::wire::Mad& mad, std::uint8_t traffic_class);
+
+    /// Keeps `socket` open while the closed `endpoint` still repeats its DREQ.
+    void linger(cep::CommId endpoint, Socket socket);
+
+    /// A port for an initiator that chose none. It only tells connections apart: no socket has it.
+    [[nodiscard]] std::uint16_t next_source_port();
+
+    void add_counters_to(Counters& counters) const;
+
+    void on_mad(const cep::Path& path, cep::Bytes mad);
+    void on_undelivered(const cep::Path& path, cep::Bytes quoted, int error);
+    void on_batch_end();
+    void on_idle() { lingering_.clear(); }
+    void on_fork();
+
+    // Each object enters itself, and leaves when it goes.
+    std::unordered_map<cep::CommId, Id*> ids;
+    std::map<cep::Address, ListenId*> listen_ids;
+    Peers peers;
+    Liveness liveness;
+
+private:
+    [[nodiscard]] std::unique_ptr<cep::Manager> make_manager();
+    void on_timer();
+    void drain_manager();
+    void dispatch(const cep::Event& event);
+    void shrink();
+    void receive(const cep::Path& path, cep::Bytes mad);
+    void trace(const cep::Path& path, cep::Bytes mad, cep::CommId endpoint, bool received);
+    std::shared_ptr<Id> find(cep::CommId id);
+
+    cm::Runtime& runtime_;
+    Sockets& sockets_;
+    Counters& counters_;
+    os::Random random_;
+    cep::Guid guid_{random_()};
+    std::unique_ptr<cep::Manager> manager_ = make_manager();
+    std::size_t peak_endpoints_ = 0;
+    os::Timer timer_{runtime_, [this] { on_timer(); }};
+    std::unordered_map<cep::CommId, Socket> lingering_;
+    std::uint32_t mads_sent_ = 0;
+    std::uint64_t source_ports_used_ = random_.bits24();
+    bool is_pumping_ = false;
+    bool is_receiving_ = false;
+    GsoBatch batch_;
+};
+
+} // namespace ndcm::ndi::roce

@@ -1,0 +1,130 @@
+#include <ndi/roce/fabric.hpp>
+
+#include <ndi/os/errors.hpp>
+#include <ndi/roce/context.hpp>
+#include <ndi/roce/id.hpp>
+#include <ndi/roce/listen_id.hpp>
+#include <ndi/roce/packet.hpp>
+
+namespace ndcm::ndi::roce {
+namespace {
+
+/// Joins the parts, and hands each packet that arrives to the Agent or the Context.
+class Provider final : public cm::Provider, cm::PacketTap, Wire::Receiver {
+public:
+    explicit Provider(cm::Runtime& runtime) : runtime_{runtime} {}
+
+    std::shared_ptr<verbs::SourceAddress> open(const Address& local) override
+    {
+        check_usable(local);
+        return std::make_shared<SourceAddress>(*context_, local);
+    }
+
+    std::unique_ptr<cm::ListenId> listen(const Address& local, const Options& options,
+                                         cm::ListenId::Owner& owner) override
+    {
+        check_usable(local);
+        return std::make_unique<ListenId>(agent_, *context_, local, options, owner);
+    }
+
+    std::shared_ptr<cm::Id> create_id(verbs::SourceAddress& source, std::uint16_t port,
+                                      const Address& peer, const Options& options) override
+    {
+        return Id::create(agent_, source, port, peer, options);
+    }
+
+    [[nodiscard]] Counters counters(const verbs::Context&) const override
+    {
+        Counters all = statistics_->snapshot();
+        agent_.add_counters_to(all);
+        return all;
+    }
+
+    cm::PacketTap* tap() override { return this; }
+
+    void on_idle() override
+    {
+        wire_.send_held();
+        agent_.on_idle();
+    }
+
+    void on_fork() override
+    {
+        wire_.on_fork();
+        agent_.on_fork();
+    }
+
+private:
+    void start_capture(const std::string& path) override { wire_.start_capture(path); }
+    void stop_capture() override { wire_.stop_capture(); }
+
+    void set_faults(const Faults& faults) override
+    {
+        wire_.set_faults(faults);
+        removal_due_ = faults.removal ? os::now() + faults.removal->start : cep::Time::max();
+        removal_timer_.set(removal_due_);
+        remove_if_due();
+    }
+
+    /// Timers rest while the context has no work, so opening anything calls this too.
+    void remove_if_due()
+    {
+        if (os::now() < removal_due_) return;
+        removal_due_ = cep::Time::max();
+        wire_.drop_held();
+        std::exchange(context_, make_context())->remove();
+    }
+
+    void check_usable(const Address& address)
+    {
+        remove_if_due();
+        if (wire_.is_device_absent())
+            fail(Errc::no_device, "no RDMA device: an injected fault has removed roce's");
+        wire_.sockets().check_local(address);
+    }
+
+    std::shared_ptr<Context> make_context()
+    {
+        return std::make_shared<Context>(runtime_, wire_, statistics_);
+    }
+
+    void on_packet(const cep::Path& path, cep::Bytes packet) override
+    {
+        if (const auto mad = mad_in(packet)) {
+            context_->acknowledge(); // What came before a DREQ must be acknowledged first.
+            agent_.on_mad(path, *mad);
+        } else if (is_congestion_notice(packet)) {
+            ++statistics_->counters.congestion_notices;
+        } else {
+            context_->on_packet(path, packet);
+        }
+    }
+
+    void on_batch_end() override
+    {
+        context_->acknowledge();
+        agent_.on_batch_end();
+    }
+
+    void on_undelivered(const cep::Path& path, cep::Bytes quoted, int error) override
+    {
+        agent_.on_undelivered(path, quoted, error);
+    }
+
+    cm::Runtime& runtime_;
+    std::shared_ptr<verbs::Statistics> statistics_ = std::make_shared<verbs::Statistics>();
+    Wire wire_{runtime_, *statistics_, *this};
+    Agent agent_{runtime_, wire_, statistics_->counters};
+    std::shared_ptr<Context> context_ = make_context(); // An injected removal replaces it.
+    cep::Time removal_due_ = cep::Time::max();
+    os::Timer removal_timer_{runtime_, [this] { remove_if_due(); }};
+};
+
+} // namespace
+
+std::unique_ptr<cm::Provider> start(cm::Runtime& runtime)
+{
+    return std::make_unique<Provider>(runtime);
+}
+
+} // namespace ndcm::ndi::roce

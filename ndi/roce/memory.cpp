@@ -1,0 +1,108 @@
+#include <ndi/roce/memory.hpp>
+
+#include <ndi/os/pages.hpp>
+
+namespace ndcm::ndi::roce {
+namespace {
+
+constexpr Capabilities device_capabilities{.max_queue_depth = 1U << 16U,
+                                           .max_completions = 1U << 22U,
+                                           .max_buffers = most_buffers,
+                                           .max_read_buffers = most_buffers,
+                                           .max_inline = 1024,
+                                           .max_message = std::size_t{1} << 31U,
+                                           .max_region = UINT64_MAX,
+                                           .max_window = UINT64_MAX,
+                                           .max_depth_alone = 1U << 16U,
+                                           .max_shared_depth = 1U << 16U,
+                                           .max_shared_buffers = most_buffers,
+                                           .max_unregistered = std::size_t{1} << 31U};
+
+class Device final : public verbs::Device {
+public:
+    [[nodiscard]] const Capabilities& capabilities() const override { return device_capabilities; }
+    std::shared_ptr<verbs::Pd> create_pd() override { return std::make_shared<Pd>(*this); }
+};
+
+class Mr final : public verbs::Mr {
+public:
+    Mr(Pd& pd, const verbs::RegionSpec& its_spec) : verbs::Mr{pd, its_spec}, keys_{pd.keys}
+    {
+        const std::lock_guard device{pd.device().mutex()};
+        const std::lock_guard keys{keys_.mutex};
+        local_key = pd.new_key(keys_.local);
+        remote_key = pd.new_key(keys_.remote);
+        const auto address = reinterpret_cast<std::uintptr_t>(spec.memory.data());
+        keys_.local[local_key] = {spec.memory, address, spec.access};
+        try {
+            keys_.remote[remote_key] = {spec.memory, spec.remote_start, spec.access};
+        } catch (const std::bad_alloc&) {
+            keys_.local.erase(local_key);
+            throw;
+        }
+    }
+
+    ~Mr() override
+    {
+        const std::lock_guard device{pd().device().mutex()};
+        windows.revoke_all();
+        const std::lock_guard keys{keys_.mutex};
+        keys_.local.erase(local_key);
+        keys_.remote.erase(remote_key);
+    }
+
+private:
+    rc::KeyTable& keys_;
+};
+
+class Mw final : public verbs::Mw {
+public:
+    explicit Mw(Pd& pd) : verbs::Mw{pd}, pd_{pd} {}
+
+    ~Mw() override
+    {
+        const std::lock_guard device{pd_.device().mutex()};
+        if (qp != nullptr) revoke();
+    }
+
+    RemoteKey prepare(const Binding&) override
+    {
+        const std::lock_guard device{pd_.device().mutex()};
+        const std::shared_lock keys{pd_.keys.mutex};
+        return pd_.new_key(pd_.keys.remote);
+    }
+
+    void revoke() override
+    {
+        // Its bind may not have run yet, or an invalidate may have. A region may have the key then.
+        const std::lock_guard keys{pd_.keys.mutex};
+        const auto open = pd_.keys.remote.find(remote.key);
+        if (open != pd_.keys.remote.end() && open->second.window_of) pd_.keys.remote.erase(open);
+        on_closed();
+    }
+
+private:
+    Pd& pd_;
+};
+
+} // namespace
+
+std::shared_ptr<verbs::Device> shared_device()
+{
+    return verbs::Device::shared(
+        [](const verbs::Device& open) { return typeid(open) == typeid(Device); },
+        [] { return std::make_shared<Device>(); });
+}
+
+std::shared_ptr<verbs::Mr> Pd::create_mr(const verbs::RegionSpec& spec)
+{
+    os::check_pages(spec.memory, spec.access);
+    return std::make_shared<Mr>(*this, spec);
+}
+
+std::shared_ptr<verbs::Mw> Pd::create_mw()
+{
+    return std::make_shared<Mw>(*this);
+}
+
+} // namespace ndcm::ndi::roce

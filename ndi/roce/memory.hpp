@@ -1,0 +1,36 @@
+// The roce fabric's one device, with its domains, regions and windows.
+#pragma once
+
+#include <ndi/rc/keys.hpp>
+#include <ndi/verbs/memory.hpp>
+
+namespace ndcm::ndi::roce {
+
+/// The process's device, for as long as anything uses it.
+std::shared_ptr<verbs::Device> shared_device();
+
+class Pd final : public verbs::Pd {
+public:
+    explicit Pd(verbs::Device& device) : verbs::Pd{device} {}
+
+    std::shared_ptr<verbs::Mr> create_mr(const verbs::RegionSpec& spec) override;
+    std::shared_ptr<verbs::Mw> create_mw() override;
+
+    /// A key that is random, and not in `table`. Needs the device lock, and a share of the keys'.
+    template <class Key>
+    [[nodiscard]] Key new_key(const std::unordered_map<Key, rc::Grant>& table)
+    {
+        for (;;) {
+            const auto key = static_cast<Key>(random_());
+            if (key != Key{} && key != static_cast<Key>(LocalKey::any) && !table.contains(key))
+                return key;
+        }
+    }
+
+    rc::KeyTable keys;
+
+private:
+    os::Random random_;
+};
+
+} // namespace ndcm::ndi::roce

@@ -1,0 +1,197 @@
+#include <ndi/roce/wire.hpp>
+
+#include <ndi/base/reserve.hpp>
+#include <ndi/roce/icrc.hpp>
+#include <ndi/roce/packet.hpp>
+
+#include <cstring>
+
+namespace ndcm::ndi::roce {
+
+Wire::Wire(os::Poller& poller, verbs::Statistics& statistics, Receiver& receiver)
+    : statistics_{statistics},
+      receiver_{receiver},
+      sockets_{poller, *this},
+      delivery_{poller, [this] { deliver_due(); }}
+{}
+
+void Wire::on_fork()
+{
+    sockets_.on_fork();
+    const std::lock_guard held{mutex_};
+    is_capturing_ = false;
+    capture_ = {}; // It stays with the parent.
+}
+
+// Out
+
+bool GsoBatch::add(const AddressVector& route, std::span<std::byte> packet)
+{
+    seal(route.path.local, route.path.remote, packet);
+    wire_.statistics_.packets_sent.fetch_add(1, std::memory_order_relaxed);
+    if (wire_.intercept(route, packet)) return true;
+    if (!route.path.remote.ip.is_loopback())
+        return route.socket->send(route.path, packet, route.traffic_class);
+
+    const bool fits = route == route_ && packet.size() <= segment_ && size_ % segment_ == 0 &&
+                      size_ / segment_ < most_packets && size_ + packet.size() <= most_bytes;
+    if (!fits) {
+        flush();
+        route_ = route;
+        segment_ = packet.size();
+    }
+    if (packet.data() != &bytes_[size_]) std::memmove(&bytes_[size_], packet.data(), packet.size());
+    size_ += packet.size();
+    return true;
+}
+
+void GsoBatch::flush()
+{
+    if (size_ == 0) return;
+    const auto [socket, path, traffic_class] = std::move(route_);
+    socket->send(path, cep::Bytes{bytes_}.first(std::exchange(size_, 0)), traffic_class, segment_);
+}
+
+bool Wire::intercept(const AddressVector& route, cep::Bytes packet)
+{
+    if (is_capturing_) {
+        const std::lock_guard held{mutex_};
+        capture_.write(route.path.local, route.path.remote, packet, route.traffic_class);
+    }
+    if (!has_faults_) return false;
+    for (int copies = admit(route, packet); copies != 0; --copies)
+        route.socket->send(route.path, packet, route.traffic_class);
+    return true;
+}
+
+// In
+
+void Wire::on_datagram(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class)
+try {
+    // A packet of our own has had its faults already.
+    const bool is_impaired = has_faults_ && !is_from_ourselves(path);
+    for (int copies = is_impaired ? admit({nullptr, path, traffic_class}, bytes) : 1; copies != 0;
+         --copies)
+        take_in(path, bytes, traffic_class);
+} catch (const std::bad_alloc&) {
+    on_no_memory();
+}
+
+void Wire::take_in(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class)
+try {
+    ++statistics_.counters.packets_received;
+    if (!is_intact(path.remote, path.local, bytes)) {
+        ++statistics_.counters.dropped.bad_icrc;
+        return;
+    }
+    if (is_capturing_ && !is_from_ourselves(path)) {
+        const std::lock_guard held{mutex_};
+        capture_.write(path.remote, path.local, bytes, traffic_class);
+    }
+
+    // Linux and adapters vary the source port only to spread flows, and listen on the standard one.
+    cep::Path back = path;
+    if (path.local.port == standard_port && !is_same_host(path)) back.remote.port = standard_port;
+    receiver_.on_packet(back, bytes);
+} catch (const std::bad_alloc&) {
+    on_no_memory();
+}
+
+void Wire::on_no_memory()
+{
+    release_reserve();
+    ++statistics_.counters.dropped.no_memory;
+}
+
+void Wire::on_undelivered(const cep::Path& path, cep::Bytes quoted, int error)
+{
+    receiver_.on_undelivered(path, quoted, error);
+}
+
+bool Wire::is_from_ourselves(const cep::Path& path) const
+{
+    return is_same_host(path) && sockets_.find(path.remote);
+}
+
+// The capture
+
+void Wire::start_capture(const std::string& path)
+{
+    stop_capture();
+    Capture opened{path}; // Without the lock, since opening a pipe waits for its reader.
+    const std::lock_guard held{mutex_};
+    capture_ = std::move(opened);
+    is_capturing_ = true;
+}
+
+void Wire::stop_capture()
+{
+    const std::lock_guard held{mutex_};
+    is_capturing_ = false;
+    std::exchange(capture_, {}).check_written();
+}
+
+// Faults
+
+void Wire::set_faults(const Faults& faults)
+{
+    auto impairment = faults.any() ? std::make_unique<Impairment>(faults, os::now()) : nullptr;
+    send_held();
+    const std::lock_guard held{mutex_};
+    impairment_.swap(impairment);
+    has_faults_ = faults.any();
+}
+
+bool Wire::is_device_absent() const
+{
+    return impairment_ && impairment_->is_device_absent(os::now());
+}
+
+/// How many copies of the packet pass at once.
+int Wire::admit(const AddressVector& route, cep::Bytes packet)
+{
+    const std::lock_guard held{mutex_};
+    if (!impairment_) return 1;
+    const std::optional<int> copies = impairment_->admit(os::now(), route, packet);
+    if (!copies) ++statistics_.injected;
+    delivery_.set(impairment_->next_due());
+    return copies.value_or(0);
+}
+
+std::optional<Impairment::Packet> Wire::release(cep::Time time)
+{
+    if (!has_faults_) return std::nullopt;
+    const std::lock_guard held{mutex_};
+    std::optional<Impairment::Packet> packet = impairment_->release(time);
+    delivery_.set(impairment_->next_due());
+    return packet;
+}
+
+void Wire::deliver_due()
+{
+    for (const cep::Time now = os::now(); const auto packet = release(now);) {
+        const auto& [socket, path, traffic_class] = packet->route;
+        if (socket) {
+            socket->send(path, packet->bytes, traffic_class);
+        } else {
+            take_in(path, packet->bytes, traffic_class);
+            on_batch_end();
+        }
+    }
+}
+
+void Wire::send_held()
+{
+    while (const auto packet = release(cep::Time::max())) {
+        const auto& [socket, path, traffic_class] = packet->route;
+        if (socket) socket->send(path, packet->bytes, traffic_class);
+    }
+}
+
+void Wire::drop_held()
+{
+    while (release(cep::Time::max())) {
+    }
+}
+
+} // namespace ndcm::ndi::roce

@@ -1,0 +1,235 @@
+// A QP's life, and the end of its requests.
+#include <ndi/verbs/qp.hpp>
+
+#include <ndi/os/errors.hpp>
+
+namespace ndcm::ndi::verbs {
+
+Qp::Qp(SourceAddress& source, QpParts parts)
+    : Queue{source.context(), parts.queues()},
+      source_{source.shared_from_this()},
+      parts_{std::move(parts)},
+      sends_{parts_.send_depth + 1, parts_.max_buffers, parts_.max_inline}, // One is ours.
+      own_receives_{parts_.receive_depth, parts_.max_buffers}
+{}
+
+void Qp::on_open()
+{
+    if (!parts_.pd) return;
+    parts_.receive_cq->add(*this);
+    parts_.send_cq->add(*this);
+    if (parts_.srq) parts_.srq->add(*parts_.receive_cq);
+    is_on_srq_ = parts_.srq != nullptr;
+}
+
+void Qp::on_close()
+{
+    if (!parts_.pd) return;
+    if (is_on_srq_) parts_.srq->remove(*parts_.receive_cq);
+    parts_.send_cq->remove(*this);
+    parts_.receive_cq->remove(*this);
+}
+
+// Events
+
+bool Qp::use(QpEventChannel& channel, const Address& peer)
+{
+    if (was_used()) return false;
+    channel_ = &channel;
+    peer_ = peer;
+    return true;
+}
+
+void Qp::stop_reporting_to(const QpEventChannel& channel)
+{
+    if (channel_ == &channel) channel_ = nullptr;
+}
+
+void Qp::report(bool QpEvents::* event)
+{
+    if (channel_ == nullptr) return;
+    channel_->events.*event = true;
+    channel_->call.defer();
+}
+
+void Qp::report_first_data()
+{
+    if (!std::exchange(has_seen_data_, true)) report(&QpEvents::first_data);
+}
+
+void Qp::report_cause(const std::function<Failure()>& make) noexcept
+{
+    if (cause_) return;
+    try {
+        cause_ = make();
+    } catch (const std::exception&) {
+        release_reserve();
+        cause_ = {Errc::qp_failed, Phase::connected};
+    }
+    if (channel_ == nullptr) return;
+    channel_->events.cause = copy_of(*cause_);
+    channel_->call.defer();
+}
+
+void Qp::explain(const Failure& cause) noexcept
+{
+    if (!cause_) cause_ = copy_of(cause);
+}
+
+void Qp::keep_alive()
+{
+    if (std::exchange(was_answered_, false) || internal_requests_ != 0) return;
+    // A QP of the caller's refuses.
+    static_cast<void>(post(Request{.opcode = Opcode::write, .internal = true}, {}));
+}
+
+// Stopping
+
+void Qp::stop(Status oldest)
+{
+    if (std::exchange(stopped_, true)) return;
+    halt();
+    if (has_bound_windows_) {
+        const std::lock_guard held{context().device().mutex()};
+        windows_.revoke_all();
+    }
+    if (!sends_.empty()) retire(oldest);
+    flush();
+}
+
+void Qp::reset_or_stop()
+{
+    if (!parts_.outlives_refusal || is_sending()) return stop();
+    channel_ = nullptr;
+    peer_.reset();
+    if (!stopped_) cause_.reset();
+}
+
+void Qp::fail(Status cause)
+{
+    if (stopped_) return;
+    note_fault(cause, 0, false);
+    stop();
+    report_cause([this] { return failed("the device stopped it, and the cause is not known"); });
+    report(&QpEvents::stopped);
+}
+
+void Qp::fail(std::string_view why)
+{
+    if (stopped_) return;
+    report_cause([&] { return failed(why); });
+    fail();
+}
+
+Failure Qp::failed(std::string_view why) const
+{
+    return peer_
+               ? failure(Errc::qp_failed, Phase::connected, "the QP to {} failed: {}", *peer_, why)
+               : failure(Errc::qp_failed, Phase::connected, "the QP failed: {}", why);
+}
+
+std::string Qp::why_silent() const
+{
+    return "the cause is not known: it may be dead, cut off or stalled";
+}
+
+/// The first failure other than a flush is the QP's cause.
+void Qp::note_fault(Status status, std::uint32_t vendor_error, bool of_own_request)
+{
+    if (status == Status::success || status == Status::flushed || cause_) return;
+    if (status == Status::local_access) ++context().statistics().access_violations;
+    const auto describe = [&] {
+        const std::string code =
+            vendor_error == 0 ? "" : fmt::format(" (vendor code {:#x})", vendor_error);
+        if (status == Status::retry_exceeded) {
+            return failure(status, Phase::connected, "lost {}: it stopped acknowledging{}; {}",
+                           peer(), code, why_silent());
+        }
+        if (status == Status::local_access) {
+            return failed("access violation: the peer used a key, range or right that it was not "
+                          "given" +
+                          code);
+        }
+        if (status == Status::remote_invalid_request && !of_own_request)
+            return failed("the peer sent a request that is malformed, or that we do not serve" +
+                          code);
+        return failed(make_error_code(status).message() + code);
+    };
+    report_cause(std::cref(describe));
+}
+
+// Completing
+
+Failure Qp::cause_or_none() const noexcept
+{
+    return cause_ ? copy_of(*cause_) : Failure{.phase = Phase::connected};
+}
+
+void Qp::flush()
+{
+    while (!sends_.empty()) retire(Status::flushed);
+    while (const auto slot = own_receives_.take())
+        retire(*slot, {.opcode = Opcode::receive, .status = Status::flushed}, false);
+}
+
+void Qp::retire(Status status, std::uint32_t vendor_error)
+{
+    const Request request = sends_.pop();
+    const bool succeeded = status == Status::success;
+    if (succeeded && request.opcode == Opcode::invalidate) on_window_closed(request.remote.key);
+
+    if (!request.internal && !request.is_local()) was_answered_ = true;
+    note_fault(status, vendor_error, true);
+
+    parts_.send_cq->drop_request(request.is_signaled());
+    if (request.is_awaited()) parts_.send_cq->release_armed();
+    if (request.internal) {
+        --internal_requests_;
+    } else if (request.done) {
+        if (!succeeded) request.done->explain(cause_or_none());
+        request.done->finish(status);
+    } else if (!succeeded || !request.options.silent) {
+        parts_.send_cq->push({.context = request.context,
+                              .qp_context = parts_.context,
+                              .opcode = request.opcode,
+                              .status = status,
+                              .vendor_error = vendor_error,
+                              .length = succeeded ? request.length : 0},
+                             false);
+    }
+}
+
+void Qp::retire(ReceiveQueue::Slot slot, Completion completion, bool solicited)
+{
+    const Receive receive = receives().finish(slot);
+    completion.context = receive.context;
+    completion.qp_context = parts_.context;
+    if (completion.invalidated) on_window_closed(*completion.invalidated);
+    note_fault(completion.status, completion.vendor_error, false);
+
+    if (!parts_.srq) parts_.receive_cq->drop_request(!receive.done);
+    if (receive.done) {
+        parts_.receive_cq->release_armed();
+        if (completion.status != Status::success) receive.done->explain(cause_or_none());
+        receive.done->finish(completion.status, completion);
+    } else {
+        parts_.receive_cq->push(completion, solicited);
+    }
+    if (parts_.srq) parts_.srq->on_receive_done();
+}
+
+Mw* Qp::find_window(RemoteKey key)
+{
+    // From both ends, since a bind wants the newest and an invalidate mostly the oldest.
+    if (!windows_.empty() && windows_.back().remote.key == key) return &windows_.back();
+    const auto found = std::ranges::find(windows_, key, [](const Mw& w) { return w.remote.key; });
+    return found == windows_.end() ? nullptr : &*found;
+}
+
+void Qp::on_window_closed(RemoteKey key)
+{
+    const std::lock_guard held{context().device().mutex()};
+    if (Mw* window = find_window(key)) window->on_closed();
+}
+
+} // namespace ndcm::ndi::verbs

@@ -1,0 +1,184 @@
+#pragma once
+
+#include <cep/qp.hpp>
+#include <ndi/verbs/srq.hpp>
+
+namespace ndcm::ndi::verbs {
+
+/// As QueuePairOptions.
+struct QpParts {
+    std::shared_ptr<Pd> pd;
+    std::shared_ptr<Cq> send_cq;
+    std::shared_ptr<Cq> receive_cq;
+    std::shared_ptr<Srq> srq;
+    std::size_t send_depth = default_depth;
+    std::size_t receive_depth = default_depth;
+    std::size_t max_buffers = default_buffers;
+    std::size_t max_inline = default_inline;
+    std::uint64_t context = 0;
+    bool outlives_refusal = false;
+    bool owns_cq = false; // Its send_cq was made for it.
+
+    [[nodiscard]] std::array<const Queue*, 3> queues() const
+    {
+        return {send_cq.get(), receive_cq.get(), srq.get()};
+    }
+};
+
+/// What has happened to a QP, like the asynchronous events of the verbs.
+struct QpEvents {
+    bool first_data = false;      ///< The peer's QP is sending.
+    bool drained = false;         ///< The peer has all that was sent. See Qp::drain_sends().
+    bool stopped = false;         ///< It has gone into error by itself.
+    std::optional<Failure> cause; ///< Why. This may come a moment before `stopped`.
+};
+
+/// Where a QP leaves its events, for whoever moves it.
+struct QpEventChannel {
+    QpEventChannel(os::Poller& poller, std::function<void()> on_events)
+        : call{poller, std::move(on_events)}
+    {}
+
+    os::Timer call;  // Deferred by each event.
+    QpEvents events; // Under the QP's lock.
+};
+
+/// A reliable-connected QP. It is made in INIT, and moved from there by its fabric's modify(). It
+/// serves the peer from RTR, and takes requests from RTS.
+///
+/// This part checks, keeps and completes the requests, and the fabric's carries them out. That
+/// one's destructor must stop() it first. Without a domain it is the caller's own, and takes none.
+class Qp : public Queue {
+public:
+    // These three need no lock.
+    [[nodiscard]] const std::shared_ptr<SourceAddress>& source() const { return source_; }
+    [[nodiscard]] const QpParts& parts() const { return parts_; }
+    [[nodiscard]] const cep::LocalQp& identity() const { return identity_; }
+
+    /// Read back from the device.
+    [[nodiscard]] virtual cep::QpAttributes query() const = 0;
+    [[nodiscard]] virtual Gid gid() const = 0;
+    [[nodiscard]] virtual ibv_qp* native() const { return nullptr; }
+
+    [[nodiscard]] error_code post(Request request, const SgeList& buffers);
+    [[nodiscard]] error_code post(Receive receive, const SgeList& buffers);
+
+    void set_context(std::uint64_t context) { parts_.context = context; }
+
+    /// Reports to `channel` from now on, and names `peer` in its failures. False if it has been
+    /// used: a QP serves one connection, not counting those that it outlives by reset_or_stop().
+    [[nodiscard]] bool use(QpEventChannel& channel, const Address& peer);
+    [[nodiscard]] bool was_used() const { return peer_.has_value(); }
+    void stop_reporting_to(const QpEventChannel& channel);
+
+    /// Lets it take requests. A move to RTS does this, but on iWARP the driver makes that move.
+    void start_sending(std::uint32_t init_depth) { init_depth_ = init_depth; }
+    [[nodiscard]] bool is_sending() const { return init_depth_.has_value(); }
+    [[nodiscard]] bool has_seen_data() const { return has_seen_data_; }
+
+    /// Posts an empty write of our own, unless a request has completed since the last call.
+    void keep_alive();
+
+    /// On iWARP, finds out that the peer has all that was sent. False if there is nothing to find
+    /// out or no way to; otherwise QpEvents::drained follows, unless the QP stops.
+    [[nodiscard]] virtual bool drain_sends() { return false; }
+
+    /// Gives the message for awaited requests that fail from now on, unless it has one.
+    void explain(const Failure& cause) noexcept;
+
+    /// Moves to the error state for good, and flushes. The oldest request gets that status.
+    void stop(Status oldest = Status::flushed);
+
+    /// The same, unless it outlives refusals and has not reached RTS: then it can be used again.
+    void reset_or_stop();
+
+    /// Stops, and reports that. `cause` is for a fault that no completion shows, such as
+    /// Status::local_access for a peer's read or write with a bad key.
+    void fail(Status cause = Status::flushed);
+
+    /// The same for a cause that no Status names.
+    void fail(std::string_view why);
+
+    void on_removed(const Failure&) override { stop(); }
+
+protected:
+    Qp(SourceAddress& source, QpParts parts);
+
+    void on_open() override;
+    void on_close() override;
+
+    /// Before it is entered in any table.
+    void set_identity(const cep::LocalQp& identity) { identity_ = identity; }
+
+    [[nodiscard]] bool is_stopped() const { return stopped_; }
+    [[nodiscard]] bool has_cause() const { return cause_.has_value(); }
+    [[nodiscard]] Address peer() const { return peer_.value_or(Address{}); }
+    [[nodiscard]] SendQueue& sends() { return sends_; }
+    [[nodiscard]] ReceiveQueue& receives()
+    {
+        return parts_.srq ? parts_.srq->queue() : own_receives_;
+    }
+
+    /// The window that a bind with this `key` has opened or will open, unless that was revoked.
+    /// Needs the device lock.
+    [[nodiscard]] Mw* find_window(RemoteKey key);
+
+    /// Completes the oldest request.
+    void retire(Status status, std::uint32_t vendor_error = 0);
+
+    /// Completes a receive that was taken. `completion` lacks only the contexts.
+    void retire(ReceiveQueue::Slot slot, Completion completion, bool solicited);
+
+    void report_first_data();
+    void report(bool QpEvents::* event);
+
+    /// Reports `make()` as the cause of its failure, unless it has one.
+    void report_cause(const std::function<Failure()>& make) noexcept;
+
+    /// What is known of why the peer's QP has stopped acknowledging.
+    [[nodiscard]] virtual std::string why_silent() const;
+
+    /// Readies the newest request or receive. After an error it is taken back.
+    virtual error_code prepare(std::uint64_t /*serial*/) { return {}; }
+    virtual error_code submit(ReceiveQueue::Slot /*slot*/) { return {}; }
+
+    /// There are new requests.
+    virtual void advance() = 0;
+
+    /// When this returns, the device touches no buffer any more, and all that it had finished is
+    /// retired.
+    virtual void halt() = 0;
+
+private:
+    // qp_post.cpp
+    [[nodiscard]] error_code check(const Request& request, const SgeList& buffers) const;
+    [[nodiscard]] error_code check_window(Request& request) const;
+    [[nodiscard]] bool has_room_to_complete() const;
+    void add_window(const Request& bind);
+
+    // qp.cpp
+    void on_window_closed(RemoteKey key);
+    void flush();
+    void note_fault(Status status, std::uint32_t vendor_error, bool of_own_request);
+    [[nodiscard]] Failure cause_or_none() const noexcept;
+    [[nodiscard]] Failure failed(std::string_view why) const;
+
+    std::shared_ptr<SourceAddress> source_;
+    QpParts parts_;
+    cep::LocalQp identity_;
+    SendQueue sends_;
+    ReceiveQueue own_receives_;
+    WindowList<&Mw::qp_hook> windows_;
+    QpEventChannel* channel_ = nullptr;
+    std::optional<Address> peer_;
+    std::optional<std::uint32_t> init_depth_; // Empty until it may send.
+    std::size_t internal_requests_ = 0;
+    std::optional<Failure> cause_;
+    bool is_on_srq_ = false;
+    bool has_bound_windows_ = false;
+    bool was_answered_ = false;
+    bool stopped_ = false;
+    bool has_seen_data_ = false;
+};
+
+} // namespace ndcm::ndi::verbs

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <ndi/verbs/device.hpp>
+
+namespace ndcm::ndi::verbs {
+
+/// The lock of a set of queues. A QP completes into its CQs and takes from its SRQ, and polling a
+/// CQ moves every QP on it. So making a QP joins the sets of its queues, for good, and a post or a
+/// poll takes this one lock. Queues that no QP connects share none.
+///
+/// The sets are a union-find forest, in which the mutex of the root counts.
+class QueueLock final : public Lockable {
+public:
+    explicit QueueLock(os::Reactor& reactor) : reactor_{reactor.shared_from_this()} {}
+    virtual ~QueueLock() = default;
+
+    void lock() override;
+    void unlock() override { root().mutex_.unlock(); }
+
+    /// Needs the table lock, and neither of these.
+    static void join(std::shared_ptr<QueueLock> a, std::shared_ptr<QueueLock> b);
+
+private:
+    [[nodiscard]] QueueLock& root();
+
+    std::shared_ptr<os::Reactor> reactor_;
+    os::Mutex mutex_{os::Rank::queue};
+    std::atomic<QueueLock*> parent_ = nullptr; // Set once, under mutex_.
+    std::shared_ptr<QueueLock> parent_owner_;
+    unsigned height_ = 0;
+};
+
+/// What a Cq, an Srq and a Qp share: a lock, a timer, and a place in their Context's table.
+///
+/// Other threads reach a queue through that table and that timer. So it is made by make_queue(),
+/// which enters it once it is whole, and its most derived destructor first calls close().
+class Queue : public ListHook, Pinned {
+public:
+    virtual ~Queue() = default;
+
+    /// These four need no lock.
+    void lock() { lock_->lock(); }
+    void unlock() { lock_->unlock(); }
+    [[nodiscard]] const std::shared_ptr<QueueLock>& shared_lock() const { return lock_; }
+    [[nodiscard]] Context& context() const { return *context_; }
+
+    /// The device has gone. The table lock is held too.
+    virtual void on_removed(const Failure& cause) = 0;
+
+    template <std::derived_from<Queue> Made, class... Args>
+    friend std::shared_ptr<Made> make_queue(Args&&... args);
+
+protected:
+    /// It shares the lock of the `related` queues, of which any may be null.
+    explicit Queue(Context& context, std::span<const Queue* const> related = {});
+
+    /// Leaves the table, and waits for the timer's callback. Call it without the lock.
+    void close();
+
+    /// These two hold the table lock too. on_close() also follows an on_open() that threw.
+    virtual void on_open() {}
+    virtual void on_close() = 0;
+
+    virtual void on_timer() {}
+    [[nodiscard]] os::Timer& timer() { return timer_; }
+
+private:
+    void open();
+
+    std::shared_ptr<QueueLock> lock_; // It keeps the Reactor.
+    std::shared_ptr<Context> context_;
+    os::Timer timer_;
+};
+
+template <std::derived_from<Queue> Made, class... Args>
+std::shared_ptr<Made> make_queue(Args&&... args)
+{
+    auto queue = std::make_shared<Made>(std::forward<Args>(args)...);
+    static_cast<Queue&>(*queue).open();
+    return queue;
+}
+
+} // namespace ndcm::ndi::verbs
