@@ -5,10 +5,10 @@ namespace {
 
 using cep::Side;
 
-detail::SgeList list_of(cep::Bytes bytes)
+SgeList list_of(cep::Bytes bytes)
 {
     const std::array<ConstBuffer, 1> buffers{bytes};
-    return detail::SgeList{std::span<const ConstBuffer>{buffers}};
+    return SgeList{std::span<const ConstBuffer>{buffers}};
 }
 
 cep::QpAttributes attributes(const RcPair::Config& config, Side side)
@@ -66,7 +66,7 @@ void RcSide::on_request_done(Status status)
     done.push_back(status);
 }
 
-void RcSide::on_receive_done(detail::ReceiveQueue::Slot slot, const Completion& completion, bool)
+void RcSide::on_receive_done(ReceiveQueue::Slot slot, const Completion& completion, bool)
 {
     receives.finish(slot);
     received.push_back(completion);

@@ -101,9 +101,9 @@ TEST_CASE("on a slow link, nothing is repeated once the round trip is known")
         net.run();
     };
     for (int i = 0; i < 3; ++i) write();
-    static_cast<void>(net.a.transport.take_tally());
+    static_cast<void>(net.a.transport.take_counts());
     for (int i = 0; i < 50; ++i) write();
-    CHECK(net.a.transport.take_tally().retries == 0);
+    CHECK(net.a.transport.take_counts().retries == 0);
     CHECK(net.a.done == Statuses(53, success));
 }
 
