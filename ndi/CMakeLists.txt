@@ -13,12 +13,11 @@ function(ndi_module name)
 endfunction()
 
 # Of the public headers, those with plain values belong to base. The others have the handles.
-set(values access adapter_event adapter_info address buffer capabilities completion counters error
-    faults notify options post_options refusal trace units)
+set(values access adapter_info address buffer completion counters error faults options refusal trace
+    units)
 list(TRANSFORM values APPEND .hpp)
 ndi_module(base HEADERS ${values}
-    SOURCES base/reserve.cpp base/work.cpp completion.cpp counters.cpp error.cpp faults.cpp
-        options.cpp units.cpp)
+    SOURCES counters.cpp error.cpp faults.cpp options.cpp units.cpp)
 target_link_libraries(ndi_base PUBLIC ndcm::cep Boost::headers fmt::fmt Threads::Threads)
 ndi_module(os USES base)
 ndi_module(rc USES base)
@@ -38,8 +37,8 @@ if(NDCM_BUILD_TESTS) # So that it is compiled and linted with the rest.
     target_link_libraries(ndi_absent PRIVATE ndi_rdmacm)
 endif()
 
-ndcm_library(ndi adapter.cpp adapter_monitor.cpp completion_queue.cpp connector.cpp context.cpp
-    listener.cpp memory.cpp native.cpp queue_pair.cpp shared_receive_queue.cpp)
+ndcm_library(ndi adapter.cpp completion_queue.cpp connector.cpp context.cpp listener.cpp
+    memory.cpp native.cpp queue_pair.cpp shared_receive_queue.cpp)
 ndcm_glob(public *.hpp)
 ndcm_expose(ndcm_ndi PUBLIC ${public})
 ndcm_expose(ndcm_ndi PRIVATE detail)

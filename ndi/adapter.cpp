@@ -1,16 +1,15 @@
 #include <ndi/adapter.hpp>
 
+#include <ndi/adapter_monitor.hpp>
+#include <ndi/cm/monitor.hpp>
+#include <ndi/detail/asio_operation.hpp>
 #include <ndi/detail/handles.hpp>
 #include <ndi/rdmacm/fabric.hpp>
 
 namespace ndcm::ndi {
 
 Adapter::Adapter(const Executor& executor, const Address& local, Fabric fabric)
-    : Adapter{executor, Locked{detail::runtime_of(executor)} -> open(local, fabric)}
-{}
-
-Adapter::Adapter(Executor executor, std::shared_ptr<verbs::SourceAddress> source)
-    : executor_{std::move(executor)}, core_{std::move(source)}
+    : Adapter{executor, locked(detail::runtime_of(executor))->open(local, fabric)}
 {}
 
 Adapter Adapter::reaching(const Executor& executor, const Address& peer, Fabric fabric)
@@ -32,10 +31,7 @@ AdapterInfo Adapter::info() const
 
 Counters Adapter::counters() const
 {
-    return Locked
-    {
-        cm::Runtime::of(core_->context())
-    } -> provider(fabric()).counters(core_->context());
+    return locked(cm::Runtime::of(core_->context()))->provider(fabric()).counters(core_->context());
 }
 
 cep::Mtu Adapter::mtu_to(const Address& peer) const
@@ -59,6 +55,24 @@ std::vector<Address> local_addresses()
 std::vector<std::string> rdma_devices()
 {
     return rdmacm::usable_devices();
+}
+
+AdapterMonitor::AdapterMonitor(const Adapter& adapter)
+    : executor_{adapter.get_executor()}, core_{os::within_memory("monitor an adapter", [&] {
+          return std::make_shared<cm::Monitor>(detail::Handles::core(adapter), capacity);
+      })}
+{}
+
+void AdapterMonitor::start_next(const AdapterMonitor& self, detail::Handler<AdapterEvent> done)
+{
+    const auto pending =
+        detail::make_pending(self.core_->runtime(), self.executor_, std::move(done));
+    locked(*self.core_)->next(pending);
+}
+
+void AdapterMonitor::cancel()
+{
+    locked(*core_)->cancel();
 }
 
 } // namespace ndcm::ndi

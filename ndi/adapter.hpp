@@ -49,7 +49,9 @@ public:
 
 private:
     friend detail::Handles;
-    Adapter(Executor executor, std::shared_ptr<verbs::SourceAddress> source);
+    Adapter(Executor executor, std::shared_ptr<verbs::SourceAddress> source)
+        : executor_{std::move(executor)}, core_{std::move(source)}
+    {}
 
     Executor executor_;
     std::shared_ptr<verbs::SourceAddress> core_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <ndi/adapter.hpp>
-#include <ndi/adapter_event.hpp>
+#include <ndi/adapter_info.hpp>
 
 namespace ndcm::ndi {
 

@@ -1,7 +1,11 @@
+// Requests and their completions.
 #pragma once
 
 #include <ndi/buffer.hpp>
 #include <ndi/error.hpp>
+
+#include <cstdint>
+#include <optional>
 
 namespace ndcm::ndi {
 
@@ -14,6 +18,23 @@ enum class Opcode : std::uint8_t {
     invalidate,
     receive,
     receive_write, ///< A receive that was taken by a write with immediate data, and not filled.
+};
+
+/// How to carry out one request. One that makes no sense for it gives Errc::bad_argument.
+struct PostOptions {
+    /// Leaves no completion if it succeeds. Any number may follow each other.
+    bool silent = false;
+    /// For a send, or a write with immediate data: wakes a peer that waits for Notify::solicited.
+    bool solicited = false;
+    /// Starts only once all earlier reads have completed.
+    bool fence = false;
+    /// For a send or a write: copies the bytes during the call, whatever their keys, so that the
+    /// buffers are free when it returns. Up to the QP's max_inline bytes.
+    bool inline_data = false;
+    /// For a send or a write: a number for the peer's completion. A write then takes a receive.
+    std::optional<std::uint32_t> immediate{};
+    /// For a send without immediate data: closes the peer's window that has this key.
+    std::optional<RemoteKey> invalidate{};
 };
 
 /// How a request ended, with the numbers of the verbs. Any but `success` ends the connection, and
@@ -51,6 +72,13 @@ struct Completion {
     std::size_t length = 0;                 ///< The bytes that were moved. 0 after a failure.
     std::optional<std::uint32_t> immediate; ///< Of a receive: what the peer sent along.
     std::optional<RemoteKey> invalidated;   ///< Of a receive: the window that the peer revoked.
+};
+
+/// What ends a wait on a CompletionQueue. Each kind includes those before it.
+enum class Notify : std::uint8_t {
+    errors,    ///< The queue itself fails: it overflows, or its device is removed.
+    solicited, ///< A request fails, or a message arrives that its sender marked as solicited.
+    any,       ///< Any completion.
 };
 
 } // namespace ndcm::ndi

@@ -16,21 +16,11 @@ CompletionQueue::CompletionQueue(const Adapter& adapter, std::size_t capacity)
                               [&] { return context.create_cq(capacity, true); });
 }
 
-CompletionQueue::CompletionQueue(Executor executor, std::shared_ptr<verbs::Cq> core)
-    : executor_{std::move(executor)}, core_{std::move(core)}
-{}
-
 std::size_t CompletionQueue::poll(std::span<Completion> out)
 {
-    const std::size_t count = Locked
-    {
-        *core_
-    } -> poll(out);
+    const std::size_t count = locked(*core_)->poll(out);
     if (count == out.size() || !core_->context().progress(count == 0)) return count;
-    return count + Locked
-    {
-        *core_
-    } -> poll(out.subspan(count));
+    return count + locked(*core_)->poll(out.subspan(count));
 }
 
 std::optional<Completion> CompletionQueue::poll()
@@ -42,29 +32,18 @@ std::optional<Completion> CompletionQueue::poll()
 void CompletionQueue::start_wait(const CompletionQueue& self, Notify kind, detail::Handler<> done)
 {
     const Pending<> pending = detail::make_pending(*self.core_, self.executor_, std::move(done));
-    Locked
-    {
-        *self.core_
-    } -> wait(kind, pending);
+    locked(*self.core_)->wait(kind, pending);
 }
 
 void CompletionQueue::cancel()
 {
-    Locked
-    {
-        *core_
-    } -> cancel();
+    locked(*core_)->cancel();
 }
 
 void CompletionQueue::resize(std::size_t capacity)
 {
     core_->context().progress(false);
-    os::within_memory("resize a completion queue", [&] {
-        Locked
-        {
-            *core_
-        } -> resize(capacity);
-    });
+    os::within_memory("resize a completion queue", [&] { locked(*core_)->resize(capacity); });
 }
 
 std::size_t CompletionQueue::size() const
@@ -77,10 +56,7 @@ std::size_t CompletionQueue::size() const
 
 std::size_t CompletionQueue::capacity() const
 {
-    return Locked
-    {
-        *core_
-    } -> capacity();
+    return locked(*core_)->capacity();
 }
 
 } // namespace ndcm::ndi

@@ -2,7 +2,6 @@
 
 #include <ndi/adapter.hpp>
 #include <ndi/completion.hpp>
-#include <ndi/notify.hpp>
 
 namespace ndcm::ndi {
 
@@ -54,7 +53,9 @@ public:
 
 private:
     friend detail::Handles;
-    CompletionQueue(Executor executor, std::shared_ptr<verbs::Cq> core);
+    CompletionQueue(Executor executor, std::shared_ptr<verbs::Cq> core)
+        : executor_{std::move(executor)}, core_{std::move(core)}
+    {}
     static void start_wait(const CompletionQueue& self, Notify kind, detail::Handler<> done);
 
     Executor executor_;

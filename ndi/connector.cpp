@@ -5,13 +5,18 @@
 
 namespace ndcm::ndi {
 
+using cm::Connection;
 using detail::Handles;
 
 namespace {
 
-Pending<> pending_on(cm::Connection& connection, detail::Handler<> handler)
+/// Calls `begin(args..., operation)` on `connection`, under its lock.
+void start(Connection& connection, detail::Handler<> handler, auto begin, auto&&... args)
 {
-    return detail::make_pending(connection.runtime(), connection.executor(), std::move(handler));
+    const auto done =
+        detail::make_pending(connection.runtime(), connection.executor(), std::move(handler));
+    const Locked held{connection};
+    (connection.*begin)(std::forward<decltype(args)>(args)..., done);
 }
 
 } // namespace
@@ -48,137 +53,88 @@ Connector::Data Connector::copy(const OfferData& data)
 void Connector::start_connect(const Core& core, Peer peer, Depths depths, Data data, bool complete,
                               Done done)
 {
-    const Pending<> pending = pending_on(*core, std::move(done));
-    Locked
-    {
-        *core
-    } -> connect({std::move(peer.value_), depths, std::move(data), complete}, pending);
+    start(*core, std::move(done), &Connection::connect,
+          Connection::Request{std::move(peer.value_), depths, std::move(data), complete});
 }
 
 void Connector::start_complete(const Core& core, std::uint32_t init_depth, Done done)
 {
-    const Pending<> pending = pending_on(*core, std::move(done));
-    Locked
-    {
-        *core
-    } -> complete({init_depth}, pending);
+    start(*core, std::move(done), &Connection::complete, cep::Complete{init_depth});
 }
 
 void Connector::start_accept(const Core& core, Depths depths, const Data& data, Done done)
 {
-    const Pending<> pending = pending_on(*core, std::move(done));
-    Locked
-    {
-        *core
-    } -> accept(depths, data, pending);
+    start(*core, std::move(done), &Connection::accept, depths, data);
 }
 
 void Connector::start_disconnect(const Core& core, Done done)
 {
-    const Pending<> pending = pending_on(*core, std::move(done));
-    Locked
-    {
-        *core
-    } -> disconnect(pending);
+    start(*core, std::move(done), &Connection::disconnect);
 }
 
 void Connector::start_wait(const Core& core, Done done)
 {
-    const Pending<> pending = pending_on(*core, std::move(done));
-    Locked
-    {
-        *core
-    } -> wait(pending);
+    start(*core, std::move(done), &Connection::wait);
 }
 
 void Connector::bind(const Address& source)
 {
-    Locked
-    {
-        *core()
-    } -> bind(source);
+    locked(*core())->bind(source);
 }
 
 void Connector::attach(const QueuePair& qp)
 {
-    Locked
-    {
-        *core()
-    } -> attach(Handles::core(qp));
+    locked(*core())->attach(Handles::core(qp));
 }
 
 bool Connector::reject(Bytes data)
 {
-    return Locked
-    {
-        *core()
-    } -> reject(data);
+    return locked(*core())->reject(data);
 }
 
 void Connector::cancel()
 {
-    Locked
-    {
-        *core()
-    } -> cancel();
+    locked(*core())->cancel();
 }
 
 void Connector::close() noexcept
 {
-    if (core_) Locked
-        {
-            *core_
-        } -> close();
+    if (core_) locked(*core_)->close();
 }
 
 cep::PeerDataAndDepths Connector::peer_data_and_depths() const
 {
-    return Locked
-    {
-        *core()
-    } -> peer_data_and_depths();
+    return locked(*core())->peer_data_and_depths();
 }
 
 Address Connector::local_address() const
 {
-    return Locked
-    {
-        *core()
-    } -> ends().local;
+    return locked(*core())->ends().local;
 }
 
 Address Connector::peer_address() const
 {
-    return Locked
-    {
-        *core()
-    } -> ends().remote;
+    return locked(*core())->ends().remote;
 }
 
 cep::State Connector::state() const
 {
-    return Locked
-    {
-        *core()
-    } -> state();
+    return locked(*core())->state();
 }
 
 Failure Connector::failure() const
 {
-    return Locked
-    {
-        *core()
-    } -> last_failure();
+    return locked(*core())->last_failure();
 }
 
 Adapter Connector::adapter() const
 {
-    return Handles::make<Adapter>(get_executor(), Locked { *core() } -> source());
+    return Handles::make<Adapter>(get_executor(), locked(*core())->source());
 }
 
 QueuePair Connector::queue_pair()
 {
-    return Handles::make<QueuePair>(get_executor(), Locked { *core() } -> qp());
+    return Handles::make<QueuePair>(get_executor(), locked(*core())->qp());
 }
 
 const Executor& Connector::get_executor() const

@@ -40,10 +40,7 @@ using detail::runtime_of;
 
 void set_tracer(const Executor& executor, Tracer tracer)
 {
-    const Tracer earlier = Locked
-    {
-        runtime_of(executor)
-    } -> set_tracer(std::move(tracer));
+    const Tracer earlier = locked(runtime_of(executor))->set_tracer(std::move(tracer));
 }
 
 void set_faults(const Executor& executor, const Faults& faults)
@@ -52,34 +49,22 @@ void set_faults(const Executor& executor, const Faults& faults)
         fail(Errc::bad_argument,
              "a fault's chance must be from 0 to 1, and its times from 0 to a year");
     }
-    Locked
-    {
-        runtime_of(executor)
-    } -> set_faults(faults);
+    locked(runtime_of(executor))->set_faults(faults);
 }
 
 void start_capture(const Executor& executor, const std::string& path)
 {
-    Locked
-    {
-        runtime_of(executor)
-    } -> start_capture(path);
+    locked(runtime_of(executor))->start_capture(path);
 }
 
 void stop_capture(const Executor& executor)
 {
-    Locked
-    {
-        runtime_of(executor)
-    } -> stop_capture();
+    locked(runtime_of(executor))->stop_capture();
 }
 
 void set_on_demand_paging(const Executor& executor, bool wanted)
 {
-    Locked
-    {
-        runtime_of(executor)
-    } -> set_paging(wanted);
+    locked(runtime_of(executor))->set_paging(wanted);
 }
 
 void start_progress_thread(const Executor& executor)

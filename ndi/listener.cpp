@@ -34,37 +34,25 @@ void Listener::start_get_request(const std::shared_ptr<cm::Listener>& core,
                                  detail::Handler<Connector> done)
 {
     const auto pending = detail::make_pending(core->runtime(), core->executor(), std::move(done));
-    Locked
-    {
-        *core
-    } -> get_request(pending);
+    locked(*core)->get_request(pending);
 }
 
 void Listener::on_refusal(std::function<void(const Refusal&)> handler)
 {
     auto shared = handler ? std::make_shared<decltype(handler)>(std::move(handler)) : nullptr;
-    const std::shared_ptr<void> earlier = Locked
-    {
-        *core_
-    } -> set_refusal_handler(std::move(shared));
+    const std::shared_ptr<void> earlier = locked(*core_)->set_refusal_handler(std::move(shared));
 }
 
 void Listener::cancel()
 {
-    Locked
-    {
-        *core_
-    } -> cancel();
+    locked(*core_)->cancel();
 }
 
 void Listener::close() noexcept
 {
     if (!core_) return;
     on_refusal({});
-    Locked
-    {
-        *core_
-    } -> end(aborted());
+    locked(*core_)->end(aborted());
 }
 
 Address Listener::local_address() const

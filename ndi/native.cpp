@@ -9,10 +9,9 @@ using detail::Handles;
 
 void attach(Connector& connector, ibv_qp& qp)
 {
-    Locked
-    {
-        *Handles::connection(connector)
-    } -> attach_made_by([&qp](verbs::SourceAddress& source) { return source.wrap_qp(qp); });
+    locked(*Handles::connection(connector))->attach_made_by([&qp](verbs::SourceAddress& source) {
+        return source.wrap_qp(qp);
+    });
 }
 
 ibv_context* handle(const Adapter& adapter)
@@ -27,18 +26,12 @@ ibv_pd* handle(const ProtectionDomain& domain)
 
 ibv_cq* handle(const CompletionQueue& queue)
 {
-    return Locked
-    {
-        *Handles::core(queue)
-    } -> native();
+    return locked(*Handles::core(queue))->native();
 }
 
 ibv_qp* handle(const QueuePair& qp)
 {
-    return Locked
-    {
-        *Handles::core(qp)
-    } -> native();
+    return locked(*Handles::core(qp))->native();
 }
 
 } // namespace ndcm::ndi::native

@@ -9,8 +9,7 @@ using detail::Handles;
 
 namespace {
 
-template <class Handle>
-auto core_of(const std::optional<Handle>& handle)
+auto core_of(const auto& handle)
 {
     return handle ? Handles::core(*handle) : nullptr;
 }
@@ -29,29 +28,16 @@ verbs::QpParts parts_of(const QueuePairOptions& options)
             .outlives_refusal = options.outlives_refusal};
 }
 
-error_code post(verbs::Qp& qp, const Receive& receive, const SgeList& buffers)
+/// `work` is a Request or a Receive.
+error_code post(verbs::Qp& qp, const auto& work, const SgeList& buffers)
 {
-    return Locked
-    {
-        qp
-    } -> post(receive, buffers);
-}
-
-error_code post(verbs::Qp& qp, const Request& request, const SgeList& buffers)
-{
-    const error_code error = Locked
-    {
-        qp
-    } -> post(request, buffers);
+    const error_code error = locked(qp)->post(work, buffers);
     // On roce, the acknowledgements that make room may be waiting in a socket.
     if (!error || error != Errc::queue_full || !qp.context().progress(false)) return error;
-    return Locked
-    {
-        qp
-    } -> post(request, buffers);
+    return locked(qp)->post(work, buffers);
 }
 
-/// Posts `work`, a Request or a Receive, so that it ends in `handler`.
+/// Posts `work` so that it ends in `handler`.
 template <class... Results>
 void start(const QueuePair& self, auto work, const SgeList& buffers,
            detail::Handler<Results...> handler)
@@ -65,8 +51,7 @@ void start(const QueuePair& self, auto work, const SgeList& buffers,
     }
 }
 
-template <class Part>
-std::shared_ptr<Part> ours(std::shared_ptr<Part> part)
+auto ours(const auto& part)
 {
     if (!part)
         fail(Errc::not_supported, "the QP is the caller's own, and so are its queues and domain");
@@ -77,10 +62,6 @@ std::shared_ptr<Part> ours(std::shared_ptr<Part> part)
 
 QueuePair::QueuePair(const Adapter& adapter, const QueuePairOptions& options)
     : QueuePair{adapter.get_executor(), Handles::core(adapter)->create_qp(parts_of(options))}
-{}
-
-QueuePair::QueuePair(Executor executor, std::shared_ptr<verbs::Qp> core)
-    : executor_{std::move(executor)}, core_{std::move(core)}
 {}
 
 // Posting
@@ -112,10 +93,9 @@ error_code QueuePair::post_bind(std::uint64_t context, MemoryWindow& window,
                                 const MemoryRegion& region, MutableBuffer part, Access access,
                                 const PostOptions& options)
 {
-    Request request{Opcode::bind, context, options};
-    request.binding = {Handles::core(window).get(), Handles::core(region).get(), part.bytes,
-                       access};
-    return post(*core_, request, {});
+    const Binding binding{Handles::core(window).get(), Handles::core(region).get(), part.bytes,
+                          access};
+    return post(*core_, Request{Opcode::bind, context, options, {}, binding}, {});
 }
 
 error_code QueuePair::post_bind(std::uint64_t context, MemoryWindow& window,
@@ -128,60 +108,37 @@ error_code QueuePair::post_bind(std::uint64_t context, MemoryWindow& window,
 error_code QueuePair::post_invalidate(std::uint64_t context, MemoryWindow& window,
                                       const PostOptions& options)
 {
-    Request request{Opcode::invalidate, context, options};
-    request.binding.window = Handles::core(window).get();
-    return post(*core_, request, {});
+    const Binding binding{Handles::core(window).get()};
+    return post(*core_, Request{Opcode::invalidate, context, options, {}, binding}, {});
 }
 
 // Asynchronous requests
 
-void QueuePair::start_receive(const QueuePair& self, const Into& buffers,
+void QueuePair::start_receive(const QueuePair& self, const Buffers& buffers,
                               detail::Handler<Completion> done)
 {
     start(self, Receive{}, SgeList{std::span{buffers}}, std::move(done));
 }
 
-void QueuePair::start_send(const QueuePair& self, const From& buffers, const PostOptions& options,
-                           Done done)
+void QueuePair::start_request(const QueuePair& self, Opcode opcode, const Buffers& buffers,
+                              RemoteAddress remote, const PostOptions& options,
+                              detail::Handler<> done)
 {
-    start(self, Request{Opcode::send, 0, options}, SgeList{std::span{buffers}}, std::move(done));
-}
-
-void QueuePair::start_write(const QueuePair& self, const From& buffers, RemoteAddress to,
-                            const PostOptions& options, Done done)
-{
-    start(self, Request{Opcode::write, 0, options, to}, SgeList{std::span{buffers}},
-          std::move(done));
-}
-
-void QueuePair::start_read(const QueuePair& self, const Into& buffers, RemoteAddress from,
-                           const PostOptions& options, Done done)
-{
-    start(self, Request{Opcode::read, 0, options, from}, SgeList{std::span{buffers}},
-          std::move(done));
+    start(self, Request{opcode, 0, options, remote}, SgeList{std::span{buffers}}, std::move(done));
 }
 
 // The rest
 
 void QueuePair::flush()
 {
-    Locked
-    {
-        *core_
-    } -> fail("we flushed it");
+    locked(*core_)->fail("we flushed it");
     // So that its connection ends now, even if the context does not run.
-    Locked
-    {
-        core_->context().reactor()
-    } -> run_deferred();
+    locked(core_->context().reactor())->run_deferred();
 }
 
 void QueuePair::set_context(std::uint64_t context)
 {
-    Locked
-    {
-        *core_
-    } -> set_context(context);
+    locked(*core_)->set_context(context);
 }
 
 cep::Qpn QueuePair::number() const
@@ -191,10 +148,7 @@ cep::Qpn QueuePair::number() const
 
 cep::QpAttributes QueuePair::query() const
 {
-    return Locked
-    {
-        *core_
-    } -> query();
+    return locked(*core_)->query();
 }
 
 ProtectionDomain QueuePair::domain() const

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cep/qp.hpp>
+#include <ndi/completion.hpp>
 #include <ndi/completion_queue.hpp>
-#include <ndi/post_options.hpp>
 #include <ndi/shared_receive_queue.hpp>
 
 namespace ndcm::ndi {
@@ -111,8 +111,8 @@ public:
     auto async_send(const Sources& buffers = {}, const PostOptions& options = {},
                     Token&& token = {})
     {
-        return detail::initiate(std::forward<Token>(token), &start_send, *this, copy(buffers),
-                                options);
+        return detail::initiate(std::forward<Token>(token), &start_request, *this, Opcode::send,
+                                copy(buffers), RemoteAddress{}, options);
     }
 
     /// As post_write().
@@ -120,8 +120,8 @@ public:
     auto async_write(const Sources& buffers, RemoteAddress to, const PostOptions& options = {},
                      Token&& token = {})
     {
-        return detail::initiate(std::forward<Token>(token), &start_write, *this, copy(buffers), to,
-                                options);
+        return detail::initiate(std::forward<Token>(token), &start_request, *this, Opcode::write,
+                                copy(buffers), to, options);
     }
 
     /// As post_read().
@@ -129,8 +129,8 @@ public:
     auto async_read(const Sinks& buffers, RemoteAddress from, const PostOptions& options = {},
                     Token&& token = {})
     {
-        return detail::initiate(std::forward<Token>(token), &start_read, *this, copy(buffers), from,
-                                options);
+        return detail::initiate(std::forward<Token>(token), &start_request, *this, Opcode::read,
+                                copy(buffers), from, options);
     }
     /// @}
 
@@ -162,26 +162,23 @@ public:
 
 private:
     friend detail::Handles;
-    using From = std::vector<ConstBuffer>;
-    using Into = std::vector<MutableBuffer>;
-    using Done = detail::Handler<>;
+    using Buffers = std::vector<ConstBuffer>;
 
-    QueuePair(Executor executor, std::shared_ptr<verbs::Qp> core);
+    QueuePair(Executor executor, std::shared_ptr<verbs::Qp> core)
+        : executor_{std::move(executor)}, core_{std::move(core)}
+    {}
 
     template <class Buffer>
-    static std::vector<Buffer> copy(const BufferList<Buffer>& buffers)
+    static Buffers copy(const BufferList<Buffer>& buffers)
     {
         return {buffers.list().begin(), buffers.list().end()};
     }
 
-    static void start_receive(const QueuePair& self, const Into& buffers,
+    static void start_receive(const QueuePair& self, const Buffers& buffers,
                               detail::Handler<Completion> done);
-    static void start_send(const QueuePair& self, const From& buffers, const PostOptions& options,
-                           Done done);
-    static void start_write(const QueuePair& self, const From& buffers, RemoteAddress to,
-                            const PostOptions& options, Done done);
-    static void start_read(const QueuePair& self, const Into& buffers, RemoteAddress from,
-                           const PostOptions& options, Done done);
+    static void start_request(const QueuePair& self, Opcode opcode, const Buffers& buffers,
+                              RemoteAddress remote, const PostOptions& options,
+                              detail::Handler<> done);
 
     Executor executor_;
     std::shared_ptr<verbs::Qp> core_;

@@ -27,48 +27,31 @@ SharedReceiveQueue::SharedReceiveQueue(const ProtectionDomain& domain, std::size
 error_code SharedReceiveQueue::post_receive(std::uint64_t context, const Sinks& buffers)
 {
     const SgeList list{buffers.list()};
-    return Locked
-    {
-        *core_
-    } -> post({.context = context}, list);
+    return locked(*core_)->post({.context = context}, list);
 }
 
 void SharedReceiveQueue::start_wait(const SharedReceiveQueue& self, std::size_t count,
                                     detail::Handler<> done)
 {
     const Pending<> pending = detail::make_pending(*self.core_, self.executor_, std::move(done));
-    Locked
-    {
-        *self.core_
-    } -> wait_below(count, pending);
+    locked(*self.core_)->wait_below(count, pending);
 }
 
 void SharedReceiveQueue::cancel()
 {
-    Locked
-    {
-        *core_
-    } -> cancel();
+    locked(*core_)->cancel();
 }
 
 void SharedReceiveQueue::resize(std::size_t depth)
 {
     core_->context().progress(false);
-    os::within_memory("resize a shared receive queue", [&] {
-        Locked
-        {
-            *core_
-        } -> resize(depth);
-    });
+    os::within_memory("resize a shared receive queue", [&] { locked(*core_)->resize(depth); });
 }
 
 std::size_t SharedReceiveQueue::size() const
 {
     core_->context().progress(false);
-    return Locked
-    {
-        *core_
-    } -> size();
+    return locked(*core_)->size();
 }
 
 } // namespace ndcm::ndi

@@ -1,7 +1,7 @@
 // The rows of `ndcm check`. Each returns if its claim holds, and else throws an ndi::Error.
 #pragma once
 
-#include <ndi/capabilities.hpp>
+#include <ndi/adapter_info.hpp>
 
 #include <array>
 #include <string_view>

@@ -41,7 +41,7 @@ protected:
     ~Lockable() = default;
 };
 
-/// Holds an object's lock for one call, as in `Locked{qp}->stop()`, or for a scope.
+/// Holds an object's lock, and points to the object.
 template <class T>
 class Locked {
 public:
@@ -53,6 +53,13 @@ private:
     T& object_;
     std::lock_guard<T> held_;
 };
+
+/// For one call under an object's lock: `locked(qp)->stop()`.
+template <class T>
+Locked<T> locked(T& object)
+{
+    return Locked<T>{object};
+}
 
 /// The process's one T. It is never destroyed, since a context may outlive static objects. It is
 /// not on the heap, since a library that is unloaded must leave nothing behind.

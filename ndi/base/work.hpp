@@ -3,11 +3,11 @@
 
 #include <ndi/access.hpp>
 #include <ndi/completion.hpp>
-#include <ndi/post_options.hpp>
 
 #include <boost/circular_buffer.hpp>
 #include <boost/container/static_vector.hpp>
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -68,7 +68,24 @@ struct SgeList {
     error_code error;
 
 private:
-    void add(const Sge& sge);
+    void add(const Sge& sge)
+    {
+        // The largest that a length on the wire or in a verbs element may be.
+        constexpr std::size_t longest = std::size_t{1} << 31U;
+        if (sge.size == 0) return;
+
+        if (sge.data == nullptr) {
+            error = Errc::bad_argument;
+        } else if (sge.size > longest - length) {
+            error = Errc::message_too_long;
+        } else if (elements.size() == elements.capacity()) {
+            error = Errc::too_many_buffers;
+        } else {
+            elements.push_back(sge);
+            length += sge.size;
+            if (sge.key == LocalKey::any) unregistered += sge.size;
+        }
+    }
 };
 
 /// What a bind or an invalidate works on.
@@ -117,7 +134,13 @@ struct Receive {
 /// Requests by serial number, from the oldest that has not completed.
 class SendQueue {
 public:
-    SendQueue(std::size_t depth, std::size_t max_buffers, std::size_t max_inline);
+    SendQueue(std::size_t depth, std::size_t max_buffers, std::size_t max_inline)
+        : requests_{depth},
+          max_buffers_{max_buffers},
+          max_inline_{max_inline},
+          elements_{std::make_unique_for_overwrite<Sge[]>(depth * max_buffers)},
+          inline_data_{std::make_unique_for_overwrite<std::byte[]>(depth * max_inline)}
+    {}
 
     [[nodiscard]] std::uint64_t first() const { return first_; }
     [[nodiscard]] std::uint64_t end() const { return first_ + requests_.size(); }
@@ -130,9 +153,32 @@ public:
     }
 
     /// There must be room, and `buffers` must fit. Inline data is copied now.
-    void push(Request request, const SgeList& buffers);
+    void push(Request request, const SgeList& buffers)
+    {
+        const std::size_t slot = end() % depth();
+        Sge* const elements = &elements_[slot * max_buffers_];
+        request.length = buffers.length;
+
+        if (request.options.inline_data && buffers.length != 0) {
+            *elements = {&inline_data_[slot * max_inline_], buffers.length, LocalKey::any};
+            std::byte* out = elements->data;
+            for (const Sge& sge : buffers.elements) out = std::copy_n(sge.data, sge.size, out);
+            request.buffers = {elements, 1};
+        } else {
+            request.buffers = {elements, std::ranges::copy(buffers.elements, elements).out};
+        }
+        requests_.push_back(std::move(request));
+    }
+
     void take_back() { requests_.pop_back(); }
-    Request pop();
+
+    Request pop()
+    {
+        Request request = std::move(requests_.front());
+        requests_.pop_front();
+        ++first_;
+        return request;
+    }
 
 private:
     boost::circular_buffer<Request> requests_;
@@ -149,25 +195,82 @@ class ReceiveQueue {
 public:
     using Slot = std::uint32_t;
 
-    ReceiveQueue(std::size_t depth, std::size_t max_buffers);
+    ReceiveQueue(std::size_t depth, std::size_t max_buffers)
+        : waiting_{depth},
+          max_buffers_{max_buffers},
+          elements_{std::make_unique_for_overwrite<Sge[]>(depth * max_buffers)}
+    {
+        slots_.reserve(depth);
+        free_.reserve(depth);
+    }
 
     [[nodiscard]] std::size_t depth() const { return waiting_.capacity(); }
     [[nodiscard]] std::size_t size() const { return slots_.size() - free_.size(); }
     [[nodiscard]] const Receive& operator[](Slot slot) const { return slots_[slot]; }
 
     /// `depth` must be at least size(). Slots keep their numbers.
-    void resize(std::size_t depth);
+    void resize(std::size_t depth)
+    {
+        const std::size_t room = std::max(depth, slots_.size());
+        auto elements = std::make_unique_for_overwrite<Sge[]>(room * max_buffers_);
+        slots_.reserve(room);
+        free_.reserve(room);
+        waiting_.set_capacity(depth);
+
+        Sge* place = elements.get();
+        for (Receive& receive : slots_) {
+            receive.buffers = {place, std::ranges::copy(receive.buffers, place).out};
+            place += max_buffers_;
+        }
+        elements_ = std::move(elements);
+    }
 
     /// Why `buffers` cannot be pushed, if so.
-    [[nodiscard]] error_code check(const SgeList& buffers) const;
-    Slot push(Receive receive, const SgeList& buffers);
-    void take_back();
+    [[nodiscard]] error_code check(const SgeList& buffers) const
+    {
+        if (buffers.error) return buffers.error;
+        if (buffers.elements.size() > max_buffers_) return Errc::too_many_buffers;
+        return size() == depth() ? Errc::queue_full : error_code{};
+    }
+
+    Slot push(Receive receive, const SgeList& buffers)
+    {
+        if (free_.empty()) {
+            free_.push_back(static_cast<Slot>(slots_.size()));
+            slots_.emplace_back();
+        }
+        const Slot slot = free_.back();
+        free_.pop_back();
+
+        Sge* const elements = &elements_[slot * max_buffers_];
+        receive.buffers = {elements, std::ranges::copy(buffers.elements, elements).out};
+        receive.length = buffers.length;
+        slots_[slot] = std::move(receive);
+        waiting_.push_back(slot);
+        return slot;
+    }
+
+    void take_back()
+    {
+        finish(waiting_.back());
+        waiting_.pop_back();
+    }
 
     /// The oldest that no message has claimed yet.
-    std::optional<Slot> take();
+    std::optional<Slot> take()
+    {
+        if (waiting_.empty()) return std::nullopt;
+        const Slot slot = waiting_.front();
+        waiting_.pop_front();
+        return slot;
+    }
 
     /// Frees a slot that was taken.
-    Receive finish(Slot slot);
+    Receive finish(Slot slot)
+    {
+        free_.push_back(slot);
+        return std::move(slots_[slot]);
+    }
 
 private:
     std::vector<Receive> slots_;

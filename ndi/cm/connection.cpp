@@ -67,11 +67,6 @@ State Connection::state() const
     return handshake_ ? State::req_pending : State::idle;
 }
 
-Phase Connection::phase() const
-{
-    return id_ ? id_->phase() : Phase::address;
-}
-
 /// Whether it has closed in that phase, other than by our own close().
 bool Connection::has_ended_in(Phase ended) const
 {
@@ -119,7 +114,7 @@ void Connection::attach(std::shared_ptr<verbs::Qp> qp)
         fail(Errc::bad_argument, "the QP is on another device, fabric or context than the "
                                  "connection; make it from the connector's adapter()");
     }
-    if (Locked { *qp } -> was_used())
+    if (locked(*qp)->was_used())
         fail(Errc::wrong_state, "a QP serves one connection; make a new one");
     if (!settled) source_ = qp->source();
     qp_ = std::move(qp);
@@ -161,10 +156,7 @@ void Connection::ensure_qp(verbs::SourceAddress& source)
 /// Our QP will serve no other connection, so its receives must end even if it was never moved.
 void Connection::flush_own_qp()
 {
-    if (qp_ && qp_owner_ != QpOwner::caller) Locked
-        {
-            *qp_
-        } -> stop();
+    if (qp_ && qp_owner_ != QpOwner::caller) locked(*qp_)->stop();
 }
 
 // The handshake
@@ -338,8 +330,8 @@ void Connection::on_established()
         // The acceptor may not send until something has arrived. A QP of the caller's refuses this
         // request, and is left to send for itself.
         const Opcode opcode = depths.init_depth != 0 ? Opcode::read : Opcode::write;
-        static_cast<void>(Locked { *qp_ }
-                          -> post(base::Request{.opcode = opcode, .internal = true}, {}));
+        static_cast<void>(
+            locked(*qp_)->post(base::Request{.opcode = opcode, .internal = true}, {}));
     }
     keepalive_.set(after(options_.keepalive));
     end_handshake();
@@ -395,12 +387,6 @@ Failure Connection::wrong_state(std::string_view call) const
     if (handshake_) why = "a connect or an accept is in progress";
     if (state() == State::closed) why = "the connector is closed; make a new one";
     return failure(Errc::wrong_state, Phase::setup, "cannot {}: {}", call, why);
-}
-
-/// It needs no memory, as a close must not fail.
-Failure Connection::cancelled() const
-{
-    return {aborted(), phase(), "cancelled"};
 }
 
 void Connection::finish(const Pending<>& done, const Failure& failure)

@@ -80,11 +80,16 @@ private:
     bool try_again(const Failure& failure);
 
     // connection.cpp
-    [[nodiscard]] Phase phase() const;
+
+    [[nodiscard]] Phase phase() const { return id_ ? id_->phase() : Phase::address; }
+
     [[nodiscard]] bool was_established() const { return id_ && id_->was_established(); }
     [[nodiscard]] bool has_ended_in(Phase ended) const;
     [[nodiscard]] Failure wrong_state(std::string_view call) const;
-    [[nodiscard]] Failure cancelled() const;
+
+    /// It needs no memory, as a close must not fail.
+    [[nodiscard]] Failure cancelled() const { return {aborted(), phase(), "cancelled"}; }
+
     [[nodiscard]] Failure ending() const noexcept;
     void adopt(std::shared_ptr<Id> id);
     void check_can_attach() const;

@@ -102,7 +102,7 @@ bool Connection::try_again(const Failure& failure)
         best = copy_of(failure);
 
     if (connect_->untried.empty() ||
-        (qp_owner_ != QpOwner::us && qp_ && Locked { *qp_ } -> was_used())) {
+        (qp_owner_ != QpOwner::us && qp_ && locked(*qp_)->was_used())) {
         end_handshake(copy_of(*best));
     } else {
         try_next_address();

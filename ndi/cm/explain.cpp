@@ -1,13 +1,29 @@
 #include <ndi/cm/explain.hpp>
 
 #include <cep/describe.hpp>
-#include <ndi/cm/stated_reason.hpp>
+#include <ndi/base/text.hpp>
 #include <ndi/os/errors.hpp>
 
 namespace ndcm::ndi::cm {
 namespace {
 
 using cep::RejectReason;
+
+constexpr std::string_view statement_start = "ndcm: ";
+constexpr std::string_view number_start = "(reason ";
+
+/// The reason in a reject's `data`, if that is a text from state_reason().
+std::optional<cep::RejectReason> stated_reason(const cep::PrivateData& data)
+{
+    const std::string_view text = data.text();
+    const std::size_t at = text.rfind(number_start);
+    if (!text.starts_with(statement_start) || at == std::string_view::npos) return std::nullopt;
+
+    // A driver may add bytes of its own.
+    const std::string_view rest = text.substr(at + number_start.size());
+    const auto number = to_number<std::uint16_t>(rest.substr(0, rest.find(')')));
+    return number ? std::optional{RejectReason{*number}} : std::nullopt;
+}
 
 std::string advice_for(RejectReason reason, const Id& id)
 {
@@ -122,6 +138,13 @@ void check_private_data(cep::Bytes data, std::size_t limit, std::string_view mes
 std::string seconds(cep::Duration duration)
 {
     return fmt::format("{:g} s", std::chrono::duration<double>{duration}.count());
+}
+
+cep::PrivateData state_reason(cep::RejectReason reason) noexcept
+try {
+    return cep::PrivateData{cep::bytes_of(std::string{statement_start} + cep::describe(reason))};
+} catch (const std::exception&) {
+    return cep::PrivateData{cep::bytes_of("ndcm: it is out of memory (reason 3)")};
 }
 
 } // namespace ndcm::ndi::cm

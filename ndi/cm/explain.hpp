@@ -1,6 +1,11 @@
+// The words for how a handshake ended.
 #pragma once
 
+#include <cep/messages.hpp>
+#include <cep/private_data.hpp>
 #include <ndi/cm/id.hpp>
+
+#include <optional>
 
 namespace ndcm::ndi::cm {
 
@@ -13,5 +18,10 @@ void check_private_data(cep::Bytes data, std::size_t limit, std::string_view mes
 
 /// "0.2 s".
 std::string seconds(cep::Duration duration);
+
+/// Linux sends every reject of a program with reason 28, "the application refused", and iWARP has
+/// no reasons at all. So where ndcm itself rejects on rdmacm, it states the true one in the private
+/// data. This gives that text, such as "ndcm: it cannot use that path MTU (reason 26)".
+cep::PrivateData state_reason(cep::RejectReason reason) noexcept;
 
 } // namespace ndcm::ndi::cm

@@ -42,15 +42,12 @@ Id::Id(verbs::SourceAddress& source, cep::Side side, Phase phase)
 
 Id::~Id()
 {
-    if (qp_) Locked
-        {
-            *qp_
-        } -> stop_reporting_to(qp_channel_);
+    if (qp_) locked(*qp_)->stop_reporting_to(qp_channel_);
 }
 
 bool Id::use(const std::shared_ptr<verbs::Qp>& qp)
 {
-    if (!Locked { *qp } -> use(qp_channel_, ends().remote)) return false;
+    if (!locked(*qp)->use(qp_channel_, ends().remote)) return false;
     qp_ = qp;
     remark([&] { return path_of(source_->info()); });
     if (runtime_.has_faults()) remark([] { return std::string{"faults are being injected"}; });
@@ -110,10 +107,7 @@ void Id::set_cause(Failure cause)
 {
     if (cause_ || state() == cep::State::closed) return;
     cause_ = std::move(cause);
-    if (qp_) Locked
-        {
-            *qp_
-        } -> explain(*cause_);
+    if (qp_) locked(*qp_)->explain(*cause_);
     if (owner_ != nullptr) owner_->on_cause();
 }
 
@@ -139,16 +133,13 @@ Failure Id::lost_peer(std::string_view why) const
 
 void Id::start_sending()
 {
-    if (!Locked { *qp_ } -> is_sending()) remark([&] { return path_of(*qp_); });
-    Locked
-    {
-        *qp_
-    } -> start_sending(endpoint().peer_data_and_depths().depths.init_depth);
+    if (!locked(*qp_)->is_sending()) remark([&] { return path_of(*qp_); });
+    locked(*qp_)->start_sending(endpoint().peer_data_and_depths().depths.init_depth);
 }
 
 void Id::on_moved(cep::QpState state)
 {
-    remark([&] { return cep::describe(Locked { *qp_ } -> query()); });
+    remark([&] { return cep::describe(locked(*qp_)->query()); });
     if (state == cep::QpState::rts) remark([&] { return path_of(*qp_); });
     if (state != cep::QpState::error) handle(cep::QpMoved{});
 }

@@ -56,17 +56,6 @@ private:
     error_code error_;
 };
 
-/// Reaches the packets of a fabric that runs in the process. The calls are as in ndi/context.hpp.
-class PacketTap {
-public:
-    virtual void set_faults(const Faults& faults) = 0;
-    virtual void start_capture(const std::string& path) = 0;
-    virtual void stop_capture() = 0;
-
-protected:
-    ~PacketTap() = default;
-};
-
 /// A fabric, running on one Runtime. Its calls and its objects' throw an Error when they fail.
 class Provider : Pinned {
 public:
@@ -95,8 +84,10 @@ public:
         return context.statistics().snapshot();
     }
 
-    /// Null unless the fabric runs in the process.
-    [[nodiscard]] virtual PacketTap* tap() { return nullptr; }
+    /// As in ndi/context.hpp, for a fabric that runs in the process.
+    virtual void set_faults(const Faults& /*faults*/) {}
+    virtual void start_capture(const std::string& /*path*/) {}
+    virtual void stop_capture() {}
 
     /// As os::Reactor's.
     virtual void on_idle() {}

@@ -89,28 +89,23 @@ Tracer Runtime::set_tracer(Tracer tracer)
     return std::exchange(tracer_, std::move(tracer));
 }
 
-PacketTap& Runtime::tap()
-{
-    return *provider(fabrics_.back().fabric).tap();
-}
-
 void Runtime::set_faults(const Faults& faults)
 {
     const bool had_faults = has_faults();
     faults_ = faults;
-    if (had_faults || faults.any()) tap().set_faults(faults);
+    if (had_faults || faults.any()) in_process().set_faults(faults);
 }
 
 void Runtime::start_capture(const std::string& path)
 {
-    tap().start_capture(path);
+    in_process().start_capture(path);
     is_capturing_ = true;
 }
 
 void Runtime::stop_capture()
 {
     is_capturing_ = false;
-    tap().stop_capture();
+    in_process().stop_capture();
 }
 
 void Runtime::set_paging(bool wanted)

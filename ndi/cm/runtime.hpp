@@ -67,7 +67,8 @@ private:
     void on_fork() override;
     void apply_environment();
     [[nodiscard]] std::size_t index_of(Fabric fabric) const;
-    [[nodiscard]] PacketTap& tap();
+
+    [[nodiscard]] Provider& in_process() { return provider(fabrics_.back().fabric); }
 
     std::span<const FabricEntry> fabrics_;
     os::TtlCache<std::pair<Address, std::optional<Address>>, os::Route> routes_;

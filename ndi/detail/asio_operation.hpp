@@ -143,7 +143,7 @@ private:
         unposted_ = was_dropped_ ? self : nullptr;
         if (!unposted_) work_.reset();
     } catch (const std::exception&) {
-        release_reserve();
+        os::release_reserve();
         unposted_ = this->weak_from_this().lock();
         post_again_.set(os::now() + std::chrono::milliseconds{1});
     }

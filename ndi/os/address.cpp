@@ -167,14 +167,11 @@ sockaddr_storage Address::to_sockaddr() const
 
 std::string Address::host() const
 {
-    std::array<char, INET6_ADDRSTRLEN> text{};
-    inet_ntop(ip.is_v4() ? AF_INET : AF_INET6, ip.on_wire().data(), text.data(), text.size());
-    if (scope == 0) return text.data();
-
-    std::array<char, IF_NAMESIZE> name{};
-    if (if_indextoname(scope, name.data()) == nullptr)
-        return fmt::format("{}%{}", text.data(), scope);
-    return fmt::format("{}%{}", text.data(), name.data());
+    const sockaddr_storage address = to_sockaddr();
+    std::array<char, INET6_ADDRSTRLEN + IF_NAMESIZE> text{};
+    getnameinfo(reinterpret_cast<const sockaddr*>(&address), sizeof address, text.data(),
+                text.size(), nullptr, 0, NI_NUMERICHOST);
+    return text.data();
 }
 
 std::string Address::to_string() const

@@ -1,20 +1,50 @@
 #include <ndi/os/errors.hpp>
 
+#include <ndi/base/pinned.hpp>
+
 #include <sys/resource.h>
+
+#include <array>
+#include <atomic>
+#include <memory>
 
 namespace ndcm::ndi::os {
 namespace {
 
-std::string meaning(int error)
+using Block = std::array<std::byte, std::size_t{256} << 10U>;
+constinit std::atomic<Block*> reserve = nullptr;
+
+void replace_reserve(std::unique_ptr<Block> block)
 {
-    return std::generic_category().message(error);
+    block.reset(reserve.exchange(block.release()));
 }
+
+class HeapWithReserve final : public std::pmr::memory_resource {
+    void* do_allocate(std::size_t size, std::size_t alignment) override
+    try {
+        return std::pmr::new_delete_resource()->allocate(size, alignment);
+    } catch (const std::bad_alloc&) {
+        release_reserve();
+        return std::pmr::new_delete_resource()->allocate(size, alignment);
+    }
+
+    void do_deallocate(void* memory, std::size_t size, std::size_t alignment) override
+    {
+        std::pmr::new_delete_resource()->deallocate(memory, size, alignment);
+    }
+
+    [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override
+    {
+        return this == &other;
+    }
+};
 
 } // namespace
 
 Failure system_failure(Phase phase, std::string_view action, int error)
 {
-    Failure result = failure(from_errno(error), phase, "cannot {}: {}", action, meaning(error));
+    Failure result =
+        failure(from_errno(error), phase, "cannot {}: {}", action, from_errno(error).message());
     if (rlimit limit{}; error == EMFILE && getrlimit(RLIMIT_NOFILE, &limit) == 0)
         result.message += fmt::format("; RLIMIT_NOFILE is {}, see `ulimit -n`", limit.rlim_cur);
     if (rlimit limit{};
@@ -65,11 +95,31 @@ Failure unreachable(Phase phase, const Address& peer, int error)
 
     const bool no_route = error == ENETUNREACH || error == EHOSTUNREACH;
     const bool forbidden = error == EACCES || error == EPERM;
-    return failure(Errc::unreachable, phase, "cannot reach {}: {}{}", peer, meaning(error),
+    return failure(Errc::unreachable, phase, "cannot reach {}: {}{}", peer,
+                   from_errno(error).message(),
                    no_route    ? "; check the address and the routes, that the host is up, and "
                                  "that no firewall rejects"
                    : forbidden ? "; a route or a firewall forbids it"
                                : "");
+}
+
+// The reserve
+
+void hold_reserve()
+{
+    if (reserve.load(std::memory_order_relaxed) == nullptr)
+        replace_reserve(std::make_unique_for_overwrite<Block>());
+}
+
+/// The attribute also runs it at exit, and when the library is unloaded.
+[[gnu::destructor]] void release_reserve() noexcept
+{
+    replace_reserve(nullptr);
+}
+
+std::pmr::memory_resource& heap_with_reserve()
+{
+    return no_destructor<HeapWithReserve>();
 }
 
 } // namespace ndcm::ndi::os

@@ -3,7 +3,8 @@
 
 #include <ndi/address.hpp>
 #include <ndi/base/failure.hpp>
-#include <ndi/base/reserve.hpp>
+
+#include <memory_resource>
 
 namespace ndcm::ndi::os {
 
@@ -24,6 +25,15 @@ inline bool is_shortage(error_code error)
 {
     return error.category() == boost::system::system_category() && is_shortage(error.value());
 }
+
+/// Work that is under way needs a little memory to finish, and so does reporting a failure. So the
+/// process keeps one block in reserve, which it never touches. The first allocation that fails
+/// frees the block. No new object is made until this has allocated it again. Throws std::bad_alloc.
+void hold_reserve();
+void release_reserve() noexcept;
+
+/// The heap, for a caller that a failure would leave half done. It draws on the reserve first.
+std::pmr::memory_resource& heap_with_reserve();
 
 /// Frees the reserve, and gives the system_failure() for ENOMEM.
 Failure out_of_memory(Phase phase, std::string_view action) noexcept;

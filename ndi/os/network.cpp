@@ -86,6 +86,13 @@ cep::Mtu mtu_of(const std::string& interface)
     return path_mtu_within(ask_interface(interface, SIOCGIFMTU).ifr_mtu);
 }
 
+std::array<std::uint8_t, 6> link_address_of(const std::string& interface)
+{
+    std::array<std::uint8_t, 6> address{};
+    std::copy_n(ask_interface(interface, SIOCGIFHWADDR).ifr_hwaddr.sa_data, 6, address.begin());
+    return address;
+}
+
 bool is_running(const std::string& interface)
 {
     return (ask_interface(interface, SIOCGIFFLAGS).ifr_flags & IFF_RUNNING) != 0;

@@ -25,6 +25,9 @@ std::string interface_of(const Address& address);
 /// The path MTU that the interface's own MTU allows.
 cep::Mtu mtu_of(const std::string& interface);
 
+/// The first 6 bytes of its link address.
+std::array<std::uint8_t, 6> link_address_of(const std::string& interface);
+
 /// Whether it is up and has a carrier.
 bool is_running(const std::string& interface);
 

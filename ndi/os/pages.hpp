@@ -38,9 +38,4 @@ struct Vma {
 [[nodiscard]] std::vector<Vma> parse_vmas(std::string_view maps, std::uintptr_t first,
                                           std::uintptr_t last);
 
-/// The first page from `start` to `end` that MADV_GUARD_INSTALL has made a guard, if Linux tells.
-/// Such a page faults whatever its mapping allows.
-[[nodiscard]] std::optional<std::uintptr_t> first_guard_page(std::uintptr_t start,
-                                                             std::uintptr_t end);
-
 } // namespace ndcm::ndi::os

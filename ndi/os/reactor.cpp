@@ -8,8 +8,6 @@
 
 namespace ndcm::ndi::os {
 
-namespace asio = boost::asio;
-
 namespace {
 
 /// Ties a Reactor to its context.

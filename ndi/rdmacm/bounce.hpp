@@ -8,13 +8,23 @@
 #include <ndi/base/work.hpp>
 #include <ndi/rdmacm/device.hpp>
 
+#include <list>
+
 namespace ndcm::ndi::rdmacm {
+
+/// One registration, which holds bounce buffers of one size.
+struct Slab {
+    std::unique_ptr<std::byte[]> memory;
+    std::shared_ptr<ibv_mr> region;
+    std::size_t out = 0;
+    bool was_used = false; // Since the last free_stale().
+};
 
 /// Registered memory that stands in for the unregistered buffers of one request, end to end.
 struct Bounce {
     std::span<std::byte> memory;
     std::uint32_t key = 0;
-    std::uint32_t slab = 0; // For its pool.
+    Slab* slab = nullptr;
 
     [[nodiscard]] bool in_use() const { return !memory.empty(); }
 
@@ -40,7 +50,10 @@ public:
     bool give_back(Bounce& bounce);
 
     /// Frees every slab of which no buffer is out. False if there is none.
-    bool free_idle();
+    bool free_idle()
+    {
+        return free_slabs([](const Slab& slab) { return slab.out == 0; });
+    }
 
     /// Frees those that have been idle since the last call. False if no idle one is left.
     bool free_stale();
@@ -49,28 +62,16 @@ public:
     void deregister();
 
 private:
-    /// Empty once it is freed, until its place is used again.
-    struct Slab {
-        std::unique_ptr<std::byte[]> memory;
-        std::shared_ptr<ibv_mr> region;
-        std::size_t out = 0;
-        bool was_used = false; // Since the last free_stale().
-
-        [[nodiscard]] bool is_idle() const { return memory && out == 0; }
-    };
-
     struct SizeClass {
         std::vector<Bounce> free;
         std::size_t total = 0;
     };
 
-    [[nodiscard]] Slab register_slab(std::size_t size) const;
-    void add(Slab slab, std::size_t size);
+    void grow(std::size_t size, std::unique_lock<os::Mutex>& held);
     bool free_slabs(bool (*is_spare)(const Slab&));
 
     Pd& pd_;
-    std::vector<Slab> slabs_;
-    std::vector<std::uint32_t> vacant_;
+    std::list<Slab> slabs_;
     std::array<SizeClass, 21> classes_; // By the logarithm of their size.
 };
 

@@ -6,9 +6,13 @@ namespace ndcm::ndi::rdmacm {
 
 namespace {
 
-std::string text_of_errno(int error)
+/// iWARP has no reject reasons, so we give the likeliest.
+Failure refused_by(const Address& peer, Errc code, std::string_view how, std::string_view why)
 {
-    return std::generic_category().message(error);
+    const auto reason = code == Errc::no_listener ? cep::RejectReason::invalid_service_id
+                                                  : cep::RejectReason::consumer;
+    return {code, Phase::reply, fmt::format("{} by {}: {} does not say which", how, peer, why),
+            reason};
 }
 
 bool is_routing_error(int error)
@@ -38,20 +42,15 @@ Failure why_unresolved(Phase phase, const Address& peer, int error)
     }
     return because(fmt::format("the kernel found no {} ({}), and does not say why",
                                phase == Phase::address ? "link address" : "path",
-                               text_of_errno(error)));
+                               from_errno(error).message()));
 }
 
 Failure why_no_iwarp_reply(const Address& peer, int error)
 {
     constexpr Phase phase = Phase::reply;
-    if (error == ECONNRESET || error == ECONNREFUSED) {
-        Failure result = failure(Errc::rejected, phase,
-                                 "rejected by {}: its application refused, or it closed the TCP "
-                                 "connection; iWARP does not say which",
-                                 peer);
-        result.reason = cep::RejectReason::consumer;
-        return result;
-    }
+    if (error == ECONNRESET || error == ECONNREFUSED)
+        return refused_by(peer, Errc::rejected, "rejected",
+                          "its application refused, or it closed the TCP connection; iWARP");
     if (error == ETIMEDOUT) {
         return failure(Errc::timed_out, phase,
                        "timed out: no reply from {} within the iWARP driver's own limit, which no "
@@ -64,27 +63,20 @@ Failure why_no_iwarp_reply(const Address& peer, int error)
     return failure(Errc::unreachable, phase,
                    "the iWARP handshake with {} failed ({}), and the driver does not say why; "
                    "check that the port is an iWARP listener's and no other TCP server's",
-                   peer, text_of_errno(error));
+                   peer, from_errno(error).message());
 }
 
 Failure reset_by(const Address& peer)
 {
-    Failure result = failure(Errc::no_listener, Phase::reply,
-                             "reset by {}: nobody listens on that port, or its listener closed "
-                             "before it answered; the iWARP driver does not say which",
-                             peer);
-    result.reason = cep::RejectReason::invalid_service_id;
-    return result;
+    return refused_by(
+        peer, Errc::no_listener, "reset",
+        "nobody listens on that port, or its listener closed before it answered; the iWARP driver");
 }
 
 Failure reset_or_rejected_by(const Address& peer)
 {
-    Failure result = failure(Errc::rejected, Phase::reply,
-                             "rejected by {}: nobody listens on that port, or its application "
-                             "refused; the iWARP driver does not say which",
-                             peer);
-    result.reason = cep::RejectReason::consumer;
-    return result;
+    return refused_by(peer, Errc::rejected, "rejected",
+                      "nobody listens on that port, or its application refused; the iWARP driver");
 }
 
 Failure address_moved(Phase phase, const Address& local)
@@ -104,7 +96,7 @@ Failure why_not_moved(Phase phase, const Address& peer, std::string_view state, 
         return result;
     }
     return failure(Errc::qp_failed, phase, "cannot move the QP to {}: {}{}", state,
-                   text_of_errno(error),
+                   from_errno(error).message(),
                    error == EINVAL ? "; the device does not say which attribute it refuses" : "");
 }
 

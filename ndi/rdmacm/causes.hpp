@@ -27,4 +27,16 @@ Failure why_call_failed(Phase phase, std::string_view action, int error);
 
 Failure port_is_down(Phase phase, std::string_view device, unsigned port);
 
+// These are in probe.cpp, and look at what hardware this machine has.
+
+/// Why librdmacm failed to start, with `error`.
+Failure why_unavailable(int error);
+
+/// Why no device would take `local`, although librdmacm works.
+Failure why_not_served(const Address& local);
+
+/// Throws unless a request could reach `wildcard`: some active port must serve one of its
+/// addresses.
+void check_served(const Address& wildcard);
+
 } // namespace ndcm::ndi::rdmacm

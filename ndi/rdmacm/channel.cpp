@@ -4,7 +4,6 @@
 #include <ndi/os/mutex.hpp>
 #include <ndi/os/network.hpp>
 #include <ndi/rdmacm/causes.hpp>
-#include <ndi/rdmacm/probe.hpp>
 
 #include <fcntl.h>
 

@@ -84,10 +84,7 @@ void Context::on_completion_events()
          ++round) {
         const auto table = lock_table();
         ibv_ack_cq_events(signalled, 1); // Its address can be used again only after this.
-        if (const auto cq = cqs.find(signalled); cq != cqs.end()) Locked
-            {
-                *cq->second
-            } -> on_event();
+        if (const auto cq = cqs.find(signalled); cq != cqs.end()) locked(*cq->second)->on_event();
     }
 }
 
@@ -118,10 +115,7 @@ void Context::act_on(const ibv_async_event& event)
         observer.on_port(static_cast<std::uint8_t>(event.element.port_num), is_up);
     if (is_up || !device().has(Quirk::stops_qps_with_port)) return;
     const auto table = lock_table();
-    for (Qp* qp : qps) Locked
-        {
-            *qp
-        } -> on_port_down();
+    for (Qp* qp : qps) locked(*qp)->on_port_down();
 }
 
 // Source addresses

@@ -121,7 +121,7 @@ void Cq::drain()
 void Cq::let_qps_act()
 {
     while (!completed_.empty()) {
-        Completed& qp = completed_.front();
+        Qp& qp = completed_.front();
         completed_.pop_front();
         qp.act_on_completions();
     }
@@ -141,7 +141,7 @@ void Cq::poll_device()
             auto* const qp = static_cast<Qp*>(find_qp(cep::Qpn{entry.qp_num}));
             if (qp == nullptr) continue;
             qp->on_completion(entry);
-            if (!qp->Completed::is_linked()) completed_.push_back(*qp);
+            if (!qp->TaggedHook<Cq>::is_linked()) completed_.push_back(*qp);
         }
     }
 }

@@ -5,16 +5,6 @@
 
 namespace ndcm::ndi::rdmacm {
 
-/// A QP that has had completions, and has yet to act on them. Acting may poll again, so it is kept
-/// apart from the polling, whose order it would upset.
-class Completed : public TaggedHook<Completed> {
-public:
-    virtual void act_on_completions() = 0;
-
-protected:
-    ~Completed() = default;
-};
-
 /// A device's completion queue, whose entries go to their QPs, and from there into the base class.
 class Cq final : public verbs::Cq {
 public:
@@ -61,7 +51,9 @@ private:
     const ibv_cq* address_ = nullptr; // Its name in the tables, even after a removal.
     Notify armed_ = Notify::errors;
     QueueEvents events_{timer()};
-    List<Completed, Completed> completed_;
+    // The QPs that have yet to act on their completions. Acting may poll again, so it is kept apart
+    // from the polling, whose order it would upset.
+    List<Qp, Cq> completed_;
 };
 
 } // namespace ndcm::ndi::rdmacm

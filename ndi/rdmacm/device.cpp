@@ -4,7 +4,10 @@
 #include <ndi/rdmacm/channel.hpp>
 #include <ndi/rdmacm/memory.hpp>
 
+#include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 namespace ndcm::ndi::rdmacm {
 namespace {
@@ -33,6 +36,25 @@ std::pair<const void*, bool> subject_of(const ibv_async_event& event)
     return {};
 }
 
+/// librdmacm keeps a context of its own open on each device, for the life of the process. The
+/// software drivers cannot finish removing a device while any is open, so `rdma link delete` would
+/// hang until we exit. This lets go of that context, which was on `node`. It may block.
+void release_library_context(int command_fd, int event_fd, const struct stat& node)
+{
+    // Listing the devices makes librdmacm close those that have gone, unless none is left.
+    if (ibv_context** others = rdma_get_devices(nullptr)) return rdma_free_devices(others);
+
+    // Then its descriptors must stay valid, as it closes them later, but need not lead to the
+    // device. Hardware drivers cut their users off in the same way.
+    struct stat now{};
+    const bool still_open =
+        fstat(command_fd, &now) == 0 && now.st_dev == node.st_dev && now.st_ino == node.st_ino;
+    const os::Descriptor nothing{open("/dev/null", O_RDWR | O_CLOEXEC)};
+    if (!still_open || nothing.get() < 0) return;
+    dup3(nothing.get(), event_fd, O_CLOEXEC);
+    dup3(nothing.get(), command_fd, O_CLOEXEC);
+}
+
 } // namespace
 
 Gid to_gid(const ibv_gid_entry& entry)
@@ -57,7 +79,6 @@ Device::Device(const ibv_context& library, bool wants_paging)
     : device_{library.device},
       wants_paging_{wants_paging},
       name_{ibv_get_device_name(library.device)},
-      library_context_{library},
       context_{own(ibv_open_device(library.device), ibv_close_device, "open the RDMA device")},
       traits_{probe_traits(*context_, wants_paging)}
 {
@@ -69,6 +90,10 @@ Device::Device(const ibv_context& library, bool wants_paging)
         settings_.max_data = {251, 251, 251};
     }
     make_non_blocking(context_->async_fd);
+    struct stat file{};
+    fstat(library.cmd_fd, &file);
+    release_library_ =
+        std::bind_front(release_library_context, library.cmd_fd, library.async_fd, file);
 }
 
 std::shared_ptr<verbs::Pd> Device::create_pd()
@@ -165,7 +190,7 @@ void Device::remove()
         if (is_inherited()) return; // Each Context finds that out for itself.
         for (ContextEvents& context : contexts_) context.timer.defer();
     }
-    os::run_in_background([library = library_context_] { library.release(); });
+    os::run_in_background(release_library_);
 }
 
 // Asynchronous events

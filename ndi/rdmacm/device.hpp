@@ -1,9 +1,8 @@
 #pragma once
 
 #include <cep/endpoint.hpp>
-#include <ndi/rdmacm/library_context.hpp>
 #include <ndi/rdmacm/owned.hpp>
-#include <ndi/rdmacm/traits.hpp>
+#include <ndi/rdmacm/quirks.hpp>
 #include <ndi/verbs/device.hpp>
 
 #include <deque>
@@ -137,7 +136,7 @@ private:
     const ibv_device* device_;
     bool wants_paging_;
     std::string name_;
-    LibraryContext library_context_;
+    std::function<void()> release_library_;
     std::shared_ptr<ibv_context> context_; // Under the device lock. Null after remove().
     DeviceTraits traits_;
     cep::Settings settings_;

@@ -1,8 +1,8 @@
 #include <ndi/rdmacm/id.hpp>
 
 #include <cep/describe.hpp>
-#include <ndi/cm/settings.hpp>
-#include <ndi/cm/stated_reason.hpp>
+#include <ndi/cm/explain.hpp>
+#include <ndi/cm/id.hpp>
 #include <ndi/os/errors.hpp>
 #include <ndi/rdmacm/causes.hpp>
 #include <ndi/rdmacm/qp_base.hpp>
@@ -53,11 +53,6 @@ Id::Id(Provider& provider, SourceAddress& source, cep::Side side, IdHandle id, c
       endpoint_{settings_for(source, side, options)}
 {
     provider_.ids[id_.get()] = this;
-}
-
-Id::~Id()
-{
-    release_id();
 }
 
 std::error_code Id::handle(const cep::Input& input)
@@ -213,10 +208,7 @@ void Id::on_disconnected(const Event& event)
 {
     // The peer may be leaving because our QP has refused a request.
     if (state() == State::established) {
-        Locked
-        {
-            verbs_qp()
-        } -> look_for_failure();
+        locked(verbs_qp())->look_for_failure();
         read_qp_events();
     }
     if (state() != State::dreq_sent) return receive(cep::Dreq{});
@@ -295,13 +287,7 @@ QpBase& Id::verbs_qp() const
 void Id::move_qp(const cep::QpAttributes& attributes)
 {
     if (attributes.state == cep::QpState::error) {
-        has(Quirk::moves_qp_itself) ? Locked
-        {
-            *qp()
-        } -> stop() : Locked
-        {
-            *qp()
-        } -> reset_or_stop();
+        has(Quirk::moves_qp_itself) ? locked(*qp())->stop() : locked(*qp())->reset_or_stop();
         return on_moved(attributes.state);
     }
     // The active side's INIT needs the path, and waits until that is found.
@@ -315,10 +301,7 @@ void Id::move_qp(const cep::QpAttributes& attributes)
 
     const int error = verbs_qp().modify(attributes, path, mask);
     if (error == 0) return on_moved(attributes.state);
-    const bool was_in_error = Locked
-    {
-        verbs_qp()
-    } -> is_in_error();
+    const bool was_in_error = locked(verbs_qp())->is_in_error();
     set_cause(was_in_error ? failure(Errc::qp_failed, phase(),
                                      "cannot move the QP to {}: it has been flushed or has failed; "
                                      "make a new one",
@@ -364,10 +347,7 @@ int Id::send_request(const cep::Req& req)
     if (!has(Quirk::connect_blocks)) return errno_of(rdma_connect(id_.get(), &param));
 
     // An iWARP driver may make its TCP connection inside the call.
-    const std::shared_ptr<ibv_qp> held_qp = Locked
-    {
-        verbs_qp()
-    } -> handle();
+    const std::shared_ptr<ibv_qp> held_qp = locked(verbs_qp())->handle();
     runtime().offload([id = id_, qp = held_qp, param, data = cep::PrivateData{req.data},
                        weak = weak_from_this()]() mutable {
         param.private_data = data.bytes().data();
@@ -412,10 +392,7 @@ int Id::send_disconnect()
     }
     // Requests complete once TCP has them. A closed socket drops what it has yet to deliver as soon
     // as anything arrives, so an orderly disconnect waits for the delivery.
-    const bool is_draining = state() == State::dreq_sent && Locked
-    {
-        *qp()
-    } -> drain_sends();
+    const bool is_draining = state() == State::dreq_sent && locked(*qp())->drain_sends();
     if (!is_draining) on_drained();
     return 0;
 }
@@ -448,10 +425,7 @@ void Id::release_id()
     if (!id_) return;
     provider_.ids.erase(id_.get());
     if (has(Quirk::connect_blocks) && !device_.is_inherited()) {
-        const auto qp_handle = qp() != nullptr ? Locked
-        {
-            verbs_qp()
-        } -> handle() : nullptr;
+        const auto qp_handle = qp() != nullptr ? locked(verbs_qp())->handle() : nullptr;
         os::run_in_background([qp_handle, id = std::move(id_)]() mutable { id.reset(); });
     }
     id_.reset();

@@ -14,7 +14,8 @@ public:
     /// `id` is bound, and on the Provider's channel.
     Id(Provider& provider, SourceAddress& source, cep::Side side, IdHandle id, const Address& peer,
        const Options& options);
-    ~Id() override;
+
+    ~Id() override { release_id(); }
 
     std::error_code handle(const cep::Input& input) override;
     [[nodiscard]] const cep::EndpointState& endpoint() const override { return endpoint_; }

@@ -79,14 +79,17 @@ std::shared_ptr<verbs::Mw> Pd::create_mw()
     return std::make_shared<Mw>(*this);
 }
 
-std::shared_ptr<ibv_mr> Pd::register_memory(std::span<std::byte> memory, std::uint64_t iova,
-                                            unsigned flags, std::string_view what) const
+std::shared_ptr<ibv_mr> Pd::register_memory(std::span<std::byte> memory,
+                                            std::optional<std::uint64_t> iova, unsigned flags,
+                                            std::string_view what) const
 {
     // A driver that has no windows may refuse the flag.
     if (!device().capabilities().memory_windows) flags &= ~unsigned{IBV_ACCESS_MW_BIND};
     const std::shared_ptr<ibv_pd> pd = handle();
-    ibv_mr* mr = device().with_locked_memory(
-        [&] { return ibv_reg_mr_iova2(pd.get(), memory.data(), memory.size(), iova, flags); });
+    ibv_mr* mr = device().with_locked_memory([&] {
+        return ibv_reg_mr_iova2(pd.get(), memory.data(), memory.size(),
+                                iova.value_or(address_of(memory)), flags);
+    });
     if (mr != nullptr) return own(mr, ibv_dereg_mr, {}, pd);
     if (errno == EFAULT) {
         fail(from_errno(EFAULT), "cannot register the memory: not all of it is mapped, or it is "
@@ -146,7 +149,7 @@ Mr::Mr(Pd& pd, const verbs::RegionSpec& its_spec) : verbs::Mr{pd, its_spec}
     const unsigned all = local | remote_flags(spec.access);
 
     const bool chosen = spec.remote_start != address_of(spec.memory);
-    by_address_ = pd.register_memory(spec.memory, address_of(spec.memory), chosen ? local : all);
+    by_address_ = pd.register_memory(spec.memory, {}, chosen ? local : all);
     if (chosen) by_chosen_address_ = pd.register_memory(spec.memory, spec.remote_start, all);
     local_key = LocalKey{by_address_->lkey};
     remote_key = RemoteKey{(chosen ? by_chosen_address_ : by_address_)->rkey};
@@ -198,7 +201,7 @@ RemoteKey Mw::prepare(const Binding& binding)
     if (pd_.device().has(Quirk::ignores_window_bounds) &&
         binding.memory.size() != binding.region->spec.memory.size()) {
         const bool writable = has(binding.access, Access::remote_write);
-        bounds = pd_.register_memory(binding.memory, address_of(binding.memory),
+        bounds = pd_.register_memory(binding.memory, {},
                                      unsigned{IBV_ACCESS_MW_BIND} |
                                          (writable ? unsigned{IBV_ACCESS_LOCAL_WRITE} : 0U));
     }
@@ -214,11 +217,6 @@ RemoteKey Mw::prepare(const Binding& binding)
     bounds_.swap(bounds);
     latest_key_ = ibv_inc_rkey(latest_key_);
     return RemoteKey{latest_key_};
-}
-
-ibv_mr* Mw::bounds() const
-{
-    return bounds_ ? bounds_.get() : static_cast<const Mr*>(region)->handle();
 }
 
 void Mw::on_closed()

@@ -41,9 +41,10 @@ public:
     /// Throws once the device is gone.
     [[nodiscard]] std::shared_ptr<ibv_pd> handle() const;
 
-    /// Throws an error that names `what`, or else the size.
+    /// `iova` is its own address by default. Throws an error that names `what`, or else the size.
     [[nodiscard]] std::shared_ptr<ibv_mr> register_memory(std::span<std::byte> memory,
-                                                          std::uint64_t iova, unsigned flags,
+                                                          std::optional<std::uint64_t> iova,
+                                                          unsigned flags,
                                                           std::string_view what = {}) const;
 
     /// Gives the unregistered parts of a request a place that the device can reach.
@@ -109,7 +110,11 @@ public:
 
     /// While it is bound: the window, and the region to bind it to. They need the device lock.
     [[nodiscard]] ibv_mw* handle() const { return mw_.get(); }
-    [[nodiscard]] ibv_mr* bounds() const;
+
+    [[nodiscard]] ibv_mr* bounds() const
+    {
+        return bounds_ ? bounds_.get() : static_cast<const Mr*>(region)->handle();
+    }
 
 private:
     [[nodiscard]] std::shared_ptr<ibv_mw> allocate() const;

@@ -1,15 +1,137 @@
-#include <ndi/rdmacm/probe.hpp>
+// What RDMA hardware this machine has, and what is missing if it cannot be used.
 
 #include <ndi/os/errors.hpp>
+#include <ndi/os/network.hpp>
 #include <ndi/rdmacm/causes.hpp>
 #include <ndi/rdmacm/channel.hpp>
 #include <ndi/rdmacm/fabric.hpp>
-#include <ndi/rdmacm/sysfs.hpp>
+
+#include <fmt/ranges.h>
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
 namespace ndcm::ndi::rdmacm {
 namespace {
+
+// sysfs shows the devices even to a process that may not open them.
+
+namespace fs = std::filesystem;
+
+constexpr const char* device_class = "/sys/class/infiniband";
+
+/// Nothing where the folder is missing or forbidden.
+std::vector<fs::path> entries(const fs::path& folder)
+{
+    std::vector<fs::path> result;
+    std::error_code error;
+    for (fs::directory_iterator at{folder, error}; at != fs::directory_iterator{};
+         at.increment(error))
+        result.push_back(at->path());
+    if (os::is_shortage(error.value()))
+        throw Error{os::system_failure(Phase::setup, "look for RDMA devices", error.value())};
+    std::ranges::sort(result);
+    return result;
+}
+
+std::string first_line(const fs::path& file)
+{
+    std::string line;
+    std::getline(std::ifstream{file}, line);
+    return line;
+}
+
+std::string digits_in(const fs::path& file)
+{
+    std::string text = first_line(file);
+    std::erase(text, ':');
+    return text;
+}
+
+unsigned number_in(const std::string& text)
+{
+    return static_cast<unsigned>(std::strtoul(text.c_str(), nullptr, 10));
+}
+
+std::string to_hex(std::span<const std::uint8_t> bytes)
+{
+    return fmt::format("{:02x}", fmt::join(bytes, ""));
+}
+
+std::vector<std::string> present_devices()
+{
+    std::vector<std::string> names;
+    for (const fs::path& device : entries(device_class)) names.push_back(device.filename());
+    return names;
+}
+
+bool is_active(const std::string& device, unsigned port)
+{
+    const fs::path state =
+        fs::path{device_class} / device / "ports" / std::to_string(port) / "state";
+    // A state that cannot be read is no evidence of a fault.
+    const std::string line = first_line(state);
+    return line.empty() || line.ends_with("ACTIVE");
+}
+
+/// Which network interface belongs to which device, read once.
+class Netdevs {
+public:
+    struct Entry {
+        std::string device;
+        unsigned port = 1;
+        std::string interface;
+        std::string identity; // In hex: a GID, or the interface's link address.
+    };
+
+    Netdevs()
+    {
+        for (const fs::path& device : entries(device_class)) {
+            for (const fs::path& port : entries(device / "ports")) {
+                for (const fs::path& slot : entries(port / "gid_attrs/ndevs")) {
+                    std::string interface = first_line(slot);
+                    if (interface.empty()) continue;
+                    entries_.push_back({device.filename(), number_in(port.filename()),
+                                        std::move(interface),
+                                        digits_in(port / "gids" / slot.filename())});
+                }
+            }
+            // InfiniBand's GIDs name no interface, but hardware shares its PCI function with them.
+            for (const fs::path& net : entries(device / "device/net")) {
+                const unsigned port = number_in(first_line(net / "dev_port")) + 1;
+                if (first_line(device / "ports" / std::to_string(port) / "link_layer") ==
+                    "InfiniBand")
+                    entries_.push_back(
+                        {device.filename(), port, net.filename(), digits_in(net / "address")});
+            }
+        }
+    }
+
+    /// The entry for an interface of this network namespace, or null. sysfs also names those of
+    /// other namespaces, where an "eth0" is not ours.
+    [[nodiscard]] const Entry* behind(const os::Interface& interface) const
+    {
+        for (const Entry& entry : entries_) {
+            if (entry.interface != interface.name) continue;
+
+            // A RoCE GID is an IP address, or ends in the link address as an EUI-64. An iWARP GID
+            // begins with the link address.
+            const std::array<std::uint8_t, 6> mac = os::link_address_of(interface.name);
+            const std::string eui = fmt::format("{:02x}{}fffe{}", mac[0] ^ 2U, to_hex({&mac[1], 2}),
+                                                to_hex({&mac[3], 3}));
+            if (entry.identity == to_hex(interface.address.ip.bytes) ||
+                entry.identity.ends_with(eui) || entry.identity.starts_with(to_hex(mac)))
+                return &entry;
+        }
+        return nullptr;
+    }
+
+private:
+    std::vector<Entry> entries_;
+};
 
 using os::Interface;
 
@@ -66,7 +188,7 @@ Failure why_unavailable(int error)
 {
     constexpr Phase phase = Phase::setup;
     if (os::is_shortage(error)) return os::system_failure(phase, "start librdmacm", error);
-    if (!has_rdma_modules()) {
+    if (!is_there(device_class)) {
         return failure(Errc::no_device, phase,
                        "no RDMA device: the kernel has no RDMA module loaded; load your adapter's "
                        "driver, or use the roce fabric, which needs none");

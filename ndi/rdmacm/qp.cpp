@@ -1,7 +1,7 @@
 #include <ndi/rdmacm/qp.hpp>
 
 #include <ndi/os/errors.hpp>
-#include <ndi/rdmacm/shared_receive.hpp>
+#include <ndi/rdmacm/receives.hpp>
 #include <ndi/rdmacm/work_request.hpp>
 
 namespace ndcm::ndi::rdmacm {
@@ -62,7 +62,7 @@ void Qp::on_open()
 void Qp::on_close()
 {
     context().qps.erase(this);
-    Completed::unlink();
+    TaggedHook<Cq>::unlink();
     QpBase::on_close();
 }
 

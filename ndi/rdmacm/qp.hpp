@@ -7,7 +7,7 @@
 namespace ndcm::ndi::rdmacm {
 
 /// A verbs QP of our own, which takes requests.
-class Qp final : public QpBase, public Completed {
+class Qp final : public QpBase, public TaggedHook<Cq> {
 public:
     Qp(SourceAddress& source, verbs::QpParts parts);
     ~Qp() override;
@@ -16,7 +16,7 @@ public:
     void on_completion(const ibv_wc& entry);
 
     /// Goes on posting, reports first data, or fails.
-    void act_on_completions() override;
+    void act_on_completions();
 
     void on_port_down();
     void look_for_failure() override;

@@ -4,11 +4,6 @@
 
 namespace ndcm::ndi::rdmacm {
 
-Receives::~Receives()
-{
-    release_all();
-}
-
 error_code Receives::submit(Slot slot, ibv_qp* qp, ibv_srq* srq)
 {
     const std::span<const Sge> buffers = queue_[slot].buffers;
@@ -53,11 +48,6 @@ Srq::Srq(Context& context, std::shared_ptr<verbs::Pd> pd, std::size_t depth,
     });
     if (srq == nullptr) fail_in_verbs(action, device_.locked_by_queue(depth));
     srq_ = own(srq, ibv_destroy_srq, action, domain);
-}
-
-error_code Srq::submit(Receives::Slot slot)
-{
-    return receives_.submit(slot, srq_.get());
 }
 
 void Srq::grow(std::size_t depth)

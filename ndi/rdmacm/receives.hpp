@@ -3,6 +3,8 @@
 #include <ndi/rdmacm/memory.hpp>
 #include <ndi/verbs/srq.hpp>
 
+#include <infiniband/verbs.h>
+
 namespace ndcm::ndi::rdmacm {
 
 /// Set in the id of a receive, beside its slot. Any other request's id is its serial number.
@@ -16,7 +18,8 @@ public:
     Receives(Context& context, Pd& pd, const ReceiveQueue& queue)
         : context_{context}, pd_{pd}, queue_{queue}, bounces_(queue.depth())
     {}
-    ~Receives();
+
+    ~Receives() { release_all(); }
 
     [[nodiscard]] error_code submit(Slot slot, ibv_qp* qp) { return submit(slot, qp, nullptr); }
     [[nodiscard]] error_code submit(Slot slot, ibv_srq* srq) { return submit(slot, nullptr, srq); }
@@ -50,7 +53,8 @@ public:
     [[nodiscard]] Receives& receives() { return receives_; }
 
 private:
-    error_code submit(Receives::Slot slot) override;
+    error_code submit(Receives::Slot slot) override { return receives_.submit(slot, srq_.get()); }
+
     void grow(std::size_t depth) override;
     void on_removed(const Failure& cause) override;
 
@@ -58,5 +62,16 @@ private:
     Receives receives_;
     std::shared_ptr<ibv_srq> srq_;
 };
+
+/// Makes Soft-RoCE complete the shared receive that `qp` had taken for a message that never ended.
+///
+/// Its flush_recv_queue() passes over such a receive, and no call tells which one it is. But the QP
+/// keeps it through RESET, and do_complete() ends it at the next request that the QP refuses. So
+/// `qp` gets one such request, from a QP that exists only for that. The receive, if there is one,
+/// completes with IBV_WC_REM_INV_REQ_ERR.
+///
+/// `qp` must be in RESET, and is so again afterwards. `last` is what ibv_query_qp() gave before.
+/// Nothing happens if the device cannot send, as when its port is down.
+void complete_taken_receive(ibv_qp& qp, const ibv_qp_attr& last);
 
 } // namespace ndcm::ndi::rdmacm

@@ -1,4 +1,4 @@
-#include <ndi/rdmacm/traits.hpp>
+#include <ndi/rdmacm/quirks.hpp>
 
 #include <ndi/rdmacm/bounce.hpp>
 

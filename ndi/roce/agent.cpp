@@ -1,7 +1,7 @@
 #include <ndi/roce/agent.hpp>
 
 #include <cep/describe.hpp>
-#include <ndi/base/reserve.hpp>
+#include <ndi/os/errors.hpp>
 #include <ndi/roce/id.hpp>
 #include <ndi/roce/listen_id.hpp>
 #include <ndi/roce/packet.hpp>
@@ -14,18 +14,13 @@ constexpr cep::Duration pause_after_shortage = std::chrono::milliseconds{10};
 } // namespace
 
 Agent::Agent(cm::Runtime& runtime, Wire& wire, Counters& counters)
-    : liveness{runtime,
-               [this](const cep::Path& path, const cep::wire::Mad& mad) { send(path, mad, 0); }},
-      runtime_{runtime},
-      sockets_{wire.sockets()},
-      counters_{counters},
-      batch_{wire}
+    : runtime_{runtime}, sockets_{wire.sockets()}, counters_{counters}, batch_{wire}
 {}
 
 std::unique_ptr<cep::Manager> Agent::make_manager()
 {
     auto manager = std::make_unique<cep::Manager>(cep::Manager::Config{
-        .ca_guid = guid_, .random = std::ref(random_), .memory = &heap_with_reserve()});
+        .ca_guid = guid_, .random = std::ref(random_), .memory = &os::heap_with_reserve()});
     for (const auto& [address, listener] : listen_ids) listener->listen_on(*manager);
     return manager;
 }
@@ -74,11 +69,20 @@ void Agent::on_fork()
     for (const auto& [address, listener] : listen_ids) listener->on_fork();
 }
 
+Liveness& Agent::liveness(const cep::Path& path)
+{
+    const std::pair key{path.local, path.remote};
+    if (const auto found = probes_.find(key); found != probes_.end()) return found->second;
+    const auto send_mad = [this, path](const cep::wire::Mad& mad) { send(path, mad, 0); };
+    return probes_.try_emplace(key, runtime_, send_mad, [this, key] { probes_.erase(key); })
+        .first->second;
+}
+
 void Agent::linger(cep::CommId endpoint, Socket socket)
 try {
     if (manager_->is_resending(endpoint)) lingering_[endpoint] = std::move(socket);
 } catch (const std::bad_alloc&) {
-    release_reserve(); // If its first DREQ is lost, the peer's probe finds out.
+    os::release_reserve(); // If its first DREQ is lost, the peer's probe finds out.
 }
 
 std::uint16_t Agent::next_source_port()
@@ -121,7 +125,7 @@ void Agent::pump()
         shrink();
         timer_.set(manager_->next_deadline());
     } catch (const std::bad_alloc&) {
-        release_reserve();
+        os::release_reserve();
         timer_.set(os::now() + pause_after_shortage); // For the rest.
     }
     is_pumping_ = false;

@@ -31,6 +31,9 @@ public:
 
     void send(const cep::Path& path, const cep::wire::Mad& mad, std::uint8_t traffic_class);
 
+    /// The probe for the connections on `path`, made now if need be.
+    [[nodiscard]] Liveness& liveness(const cep::Path& path);
+
     /// Keeps `socket` open while the closed `endpoint` still repeats its DREQ.
     void linger(cep::CommId endpoint, Socket socket);
 
@@ -49,7 +52,6 @@ public:
     std::unordered_map<cep::CommId, Id*> ids;
     std::map<cep::Address, ListenId*> listen_ids;
     Peers peers;
-    Liveness liveness;
 
 private:
     [[nodiscard]] std::unique_ptr<cep::Manager> make_manager();
@@ -70,6 +72,7 @@ private:
     std::size_t peak_endpoints_ = 0;
     os::Timer timer_{runtime_, [this] { on_timer(); }};
     std::unordered_map<cep::CommId, Socket> lingering_;
+    std::map<std::pair<cep::Address, cep::Address>, Liveness> probes_; // By our end and the peer's.
     std::uint32_t mads_sent_ = 0;
     std::uint64_t source_ports_used_ = random_.bits24();
     bool is_pumping_ = false;

@@ -3,7 +3,6 @@
 #include <cep/big_endian.hpp>
 #include <ndi/base/text.hpp>
 #include <ndi/os/errors.hpp>
-#include <ndi/roce/icrc.hpp>
 #include <ndi/roce/packet.hpp>
 
 namespace ndcm::ndi::roce {

@@ -3,46 +3,10 @@
 #include <ndi/os/network.hpp>
 
 namespace ndcm::ndi::roce {
-namespace {
-
-// With no device behind them, these add nothing.
-
-class Cq final : public verbs::Cq {
-public:
-    Cq(Context& context, std::size_t capacity) : verbs::Cq{context, capacity} {}
-    ~Cq() override { close(); }
-};
-
-class Srq final : public verbs::Srq {
-public:
-    Srq(Context& context, std::shared_ptr<verbs::Pd> pd, std::size_t depth, std::size_t max_buffers)
-        : verbs::Srq{context, std::move(pd), depth, max_buffers}
-    {}
-    ~Srq() override { close(); }
-};
-
-} // namespace
 
 Context::Context(os::Reactor& reactor, Wire& wire, std::shared_ptr<verbs::Statistics> statistics)
     : verbs::Context{reactor, shared_device(), std::move(statistics)}, wire_{wire}
 {}
-
-std::shared_ptr<verbs::Cq> Context::create_cq(std::size_t capacity, bool)
-{
-    return verbs::make_queue<Cq>(*this, capacity);
-}
-
-std::shared_ptr<verbs::Srq> Context::create_srq(std::shared_ptr<verbs::Pd> pd, std::size_t depth,
-                                                std::size_t max_buffers)
-{
-    return verbs::make_queue<Srq>(*this, std::move(pd), depth, max_buffers);
-}
-
-bool Context::progress(bool)
-{
-    reactor().try_poll();
-    return true;
-}
 
 cep::LocalQp Context::add(Qp& qp)
 {

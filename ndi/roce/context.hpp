@@ -15,10 +15,11 @@ class Context final : public verbs::Context {
 public:
     Context(os::Reactor& reactor, Wire& wire, std::shared_ptr<verbs::Statistics> statistics);
 
-    std::shared_ptr<verbs::Cq> create_cq(std::size_t capacity, bool shared) override;
-    std::shared_ptr<verbs::Srq> create_srq(std::shared_ptr<verbs::Pd> pd, std::size_t depth,
-                                           std::size_t max_buffers) override;
-    bool progress(bool found_nothing) override;
+    bool progress(bool) override
+    {
+        reactor().try_poll();
+        return true;
+    }
 
     [[nodiscard]] Wire& wire() const { return wire_; }
 

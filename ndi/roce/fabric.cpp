@@ -10,7 +10,7 @@ namespace ndcm::ndi::roce {
 namespace {
 
 /// Joins the parts, and hands each packet that arrives to the Agent or the Context.
-class Provider final : public cm::Provider, cm::PacketTap, Wire::Receiver {
+class Provider final : public cm::Provider, os::UdpSocket::Receiver {
 public:
     explicit Provider(cm::Runtime& runtime) : runtime_{runtime} {}
 
@@ -40,8 +40,6 @@ public:
         return all;
     }
 
-    cm::PacketTap* tap() override { return this; }
-
     void on_idle() override
     {
         wire_.send_held();
@@ -54,7 +52,6 @@ public:
         agent_.on_fork();
     }
 
-private:
     void start_capture(const std::string& path) override { wire_.start_capture(path); }
     void stop_capture() override { wire_.stop_capture(); }
 
@@ -66,6 +63,7 @@ private:
         remove_if_due();
     }
 
+private:
     /// Timers rest while the context has no work, so opening anything calls this too.
     void remove_if_due()
     {
@@ -88,7 +86,7 @@ private:
         return std::make_shared<Context>(runtime_, wire_, statistics_);
     }
 
-    void on_packet(const cep::Path& path, cep::Bytes packet) override
+    void on_datagram(const cep::Path& path, cep::Bytes packet, std::uint8_t) override
     {
         if (const auto mad = mad_in(packet)) {
             context_->acknowledge(); // What came before a DREQ must be acknowledged first.

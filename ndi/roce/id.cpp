@@ -1,7 +1,7 @@
 #include <ndi/roce/id.hpp>
 
 #include <cep/describe.hpp>
-#include <ndi/cm/settings.hpp>
+#include <ndi/cm/id.hpp>
 #include <ndi/os/errors.hpp>
 #include <ndi/roce/context.hpp>
 #include <ndi/roce/packet.hpp>
@@ -46,20 +46,20 @@ std::shared_ptr<Id> Id::create(Agent& agent, verbs::SourceAddress& source, std::
 Id::Id(Agent& agent, verbs::SourceAddress& source, cep::Side side, cep::CommId id)
     : cm::Id{source, side, side == cep::Side::active ? Phase::reply : Phase::accept},
       agent_{agent},
-      id_{id},
       view_{*agent.manager().find(id)},
       socket_{agent.sockets().find(view_.path.local)}
 {
     if (side == cep::Side::active) search_ = PortSearch{};
     if (search_ && view_.path == standard_path())
         search_ = {.own_port_refused = true, .standard_socket = socket_};
+    own_id = id;
     agent.ids[id] = this;
 }
 
 Id::~Id() // NOLINT(bugprone-exception-escape): pump() visits no valueless variant.
 {
-    agent_.ids.erase(id_);
-    agent_.manager().release(os::now(), id_);
+    agent_.ids.erase(own_id);
+    agent_.manager().release(os::now(), own_id);
     agent_.pump();
     release_route();
 }
@@ -67,7 +67,7 @@ Id::~Id() // NOLINT(bugprone-exception-escape): pump() visits no valueless varia
 std::error_code Id::handle(const cep::Input& input)
 {
     Agent& agent = agent_; // A notice may be the end of this Id.
-    const std::error_code error = agent.manager().handle(os::now(), id_, input);
+    const std::error_code error = agent.manager().handle(os::now(), own_id, input);
     if (state() == State::dreq_sent) stop_receiving();
     agent.pump();
     return error;
@@ -87,10 +87,9 @@ void Id::on_event(const cep::MoveQp& event)
             peer_ = Peer::at(agent_.peers, view_.path.remote,
                              is_same_host(view_.path) ? socket_->buffer_size() : 0);
         }
-        moved = Locked
-        {
-            static_cast<Qp&>(*qp())
-        } -> modify(attributes, {socket_, view_.path, attributes.traffic_class}, peer_.get());
+        moved =
+            locked(static_cast<Qp&>(*qp()))
+                ->modify(attributes, {socket_, view_.path, attributes.traffic_class}, peer_.get());
     } catch (const std::bad_alloc&) {
         set_cause(os::out_of_memory(Phase::setup, "start the QP"));
         reason = cep::RejectReason::no_resources;
@@ -122,9 +121,8 @@ void Id::on_event(const cep::Told& event)
     if (!peer_) socket_ = agent_.sockets().find(view_.path.local); // The reply may have changed it.
     search_.reset();
     if (event.notice == cep::Notice::closed) {
-        agent_.linger(id_, socket_);
+        agent_.linger(own_id, socket_);
         release_route();
-        leave();
     }
     tell(event.notice);
     if (event.notice == cep::Notice::established && state() == State::established) start_probing();
@@ -132,26 +130,23 @@ void Id::on_event(const cep::Told& event)
 
 void Id::start_probing()
 try {
-    agent_.liveness.add(*this, view_.path, id_, agent_.manager().find(id_)->peer_id);
+    peer_id = agent_.manager().find(own_id)->peer_id;
+    liveness_ = &agent_.liveness(view_.path);
+    liveness_->add(*this);
 } catch (const std::bad_alloc&) {
     abort(os::out_of_memory(Phase::connected, "watch the peer"));
 }
 
 void Id::stop_receiving()
 {
-    Locked
-    {
-        static_cast<Qp&>(*qp())
-    } -> stop_receiving();
+    locked(static_cast<Qp&>(*qp()))->stop_receiving();
 }
 
 /// A QP that has reached RTR uses the socket and the Peer until it stops.
 void Id::release_route()
 {
-    if (peer_) Locked
-        {
-            *qp()
-        } -> stop();
+    if (peer_) locked(*qp())->stop();
+    if (is_probed()) std::exchange(liveness_, nullptr)->remove(*this);
     peer_.reset();
     socket_.reset();
 }
@@ -160,19 +155,21 @@ cep::Time Id::disconnect_waits_since() const
 {
     // While the peer answers our other DREQs, this one is waiting behind them or was lost among
     // them. The Manager's retries bound that.
-    return std::max(dreq_left_at_.value_or(cep::Time::min()), last_disconnect());
+    return std::max(dreq_left_at_.value_or(cep::Time::min()),
+                    is_probed() ? liveness_->disconnected_at : cep::Time::min());
 }
 
 void Id::on_received(const cep::wire::Packet& packet)
 {
     has_heard_peer_ = true;
     if (!is_probed()) return;
-    if (std::holds_alternative<cep::wire::Rtu>(packet.body)) on_rtu(packet.tid);
-    if (std::holds_alternative<cep::wire::Drep>(packet.body)) on_disconnected();
+    if (std::holds_alternative<cep::wire::Rtu>(packet.body)) liveness_->on_rtu(packet.tid);
+    if (std::holds_alternative<cep::wire::Drep>(packet.body))
+        liveness_->disconnected_at = os::now();
 
     const auto* rej = std::get_if<cep::wire::Rej>(&packet.body);
     if (rej == nullptr || rej->terms.reason != cep::RejectReason::invalid_comm_id) return;
-    on_unknown_to_peer();
+    liveness_->begin_sweep();
     if (endpoint().ending() != cep::Ending::peer_rejected) return;
     overrule(lost_peer("it no longer has the connection: it has restarted, or gave up on us"));
     const Locked ours{*qp()};
@@ -182,15 +179,13 @@ void Id::on_received(const cep::wire::Packet& packet)
 
 void Id::on_port_unreachable()
 {
+    std::exchange(liveness_, nullptr)->remove(*this);
     if (state() != State::established) return;
     set_cause(lost_peer(
         fmt::format("UDP port {} is unreachable there: it has closed the socket or ended, "
                     "or a firewall rejects our packets",
                     view_.path.remote.port)));
-    Locked
-    {
-        *qp()
-    } -> stop(Status::retry_exceeded);
+    locked(*qp())->stop(Status::retry_exceeded);
     // A host sends few ICMP errors a second, and DREQs would use up those that other probes need.
     close_silently();
 }
@@ -210,11 +205,6 @@ void Id::close_silently()
     handle(cep::Destroy{});
 }
 
-std::uint8_t Id::traffic_class() const
-{
-    return endpoint().qp_attributes().traffic_class;
-}
-
 void Id::on_undelivered(const cep::Path& path, const cep::wire::Packet& packet, int error)
 {
     const Address peer = ends().remote;
@@ -228,7 +218,7 @@ void Id::on_undelivered(const cep::Path& path, const cep::wire::Packet& packet, 
                       "firewall rejects our packets",
                       peer));
     } else if (error == ECONNREFUSED && std::holds_alternative<cep::wire::Rtu>(packet.body)) {
-        Liveness::on_port_unreachable(*this, packet);
+        if (is_probed()) liveness_->on_port_unreachable(packet.tid);
     } else if (state() == State::dreq_sent && error == ECONNREFUSED) {
         handle(cep::Drep{}); // It holds no connection any more, which is all that we asked.
     }

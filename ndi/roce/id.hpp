@@ -10,7 +10,7 @@ namespace ndcm::ndi::roce {
 /// An ndcm listener has its own UDP port, while Linux and adapters have only the standard one, and
 /// we cannot know which kind the peer is. So if the listener's port refuses a REQ or is silent,
 /// the REQ also goes from the standard port to the standard port, and the reply decides.
-class Id final : public cm::Id, public Liveness::Connection {
+class Id final : public cm::Id, Liveness::Member {
 public:
     /// As cm::Provider::create_id().
     static std::shared_ptr<Id> create(Agent& agent, verbs::SourceAddress& source,
@@ -31,6 +31,7 @@ public:
     /// The Manager has taken `packet` for this endpoint, and its events are yet to come.
     void on_received(const cep::wire::Packet& packet);
     void on_fork();
+    [[nodiscard]] bool is_probed() const { return liveness_ != nullptr; }
     void transmit(const cep::Datagram& datagram);
     void on_event(const cep::MoveQp& event);
     void on_event(const cep::Told& event);
@@ -53,16 +54,21 @@ private:
     void close_silently();
 
     [[nodiscard]] cep::Path standard_path() const;
-    [[nodiscard]] std::uint8_t traffic_class() const;
+
+    [[nodiscard]] std::uint8_t traffic_class() const
+    {
+        return endpoint().qp_attributes().traffic_class;
+    }
+
     bool check_return_route(cep::Mtu mtu);
     bool try_standard_port();
     void on_request_refused(const cep::Path& path, const cep::wire::Packet& request);
 
     Agent& agent_;
-    cep::CommId id_;
     cep::Manager::View view_;
     Socket socket_;
-    std::shared_ptr<Peer> peer_; // From RTR on.
+    std::shared_ptr<Peer> peer_;   // From RTR on.
+    Liveness* liveness_ = nullptr; // While it is established.
     std::optional<PortSearch> search_;
     bool has_heard_peer_ = false;
     std::optional<cep::Time> dreq_left_at_;

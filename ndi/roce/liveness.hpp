@@ -13,87 +13,131 @@
 #include <cep/wire.hpp>
 #include <ndi/os/poller.hpp>
 
-#include <map>
-
 namespace ndcm::ndi::roce {
 
+/// The liveness probe for the connections between one socket of ours and one of a peer's.
 class Liveness : Pinned {
-    struct Group;
-
 public:
     /// An established connection.
-    class Connection : public TaggedHook<Connection> {
-    public:
-        /// ICMP says that its peer's socket is closed.
+    struct Member : TaggedHook<Member> {
+        /// ICMP says that its peer's socket is closed. It must leave.
         virtual void on_port_unreachable() = 0;
 
-        /// From add() until it leaves.
-        [[nodiscard]] bool is_probed() const { return group_ != nullptr; }
+        cep::CommId own_id{};
+        cep::CommId peer_id{};
+        cep::Time joined_at;
 
     protected:
-        ~Connection() { leave(); }
-
-        void leave();
-
-        /// Its peer has sent it an RTU with this `tid`, which may be a probe.
-        void on_rtu(std::uint64_t tid) const;
-
-        /// Its peer has answered that it has no such connection.
-        void on_unknown_to_peer() const;
-
-        /// Its peer has answered its DREQ.
-        void on_disconnected() const;
-
-        /// When the peer last did that for any connection.
-        [[nodiscard]] cep::Time last_disconnect() const;
-
-    private:
-        friend Liveness;
-
-        [[nodiscard]] std::uint32_t digest() const;
-
-        Group* group_ = nullptr;
-        cep::CommId id_{};
-        cep::CommId peer_id_{};
-        cep::Time joined_at_;
+        ~Member() = default;
     };
 
-    using Send = std::function<void(const cep::Path&, const cep::wire::Mad&)>;
+    /// `on_unused` is called when a probe is due and there is no member. It may destroy this.
+    Liveness(os::Poller& poller, std::function<void(const cep::wire::Mad&)> send,
+             const std::function<void()>& on_unused)
+        : send_{std::move(send)},
+          interval_timer_{poller, [this, on_unused] { size_ == 0 ? on_unused() : on_interval(); }},
+          sweep_timer_{poller, [this] { sweep(); }}
+    {
+        interval_timer_.set(os::now() + interval);
+    }
 
-    Liveness(os::Poller& poller, Send send) : poller_{poller}, send_{std::move(send)} {}
+    void add(Member& member)
+    {
+        member.joined_at = os::now();
+        members_.push_back(member);
+        digest_ ^= digest_of(member);
+        ++size_;
+    }
 
-    void add(Connection& connection, const cep::Path& path, cep::CommId id, cep::CommId peer_id);
+    void remove(Member& member)
+    {
+        member.unlink();
+        digest_ ^= digest_of(member);
+        --size_;
+    }
 
-    /// ICMP says that `packet`, which `sender` sent, found no socket.
-    static void on_port_unreachable(const Connection& sender, const cep::wire::Packet& packet);
+    /// The peer has sent a member an RTU with this `tid`, which may be a probe.
+    void on_rtu(std::uint64_t tid)
+    {
+        if (tid >> 32U == digest_mark && static_cast<std::uint32_t>(tid) != digest_) begin_sweep();
+    }
+
+    /// Probes each member in turn.
+    void begin_sweep()
+    {
+        left_to_sweep_ = std::min(size_, most_in_a_sweep);
+        if (!sweep_timer_.is_set()) sweep_timer_.set(os::now() + sweep_pause);
+    }
+
+    /// ICMP says that an RTU with this `tid` found no socket.
+    void on_port_unreachable(std::uint64_t tid)
+    {
+        if (tid >> 32U != digest_mark) return;
+        // A connection that is newer than the probe may lead to a successor on the same port.
+        List<Member, Member> lost;
+        for (auto next = members_.begin(); next != members_.end();) {
+            const auto at = next++;
+            if (at->joined_at <= probed_at_) lost.splice(lost.end(), members_, at);
+        }
+        while (!lost.empty()) lost.front().on_port_unreachable();
+    }
+
+    /// When the peer last answered a member's DREQ.
+    cep::Time disconnected_at = cep::Time::min();
 
 private:
-    using Key = std::pair<cep::Address, cep::Address>; // Our socket, and the peer's.
+    /// Three chances within 10 s, since a probe or its answer may be lost.
+    static constexpr std::chrono::seconds interval{3};
 
-    /// The connections between two sockets.
-    struct Group {
-        Group(Liveness& liveness, const cep::Path& its_path);
+    /// The upper half of a transaction id whose lower half is a digest: "ndcm".
+    static constexpr std::uint64_t digest_mark = 0x6e64'636d;
 
-        void on_interval();
-        void begin_sweep();
-        void sweep();
-        void probe(const Connection& connection, std::uint64_t tid) const;
+    /// Digests also differ while a handshake is under way, so a sweep is limited. One that finds a
+    /// stale connection goes on, and the next begins where the last one ended.
+    static constexpr std::size_t most_in_a_sweep = 4096;
 
-        Liveness& owner;
-        cep::Path path;
-        List<Connection, Connection> connections;
-        std::size_t size = 0;
-        std::uint32_t digest = 0;
-        std::size_t left_to_sweep = 0;
-        cep::Time probed_at;
-        cep::Time disconnected_at = cep::Time::min();
-        os::Timer interval_timer;
-        os::Timer sweep_timer;
-    };
+    /// Nothing answers for a connection that is alive, so the clock paces a sweep.
+    static constexpr std::size_t sweep_batch = 32;
+    static constexpr std::chrono::milliseconds sweep_pause{5};
 
-    os::Poller& poller_;
-    Send send_;
-    std::map<Key, Group> groups_;
+    /// The same on both sides. The ids are random.
+    static std::uint32_t digest_of(const Member& member)
+    {
+        return static_cast<std::uint32_t>(member.own_id) ^
+               static_cast<std::uint32_t>(member.peer_id);
+    }
+
+    void on_interval()
+    {
+        probed_at_ = os::now();
+        interval_timer_.set(probed_at_ + interval);
+        probe(members_.front(), digest_mark << 32U | digest_);
+    }
+
+    void sweep()
+    {
+        const std::size_t count = std::min({left_to_sweep_, size_, sweep_batch});
+        left_to_sweep_ -= count;
+        if (count != 0) sweep_timer_.set(os::now() + sweep_pause);
+        for (std::size_t i = 0; i < count; ++i) {
+            members_.splice(members_.end(), members_, members_.begin());
+            probe(members_.back(), 0);
+        }
+    }
+
+    void probe(const Member& member, std::uint64_t tid) const
+    {
+        send_(cep::wire::encode({tid, member.own_id, member.peer_id, cep::wire::Rtu{}}));
+    }
+
+    std::function<void(const cep::wire::Mad&)> send_;
+    List<Member, Member> members_;
+    std::size_t size_ = 0;
+    std::uint32_t digest_ = 0;
+    std::size_t left_to_sweep_ = 0;
+    cep::Time probed_at_;
+    os::Timer interval_timer_;
+    os::Timer sweep_timer_;
 };
 
 } // namespace ndcm::ndi::roce

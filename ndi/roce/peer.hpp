@@ -27,7 +27,12 @@ public:
     };
 
     /// The one for `address`, made now if need be. `buffer` is as for a PeerWindow.
-    static std::shared_ptr<Peer> at(Peers& peers, const cep::Address& address, std::size_t buffer);
+    static std::shared_ptr<Peer> at(Peers& peers, const cep::Address& address, std::size_t buffer)
+    {
+        const auto found = peers.find(address);
+        return found != peers.end() ? found->second->shared_from_this()
+                                    : std::make_shared<Peer>(peers, address, buffer);
+    }
 
     Peer(Peers& peers, const cep::Address& address, std::size_t buffer)
         : window{buffer}, peers_{peers}, entry_{peers.emplace(address, this).first}
@@ -35,10 +40,24 @@ public:
     ~Peer() { peers_.erase(entry_); }
 
     /// Whether no other QP has waited longer.
-    [[nodiscard]] bool is_next(const Waiter& qp);
+    [[nodiscard]] bool is_next(const Waiter& qp)
+    {
+        if (!has_waiters_) return true;
+        const std::lock_guard held{mutex_};
+        return waiting_.empty() || &waiting_.front() == &qp;
+    }
 
     /// Says whether `qp` waits now, and wakes the first that does if there is room.
-    void update(Waiter& qp, bool waits);
+    void update(Waiter& qp, bool waits)
+    {
+        if (!waits && !has_waiters_) return;
+        const std::lock_guard held{mutex_};
+        if (waits != qp.is_linked()) waits ? waiting_.push_back(qp) : qp.unlink();
+        has_waiters_ = !waiting_.empty();
+        // With room for a packet of any MTU, the first is sure to send.
+        if (has_waiters_ && window.room(rc::PeerWindow::cost_of(cep::Mtu::b4096)) != 0)
+            waiting_.front().timer.defer();
+    }
 
     rc::PeerWindow window;
 

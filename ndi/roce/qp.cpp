@@ -26,10 +26,7 @@ Qp::Qp(verbs::SourceAddress& source, verbs::QpParts parts)
 
 Qp::~Qp()
 {
-    Locked
-    {
-        *this
-    } -> stop();
+    locked(*this)->stop();
     close();
 }
 
@@ -90,7 +87,7 @@ try {
     return find_window(request.remote.key) != nullptr &&
            protection().bind(request.remote, request.binding.memory, request.binding.access);
 } catch (const std::bad_alloc&) {
-    release_reserve();
+    os::release_reserve();
     return false;
 }
 

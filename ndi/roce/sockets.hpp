@@ -1,6 +1,9 @@
 #pragma once
 
+#include <ndi/os/errors.hpp>
+#include <ndi/os/network.hpp>
 #include <ndi/os/udp_socket.hpp>
+#include <ndi/roce/packet.hpp>
 
 #include <map>
 
@@ -16,24 +19,73 @@ public:
     {}
 
     /// The socket that serves `address`, or null.
-    [[nodiscard]] Socket find(const cep::Address& address) const;
+    [[nodiscard]] Socket find(const cep::Address& address) const
+    {
+        const cep::Address any{
+            address.ip.is_v4() ? cep::IpAddress::v4(0, 0, 0, 0) : cep::IpAddress{}, address.port};
+        for (const cep::Address& key : {address, any, cep::Address{.port = address.port}}) {
+            const auto found = sockets_.find(key);
+            if (Socket socket = found == sockets_.end() ? nullptr : found->second.lock())
+                return socket;
+        }
+        return nullptr;
+    }
 
     /// The same, bound now if need be. Port 0 gets a new socket. Throws.
-    [[nodiscard]] Socket at(const Address& address);
+    [[nodiscard]] Socket at(const Address& address)
+    {
+        if (Socket socket = address.port == 0 ? nullptr : find(address)) {
+            if (socket->is_inherited()) throw Error{os::port_in_use(address)}; // By the parent.
+            return socket;
+        }
+
+        std::erase_if(sockets_, [](const auto& entry) { return entry.second.expired(); });
+        auto socket = std::make_shared<os::UdpSocket>(poller_, address, receiver_);
+        sockets_[socket->address()] = socket;
+        return socket;
+    }
 
     /// The socket on the standard port of `address`, or null if another program has that.
-    [[nodiscard]] Socket on_standard_port(const Address& address);
+    [[nodiscard]] Socket on_standard_port(const Address& address)
+    try {
+        return at(address.with_port(standard_port));
+    } catch (const Error&) {
+        return nullptr;
+    }
 
     /// The socket that all connections from `address` start from. Throws.
-    [[nodiscard]] Socket for_initiators(const Address& address);
+    [[nodiscard]] Socket for_initiators(const Address& address)
+    {
+        const Address key = address.with_port(0);
+        Socket socket = sockets_[key].lock();
+        if (!socket) socket = at(key);
+        sockets_[key] = socket;
+        return socket;
+    }
 
     /// Throws unless `address` is a wildcard or one of this machine's.
-    void check_local(const Address& address);
+    void check_local(const Address& address)
+    {
+        const Address key = address.with_port(0);
+        if (address.ip.is_wildcard() || !sockets_[key].expired()) return;
+        if (os::is_group(key)) throw Error{os::not_local(key)}; // Linux would bind to it.
+        os::bind_socket(os::udp_socket(key), key);
+    }
 
-    [[nodiscard]] bool any_open() const;
+    [[nodiscard]] bool any_open() const
+    {
+        return std::ranges::any_of(sockets_,
+                                   [](const auto& entry) { return !entry.second.expired(); });
+    }
 
     /// This is the child of a fork(). Its new connections get sockets of their own.
-    void on_fork();
+    void on_fork()
+    {
+        for (const auto& [address, weak] : sockets_) {
+            if (const Socket socket = weak.lock()) socket->on_fork();
+        }
+        std::erase_if(sockets_, [](const auto& entry) { return entry.first.port == 0; });
+    }
 
 private:
     os::Poller& poller_;

@@ -1,14 +1,13 @@
 #include <ndi/roce/wire.hpp>
 
-#include <ndi/base/reserve.hpp>
-#include <ndi/roce/icrc.hpp>
+#include <ndi/os/errors.hpp>
 #include <ndi/roce/packet.hpp>
 
 #include <cstring>
 
 namespace ndcm::ndi::roce {
 
-Wire::Wire(os::Poller& poller, verbs::Statistics& statistics, Receiver& receiver)
+Wire::Wire(os::Poller& poller, verbs::Statistics& statistics, os::UdpSocket::Receiver& receiver)
     : statistics_{statistics},
       receiver_{receiver},
       sockets_{poller, *this},
@@ -92,20 +91,15 @@ try {
     // Linux and adapters vary the source port only to spread flows, and listen on the standard one.
     cep::Path back = path;
     if (path.local.port == standard_port && !is_same_host(path)) back.remote.port = standard_port;
-    receiver_.on_packet(back, bytes);
+    receiver_.on_datagram(back, bytes, traffic_class);
 } catch (const std::bad_alloc&) {
     on_no_memory();
 }
 
 void Wire::on_no_memory()
 {
-    release_reserve();
+    os::release_reserve();
     ++statistics_.counters.dropped.no_memory;
-}
-
-void Wire::on_undelivered(const cep::Path& path, cep::Bytes quoted, int error)
-{
-    receiver_.on_undelivered(path, quoted, error);
 }
 
 bool Wire::is_from_ourselves(const cep::Path& path) const

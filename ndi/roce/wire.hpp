@@ -11,18 +11,8 @@ namespace ndcm::ndi::roce {
 /// the capture here. Packets leave through a GsoBatch; the rest needs the context lock.
 class Wire final : os::UdpSocket::Receiver, Pinned {
 public:
-    /// As UdpSocket's, for packets that are intact. Their `path` is the one to answer on.
-    class Receiver {
-    public:
-        virtual void on_packet(const cep::Path& path, cep::Bytes packet) = 0;
-        virtual void on_undelivered(const cep::Path& path, cep::Bytes quoted, int error) = 0;
-        virtual void on_batch_end() = 0;
-
-    protected:
-        ~Receiver() = default;
-    };
-
-    Wire(os::Poller& poller, verbs::Statistics& statistics, Receiver& receiver);
+    /// `receiver` gets the packets that are intact, each with the path to answer on.
+    Wire(os::Poller& poller, verbs::Statistics& statistics, os::UdpSocket::Receiver& receiver);
     virtual ~Wire() = default;
 
     [[nodiscard]] Sockets& sockets() { return sockets_; }
@@ -48,14 +38,19 @@ private:
     void deliver_due();
 
     void on_datagram(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class) override;
-    void on_undelivered(const cep::Path& path, cep::Bytes quoted, int error) override;
+
+    void on_undelivered(const cep::Path& path, cep::Bytes quoted, int error) override
+    {
+        receiver_.on_undelivered(path, quoted, error);
+    }
+
     void on_batch_end() override { receiver_.on_batch_end(); }
     void take_in(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class);
     void on_no_memory();
     [[nodiscard]] bool is_from_ourselves(const cep::Path& path) const;
 
     verbs::Statistics& statistics_;
-    Receiver& receiver_;
+    os::UdpSocket::Receiver& receiver_;
     Sockets sockets_;
 
     // The flags change under both locks, so that a packet needs no lock while they are false.

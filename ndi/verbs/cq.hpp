@@ -2,7 +2,6 @@
 
 #include <ndi/base/operation.hpp>
 #include <ndi/completion.hpp>
-#include <ndi/notify.hpp>
 #include <ndi/verbs/queue.hpp>
 
 #include <boost/circular_buffer.hpp>
@@ -18,6 +17,9 @@ namespace ndcm::ndi::verbs {
 /// it. So overflow, waiting and flushing behave alike, and awaited requests can bypass it.
 class Cq : public Queue {
 public:
+    Cq(Context& context, std::size_t capacity) : Queue{context}, entries_{capacity} {}
+    ~Cq() override { close(); }
+
     [[nodiscard]] std::size_t size() const { return entries_.size(); }
     [[nodiscard]] std::size_t capacity() const { return entries_.capacity(); }
 
@@ -59,8 +61,6 @@ public:
     void on_removed(const Failure& cause) override { fail(cause.code); }
 
 protected:
-    Cq(Context& context, std::size_t capacity) : Queue{context}, entries_{capacity} {}
-
     void on_close() override { cancel(); }
     void on_timer() override { fail_qps(); }
 

@@ -35,10 +35,8 @@ void complete(QpParts& parts, Context& context)
 {
     if (!parts.pd) parts.pd = parts.srq ? parts.srq->pd() : context.device().default_pd();
     if (!parts.send_cq) {
-        const std::size_t receives = parts.srq ? Locked
-        {
-            *parts.srq
-        } -> queue().depth() : parts.receive_depth;
+        const std::size_t receives =
+            parts.srq ? locked(*parts.srq)->queue().depth() : parts.receive_depth;
         parts.send_cq = context.create_cq(
             std::min(parts.send_depth + receives, context.capabilities().max_completions), false);
         parts.owns_cq = true;
@@ -108,6 +106,17 @@ Context::Context(os::Reactor& reactor, std::shared_ptr<Device> device,
     : reactor_{reactor}, device_{std::move(device)}, statistics_{std::move(statistics)}
 {}
 
+std::shared_ptr<Cq> Context::create_cq(std::size_t capacity, bool)
+{
+    return make_queue<Cq>(*this, capacity);
+}
+
+std::shared_ptr<Srq> Context::create_srq(std::shared_ptr<Pd> pd, std::size_t depth,
+                                         std::size_t max_buffers)
+{
+    return make_queue<Srq>(*this, std::move(pd), depth, max_buffers);
+}
+
 void Context::check_present() const
 {
     reactor_.check_fork();
@@ -130,10 +139,7 @@ void Context::announce_removal(Failure cause)
         observer.on_removed(removal_);
     }
     const auto table = lock_table();
-    for (Queue& queue : queues_) Locked
-        {
-            queue
-        } -> on_removed(removal_);
+    for (Queue& queue : queues_) locked(queue)->on_removed(removal_);
 }
 
 Failure device_removed(std::string_view name)

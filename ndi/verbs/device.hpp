@@ -9,7 +9,6 @@
 // - Nothing here calls up into cm/. A Qp leaves events for it, and defers a call.
 #pragma once
 
-#include <ndi/adapter_event.hpp>
 #include <ndi/adapter_info.hpp>
 #include <ndi/counters.hpp>
 #include <ndi/error.hpp>
@@ -92,9 +91,9 @@ public:
     [[nodiscard]] Statistics& statistics() const { return *statistics_; }
 
     /// A queue that is not `shared` is one QP's own, and has room for all its requests.
-    [[nodiscard]] virtual std::shared_ptr<Cq> create_cq(std::size_t capacity, bool shared) = 0;
+    [[nodiscard]] virtual std::shared_ptr<Cq> create_cq(std::size_t capacity, bool shared);
     [[nodiscard]] virtual std::shared_ptr<Srq> create_srq(std::shared_ptr<Pd> pd, std::size_t depth,
-                                                          std::size_t max_buffers) = 0;
+                                                          std::size_t max_buffers);
 
     /// Does the work that a poll must do, unless another thread is at it. `found_nothing` says that
     /// the poll has so far. True if there may be new completions. The caller holds no lock.

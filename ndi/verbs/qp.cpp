@@ -63,7 +63,7 @@ void Qp::report_cause(const std::function<Failure()>& make) noexcept
     try {
         cause_ = make();
     } catch (const std::exception&) {
-        release_reserve();
+        os::release_reserve();
         cause_ = {Errc::qp_failed, Phase::connected};
     }
     if (channel_ == nullptr) return;

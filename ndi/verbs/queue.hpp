@@ -14,14 +14,40 @@ public:
     explicit QueueLock(os::Reactor& reactor) : reactor_{reactor.shared_from_this()} {}
     virtual ~QueueLock() = default;
 
-    void lock() override;
+    void lock() override
+    {
+        reactor_->check_fork();
+        for (;;) {
+            QueueLock& found = root();
+            found.mutex_.lock();
+            if (found.parent_ == nullptr) return;
+            found.mutex_.unlock(); // It was joined to another meanwhile.
+        }
+    }
+
     void unlock() override { root().mutex_.unlock(); }
 
     /// Needs the table lock, and neither of these.
-    static void join(std::shared_ptr<QueueLock> a, std::shared_ptr<QueueLock> b);
+    static void join(std::shared_ptr<QueueLock> a, std::shared_ptr<QueueLock> b)
+    {
+        while (a->parent_owner_) a = a->parent_owner_;
+        while (b->parent_owner_) b = b->parent_owner_;
+        if (a == b) return;
+        if (a->height_ < b->height_) std::swap(a, b);
+        a->height_ = std::max(a->height_, b->height_ + 1);
+
+        const std::lock_guard held{b->mutex_};
+        b->parent_ = a.get();
+        b->parent_owner_ = std::move(a);
+    }
 
 private:
-    [[nodiscard]] QueueLock& root();
+    [[nodiscard]] QueueLock& root()
+    {
+        QueueLock* found = this;
+        while (QueueLock* parent = found->parent_) found = parent;
+        return *found;
+    }
 
     std::shared_ptr<os::Reactor> reactor_;
     os::Mutex mutex_{os::Rank::queue};
@@ -52,10 +78,28 @@ public:
 
 protected:
     /// It shares the lock of the `related` queues, of which any may be null.
-    explicit Queue(Context& context, std::span<const Queue* const> related = {});
+    explicit Queue(Context& context, std::span<const Queue* const> related = {})
+        : context_{context.shared_from_this()},
+          timer_{context.reactor(), [this] { locked(*this)->on_timer(); }}
+    {
+        const auto table = context.lock_table();
+        for (const Queue* queue : related) {
+            if (queue == nullptr) continue;
+            if (!lock_) lock_ = queue->lock_;
+            QueueLock::join(lock_, queue->lock_);
+        }
+        if (!lock_) lock_ = std::make_shared<QueueLock>(context.reactor());
+    }
 
     /// Leaves the table, and waits for the timer's callback. Call it without the lock.
-    void close();
+    void close()
+    {
+        if (const auto table = context_->lock_table(); is_linked()) {
+            unlink();
+            locked(*this)->on_close();
+        }
+        timer_.close();
+    }
 
     /// These two hold the table lock too. on_close() also follows an on_open() that threw.
     virtual void on_open() {}
@@ -65,7 +109,13 @@ protected:
     [[nodiscard]] os::Timer& timer() { return timer_; }
 
 private:
-    void open();
+    void open()
+    {
+        const auto table = context_->lock_table();
+        context_->check_present();
+        context_->queues_.push_back(*this);
+        locked(*this)->on_open();
+    }
 
     std::shared_ptr<QueueLock> lock_; // It keeps the Reactor.
     std::shared_ptr<Context> context_;

@@ -8,6 +8,11 @@ namespace ndcm::ndi::verbs {
 /// A shared receive queue.
 class Srq : public Queue {
 public:
+    Srq(Context& context, std::shared_ptr<Pd> pd, std::size_t depth, std::size_t max_buffers)
+        : Queue{context}, pd_{std::move(pd)}, queue_{depth, max_buffers}
+    {}
+    ~Srq() override { close(); }
+
     /// Needs no lock.
     [[nodiscard]] const std::shared_ptr<Pd>& pd() const { return pd_; }
 
@@ -27,10 +32,6 @@ public:
     void on_removed(const Failure& cause) override;
 
 protected:
-    Srq(Context& context, std::shared_ptr<Pd> pd, std::size_t depth, std::size_t max_buffers)
-        : Queue{context}, pd_{std::move(pd)}, queue_{depth, max_buffers}
-    {}
-
     void on_close() override { cancel(); }
 
     /// Hands a receive that was just pushed to the device, if the fabric has one.

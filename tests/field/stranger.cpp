@@ -1,7 +1,7 @@
 #include "stranger.hpp"
 
 #include <ndi/os/network.hpp>
-#include <ndi/roce/icrc.hpp>
+#include <ndi/roce/packet.hpp>
 
 #include <sys/socket.h>
 

@@ -2,7 +2,6 @@
 // out well-formed and near the PSNs that are in use, or few would get past the first check.
 #include "fuzz.hpp"
 
-#include <ndi/roce/icrc.hpp>
 #include <ndi/roce/packet.hpp>
 #include <ndi/rc/transport.hpp>
 

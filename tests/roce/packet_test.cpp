@@ -2,7 +2,6 @@
 #include "capture.hpp"
 #include "catch.hpp"
 
-#include <ndi/roce/icrc.hpp>
 #include <ndi/roce/packet.hpp>
 
 namespace ndcm::ndi::roce {

@@ -2,7 +2,7 @@
 #include "data_bench.hpp"
 
 #include <ndi/context.hpp>
-#include <ndi/roce/icrc.hpp>
+#include <ndi/roce/packet.hpp>
 #include <ndi/rc/packet.hpp>
 
 #include <boost/asio/ip/udp.hpp>

@@ -1,4 +1,4 @@
-#include <ndi/rdmacm/shared_receive.hpp>
+#include <ndi/rdmacm/receives.hpp>
 
 #include <ndi/os/system.hpp>
 #include <ndi/rdmacm/owned.hpp>
