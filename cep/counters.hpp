@@ -41,7 +41,7 @@ struct Counters {
     // Datagrams out
     std::uint64_t sent = 0;    ///< All that were handed out.
     std::uint64_t retries = 0; ///< Sent again because no answer came.
-    std::uint64_t paced = 0;   ///< Had to wait for their turn.
+    std::uint64_t paced = 0;   ///< Queued because of Config::max_in_flight.
 
     // Endpoints
     std::uint64_t timeouts = 0;          ///< Gave up on the peer, or on our own user.

@@ -149,7 +149,7 @@ QpState EndpointState::qp_goal() const
     return stops_early ? QpState::init : QpState::rts;
 }
 
-// Remembering what it says
+// Storing an input's content
 
 void EndpointState::absorb(const Input& input)
 {
@@ -220,7 +220,7 @@ Actions EndpointState::follow(const Transition& row, Bytes own_data)
 {
     const State from = state_;
     state_ = row.to;
-    // The one cause that can give way to a later: our disconnect turns out to be unanswered.
+    // Only one cause is ever replaced: our own disconnect, when it goes unanswered.
     const bool undecided = ending_ == Ending::none || ending_ == Ending::disconnected;
     if (undecided && row.ending != Ending::none) ending_ = row.ending;
 

@@ -92,7 +92,7 @@ struct Actions {
     std::span<const Notice> tell;        ///< Valid for ever.
 };
 
-/// What the peer has said so far, and what came of it.
+/// The peer's private data, and the negotiated depths.
 struct PeerDataAndDepths {
     /// The private data of the peer's latest request, reply or reject.
     PrivateData data;

@@ -30,10 +30,10 @@ std::size_t Manager::arena_size(std::size_t max_endpoints, std::size_t listens)
     // A table that doubles has asked for up to four times what it holds, and a slab for just that.
     constexpr std::size_t doubling = 4;
     constexpr std::size_t in_slabs =
-        sizeof(detail::Connection) + sizeof(detail::Exchange) + sizeof(detail::Lane);
+        sizeof(detail::Connection) + sizeof(detail::Exchange) + sizeof(detail::PeerWindow);
     // One advance() may send twice for each endpoint, and end it.
     constexpr std::size_t in_queues = 2 * sizeof(Datagram) + 2 * sizeof(Event);
-    constexpr std::size_t in_indexes = 160; // With the timers, lines and free lists.
+    constexpr std::size_t in_indexes = 160; // With the timers, links and free lists.
     const std::size_t places = max_endpoints + detail::slab_chunk;
     const std::size_t listener = 256 + doubling * 2 * places * sizeof(detail::Slot);
     return sizeof(ManagerCore) + places * (in_slabs + doubling * (in_queues + in_indexes)) +

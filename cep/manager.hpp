@@ -69,7 +69,7 @@ public:
         /// Beyond this many accepted requests that wait for their RTU, the oldest times out early.
         std::size_t max_half_open = std::size_t{1} << 14U;
         /// How many REQs may be on their way to one peer, unanswered; likewise REPs, and DREQs.
-        /// The rest wait their turn, and do not time out while the peer answers others.
+        /// The rest are queued, and do not time out while the peer answers others.
         std::size_t max_in_flight = 64;
     };
 

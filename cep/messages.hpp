@@ -1,4 +1,4 @@
-// What two Endpoints say to each other, as values. Depths are in the sender's view, as on the
+// The messages between two Endpoints, as values. Depths are in the sender's view, as on the
 // wire, and `data` is borrowed.
 #pragma once
 

@@ -4,9 +4,9 @@
 
 namespace ndcm::cep {
 
-/// How patient one connection is. A REQ, REP or DREQ is sent again after `first_retry`, then at
-/// doubling intervals up to `response_timeout`, and given up after `max_retries + 1` response
-/// timeouts: 17 s by default. An MRA from the peer extends that.
+/// One connection's retries and timeouts. A REQ, REP or DREQ is sent again after `first_retry`,
+/// then at doubling intervals up to `response_timeout`, and given up after `max_retries + 1`
+/// response timeouts: 17 s by default. An MRA from the peer extends that.
 struct Timing {
     /// Jittered by up to a quarter, so that a burst of clients spreads out.
     Duration first_retry = std::chrono::milliseconds{100};

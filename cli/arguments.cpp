@@ -35,7 +35,7 @@ CLI::Option* add_value(CLI::App& app, const std::string& flag, std::string_view 
         ->type_name(std::string{value});
 }
 
-/// However large, a wish is lowered and not refused.
+/// Any depth is accepted, since the negotiation lowers it.
 std::uint32_t parse_depth(const std::string& text)
 {
     return static_cast<std::uint32_t>(ndi::parse_number(text, 0, UINT32_MAX));
@@ -303,7 +303,7 @@ std::variant<Arguments, Status> parse_arguments(std::span<char*> argv)
     };
 
     try {
-        // A bad variable must not stand in the way of the help that explains it.
+        // The help must be printed even if a variable that it explains is malformed.
         if (!line.flags.contains("--help") && !line.flags.contains("-h")) {
             args.options = ndi::Options::from_environment();
             args.faults = ndi::Faults::from_environment();

@@ -7,7 +7,7 @@
 namespace ndcm::cli {
 namespace {
 
-/// Finds out now what would otherwise fail each request.
+/// Checks at the start for errors that would otherwise fail each request.
 void check_private_data(Session& session, const ndi::Listener& listener)
 {
     const Arguments& args = session.args();

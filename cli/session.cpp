@@ -195,7 +195,7 @@ Task<> Session::take_requests(ndi::Listener& listener, Serve serve, std::functio
 
 Task<> Session::serve_one(ndi::Connector connector, Serve serve, std::function<void()> on_served)
 {
-    // One connection's trouble, such as no memory for its QP, is not the listener's.
+    // A failure of one connection, such as no memory for its QP, does not stop the listener.
     try {
         report_.request(connector);
         co_await serve(connector);
@@ -272,7 +272,8 @@ ndi::Adapter any_adapter(const ndi::Executor& executor, ndi::Fabric fabric)
         try {
             return {executor, address, fabric};
         } catch (const ndi::Error& error) {
-            // That loopback has no device must not hide a port that is down, or a shortage.
+            // A port that is down, or a shortage, is reported in preference to loopback's lack of a
+            // device.
             const bool says_more =
                 why_not.code == ndi::Errc::no_device && error.code() != ndi::Errc::no_device;
             if (address == addresses.front() || says_more) why_not = error.failure();

@@ -104,11 +104,11 @@ private:
     std::optional<ndi::Adapter> counted_;
 };
 
-/// The status for an error: a malformed address is the user's slip.
+/// The status for an error: a malformed address is a usage error.
 Status status_of(const ndi::error_code& error);
 
-/// The text for a request on `connector` that ended with `error`. The connector knows more, if it
-/// has failed too.
+/// The text for a request on `connector` that ended with `error`. If the connector has failed too,
+/// its failure gives the details.
 std::string cause_of(const ndi::error_code& error, const ndi::Connector& connector);
 
 // The commands. Each may throw an ndi::Error.
@@ -118,7 +118,7 @@ Status run_listen(Session& session);
 Status run_connect(Session& session);
 Status run_ping(Session& session);
 Status run_bench(Session& session);
-/// It forks, and so has no session.
+/// This command forks, and so has no session.
 Status run_check(const Arguments& args);
 
 /// The failure for a machine whose ndi::local_addresses() is empty.

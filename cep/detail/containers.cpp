@@ -43,23 +43,23 @@ void Index::erase(std::uint32_t hash, Slot slot)
     --size_;
 }
 
-// Lines
+// Lists
 
-void Lines::join(Line& line, Slot slot)
+void SlotLinks::push_back(SlotList& list, Slot slot)
 {
     if (slot >= links_.size()) links_.resize(slot + std::size_t{1});
-    links_[slot] = {.before = line.last};
-    (line.last == no_slot ? line.first : links_[line.last].after) = slot;
-    line.last = slot;
-    ++line.size;
+    links_[slot] = {.before = list.last};
+    (list.last == no_slot ? list.first : links_[list.last].after) = slot;
+    list.last = slot;
+    ++list.size;
 }
 
-void Lines::leave(Line& line, Slot slot)
+void SlotLinks::erase(SlotList& list, Slot slot)
 {
     const auto [before, after] = links_[slot];
-    (before == no_slot ? line.first : links_[before].after) = after;
-    (after == no_slot ? line.last : links_[after].before) = before;
-    --line.size;
+    (before == no_slot ? list.first : links_[before].after) = after;
+    (after == no_slot ? list.last : links_[after].before) = before;
+    --list.size;
 }
 
 // Timers

@@ -147,20 +147,20 @@ private:
     std::size_t size_ = 0;
 };
 
-/// Slots in order of arrival. Lines keeps what lies between the ends.
-struct Line {
+/// The ends of a list of slots, in order of arrival. A SlotLinks holds the links.
+struct SlotList {
     Slot first = no_slot;
     Slot last = no_slot;
     std::size_t size = 0;
 };
 
-/// The links of any number of Lines. A slot stands in at most one, and may leave from anywhere.
-class Lines {
+/// The links of any number of SlotLists. A slot is in at most one, and can be erased anywhere.
+class SlotLinks {
 public:
-    explicit Lines(std::pmr::memory_resource* memory) : links_{memory} {}
+    explicit SlotLinks(std::pmr::memory_resource* memory) : links_{memory} {}
 
-    void join(Line& line, Slot slot);
-    void leave(Line& line, Slot slot);
+    void push_back(SlotList& list, Slot slot);
+    void erase(SlotList& list, Slot slot);
 
 private:
     struct Links {

@@ -4,8 +4,8 @@
 namespace ndcm::cep::detail {
 namespace {
 
-/// In a burst, a user that thinks for longer than this keeps the peer's next message from its turn.
-constexpr Duration brief_thought = std::chrono::milliseconds{5};
+/// In a burst, the peer gets an MRA if our user takes longer than this, which frees its window.
+constexpr Duration mra_delay = std::chrono::milliseconds{5};
 /// So many handshakes at once make a burst.
 constexpr std::size_t burst = 32;
 
@@ -27,10 +27,10 @@ ManagerCore::ManagerCore(Config config)
       timewait_{config_.memory},
       exchanges_{config_.memory},
       timers_{config_.memory},
-      lanes_{config_.memory},
-      lanes_by_peer_{config_.memory},
-      lane_lines_{config_.memory},
-      half_open_lines_{config_.memory},
+      windows_{config_.memory},
+      windows_by_peer_{config_.memory},
+      window_links_{config_.memory},
+      half_open_links_{config_.memory},
       events_{config_.memory},
       datagrams_{config_.memory}
 {
@@ -130,8 +130,8 @@ std::error_code ManagerCore::apply(Time now, Connection& connection, const Input
     const Actions actions = connection.endpoint.handle(input, exchange.own_data);
     const State to = connection.endpoint.state();
 
-    // A new state has its answer, or waits for it no more. But a DREQ outlives its endpoint's
-    // destruction: nothing else would tell an idle peer.
+    // A change of state ends the retries of the buffered message. But a DREQ outlives its
+    // endpoint's destruction: nothing else would tell an idle peer.
     const bool orphaned_dreq = from == State::dreq_sent && std::holds_alternative<Destroy>(input);
     if (to != from && !orphaned_dreq) stop_resending(now, connection);
 
@@ -146,10 +146,10 @@ std::error_code ManagerCore::apply(Time now, Connection& connection, const Input
         if (!had_exchange) end_exchange(connection);
         return actions.error;
     }
-    // A DREQ must not wait for its turn beyond the close, when the user may be gone.
+    // A DREQ that still waits for the window is sent at the close, as the user may then exit.
     const bool unanswered = exchange.resending || std::holds_alternative<Timeout>(input);
-    if (to == State::closed && unanswered && said_goodbye(connection) && !exchange.was_sent)
-        send_last_word(connection);
+    if (to == State::closed && unanswered && has_sent_rej_or_dreq(connection) && !exchange.was_sent)
+        send_buffered(connection);
     track_half_open(connection, from);
     if (!exchange.resending) retime(now, connection);
     return actions.error;
@@ -157,9 +157,9 @@ std::error_code ManagerCore::apply(Time now, Connection& connection, const Input
 
 void ManagerCore::track_half_open(const Connection& connection, State from)
 {
-    if (from == State::rep_sent) half_open_lines_.leave(half_open_, connection.exchange);
+    if (from == State::rep_sent) half_open_links_.erase(half_open_, connection.exchange);
     if (connection.endpoint.state() == State::rep_sent)
-        half_open_lines_.join(half_open_, connection.exchange);
+        half_open_links_.push_back(half_open_, connection.exchange);
 }
 
 void ManagerCore::on_closed(Connection& connection)
@@ -187,7 +187,7 @@ std::optional<Time> ManagerCore::next_deadline() const
                     timewait_.empty() ? Time::max() : timewait_.items().front().first);
 }
 
-/// Sets the timer for a state in which we owe the peer nothing by ourselves.
+/// Sets the timer for a state in which no message of ours is being retried.
 void ManagerCore::retime(Time now, Connection& connection)
 {
     const State state = connection.endpoint.state();
@@ -195,10 +195,10 @@ void ManagerCore::retime(Time now, Connection& connection)
     if (state == State::established) return end_exchange(connection);
 
     const Time give_up = later(now, connection.timing.answer_timeout);
-    const bool holds_a_turn = state != State::req_pending && timers_.size() >= burst;
+    const bool is_in_peers_window = state != State::req_pending && timers_.size() >= burst;
     exchange_of(connection).give_up = give_up;
     timers_.set(connection.exchange,
-                holds_a_turn ? std::min(now + brief_thought, give_up) : give_up);
+                is_in_peers_window ? std::min(now + mra_delay, give_up) : give_up);
 }
 
 void ManagerCore::on_timer(Time now, Connection& connection)
@@ -207,8 +207,9 @@ void ManagerCore::on_timer(Time now, Connection& connection)
     if (exchange.resending && retry(now, connection)) return;
 
     if (now < exchange.give_up) {
-        // A request in the backlog keeps its sender's turn, so that the backlog does not overflow.
-        if (connection.owned) ask_for_time(connection);
+        // A request in the backlog gets no MRA. It stays in its sender's window, so that the
+        // backlog does not overflow.
+        if (connection.owned) send_mra(connection);
         timers_.set(connection.exchange, exchange.give_up);
     } else if (connection.endpoint.state() == State::closed) {
         enter_timewait(now, connection);
@@ -222,7 +223,7 @@ void ManagerCore::enter_timewait(Time now, Connection& connection)
 {
     stop_resending(now, connection);
     timers_.cancel(connection.exchange);
-    if (!said_goodbye(connection)) end_exchange(connection);
+    if (!has_sent_rej_or_dreq(connection)) end_exchange(connection);
 
     // Making room first means that `connection` itself always outlives this call.
     if (!timewait_.empty() && timewait_.size() >= config_.max_timewait) {

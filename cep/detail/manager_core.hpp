@@ -7,8 +7,8 @@
 
 namespace ndcm::cep::detail {
 
-/// What is behind a Manager, whose header has the contracts. Its tables can therefore change
-/// without a program noticing.
+/// A Manager's implementation, hidden so that its tables are no part of the ABI. The Manager's
+/// header has the contracts.
 class ManagerCore {
 public:
     using Config = Manager::Config;
@@ -51,7 +51,7 @@ private:
     void erase(const Connection& connection);
     Exchange& exchange_of(Connection& connection);
     void end_exchange(Connection& connection);
-    [[nodiscard]] bool said_goodbye(const Connection& connection) const;
+    [[nodiscard]] bool has_sent_rej_or_dreq(const Connection& connection) const;
 
     // manager_core.cpp: the calls, the inputs and the timers
     Listeners::iterator listener_for(const Address& address);
@@ -76,7 +76,7 @@ private:
     void on_first_rep(Time now, Connection& connection, const Path& path,
                       const wire::Packet& packet);
     void on_duplicate(Connection& connection);
-    void on_farewell(Time now, Connection& connection, const Input& message);
+    void on_dreq_or_drep(Time now, Connection& connection, const Input& message);
     bool ends_stale_connection(Time now, const PeerKey& qp);
 
     // manager_send.cpp: messages out
@@ -84,21 +84,21 @@ private:
                                      State from) const;
     void send(Time now, Connection& connection, const Message& message, State from);
     void send_once(const Connection& connection, const wire::Body& body);
-    void send_last_word(Connection& connection);
-    void ask_for_time(const Connection& connection);
+    void send_buffered(Connection& connection);
+    void send_mra(const Connection& connection);
     void answer(const Path& path, const wire::Packet& packet, const wire::Body& body);
     void refuse(const Path& path, const wire::Packet& packet, RejectReason reason);
 
-    // manager_retry.cpp: retries, and taking turns
+    // manager_retry.cpp: retries and peer windows
     void start_resending(Time now, Connection& connection);
     void stop_resending(Time now, Connection& connection);
     bool retry(Time now, Connection& connection);
-    void take_turn(Time now, Connection& connection);
+    void enter_window(Time now, Connection& connection);
     void transmit(Time now, Connection& connection);
     void note_answer(Time now, const Connection& connection);
-    void leave_lane(Time now, Connection& connection);
-    void give_turns(Time now, Lane& lane);
-    Slot lane_for(const Connection& connection);
+    void leave_window(Time now, Connection& connection);
+    void fill_window(Time now, PeerWindow& window);
+    Slot window_for(const Connection& connection);
     Time extend_wait(Connection& connection);
 
     Config config_;
@@ -112,14 +112,14 @@ private:
     Listeners listeners_;
     Queue<std::pair<Time, Slot>> timewait_;
 
-    // The timers and the lines hold the slots of exchanges.
+    // The timers and the lists hold the slots of exchanges.
     Slab<Exchange> exchanges_;
     Timers timers_;
-    Slab<Lane> lanes_;
-    Index lanes_by_peer_;
-    Lines lane_lines_;
-    Lines half_open_lines_;
-    Line half_open_;
+    Slab<PeerWindow> windows_;
+    Index windows_by_peer_;
+    SlotLinks window_links_;
+    SlotLinks half_open_links_;
+    SlotList half_open_;
 
     Queue<Event> events_;
     Queue<Datagram> datagrams_;

@@ -185,7 +185,7 @@ Connection* ManagerCore::match(const Path& path, const wire::Packet& packet)
 
 void ManagerCore::on_unmatched(const Path& path, const wire::Packet& packet)
 {
-    // Either way the sender holds on to a connection that we do not have. Let it go at once.
+    // Either way the sender has a connection that we do not have, so it gets an answer at once.
     ++counters_.unmatched;
     if (std::holds_alternative<wire::Dreq>(packet.body)) answer(path, packet, wire::Drep{});
     if (std::holds_alternative<wire::Rep>(packet.body) ||
@@ -204,16 +204,17 @@ void ManagerCore::on_message(Time now, Connection& connection, const Path& path,
                    [&](const wire::Rep&) {
                        if (state == State::req_sent) {
                            on_first_rep(now, connection, path, packet);
-                       } else if (state == State::closed && !said_goodbye(connection)) {
+                       } else if (state == State::closed && !has_sent_rej_or_dreq(connection)) {
                            on_unmatched(path, packet);
                        } else if (connection.side == Side::active) {
                            on_duplicate(connection);
                        }
                    },
                    [&](wire::Rtu) {
-                       if (state == State::closed && said_goodbye(connection))
-                           send_last_word(connection);
-                       // Our user may have made that REJ up, and then the peer has not heard.
+                       if (state == State::closed && has_sent_rej_or_dreq(connection))
+                           send_buffered(connection);
+                       // Our user may have supplied that REJ, and then the peer does not know of
+                       // it.
                        if (connection.endpoint.ending() == Ending::peer_rejected)
                            on_unmatched(path, packet);
                        if (state == State::rep_sent) note_answer(now, connection);
@@ -225,9 +226,9 @@ void ManagerCore::on_message(Time now, Connection& connection, const Path& path,
                            return;
                        }
                        connection.tid = packet.tid;
-                       on_farewell(now, connection, Dreq{});
+                       on_dreq_or_drep(now, connection, Dreq{});
                    },
-                   [&](wire::Drep) { on_farewell(now, connection, Drep{}); },
+                   [&](wire::Drep) { on_dreq_or_drep(now, connection, Drep{}); },
                },
                packet.body);
 }
@@ -245,7 +246,7 @@ void ManagerCore::on_mra(Time now, Connection& connection, const wire::Packet& p
     exchange.give_up = std::max(exchange.give_up, now + to_duration(mra.service_timeout));
     note_answer(now, connection);
     // An MRA without an id comes from a full backlog, where the next REQ would fare no better.
-    if (packet.local_id != CommId{} && !exchange.waiting) leave_lane(now, connection);
+    if (packet.local_id != CommId{} && !exchange.waiting) leave_window(now, connection);
 }
 
 void ManagerCore::on_rej(Time now, Connection& connection, const Rej& rej)
@@ -257,9 +258,9 @@ void ManagerCore::on_rej(Time now, Connection& connection, const Rej& rej)
 }
 
 /// A DREQ or a DREP. Either answers our own DREQ, even one that has outlived its endpoint.
-void ManagerCore::on_farewell(Time now, Connection& connection, const Input& message)
+void ManagerCore::on_dreq_or_drep(Time now, Connection& connection, const Input& message)
 {
-    const bool answered = said_goodbye(connection) && exchange_of(connection).resending;
+    const bool answered = has_sent_rej_or_dreq(connection) && exchange_of(connection).resending;
     const bool was_closed = connection.endpoint.state() == State::closed;
     if (answered) note_answer(now, connection);
     apply(now, connection, message);
@@ -294,12 +295,12 @@ void ManagerCore::on_duplicate(Connection& connection)
     case State::req_rcvd:
     case State::rep_pending:
     case State::rep_rcvd:
-    case State::rtu_pending: ask_for_time(connection); break;
+    case State::rtu_pending: send_mra(connection); break;
     case State::rep_sent:
         if (exchange_of(connection).was_sent) {
-            send_last_word(connection);
+            send_buffered(connection);
         } else {
-            ask_for_time(connection);
+            send_mra(connection);
         }
         break;
     case State::established:
@@ -307,7 +308,7 @@ void ManagerCore::on_duplicate(Connection& connection)
         if (connection.side == Side::active) send_once(connection, wire::Rtu{});
         break;
     case State::closed:
-        if (said_goodbye(connection)) send_last_word(connection);
+        if (has_sent_rej_or_dreq(connection)) send_buffered(connection);
         break;
     case State::idle:
     case State::req_pending:

@@ -1,18 +1,19 @@
-// The Manager's retries, and its pacing: a socket's buffer holds a few hundred datagrams, so the
-// messages for one peer take turns. A turn lasts, through retries, until the peer answers.
+// The Manager's retries, and its pacing: a socket's buffer holds a few hundred datagrams, so only a
+// window of messages to one peer is unanswered at a time. A message stays in the window, through
+// its retries, until the peer answers.
 #include <cep/detail/manager_core.hpp>
 
 namespace ndcm::cep::detail {
 namespace {
 
-Duration patience(const Timing& timing)
+Duration total_timeout(const Timing& timing)
 {
     return (timing.max_retries + 1) * to_duration(timing.response_timeout);
 }
 
-PeerKey lane_key(const Address& peer, Word word)
+PeerKey window_key(const Address& peer, MadKind kind)
 {
-    return {peer.ip, Guid{static_cast<std::uint8_t>(word)}, peer.port};
+    return {peer.ip, Guid{static_cast<std::uint8_t>(kind)}, peer.port};
 }
 
 } // namespace
@@ -21,19 +22,19 @@ void ManagerCore::start_resending(Time now, Connection& connection)
 {
     Exchange& exchange = exchange_of(connection);
     exchange.resending = true;
-    exchange.give_up = now + patience(connection.timing);
+    exchange.give_up = now + total_timeout(connection.timing);
     exchange.interval =
         std::max<Duration>(connection.timing.first_retry, std::chrono::microseconds{1});
-    take_turn(now, connection);
+    enter_window(now, connection);
 }
 
 void ManagerCore::stop_resending(Time now, Connection& connection)
 {
     exchange_of(connection).resending = false;
-    leave_lane(now, connection);
+    leave_window(now, connection);
 }
 
-/// The timer of a message that lacks its answer. False if it is time to give up.
+/// Handles the timer of an unanswered message. False if it is time to give up.
 bool ManagerCore::retry(Time now, Connection& connection)
 {
     const Exchange& exchange = exchange_of(connection);
@@ -41,37 +42,37 @@ bool ManagerCore::retry(Time now, Connection& connection)
 
     if (exchange.waiting) {
         timers_.set(connection.exchange, exchange.give_up);
-        give_turns(now, lanes_[exchange.lane]);
-    } else if (exchange.lane == no_slot) {
-        take_turn(now, connection);
+        fill_window(now, windows_[exchange.window]);
+    } else if (exchange.window == no_slot) {
+        enter_window(now, connection);
     } else {
         transmit(now, connection);
     }
     return true;
 }
 
-void ManagerCore::take_turn(Time now, Connection& connection)
+void ManagerCore::enter_window(Time now, Connection& connection)
 {
     Exchange& exchange = exchange_of(connection);
-    exchange.lane = lane_for(connection);
-    Lane& lane = lanes_[exchange.lane];
-    if (lane.in_flight < config_.max_in_flight) {
-        ++lane.in_flight;
+    exchange.window = window_for(connection);
+    PeerWindow& window = windows_[exchange.window];
+    if (window.in_flight < config_.max_in_flight) {
+        ++window.in_flight;
         transmit(now, connection);
     } else {
         ++counters_.paced;
         exchange.waiting = true;
-        lane_lines_.join(lane.waiting, connection.exchange);
+        window_links_.push_back(window.waiting, connection.exchange);
         timers_.set(connection.exchange, exchange.give_up);
     }
 }
 
-/// Sends the last word, and sets the timer for the next time.
+/// Sends the buffered message, and sets the timer for its next retry.
 void ManagerCore::transmit(Time now, Connection& connection)
 {
     Exchange& exchange = exchange_of(connection);
     if (exchange.was_sent) ++counters_.retries;
-    send_last_word(connection);
+    send_buffered(connection);
 
     Duration wait = to_duration(connection.timing.response_timeout);
     if (exchange.interval < wait) {
@@ -85,67 +86,69 @@ void ManagerCore::transmit(Time now, Connection& connection)
 void ManagerCore::note_answer(Time now, const Connection& connection)
 {
     if (connection.exchange == no_slot) return;
-    if (const Slot lane = exchanges_[connection.exchange].lane; lane != no_slot)
-        lanes_[lane].heard = now;
+    if (const Slot window = exchanges_[connection.exchange].window; window != no_slot)
+        windows_[window].last_answer = now;
 }
 
-/// Gives up the turn, or the place in line.
-void ManagerCore::leave_lane(Time now, Connection& connection)
+/// Takes the message out of its window, or out of the list that waits for the window.
+void ManagerCore::leave_window(Time now, Connection& connection)
 {
     Exchange& exchange = exchange_of(connection);
-    const Slot slot = std::exchange(exchange.lane, no_slot);
+    const Slot slot = std::exchange(exchange.window, no_slot);
     if (slot == no_slot) return;
 
-    Lane& lane = lanes_[slot];
+    PeerWindow& window = windows_[slot];
     if (std::exchange(exchange.waiting, false)) {
-        lane_lines_.leave(lane.waiting, connection.exchange);
+        window_links_.erase(window.waiting, connection.exchange);
     } else {
-        --lane.in_flight;
+        --window.in_flight;
     }
 
-    give_turns(now, lane);
-    if (lane.in_flight == 0 && lane.waiting.size == 0) {
-        lanes_by_peer_.erase(hash(lane_key(lane.peer, lane.word)), slot);
-        lanes_.remove(slot);
+    fill_window(now, window);
+    if (window.in_flight == 0 && window.waiting.size == 0) {
+        windows_by_peer_.erase(hash(window_key(window.peer, window.kind)), slot);
+        windows_.remove(slot);
     }
 }
 
-void ManagerCore::give_turns(Time now, Lane& lane)
+void ManagerCore::fill_window(Time now, PeerWindow& window)
 {
-    while (lane.waiting.size != 0 && lane.in_flight < config_.max_in_flight) {
-        Connection& next = connections_[exchanges_[lane.waiting.first].connection];
+    while (window.waiting.size != 0 && window.in_flight < config_.max_in_flight) {
+        Connection& next = connections_[exchanges_[window.waiting.first].connection];
         if (extend_wait(next) <= now) break; // Its timer is about to bring us here again.
-        lane_lines_.leave(lane.waiting, next.exchange);
+        window_links_.erase(window.waiting, next.exchange);
         exchange_of(next).waiting = false;
-        ++lane.in_flight;
+        ++window.in_flight;
         transmit(now, next);
     }
 }
 
-/// Makes one if need be. REQs go by listener, so that a full backlog holds up no other's.
-Slot ManagerCore::lane_for(const Connection& connection)
+/// Makes the window if need be. REQs have one for each listener, so that a full backlog delays no
+/// request to another listener.
+Slot ManagerCore::window_for(const Connection& connection)
 {
-    const Word word = exchanges_[connection.exchange].word;
+    const MadKind kind = exchanges_[connection.exchange].kind;
     Address peer = connection.path.remote;
-    if (word == Word::req) peer.port = connection.remote_port;
+    if (kind == MadKind::req) peer.port = connection.remote_port;
 
-    const std::uint32_t key = hash(lane_key(peer, word));
-    Slot slot = lanes_by_peer_.find(key, [&](Slot candidate) {
-        return lanes_[candidate].peer == peer && lanes_[candidate].word == word;
+    const std::uint32_t key = hash(window_key(peer, kind));
+    Slot slot = windows_by_peer_.find(key, [&](Slot candidate) {
+        return windows_[candidate].peer == peer && windows_[candidate].kind == kind;
     });
     if (slot == no_slot) {
-        slot = lanes_.add(peer, word);
-        lanes_by_peer_.insert(key, slot);
+        slot = windows_.add(peer, kind);
+        windows_by_peer_.insert(key, slot);
     }
     return slot;
 }
 
-/// Waiting for a turn uses up patience only while the peer is silent. Returns when that ends.
+/// A message that waits for the window times out only if the peer answers nothing. Returns the time
+/// at which it does.
 Time ManagerCore::extend_wait(Connection& connection)
 {
     Exchange& exchange = exchange_of(connection);
-    exchange.give_up =
-        std::max(exchange.give_up, lanes_[exchange.lane].heard + patience(connection.timing));
+    exchange.give_up = std::max(exchange.give_up, windows_[exchange.window].last_answer +
+                                                      total_timeout(connection.timing));
     return exchange.give_up;
 }
 

@@ -6,7 +6,7 @@
 namespace ndcm::cep::detail {
 namespace {
 
-/// What an MRA asks for while our user thinks: 69 s, as Linux does.
+/// What an MRA asks for while our user decides: 69 s, as Linux does.
 constexpr TimeoutCode thinking_time{24};
 
 wire::Req request(const Req& terms, const Connection& connection, Guid ca_guid)
@@ -44,9 +44,9 @@ wire::Rej rejection(const Rej& terms, const Connection& connection, State from, 
     return rej;
 }
 
-Word word_for(const Message& message)
+MadKind kind_of(const Message& message)
 {
-    using enum Word;
+    using enum MadKind;
     if (std::holds_alternative<Req>(message)) return req;
     if (std::holds_alternative<Rep>(message)) return rep;
     if (std::holds_alternative<Rej>(message)) return rej;
@@ -79,20 +79,20 @@ wire::Body ManagerCore::to_wire(const Connection& connection, const Message& mes
 
 void ManagerCore::send(Time now, Connection& connection, const Message& message, State from)
 {
-    const Word word = word_for(message);
-    if (word == Word::none) return send_once(connection, to_wire(connection, message, from));
+    const MadKind kind = kind_of(message);
+    if (kind == MadKind::none) return send_once(connection, to_wire(connection, message, from));
 
-    // To the peer, a REQ or REP that was still waiting for its turn never existed.
+    // To the peer, a REQ or REP that was still waiting for the window never existed.
     Exchange& exchange = exchange_of(connection);
     if (from == State::req_sent && !exchange.was_sent) return;
     if (from == State::rep_sent && !exchange.was_sent) from = State::rep_pending;
 
-    exchange.word = word;
+    exchange.kind = kind;
     exchange.was_sent = false;
-    exchange.last_word = encode(connection, to_wire(connection, message, from));
+    exchange.retransmit_buffer = encode(connection, to_wire(connection, message, from));
     if (const auto* rej = std::get_if<Rej>(&message)) {
         counters_.rejects_sent.add(rej->reason);
-        send_last_word(connection); // Nothing answers it.
+        send_buffered(connection); // Nothing answers it.
     } else {
         start_resending(now, connection);
     }
@@ -104,15 +104,15 @@ void ManagerCore::send_once(const Connection& connection, const wire::Body& body
     datagrams_.push({connection.id, connection.path, encode(connection, body)});
 }
 
-void ManagerCore::send_last_word(Connection& connection)
+void ManagerCore::send_buffered(Connection& connection)
 {
     Exchange& exchange = exchange_of(connection);
     exchange.was_sent = true;
     ++counters_.sent;
-    datagrams_.push({connection.id, connection.path, exchange.last_word});
+    datagrams_.push({connection.id, connection.path, exchange.retransmit_buffer});
 }
 
-void ManagerCore::ask_for_time(const Connection& connection)
+void ManagerCore::send_mra(const Connection& connection)
 {
     const auto subject = connection.side == Side::passive ? wire::Subject::req : wire::Subject::rep;
     send_once(connection, wire::Mra{subject, thinking_time});

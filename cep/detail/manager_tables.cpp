@@ -28,8 +28,8 @@ std::uint32_t ManagerCore::hash(const PeerKey& key) const
     std::array<std::uint64_t, 4> words{0, 0, static_cast<std::uint64_t>(key.guid), key.number};
     std::memcpy(words.data(), key.ip.bytes.data(), key.ip.bytes.size());
     std::uint64_t mixed = hash_seed_;
-    for (const std::uint64_t word : words) {
-        mixed = (mixed ^ word) * 0x9e37'79b9'7f4a'7c15U;
+    for (const std::uint64_t kind : words) {
+        mixed = (mixed ^ kind) * 0x9e37'79b9'7f4a'7c15U;
         mixed ^= mixed >> 32U;
     }
     return static_cast<std::uint32_t>(mixed);
@@ -102,7 +102,7 @@ void ManagerCore::unindex_peer_qp(const Connection& connection)
     by_peer_qp_.erase(hash(qp_key(connection)), connection.slot);
 }
 
-/// From now on the peer's messages are new to us. The user's id stays good until release().
+/// Stops matching the peer's messages to this endpoint. The user's id stays good until release().
 void ManagerCore::forget(Connection& connection)
 {
     by_peer_id_.erase(hash(id_key(connection)), connection.slot);
@@ -131,12 +131,12 @@ void ManagerCore::end_exchange(Connection& connection)
     exchanges_.remove(std::exchange(connection.exchange, no_slot));
 }
 
-/// Whether our last word is a REJ or a DREQ, which the peer may lack.
-bool ManagerCore::said_goodbye(const Connection& connection) const
+/// Whether the retransmit buffer holds a REJ or a DREQ, which the peer may have missed.
+bool ManagerCore::has_sent_rej_or_dreq(const Connection& connection) const
 {
     if (connection.exchange == no_slot) return false;
-    const Word word = exchanges_[connection.exchange].word;
-    return word == Word::rej || word == Word::dreq;
+    const MadKind kind = exchanges_[connection.exchange].kind;
+    return kind == MadKind::rej || kind == MadKind::dreq;
 }
 
 } // namespace ndcm::cep::detail

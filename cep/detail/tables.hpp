@@ -43,35 +43,35 @@ struct Connection {
     Machine endpoint;
 };
 
-/// A message that is sent again until it is answered, or that is repeated on demand.
-enum class Word : std::uint8_t { none, req, rep, rej, dreq };
+/// Which message is in a retransmit buffer. It is retried until answered, or repeated on demand.
+enum class MadKind : std::uint8_t { none, req, rep, rej, dreq };
 
 /// What a Connection needs only while it is being made or ended. Its slot names its timer.
 struct Exchange {
     explicit Exchange(Slot of) : connection{of} {}
 
     Slot connection;
-    Slot lane = no_slot;    // Set while the last word is in flight or waits for its turn.
-    bool waiting = false;   // For its turn.
-    bool resending = false; // The last word lacks its answer.
-    bool was_sent = false;  // The last word has left at least once.
-    Word word = Word::none;
+    Slot window = no_slot;  // Set while the message is in the window or waits for it.
+    bool waiting = false;   // For room in the window.
+    bool resending = false; // The message is unanswered.
+    bool was_sent = false;  // The message has been sent at least once.
+    MadKind kind = MadKind::none;
     Time give_up;
     Duration interval{};
-    wire::Mad last_word; // Unless `word` is none.
+    wire::Mad retransmit_buffer; // Unused if `kind` is none.
     PrivateData own_data;
 };
 
-/// The messages of one kind for one peer. The kinds are apart so that a REP never waits behind
-/// REQs, which may themselves wait for REPs.
-struct Lane {
-    Lane(const Address& to, Word of) : peer{to}, word{of} {}
+/// Limits the unanswered messages of one kind to one peer. Each kind has its own window, so that a
+/// REP never waits behind REQs, which may themselves wait for REPs.
+struct PeerWindow {
+    PeerWindow(const Address& to, MadKind of) : peer{to}, kind{of} {}
 
     Address peer;
-    Word word;
+    MadKind kind;
     std::size_t in_flight = 0;
-    Line waiting;
-    Time heard = Time::min(); // When the peer last answered.
+    SlotList waiting;
+    Time last_answer = Time::min(); // When the peer last answered.
 };
 
 struct Listener {

@@ -84,7 +84,7 @@ inline constexpr auto transitions = [] {
     using enum Ending;
     using enum Handshake;
 
-    // The peer has heard from us, or we from it, and it waits for more.
+    // A message has been sent or received, and the peer waits for our next one.
     constexpr Set<State> handshaking{req_sent, req_rcvd, rep_pending,
                                      rep_sent, rep_rcvd, rtu_pending};
     constexpr Set<Effect> end{stop_qp, tell_closed};

@@ -65,7 +65,7 @@ public:
     /// Every notice so far, in order.
     [[nodiscard]] const std::vector<Notice>& notices() const { return notices_; }
 
-    /// Its QP, to read or to make troublesome.
+    /// Its QP, to read or to inject failures into.
     [[nodiscard]] RecordingQp& qp() { return qp_; }
 
 private:

@@ -27,9 +27,9 @@ std::size_t entries_in(const char* folder)
 }
 
 /// Makes and ends connections, from as many tasks as --parallel says.
-class Dialler {
+class ConnectBench {
 public:
-    Dialler(Session& session, const ndi::Address& server) : session_{session}, server_{server}
+    ConnectBench(Session& session, const ndi::Address& server) : session_{session}, server_{server}
     {
         request_.bench = static_cast<unsigned>(Bench::connect);
         request_.size = session.args().depth;
@@ -38,7 +38,7 @@ public:
 
     Task<Measurement> cycle()
     {
-        co_await in_parallel(&Dialler::cycle_in_turn);
+        co_await in_parallel(&ConnectBench::cycle_in_turn);
         co_return result();
     }
 
@@ -47,13 +47,13 @@ public:
     {
         const std::size_t before = resident_bytes();
         const cep::Time start = Clock::now();
-        co_await in_parallel(&Dialler::open_in_turn);
+        co_await in_parallel(&ConnectBench::open_in_turn);
         Measurement at_peak = result();
         at_peak.bytes_each = (std::max(resident_bytes(), before) - before) / at_peak.count;
         at_peak.descriptors = entries_in("/proc/self/fd") - 1;
         at_peak.threads = entries_in("/proc/self/task");
 
-        co_await in_parallel(&Dialler::close_in_turn);
+        co_await in_parallel(&ConnectBench::close_in_turn);
         open_.clear();
         at_peak.seconds = std::chrono::duration<double>{Clock::now() - start}.count();
         at_peak.value = static_cast<double>(at_peak.count) / at_peak.seconds;
@@ -69,11 +69,11 @@ private:
         return result;
     }
 
-    Task<> in_parallel(Task<> (Dialler::*job)())
+    Task<> in_parallel(Task<> (ConnectBench::*job)())
     {
         all_done_.expires_at(cep::Time::max());
         running_ = session_.args().parallel;
-        // One with nothing to do ends inside spawn().
+        // A task with nothing to do ends inside spawn().
         try {
             for (auto left = running_; left != 0; --left) session_.spawn(counted((this->*job)()));
         } catch (const std::bad_alloc&) {
@@ -169,9 +169,9 @@ private:
 
 Task<Measurement> bench_connect(Session& session, ndi::Address server)
 {
-    Dialler dialler{session, server};
-    const auto run = session.args().open != 0 ? &Dialler::open_all : &Dialler::cycle;
-    co_return co_await (dialler.*run)();
+    ConnectBench bench{session, server};
+    const auto run = session.args().open != 0 ? &ConnectBench::open_all : &ConnectBench::cycle;
+    co_return co_await (bench.*run)();
 }
 
 } // namespace ndcm::cli

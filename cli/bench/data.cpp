@@ -29,10 +29,10 @@ std::vector<std::byte> pattern(std::size_t size, unsigned seed)
 }
 
 /// One side's QP and registered memory, which is in two halves.
-class Station {
+class DataPath {
 public:
-    Station(Session& session, ndi::Connector& connector, const ndi::Adapter& adapter,
-            std::size_t size, ndi::Access access)
+    DataPath(Session& session, ndi::Connector& connector, const ndi::Adapter& adapter,
+             std::size_t size, ndi::Access access)
         : session_{session},
           connector_{connector},
           memory_{pattern(2 * size, 1)},
@@ -43,9 +43,9 @@ public:
         connector.attach(qp_);
     }
 
-    Station(const Station&) = delete;
-    Station& operator=(const Station&) = delete;
-    ~Station() { qp_.flush(); }
+    DataPath(const DataPath&) = delete;
+    DataPath& operator=(const DataPath&) = delete;
+    ~DataPath() { qp_.flush(); }
 
     [[nodiscard]] ndi::QueuePair& qp() { return qp_; }
     [[nodiscard]] ndi::RemoteAddress remote() const { return region_.remote(); }
@@ -98,8 +98,8 @@ public:
                 if (const ndi::error_code error = done->status)
                     fail_bench("the benchmark failed: " + cause_of(error, connector_), error);
                 if (done->opcode != opcode) continue;
-                if (start < next_turn_) co_return true;
-                next_turn_ = start + 50ms; // For Ctrl-C, and a server's other clients.
+                if (start < next_yield_) co_return true;
+                next_yield_ = start + 50ms; // For Ctrl-C, and a server's other clients.
                 co_await boost::asio::post(session_.executor(), no_throw);
                 co_return true;
             }
@@ -124,7 +124,7 @@ private:
     ndi::QueuePair qp_;
     ndi::MemoryRegion region_;
     ndi::CompletionQueue queue_ = qp_.completions();
-    cep::Time next_turn_;
+    cep::Time next_yield_;
 };
 
 ndi::Adapter adapter_to(Session& session, const ndi::Address& server)
@@ -138,24 +138,23 @@ Task<Measurement> bench_latency(Session& session, ndi::Address server)
 {
     const std::size_t size = session.args().size.value_or(64);
     ndi::Connector connector{session.executor(), session.args().options};
-    Station station{session, connector, adapter_to(session, server), size,
-                    ndi::Access::local_write};
-    check_post(station.qp().post_receive(0, station.half(1)));
-    co_await station.connect(server, Bench::latency);
+    DataPath path{session, connector, adapter_to(session, server), size, ndi::Access::local_write};
+    check_post(path.qp().post_receive(0, path.half(1)));
+    co_await path.connect(server, Bench::latency);
 
     Stopwatch stopwatch{session.args(), session.report()};
     for (std::uint8_t round = 0; !session.is_stopping() && stopwatch.may_begin(); ++round) {
-        station.half(0).bytes.back() = std::byte{round};
+        path.half(0).bytes.back() = std::byte{round};
         const cep::Time start = Clock::now();
-        station.send(0);
-        check_post(station.qp().post_receive(0, station.half(1)));
-        const bool answered = co_await station.await(ndi::Opcode::receive);
+        path.send(0);
+        check_post(path.qp().post_receive(0, path.half(1)));
+        const bool answered = co_await path.await(ndi::Opcode::receive);
         if (!answered) {
-            co_await station.check_interrupted();
+            co_await path.check_interrupted();
             break;
         }
         stopwatch.record(start);
-        if (!station.halves_agree()) fail_bench("a message came back wrong");
+        if (!path.halves_agree()) fail_bench("a message came back wrong");
     }
     co_await connector.async_disconnect(no_throw);
 
@@ -168,15 +167,14 @@ Task<Measurement> bench_latency(Session& session, ndi::Address server)
 
 Task<> serve_latency(Session& session, ndi::Connector& connector, std::size_t size)
 {
-    Station station{session, connector, connector.adapter(), size, ndi::Access::local_write};
-    for (const unsigned which : {0U, 1U})
-        check_post(station.qp().post_receive(0, station.half(which)));
-    bool connected = co_await station.accept({});
+    DataPath path{session, connector, connector.adapter(), size, ndi::Access::local_write};
+    for (const unsigned which : {0U, 1U}) check_post(path.qp().post_receive(0, path.half(which)));
+    bool connected = co_await path.accept({});
     for (std::uint64_t round = 0; connected; ++round) {
-        connected = co_await station.await(ndi::Opcode::receive);
+        connected = co_await path.await(ndi::Opcode::receive);
         // The client has this answer before it sends the message after next.
-        station.send(round);
-        check_post(station.qp().post_receive(0, station.half(round)));
+        path.send(round);
+        check_post(path.qp().post_receive(0, path.half(round)));
     }
 }
 
@@ -185,23 +183,23 @@ Task<Measurement> bench_bandwidth(Session& session, ndi::Address server)
     const Arguments& args = session.args();
     const std::size_t size = args.size.value_or(std::size_t{1} << 20U);
     ndi::Connector connector{session.executor(), args.options};
-    Station station{session, connector, adapter_to(session, server), size, ndi::Access::read_sink};
-    const BenchReply reply = co_await station.connect(server, Bench::bandwidth);
+    DataPath path{session, connector, adapter_to(session, server), size, ndi::Access::read_sink};
+    const BenchReply reply = co_await path.connect(server, Bench::bandwidth);
     const ndi::RemoteAddress remote{reply.address.value(), ndi::RemoteKey{reply.key.value()}};
 
     // The bytes go from our first half to the server's second, and from there to our second.
     const auto transfer = [&](bool read) {
-        check_post(read ? station.qp().post_read(0, station.half(1), remote + size)
-                        : station.qp().post_write(0, station.half(0), remote + size));
+        check_post(read ? path.qp().post_read(0, path.half(1), remote + size)
+                        : path.qp().post_write(0, path.half(0), remote + size));
     };
     const auto done = [&](bool read) {
-        return station.await(read ? ndi::Opcode::read : ndi::Opcode::write);
+        return path.await(read ? ndi::Opcode::read : ndi::Opcode::write);
     };
 
     bool connected = true;
     if (args.read) transfer(false);
     if (args.read) connected = co_await done(false);
-    std::ranges::fill(station.half(1).bytes, std::byte{});
+    std::ranges::fill(path.half(1).bytes, std::byte{});
 
     Stopwatch stopwatch{args, session.report()};
     std::size_t in_flight = 0;
@@ -215,8 +213,8 @@ Task<Measurement> bench_bandwidth(Session& session, ndi::Address server)
 
     if (!args.read) transfer(true);
     if (!args.read && connected) connected = co_await done(true);
-    if (!connected) co_await station.check_interrupted();
-    if (connected && !station.halves_agree()) fail_bench("the data came back wrong");
+    if (!connected) co_await path.check_interrupted();
+    if (connected && !path.halves_agree()) fail_bench("the data came back wrong");
     co_await connector.async_disconnect(no_throw);
 
     Measurement result = stopwatch.result("bandwidth");
@@ -228,17 +226,17 @@ Task<Measurement> bench_bandwidth(Session& session, ndi::Address server)
 
 Task<> serve_bandwidth(Session& session, ndi::Connector& connector, std::size_t size)
 {
-    Station station{session, connector, connector.adapter(), size,
-                    ndi::Access::remote_read | ndi::Access::remote_write};
+    DataPath path{session, connector, connector.adapter(), size,
+                  ndi::Access::remote_read | ndi::Access::remote_write};
     BenchReply reply;
-    reply.address = station.remote().address;
-    reply.key = static_cast<std::uint32_t>(station.remote().key);
-    const bool accepted = co_await station.accept(reply);
+    reply.address = path.remote().address;
+    reply.key = static_cast<std::uint32_t>(path.remote().key);
+    const bool accepted = co_await path.accept(reply);
     if (!accepted) co_return;
 
     // Nothing completes here. But on roce a poll moves the data, sooner than a wake-up would.
     const ndi::Adapter adapter = connector.adapter();
-    ndi::CompletionQueue queue = station.qp().completions();
+    ndi::CompletionQueue queue = path.qp().completions();
     for (std::uint64_t seen = 0; connector.is_connected();) {
         const std::uint64_t before = std::exchange(seen, adapter.counters().packets_received);
         const bool idle = seen == before;

@@ -39,7 +39,7 @@ OwnPeer::OwnPeer(const Arguments& args, const ndi::Address& host)
     process_ = fork();
     if (process_ == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        setpgid(0, 0); // Ctrl-C is for us, who then still want an answer.
+        setpgid(0, 0); // Ctrl-C must reach only the parent, which still needs its peer.
         dup2(output[1], STDOUT_FILENO);
         execv("/proc/self/exe", const_cast<char* const*>(command.data()));
         Report{false, false}.error(cannot("run /proc/self/exe", errno));

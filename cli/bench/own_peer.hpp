@@ -11,7 +11,7 @@ namespace ndcm::cli {
 /// live.
 class OwnPeer {
 public:
-    /// Returns once it listens on a free port of `host`. Throws if it does not come to.
+    /// Returns once it listens on a free port of `host`. Throws if it fails to.
     OwnPeer(const Arguments& args, const ndi::Address& host);
     OwnPeer(const OwnPeer&) = delete;
     OwnPeer& operator=(const OwnPeer&) = delete;

@@ -232,8 +232,8 @@ private:
         choose_ports_of(list.devices);
     }
 
-    /// An idle device beside a working one gets a note. If none works, roce's rows must not pass
-    /// for theirs.
+    /// An idle device beside a working one gets a note. If none works, that is a failure, so that
+    /// roce's results are not mistaken for a device's.
     void choose_ports_of(const std::vector<std::string>& devices)
     {
         const bool has_complained = !choose_ports(devices);

@@ -2,10 +2,10 @@
 
 namespace ndcm::cli::check {
 
-void End::open(ndi::Connector connector, const Terms& terms)
+void End::open(ndi::Connector connector, const EndOptions& end_options)
 {
     connector_ = std::move(connector);
-    if (terms.qp) connector_.attach(ndi::QueuePair{connector_.adapter(), *terms.qp});
+    if (end_options.qp) connector_.attach(ndi::QueuePair{connector_.adapter(), *end_options.qp});
     qp_ = connector_.queue_pair();
 }
 
@@ -63,7 +63,7 @@ ndi::Completion End::expect(const Expected& expected, std::string_view what)
     return done;
 }
 
-Pair::Pair(Trial& trial, const Terms& initiators, const Terms& acceptors)
+Pair::Pair(Trial& trial, const EndOptions& initiators, const EndOptions& acceptors)
     : initiator{trial, "initiator", acceptor}, acceptor{trial, "acceptor", initiator}, trial_{trial}
 {
     ndi::Listener listener = trial.listener();

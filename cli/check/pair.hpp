@@ -8,7 +8,7 @@
 namespace ndcm::cli::check {
 
 /// What one end connects with.
-struct Terms {
+struct EndOptions {
     ndi::Offer offer{};
     std::optional<ndi::QueuePairOptions> qp{}; ///< If empty, the connector makes its own.
 };
@@ -28,7 +28,7 @@ public:
     {}
 
     /// Takes over `connector`, and gives it its QP.
-    void open(ndi::Connector connector, const Terms& terms);
+    void open(ndi::Connector connector, const EndOptions& end_options);
 
     [[nodiscard]] std::string_view name() const { return name_; }
     [[nodiscard]] ndi::Connector& connector() { return connector_; }
@@ -59,14 +59,15 @@ private:
 class Pair {
 public:
     /// Returns once both ends are established.
-    explicit Pair(Trial& trial, const Terms& initiators = {}, const Terms& acceptors = {});
+    explicit Pair(Trial& trial, const EndOptions& initiators = {},
+                  const EndOptions& acceptors = {});
     Pair(const Pair&) = delete;
     Pair& operator=(const Pair&) = delete;
     ~Pair() = default;
 
     /// Sends a message from the initiator, and so shows that its earlier writes have arrived.
     void synchronize();
-    /// Does that where the initiator must send first.
+    /// Sends such a message if the adapter requires the initiator to send first.
     void let_acceptor_send();
     /// Has `end` disconnect, and returns once both ends have seen that.
     void disconnect(End& end);

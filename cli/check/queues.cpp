@@ -34,7 +34,7 @@ public:
 
     [[nodiscard]] std::size_t left() const { return left_.size(); }
 
-    [[nodiscard]] Terms terms(std::uint64_t qp_context) const
+    [[nodiscard]] EndOptions end_options(std::uint64_t qp_context) const
     {
         ndi::QueuePairOptions options;
         options.shared_receives = queue_;
@@ -168,8 +168,8 @@ void try_shared_queue(Trial& trial)
     const auto domain = ndi::ProtectionDomain::default_of(trial.adapter());
     Memory source{domain, message_size, ndi::Access::none};
     SharedReceives receives{domain};
-    Pair leaving{trial, {}, receives.terms(leaving_qp)};
-    Pair staying{trial, {}, receives.terms(staying_qp)};
+    Pair leaving{trial, {}, receives.end_options(leaving_qp)};
+    Pair staying{trial, {}, receives.end_options(staying_qp)};
     receives.deliver(leaving, source, leaving_qp);
     receives.deliver(staying, source, staying_qp);
 

@@ -25,7 +25,7 @@ void write_and_check(Pair& pair, const ndi::MutableBuffer& data, ndi::RemoteAddr
     expect_bytes(target, data.bytes, "the target of " + what);
 }
 
-/// The connection does not survive this.
+/// This ends the connection.
 void expect_closed(Trial& trial, Pair& pair, ndi::RemoteAddress window, Memory& behind)
 {
     constexpr std::string_view what = "a write through a window that was invalidated";

@@ -1,4 +1,4 @@
-// What a claim is tried with: an adapter, waits that end, and memory whose bytes can be checked.
+// The tools of a check: an adapter, waits with timeouts, and memory whose bytes can be checked.
 #pragma once
 
 #include <cli/arguments.hpp>

@@ -50,11 +50,11 @@ std::vector<std::size_t> sizes_around(std::size_t limit)
 /// Sends unregistered messages of many sizes, several at a time.
 class InlineSends {
 public:
-    InlineSends(Trial& trial, const Terms& terms, std::size_t limit)
+    InlineSends(Trial& trial, const EndOptions& end_options, std::size_t limit)
         : limit_{limit},
           slot_{sizes_around(limit).back()},
           sources_(batch * slot_),
-          pair_{trial, terms},
+          pair_{trial, end_options},
           sinks_{pair_.acceptor.memory(batch * slot_)}
     {}
 

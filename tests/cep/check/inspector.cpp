@@ -29,17 +29,17 @@ std::string Inspector::fingerprint(const Manager& manager, Time now, std::span<c
                                    : core.connections_[core.exchanges_[exchange].connection].id;
     };
     const auto append_exchange = [&](Slot slot) {
-        const auto& [connection, lane, waiting, resending, was_sent, word, give_up, interval,
-                     last_word, own_data] = core.exchanges_[slot];
-        append(print, lane != no_slot, waiting, resending, was_sent, word);
-        if (word != Word::none) append(print, last_word);
+        const auto& [connection, window, waiting, resending, was_sent, kind, give_up, interval,
+                     retransmit_buffer, own_data] = core.exchanges_[slot];
+        append(print, window != no_slot, waiting, resending, was_sent, kind);
+        if (kind != MadKind::none) append(print, retransmit_buffer);
         if (const auto due = core.timers_.due(slot))
             append(print, (*due - now).count(), (give_up - now).count());
-        if (lane == no_slot) return;
+        if (window == no_slot) return;
 
-        const auto& [peer, kind, in_flight, line, heard] = core.lanes_[lane];
-        append(print, in_flight, line.size, id_of(line.first), id_of(line.last),
-               (std::max(heard, now - std::chrono::seconds{10}) - now).count());
+        const auto& [peer, window_kind, in_flight, queued, last_answer] = core.windows_[window];
+        append(print, in_flight, queued.size, id_of(queued.first), id_of(queued.last),
+               (std::max(last_answer, now - std::chrono::seconds{10}) - now).count());
     };
 
     for (const CommId known : ids) {
@@ -51,9 +51,9 @@ std::string Inspector::fingerprint(const Manager& manager, Time now, std::span<c
         append_endpoint(print, endpoint);
         if (exchange != no_slot) append_exchange(exchange);
     }
-    append(print, core.size(), core.by_peer_id_.size(), core.by_peer_qp_.size(), core.lanes_.size(),
-           core.half_open_.size, id_of(core.half_open_.first), core.listeners_.size(),
-           core.timewait_.size());
+    append(print, core.size(), core.by_peer_id_.size(), core.by_peer_qp_.size(),
+           core.windows_.size(), core.half_open_.size, id_of(core.half_open_.first),
+           core.listeners_.size(), core.timewait_.size());
     for (const auto& [end, slot] : core.timewait_.items())
         append(print, (end - now).count(), core.connections_[slot].id);
     for (const auto& [address, listener] : core.listeners_) {
@@ -69,7 +69,7 @@ void Inspector::check_at_rest(const Manager& manager, std::size_t owned, std::si
                    "no endpoint is left after timewait");
     check::require(core.by_peer_qp_.size() == established && core.by_peer_id_.size() <= established,
                    "no peer is remembered after timewait");
-    check::require(core.exchanges_.size() + core.lanes_.size() + core.lanes_by_peer_.size() +
+    check::require(core.exchanges_.size() + core.windows_.size() + core.windows_by_peer_.size() +
                            core.half_open_.size ==
                        0,
                    "nothing of a handshake is left after timewait");
