@@ -2,14 +2,14 @@ ndcm_library(ioctl
     abi.cpp
     address.cpp
     call.cpp
-    claim.cpp
+    owner_lock.cpp
     device.cpp
     engine.cpp
     file.cpp
     files.cpp
     post.cpp
     process.cpp
-    refusal.cpp
+    status_error.cpp
     session.cpp
     abi/ibal.cpp
     abi/ibal_resources.cpp

@@ -37,16 +37,16 @@ const Abi& abi_for(const Session* session, std::uint32_t code)
     }
     std::array<char, 11> hex{};
     std::snprintf(hex.data(), hex.size(), "0x%08x", code);
-    refuse(NDCM_STATUS_INVALID_DEVICE_REQUEST,
-           std::string{hex.data()} + " is no code for user programs in this file's ABI");
+    fail(NDCM_STATUS_INVALID_DEVICE_REQUEST,
+         std::string{hex.data()} + " is no code for user programs in this file's ABI");
 }
 
 void check_size(const Abi& abi, const char* buffer, std::size_t size, std::size_t wanted,
                 bool may_be_longer)
 {
     if (size == wanted || (size > wanted && may_be_longer)) return;
-    refuse(abi.wrong_size, std::string{"the "} + buffer + " has " + std::to_string(size) +
-                               " bytes, and this code takes " + std::to_string(wanted));
+    fail(abi.wrong_size, std::string{"the "} + buffer + " has " + std::to_string(size) +
+                             " bytes, and this code takes " + std::to_string(wanted));
 }
 
 void check_buffers(const Abi& abi, const Entry& entry, std::span<const std::byte> input,
@@ -96,7 +96,7 @@ std::span<const std::byte> Exchange::input(std::uint32_t offset, std::uint32_t s
 
 Call& Exchange::pend()
 {
-    call_ = &file_.add_call(tag_, output_, renames_);
+    call_ = &file_.add_call(tag_, output_, status_map_);
     return *call_;
 }
 
@@ -121,8 +121,8 @@ const Abi& known_abi(std::uint32_t family, std::uint32_t version)
     for (const Abi& abi : known_abis()) {
         if (abi.family == family && abi.version == version) return abi;
     }
-    refuse(NDCM_STATUS_INVALID_PARAMETER,
-           "version " + std::to_string(version) + " is unknown; NDCM_QUERY_VERSIONS lists them");
+    fail(NDCM_STATUS_INVALID_PARAMETER,
+         "version " + std::to_string(version) + " is unknown; NDCM_QUERY_VERSIONS lists them");
 }
 
 ndcm_status dispatch(File& file, File::Lock& lock, std::uint32_t code,
@@ -132,20 +132,21 @@ ndcm_status dispatch(File& file, File::Lock& lock, std::uint32_t code,
     const Abi& abi = abi_for(session, code);
     const Entry& entry = *abi.find(code);
     if (!entry.frees) require_own(file.engine());
-    if (abi.out_of_turn && entry.opens == (session != nullptr))
-        refuse(*abi.out_of_turn, entry.opens ? "the file is already bound" : "bind the file first");
+    if (abi.wrong_bind_state && entry.opens == (session != nullptr))
+        fail(*abi.wrong_bind_state,
+             entry.opens ? "the file is already bound" : "bind the file first");
 
     require(input.size() <= max_input, NDCM_STATUS_INVALID_BUFFER_SIZE, "the input is over 64 KiB");
     // Another thread may be changing the original, and the output may be the same memory.
     const boost::container::small_vector<std::byte, 256> copy{input.begin(), input.end()};
-    Exchange exchange{file, {copy.data(), copy.size()}, output, tag, entry.renames};
+    Exchange exchange{file, {copy.data(), copy.size()}, output, tag, entry.status_map};
     check_buffers(abi, entry, exchange.input(), output);
 
     try {
         entry.run(exchange);
     } catch (...) {
         if (exchange.pending() != nullptr) file.withdraw(*exchange.pending());
-        return renamed(status_of_exception(), entry.renames);
+        return map_status(status_of_exception(), entry.status_map);
     }
     if (exchange.pending() == nullptr) {
         output = exchange.output();

@@ -14,13 +14,13 @@ class Exchange {
 public:
     /// `input` is the device's own copy.
     Exchange(File& file, std::span<const std::byte> input, Output output, std::uint64_t tag,
-             std::span<const Rename> renames)
-        : file_{file}, input_{input}, output_{output}, tag_{tag}, renames_{renames}
+             std::span<const StatusMapping> status_map)
+        : file_{file}, input_{input}, output_{output}, tag_{tag}, status_map_{status_map}
     {}
 
     [[nodiscard]] File& file() const { return file_; }
 
-    /// @throws Refusal if the file has none.
+    /// @throws StatusError if the file has none.
     [[nodiscard]] Session& session() const;
 
     /// The object that `handle` names. @throws BadHandle
@@ -45,7 +45,7 @@ public:
 
     [[nodiscard]] std::span<const std::byte> input() const { return input_; }
 
-    /// A part of the input. @throws Refusal if it reaches past the end.
+    /// A part of the input. @throws StatusError if it reaches past the end.
     [[nodiscard]] std::span<const std::byte> input(std::uint32_t offset, std::uint32_t size) const;
 
     [[nodiscard]] Output& output() { return output_; }
@@ -58,7 +58,7 @@ public:
         const std::size_t fitting = std::min(entries.size(), output_.room() / sizeof(T));
         output_.write_bytes(std::as_bytes(entries.first(fitting)));
         if (fitting == entries.size()) return;
-        fall_short(output_.room() == 0 ? NDCM_STATUS_BUFFER_OVERFLOW : NDCM_STATUS_MORE_ENTRIES);
+        set_truncated(output_.room() == 0 ? NDCM_STATUS_BUFFER_OVERFLOW : NDCM_STATUS_MORE_ENTRIES);
         if (output_.room() == 0) output_.set_count(entries.size_bytes());
     }
 
@@ -67,7 +67,7 @@ public:
     [[nodiscard]] Call* pending() const { return call_; }
 
     /// For a result that comes with output, and yet is no plain success.
-    void fall_short(ndcm_status status)
+    void set_truncated(ndcm_status status)
     {
         status_ = status;
         set_last_error("the output is too small for all of it");
@@ -80,22 +80,22 @@ private:
     std::span<const std::byte> input_;
     Output output_;
     std::uint64_t tag_;
-    std::span<const Rename> renames_;
+    std::span<const StatusMapping> status_map_;
     Call* call_ = nullptr;
     ndcm_status status_ = NDCM_STATUS_SUCCESS;
 };
 
 /// As a function's result: it pends, and its Call will write a `T`.
 template <class T>
-struct Later {};
+struct Pended {};
 
 /// One code, and the function behind it. The function's signature says what the buffers hold. One
 /// that returns nothing takes an output of any length.
 struct Entry {
     template <class Out, class In>
     Entry(std::uint32_t its_code, Out (*function)(Exchange&, const In&),
-          std::initializer_list<Rename> its_renames = {})
-        : code{its_code}, input_size{sizeof(In)}, renames{its_renames}
+          std::initializer_list<StatusMapping> its_status_map = {})
+        : code{its_code}, input_size{sizeof(In)}, status_map{its_status_map}
     {
         if constexpr (!std::is_void_v<Out>) output_size = size_of(static_cast<Out*>(nullptr));
         run = [function](Exchange& exchange) {
@@ -138,7 +138,7 @@ struct Entry {
     std::uint32_t code;
     std::size_t input_size = 0;
     std::optional<std::size_t> output_size;
-    std::vector<Rename> renames;
+    std::vector<StatusMapping> status_map;
     std::function<void(Exchange&)> run;
     bool takes_longer_input = false;
     bool opens = false;
@@ -152,7 +152,7 @@ private:
     }
 
     template <class T>
-    static std::size_t size_of(Later<T>* /*result*/)
+    static std::size_t size_of(Pended<T>* /*result*/)
     {
         return sizeof(T);
     }
@@ -169,7 +169,7 @@ struct Abi {
     ndcm_status wrong_size = NDCM_STATUS_BUFFER_TOO_SMALL;
     /// For a call before the session is started, and for starting it twice. Empty if none is
     /// needed.
-    std::optional<ndcm_status> out_of_turn;
+    std::optional<ndcm_status> wrong_bind_state;
     std::vector<Entry> entries;
 
     /// Null if the code is not one of this ABI's.
@@ -182,7 +182,7 @@ struct Abi {
 /// Frees the tables, which no session may be using. The next use makes them anew.
 void free_abis();
 
-/// @throws Refusal if there is none.
+/// @throws StatusError if there is none.
 [[nodiscard]] const Abi& known_abi(std::uint32_t family, std::uint32_t version);
 
 // The tables, in abi/.

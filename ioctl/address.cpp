@@ -1,6 +1,6 @@
 #include <ioctl/address.hpp>
 
-#include <ioctl/refusal.hpp>
+#include <ioctl/status_error.hpp>
 #include <ndi/adapter.hpp>
 #include <uapi/device.h>
 
@@ -71,7 +71,7 @@ ndi::Address address_of_adapter(std::uint64_t id)
     for (const ndi::Address& local : ndi::local_addresses()) {
         if (adapter_id(local) == id) return local;
     }
-    refuse(NDCM_STATUS_NO_SUCH_DEVICE, "no adapter has that id; resolve a local address first");
+    fail(NDCM_STATUS_NO_SUCH_DEVICE, "no adapter has that id; resolve a local address first");
 }
 
 } // namespace ndcm::ioctl

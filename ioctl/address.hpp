@@ -15,7 +15,7 @@ template <class Number>
     return boost::endian::native_to_big(number);
 }
 
-/// @throws Refusal for an unknown family.
+/// @throws StatusError for an unknown family.
 [[nodiscard]] ndi::Address from_abi(const ndcm_sockaddr& address);
 [[nodiscard]] ndcm_sockaddr to_abi(const ndi::Address& address);
 
@@ -25,7 +25,7 @@ template <class Number>
 /// ND's adapter id and IBAL's CA GUID for a local address. It is the same in every process.
 [[nodiscard]] std::uint64_t adapter_id(const ndi::Address& local);
 
-/// The reverse. @throws Refusal if there is none.
+/// The reverse. @throws StatusError if there is none.
 [[nodiscard]] ndi::Address address_of_adapter(std::uint64_t id);
 
 } // namespace ndcm::ioctl

@@ -1,7 +1,7 @@
 #include <ioctl/call.hpp>
 
 #include <ioctl/file.hpp>
-#include <ioctl/refusal.hpp>
+#include <ioctl/status_error.hpp>
 
 #include <utility>
 
@@ -13,7 +13,7 @@ void Call::finish(ndcm_status status, std::string_view cause) noexcept
     on_cancel_ = nullptr;
     const auto write = std::exchange(on_success_, nullptr);
     try {
-        result_.status = renamed(status, renames_);
+        result_.status = map_status(status, status_map_);
         if (file_.is_inherited(serial_)) {
             result_.status = NDCM_STATUS_INVALID_HANDLE;
             cause = "the call was pending at a fork(), and stays with the parent; make it again";

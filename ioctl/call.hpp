@@ -26,7 +26,7 @@ public:
 
     [[nodiscard]] std::size_t room() const { return buffer_.size(); }
 
-    /// What the caller is told.
+    /// The byte count that the caller gets.
     [[nodiscard]] std::uint32_t count() const { return count_; }
     void set_count(std::size_t count) { count_ = static_cast<std::uint32_t>(count); }
 
@@ -58,15 +58,16 @@ private:
 };
 
 /// How one ABI's status differs from the core's.
-struct Rename {
+struct StatusMapping {
     ndcm_status from;
     ndcm_status to;
 };
 
-[[nodiscard]] inline ndcm_status renamed(ndcm_status status, std::span<const Rename> renames)
+[[nodiscard]] inline ndcm_status map_status(ndcm_status status,
+                                            std::span<const StatusMapping> status_map)
 {
-    const auto rename = std::ranges::find(renames, status, &Rename::from);
-    return rename == renames.end() ? status : rename->to;
+    const auto mapping = std::ranges::find(status_map, status, &StatusMapping::from);
+    return mapping == status_map.end() ? status : mapping->to;
 }
 
 using AutoUnlink =
@@ -74,15 +75,19 @@ using AutoUnlink =
 
 /// A list that does not own its members, and that each can leave by itself.
 template <class T>
-using Line = boost::intrusive::list<T, boost::intrusive::constant_time_size<false>>;
+using IntrusiveList = boost::intrusive::list<T, boost::intrusive::constant_time_size<false>>;
 
-/// An ioctl that has not ended. Its File owns it, and it waits in a Line of the object that will
+/// An ioctl that has not ended. Its File owns it, and it waits in a list of the object that will
 /// end it.
 class Call : public AutoUnlink {
 public:
     Call(File& file, std::uint64_t tag, std::uint64_t serial, Output output,
-         std::span<const Rename> renames)
-        : file_{file}, serial_{serial}, output_{output}, renames_{renames}, result_{.tag = tag}
+         std::span<const StatusMapping> status_map)
+        : file_{file},
+          serial_{serial},
+          output_{output},
+          status_map_{status_map},
+          result_{.tag = tag}
     {}
 
     /// Writes the output if the call succeeds. If it throws, the call fails instead.
@@ -107,7 +112,7 @@ private:
     bool is_finished_ = false;
     std::uint64_t serial_;
     Output output_;
-    std::span<const Rename> renames_;
+    std::span<const StatusMapping> status_map_;
     std::function<void(Output&)> on_success_;
     std::function<void()> on_cancel_;
     ndcm_result result_;
@@ -115,7 +120,8 @@ private:
 };
 
 /// Oldest first.
-inline void finish_all(Line<Call>& calls, ndcm_status status, std::string_view cause = {}) noexcept
+inline void finish_all(IntrusiveList<Call>& calls, ndcm_status status,
+                       std::string_view cause = {}) noexcept
 {
     while (!calls.empty()) calls.front().finish(status, cause);
 }

@@ -67,7 +67,7 @@ void run_until_stopped(asio::io_context& context)
         try {
             context.run();
         } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch)
-            // One step is lost, as a packet may be. The process is not ours to end.
+            // Only that handler is lost, like a dropped packet. A library must not end the process.
         }
     }
 }
@@ -86,7 +86,7 @@ struct Engine::Loop : AutoUnlink {
 
 /// There is more than one while an engine ends, and in a child that has opened the device anew.
 struct Engine::Loops {
-    Line<Loop> all;
+    IntrusiveList<Loop> all;
     std::size_t running = 0;
     std::size_t forks = 0; // That are under way.
     std::condition_variable changed;
@@ -150,7 +150,8 @@ void Engine::pause_all(std::unique_lock<std::mutex>& lock)
     }
     loops().changed.wait(lock, [] { return loops().running == 0; });
     for (const Loop& loop : loops().all) {
-        if (!loop.engine.is_inherited_ && loop.engine.listeners_ != 0) loop.engine.claim_.hold();
+        if (!loop.engine.is_inherited_ && loop.engine.listeners_ != 0)
+            loop.engine.owner_lock_.hold();
     }
 }
 
@@ -173,7 +174,7 @@ void Engine::inherit_all()
 
 bool Engine::may_restart()
 {
-    return listeners_ != 0 && claim_.take_over();
+    return listeners_ != 0 && owner_lock_.take_over();
 }
 
 void Engine::restart()

@@ -1,7 +1,7 @@
 // The device's locks, and its thread.
 #pragma once
 
-#include <ioctl/claim.hpp>
+#include <ioctl/owner_lock.hpp>
 
 #include <atomic>
 #include <memory>
@@ -41,7 +41,7 @@ public:
     void remove_listener() { --listeners_; }
 
     /// Whether an inherited engine has such a listener, and no other process runs it any more. It
-    /// may wait, as Claim::take_over() does.
+    /// may wait, as OwnerLock::take_over() does.
     [[nodiscard]] bool may_restart();
 
     /// Makes an inherited engine this process's own. may_restart() must have allowed that.
@@ -67,7 +67,7 @@ private:
     std::unique_ptr<Loop> loop_;
     std::atomic<bool> is_inherited_ = false;
     std::size_t listeners_ = 0;
-    Claim claim_;
+    OwnerLock owner_lock_;
 };
 
 } // namespace ndcm::ioctl

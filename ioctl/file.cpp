@@ -1,6 +1,6 @@
 #include <ioctl/file.hpp>
 
-#include <ioctl/refusal.hpp>
+#include <ioctl/status_error.hpp>
 
 #include <fcntl.h>
 #include <sys/eventfd.h>
@@ -54,12 +54,12 @@ File::Engines File::close()
     return std::exchange(engines_, {});
 }
 
-Call& File::add_call(std::uint64_t tag, Output output, std::span<const Rename> renames)
+Call& File::add_call(std::uint64_t tag, Output output, std::span<const StatusMapping> status_map)
 {
     require(pending_.size() + finished_.size() < max_calls, NDCM_STATUS_INSUFFICIENT_RESOURCES,
             "the file has 1048576 pending calls and uncollected results; collect some");
     Calls added;
-    Call& call = added.emplace_back(*this, tag, calls_made_++, output, renames);
+    Call& call = added.emplace_back(*this, tag, calls_made_++, output, status_map);
     call.place_ = added.begin();
     call.by_tag_ = by_tag_.emplace(tag, &call);
     pending_.splice(pending_.end(), added);
@@ -106,7 +106,7 @@ std::optional<ndcm_result> File::wait(Lock& lock, std::uint64_t tag,
     Call* const call = find(finished_, tag);
     if (call == nullptr) {
         require(!engines_.empty(), NDCM_STATUS_INVALID_HANDLE, "the file was closed");
-        refuse(NDCM_STATUS_NOT_FOUND, "no call has that tag");
+        fail(NDCM_STATUS_NOT_FOUND, "no call has that tag");
     }
     const ndcm_result result = collect(finished_, *call);
     update_descriptor();

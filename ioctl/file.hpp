@@ -54,7 +54,7 @@ public:
     [[nodiscard]] Engines close();
 
     /// A new pending call. With NDCM_BLOCK as its tag, collect it by await().
-    Call& add_call(std::uint64_t tag, Output output, std::span<const Rename> renames);
+    Call& add_call(std::uint64_t tag, Output output, std::span<const StatusMapping> status_map);
 
     /// Forgets a call that was refused after all.
     void withdraw(Call& call) { erase(pending_, call); }

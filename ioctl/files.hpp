@@ -3,17 +3,17 @@
 
 #include <ioctl/engine.hpp>
 #include <ioctl/file.hpp>
-#include <ioctl/refusal.hpp>
+#include <ioctl/status_error.hpp>
 
 namespace ndcm::ioctl {
 
 /// `engine` gets a share of the file's Engine, which must be dropped without the lock.
 [[nodiscard]] ndcm_file open_file(std::shared_ptr<Engine>& engine);
 
-/// @throws Refusal if it is not open, or as require_own().
+/// @throws StatusError if it is not open, or as require_own().
 [[nodiscard]] std::shared_ptr<File> get_file(ndcm_file file);
 
-/// Also one that is inherited. @throws Refusal if it is not open.
+/// Also one that is inherited. @throws StatusError if it is not open.
 [[nodiscard]] std::shared_ptr<File> get_any_file(ndcm_file file);
 
 /// Null if it is not open.
@@ -23,7 +23,7 @@ namespace ndcm::ioctl {
 [[nodiscard]] File::Engines close_file(ndcm_file file);
 
 /// Restarts an inherited `engine`, and ends the calls that the parent left pending on its files.
-/// @throws Refusal that names fork(), unless Engine::may_restart().
+/// @throws StatusError that names fork(), unless Engine::may_restart().
 void require_own(Engine& engine);
 
 /// In the child of a fork(): File::inherit() for each, and a new Engine for those opened later.

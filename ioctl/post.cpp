@@ -34,7 +34,7 @@ T* pointer_for(ndcm_file file, std::uint64_t handle)
     return object;
 }
 
-/// The queue behind a pointer. @throws Refusal as require_own().
+/// The queue behind a pointer. @throws StatusError as require_own().
 template <class T>
 auto& queue_in(T& object)
 {
@@ -139,7 +139,7 @@ thread_local unsigned empty_polls = 0;
 
 /// A thread that spins on an empty queue may be keeping the peer, or the device's thread, off its
 /// core.
-void give_way()
+void yield_if_spinning()
 {
     if (++empty_polls % 8 == 0) std::this_thread::yield();
 }
@@ -218,7 +218,7 @@ uint32_t ndcm_poll(ndcm_cq* cq, ndcm_completion* out, uint32_t count)
             if (got < batch.size()) break;
         }
         if (done == 0)
-            give_way();
+            yield_if_spinning();
         else
             empty_polls = 0;
         return NDCM_STATUS_SUCCESS;

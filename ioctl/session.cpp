@@ -46,8 +46,8 @@ void skip_parents_handles()
 }
 
 BadHandle::BadHandle(Kind wanted)
-    : Refusal{NDCM_STATUS_INVALID_HANDLE, "the handle names no " + std::string{name(wanted)} +
-                                              " of this file: it was freed, or is another's"},
+    : StatusError{NDCM_STATUS_INVALID_HANDLE, "the handle names no " + std::string{name(wanted)} +
+                                                  " of this file: it was freed, or is another's"},
       wanted_{wanted}
 {}
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <ioctl/object.hpp>
-#include <ioctl/refusal.hpp>
+#include <ioctl/status_error.hpp>
 
 #include <optional>
 #include <unordered_map>
@@ -17,8 +17,8 @@ struct Abi;
 /// For the child of a fork(), whose cids would otherwise be its parent's and its siblings'.
 void skip_parents_handles();
 
-/// The Refusal of a handle that is stale, foreign, or of another kind.
-class BadHandle : public Refusal {
+/// The StatusError of a handle that is stale, foreign, or of another kind.
+class BadHandle : public StatusError {
 public:
     explicit BadHandle(Kind wanted);
 

@@ -187,7 +187,7 @@ struct ndcm_ibal_which_cep {
     uint8_t pad0[4];
 };
 
-/** What the peer said last, and the depths in the caller's view. */
+/** The private data of the peer's latest message, and the depths in the caller's view. */
 struct ndcm_ibal_connection_data {
     uint32_t data_size; /**< 0, 92 or 148. */
     uint8_t data[148];  /**< For a request, a ndcm_ibal_ip_header. */

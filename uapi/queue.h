@@ -131,7 +131,7 @@ NDCM_API ndcm_status ndcm_post_write_immediate(struct ndcm_qp* qp, uint64_t cont
                                                uint64_t remote_address, uint32_t remote_token,
                                                uint32_t immediate, uint32_t flags);
 
-/** Reads from the peer's memory. Reads beyond init_depth wait their turn; if that is 0, this
+/** Reads from the peer's memory. Reads beyond init_depth are queued; if that is 0, this
  * gives NDCM_STATUS_INVALID_DEVICE_REQUEST. */
 NDCM_API ndcm_status ndcm_post_read(struct ndcm_qp* qp, uint64_t context,
                                     const struct ndcm_sge* sge, uint32_t count,

@@ -8,7 +8,7 @@ namespace {
 std::uint64_t open(const Session& session, UINT64 id)
 {
     std::array<ndcm_nd_descriptor, 1> made{};
-    check(renaming<STATUS_NO_SUCH_DEVICE, ND_INVALID_PARAMETER>(session.call(
+    check(map_status<STATUS_NO_SUCH_DEVICE, ND_INVALID_PARAMETER>(session.call(
         NDCM_ND_ADAPTER_OPEN, ndcm_nd_open_adapter{.version = NDCM_ND_VERSION, .adapter_id = id},
         std::as_writable_bytes(std::span{made}))));
     return made[0].handle;

@@ -13,10 +13,10 @@ namespace ndcm::compat::nd {
 [[nodiscard]] ndcm_sockaddr address_from(const sockaddr* address, std::size_t size,
                                          HRESULT too_short = ND_INVALID_ADDRESS);
 
-/// Of its sockaddr_in or sockaddr_in6.
+/// The size of the address as a sockaddr_in or a sockaddr_in6.
 [[nodiscard]] std::size_t size_of(const ndcm_sockaddr& address);
 
-/// By the rule for sizes.
+/// Writes it to the client's buffer, with `size` as in require_room().
 template <class Size>
 void give_address(const ndcm_sockaddr& address, sockaddr* out, Size* size)
 {
@@ -30,7 +30,7 @@ void give_address(const ndcm_sockaddr& address, sockaddr* out, Size* size)
 /// The entries point at addresses that follow them in the same buffer.
 void fill_list(std::span<const ndcm_sockaddr> addresses, SOCKET_ADDRESS_LIST& list);
 
-/// By the rule for sizes.
+/// Writes it to the client's buffer, with `size` as in require_room().
 template <class Size>
 void give_list(std::span<const ndcm_sockaddr> addresses, SOCKET_ADDRESS_LIST* list, Size* size)
 {

@@ -46,7 +46,7 @@ HRESULT guarded(const auto& body) noexcept
 
 /// `status`, with `to` in the place of `from`.
 template <HRESULT from, HRESULT to>
-HRESULT renaming(HRESULT status)
+HRESULT map_status(HRESULT status)
 {
     return status == from ? to : status;
 }

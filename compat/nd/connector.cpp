@@ -36,14 +36,15 @@ HRESULT get_address(const Handle& handle, ULONG code, sockaddr* address, ULONG* 
     return guarded([&] { give_address(handle.ask<ndcm_sockaddr>(code), address, size); });
 }
 
-constexpr auto as_not_connected = renaming<ND_INVALID_DEVICE_STATE, ND_CONNECTION_INVALID>;
+constexpr auto as_not_connected = map_status<ND_INVALID_DEVICE_STATE, ND_CONNECTION_INVALID>;
 
 } // namespace
 
-Connector::Connector(const Handle& adapter, std::shared_ptr<OverlappedFile> file, Dialect dialect)
+Connector::Connector(const Handle& adapter, std::shared_ptr<OverlappedFile> file,
+                     StatusMaps status_maps)
     : Overlapped{std::move(file),
                  [&] { return adapter.create(NDCM_ND_CONNECTOR_CREATE, NDCM_ND_CONNECTOR_FREE); }},
-      dialect_{dialect}
+      status_maps_{status_maps}
 {}
 
 HRESULT Connector::start_with(const QueuePair& qp, ULONG code, const auto& in,
@@ -74,7 +75,7 @@ HRESULT Connector::Connect(IUnknown* queue_pair, const sockaddr* destination,
                                  .qp = qp->handle()->value(),
                                  .destination = address_from(destination, destination_size)};
         return start_with(*qp, NDCM_ND_CONNECTOR_CONNECT, WithData{in, data, size}, overlapped,
-                          dialect_.of_connect);
+                          status_maps_.of_connect);
     });
 }
 
@@ -131,7 +132,7 @@ HRESULT Connector::GetPrivateData(VOID* data, ULONG* size)
 
 HRESULT Connector::GetLocalAddress(sockaddr* address, ULONG* size)
 {
-    return renaming<STATUS_ADDRESS_NOT_ASSOCIATED, ND_CONNECTION_INVALID>(
+    return map_status<STATUS_ADDRESS_NOT_ASSOCIATED, ND_CONNECTION_INVALID>(
         get_address(handle_, NDCM_ND_CONNECTOR_GET_ADDRESS, address, size));
 }
 
@@ -143,7 +144,7 @@ HRESULT Connector::GetPeerAddress(sockaddr* address, ULONG* size)
 HRESULT Connector::NotifyDisconnect(OVERLAPPED* overlapped)
 {
     return start(NDCM_ND_CONNECTOR_NOTIFY_DISCONNECT, handle_.named(), overlapped,
-                 dialect_.of_notify_disconnect);
+                 status_maps_.of_notify_disconnect);
 }
 
 HRESULT Connector::Disconnect(OVERLAPPED* overlapped)

@@ -6,10 +6,10 @@
 namespace ndcm::compat::nd {
 
 /// Where version 1 has other statuses than version 2.
-struct Dialect {
+struct StatusMaps {
     win32::DeviceFile::Translate of_connect = nullptr;
     win32::DeviceFile::Translate of_notify_disconnect =
-        renaming<ND_INVALID_DEVICE_STATE, ND_CONNECTION_INVALID>;
+        map_status<ND_INVALID_DEVICE_STATE, ND_CONNECTION_INVALID>;
 };
 
 class Connector final : public Overlapped<Connector, IND2Connector> {
@@ -17,7 +17,8 @@ public:
     static constexpr std::array iids{IID_IND2Connector, IID_IND2Overlapped};
     static constexpr ULONG cancel_code = NDCM_ND_CONNECTOR_CANCEL_IO;
 
-    Connector(const Handle& adapter, std::shared_ptr<OverlappedFile> file, Dialect dialect = {});
+    Connector(const Handle& adapter, std::shared_ptr<OverlappedFile> file,
+              StatusMaps status_maps = {});
     /// Ends its requests before it lets go of the QP, so that they end as cancelled.
     ~Connector() { CancelOverlappedRequests(); }
 
@@ -40,7 +41,7 @@ private:
     HRESULT start_with(const QueuePair& qp, ULONG code, const auto& in, OVERLAPPED* overlapped,
                        win32::DeviceFile::Translate translate);
 
-    Dialect dialect_;
+    StatusMaps status_maps_;
     win32::ProviderMutex mutex_;
     std::shared_ptr<const Handle> qp_;
 };

@@ -1,4 +1,4 @@
-// What a provider's DLL exports, for clients that go round ndsupport.h. A program with exports of
+// What a provider's DLL exports, for clients that do not use ndsupport.h. A program with exports of
 // its own by these names does not link this file.
 #include <ndsupport.h>
 
@@ -34,7 +34,7 @@ public:
     }
 
 private:
-    std::shared_ptr<Session> session_; // Keeps it open. After a fork(), get() gives another.
+    std::shared_ptr<Session> session_; // Keeps the session open. A child of fork() gets a new one.
 };
 
 class ProviderV1 final : public Com<ProviderV1, INDProvider> {
@@ -57,7 +57,7 @@ public:
     }
 
 private:
-    std::shared_ptr<Session> session_; // Keeps it open. After a fork(), get() gives another.
+    std::shared_ptr<Session> session_; // Keeps the session open. A child of fork() gets a new one.
 };
 
 class Factory final : public Com<Factory, IClassFactory> {

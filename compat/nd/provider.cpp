@@ -17,7 +17,7 @@ UINT64 adapter_id(const Session& session, ndcm_sockaddr local)
     };
     HRESULT status = resolve();
     if (status == ND_INVALID_ADDRESS && std::exchange(local.scope_id, 0) != 0) status = resolve();
-    check(renaming<STATUS_NO_SUCH_DEVICE, ND_INVALID_ADDRESS>(status));
+    check(map_status<STATUS_NO_SUCH_DEVICE, ND_INVALID_ADDRESS>(status));
     return id[0];
 }
 

@@ -1,4 +1,4 @@
-// The ways from an address to an adapter, of either version.
+// Finds and opens the adapter for an address, in either version.
 #pragma once
 
 #include <compat/nd/session.hpp>

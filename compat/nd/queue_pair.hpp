@@ -19,8 +19,9 @@ public:
 
     HRESULT Send(VOID* context, const ND2_SGE sge[], ULONG count, ULONG flags) override
     {
-        return blaming(ND_INVALID_PARAMETER_4, sge, count,
-                       ndcm_post_send(queue_, number_of(context), device_sge(sge), count, flags));
+        return with_bad_parameter(
+            ND_INVALID_PARAMETER_4, sge, count,
+            ndcm_post_send(queue_, number_of(context), device_sge(sge), count, flags));
     }
 
     HRESULT Receive(VOID* context, const ND2_SGE sge[], ULONG count) override
@@ -52,17 +53,17 @@ public:
     HRESULT Read(VOID* context, const ND2_SGE sge[], ULONG count, UINT64 address, UINT32 token,
                  ULONG flags) override
     {
-        return blaming(ND_INVALID_PARAMETER_6, sge, count,
-                       ndcm_post_read(queue_, number_of(context), device_sge(sge), count, address,
-                                      token, flags));
+        return with_bad_parameter(ND_INVALID_PARAMETER_6, sge, count,
+                                  ndcm_post_read(queue_, number_of(context), device_sge(sge), count,
+                                                 address, token, flags));
     }
 
     HRESULT Write(VOID* context, const ND2_SGE sge[], ULONG count, UINT64 address, UINT32 token,
                   ULONG flags) override
     {
-        return blaming(ND_INVALID_PARAMETER_6, sge, count,
-                       ndcm_post_write(queue_, number_of(context), device_sge(sge), count, address,
-                                       token, flags));
+        return with_bad_parameter(ND_INVALID_PARAMETER_6, sge, count,
+                                  ndcm_post_write(queue_, number_of(context), device_sge(sge),
+                                                  count, address, token, flags));
     }
 
     /// Its connector shares this, so that a client may release a QP and keep the connection.
@@ -70,8 +71,10 @@ public:
     [[nodiscard]] ndcm_qp* queue() const { return queue_; }
 
 private:
-    /// ND names the parameter at fault: unless it is the list, it is the flags.
-    static HRESULT blaming(HRESULT flags, const ND2_SGE* sge, ULONG count, HRESULT status)
+    /// Turns ND_INVALID_PARAMETER into `flags`, the status that names that parameter, unless the
+    /// list is at fault.
+    static HRESULT with_bad_parameter(HRESULT flags, const ND2_SGE* sge, ULONG count,
+                                      HRESULT status)
     {
         return status == ND_INVALID_PARAMETER && (sge != nullptr || count == 0) ? flags : status;
     }

@@ -47,7 +47,7 @@ HRESULT CompletionQueue::Resize(ULONG depth)
 HRESULT CompletionQueue::Notify(ULONG type, OVERLAPPED* overlapped)
 {
     return start(NDCM_ND_CQ_NOTIFY, ndcm_nd_cq_notify{NDCM_ND_VERSION, type, handle_.value()},
-                 overlapped, renaming<ND_DATA_OVERRUN, ND_BUFFER_OVERFLOW>);
+                 overlapped, map_status<ND_DATA_OVERRUN, ND_BUFFER_OVERFLOW>);
 }
 
 ULONG CompletionQueue::GetResults(ND2_RESULT results[], ULONG count)

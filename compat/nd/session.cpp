@@ -1,6 +1,6 @@
 #include <compat/nd/session.hpp>
 
-#include <compat/win32/immortal.hpp>
+#include <compat/win32/no_destructor.hpp>
 
 namespace ndcm::compat::nd {
 namespace {
@@ -20,7 +20,7 @@ struct Current {
 
 std::shared_ptr<Session> Session::get()
 {
-    auto& current = win32::immortal<Current>();
+    auto& current = win32::no_destructor<Current>();
     const std::lock_guard held{current.mutex};
     std::shared_ptr<Session> session = current.session.lock();
     if (!session || session->is_inherited())
@@ -30,7 +30,7 @@ std::shared_ptr<Session> Session::get()
 
 bool Session::is_open()
 {
-    auto& current = win32::immortal<Current>();
+    auto& current = win32::no_destructor<Current>();
     const std::lock_guard held{current.mutex};
     return !current.session.expired();
 }

@@ -1,4 +1,4 @@
-// The provider's hold on the ioctl device.
+// The provider's files and handles of the ioctl device.
 #pragma once
 
 #include <compat/nd/com.hpp>

@@ -3,7 +3,7 @@
 
 #include <compat/nd/address.hpp>
 #include <compat/nd/provider.hpp>
-#include <compat/win32/immortal.hpp>
+#include <compat/win32/no_destructor.hpp>
 
 using namespace ndcm::compat;
 using namespace ndcm::compat::nd;
@@ -18,7 +18,7 @@ struct Library {
 
 std::shared_ptr<Session> started()
 {
-    auto& library = win32::immortal<Library>();
+    auto& library = win32::no_destructor<Library>();
     const std::lock_guard held{library.mutex};
     require(library.startups != 0, ND_DEVICE_NOT_READY);
     if (library.session->is_inherited()) library.session = Session::get();
@@ -36,7 +36,7 @@ bool is_emulated(const Session& session, const ndcm_sockaddr& local)
 HRESULT NdStartup()
 {
     return guarded([] {
-        auto& library = win32::immortal<Library>();
+        auto& library = win32::no_destructor<Library>();
         const std::lock_guard held{library.mutex};
         library.session = Session::get();
         ++library.startups;
@@ -46,7 +46,7 @@ HRESULT NdStartup()
 HRESULT NdCleanup()
 {
     return guarded([] {
-        auto& library = win32::immortal<Library>();
+        auto& library = win32::no_destructor<Library>();
         const std::lock_guard held{library.mutex};
         require(library.startups != 0, ND_DEVICE_NOT_READY);
         if (--library.startups == 0) library.session.reset();
@@ -79,8 +79,8 @@ HRESULT NdQueryAddressList(DWORD flags, SOCKET_ADDRESS_LIST* list, SIZE_T* size)
 HRESULT NdResolveAddress(const sockaddr* remote, SIZE_T remote_size, sockaddr* local,
                          SIZE_T* local_size)
 {
-    return renaming<STATUS_NO_SUCH_DEVICE, ND_INVALID_ADDRESS>(
-        renaming<ND_HOST_UNREACHABLE, ND_NETWORK_UNREACHABLE>(guarded([&] {
+    return map_status<STATUS_NO_SUCH_DEVICE, ND_INVALID_ADDRESS>(
+        map_status<ND_HOST_UNREACHABLE, ND_NETWORK_UNREACHABLE>(guarded([&] {
             const auto session = started();
             const ndcm_address_query peer{address_from(remote, remote_size)};
             give_address(session->ask<ndcm_sockaddr>(NDCM_QUERY_ROUTE, peer), local, local_size);

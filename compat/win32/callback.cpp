@@ -1,6 +1,6 @@
 // The pool of threads behind BindIoCompletionCallback: a port whose keys are the routines.
 #include <compat/win32/file.hpp>
-#include <compat/win32/immortal.hpp>
+#include <compat/win32/no_destructor.hpp>
 #include <compat/win32/port.hpp>
 
 #include <bit>
@@ -125,7 +125,7 @@ BOOL BindIoCompletionCallback(HANDLE file, LPOVERLAPPED_COMPLETION_ROUTINE routi
     if (!found) return fail(ERROR_INVALID_HANDLE);
     if (routine == nullptr || flags != 0) return fail(ERROR_INVALID_PARAMETER);
 
-    const std::shared_ptr<Pool> pool = immortal<ThePool>().pool;
+    const std::shared_ptr<Pool> pool = no_destructor<ThePool>().pool;
     if (!pool || !pool->prepare()) return fail(ERROR_NOT_ENOUGH_MEMORY);
     return found->attach(pool, reinterpret_cast<ULONG_PTR>(routine))
                ? TRUE

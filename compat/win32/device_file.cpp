@@ -1,6 +1,6 @@
 #include <compat/win32/device_file.hpp>
 
-#include <compat/win32/immortal.hpp>
+#include <compat/win32/no_destructor.hpp>
 
 #include <pthread.h>
 
@@ -19,7 +19,7 @@ struct DeviceFiles {
 [[gnu::constructor(104)]] void end_requests_in_children()
 {
     pthread_atfork(nullptr, nullptr, [] {
-        for (DeviceFile* file : immortal<DeviceFiles>().all) file->end_inherited_requests();
+        for (DeviceFile* file : no_destructor<DeviceFiles>().all) file->end_inherited_requests();
     });
 }
 
@@ -28,7 +28,7 @@ struct DeviceFiles {
 DeviceFile::DeviceFile(ndcm_file file) : file_{file}
 {
     {
-        auto& files = immortal<DeviceFiles>();
+        auto& files = no_destructor<DeviceFiles>();
         const std::lock_guard held{files.mutex};
         files.all.insert(this);
     }
@@ -38,7 +38,7 @@ DeviceFile::DeviceFile(ndcm_file file) : file_{file}
 DeviceFile::~DeviceFile()
 {
     close_device();
-    auto& files = immortal<DeviceFiles>();
+    auto& files = no_destructor<DeviceFiles>();
     const std::lock_guard held{files.mutex};
     files.all.erase(this);
 }

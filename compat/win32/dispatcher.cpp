@@ -1,14 +1,14 @@
 #include <compat/win32/dispatcher.hpp>
 
-#include <compat/win32/immortal.hpp>
+#include <compat/win32/no_destructor.hpp>
 
 namespace ndcm::compat::win32 {
 
 namespace {
-struct TheLock : Mutex {};
+struct DispatcherMutex : Mutex {};
 } // namespace
 
-Dispatcher::Dispatcher() : lock_{immortal<TheLock>()} {}
+Dispatcher::Dispatcher() : lock_{no_destructor<DispatcherMutex>()} {}
 
 Dispatcher::~Dispatcher()
 {

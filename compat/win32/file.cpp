@@ -1,6 +1,6 @@
 #include <compat/win32/file.hpp>
 
-#include <compat/win32/immortal.hpp>
+#include <compat/win32/no_destructor.hpp>
 #include <compat/win32/port.hpp>
 #include <compat/win32/signal.hpp>
 
@@ -49,7 +49,7 @@ void store_result(OVERLAPPED& overlapped, NTSTATUS status, std::size_t bytes)
 /// Returns whether anyone was watching.
 bool wake_watchers(Dispatcher& dispatcher, const OVERLAPPED* overlapped, NTSTATUS status)
 {
-    return 0 != std::erase_if(*immortal<Watchers>(), [&](Watcher* watcher) {
+    return 0 != std::erase_if(*no_destructor<Watchers>(), [&](Watcher* watcher) {
                if (watcher->overlapped != overlapped) return false;
                watcher->result = status;
                dispatcher.wake(*watcher);
@@ -66,7 +66,7 @@ NTSTATUS await_result(OVERLAPPED& overlapped, Deadline deadline)
     Dispatcher dispatcher;
     Watcher watcher{{}, &overlapped, load_status(overlapped)};
     if (watcher.result == STATUS_PENDING) {
-        auto& watchers = *immortal<Watchers>();
+        auto& watchers = *no_destructor<Watchers>();
         watchers.push_back(&watcher);
         dispatcher.sleep(watcher, deadline, [&] { return std::erase(watchers, &watcher) != 0; });
     }

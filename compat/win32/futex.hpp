@@ -1,4 +1,4 @@
-// Sleeping on a word of memory: what every wait and lock here is made of.
+// The futex calls, on which every wait and lock of this layer is built.
 #pragma once
 
 #include <basetsd.h>

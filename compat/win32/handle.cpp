@@ -1,7 +1,7 @@
 #include <compat/win32/handle.hpp>
 
 #include <compat/win32/error.hpp>
-#include <compat/win32/immortal.hpp>
+#include <compat/win32/no_destructor.hpp>
 
 #include <windows.h>
 
@@ -34,7 +34,7 @@ std::uintptr_t number_of(HANDLE handle)
 
 std::shared_ptr<Object> remove_handle(HANDLE handle)
 {
-    auto& table = immortal<Table>();
+    auto& table = no_destructor<Table>();
     const std::lock_guard lock{table.mutex};
     auto entry = table.objects.extract(number_of(handle));
     return entry ? std::move(entry.mapped()) : nullptr;
@@ -44,7 +44,7 @@ std::shared_ptr<Object> remove_handle(HANDLE handle)
 
 HANDLE add_handle(std::shared_ptr<Object> object)
 {
-    auto& table = immortal<Table>();
+    auto& table = no_destructor<Table>();
     const std::lock_guard lock{table.mutex};
     do table.latest = table.latest % last_number + 1;
     while (table.objects.contains(table.latest));
@@ -55,7 +55,7 @@ HANDLE add_handle(std::shared_ptr<Object> object)
 std::shared_ptr<Object> find_object(HANDLE handle)
 {
     if (handle == nullptr) return nullptr;
-    auto& table = immortal<Table>();
+    auto& table = no_destructor<Table>();
     const std::lock_guard lock{table.mutex};
     const auto entry = table.objects.find(number_of(handle));
     return entry == table.objects.end() ? nullptr : entry->second;

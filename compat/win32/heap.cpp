@@ -1,7 +1,7 @@
 // Heaps and aligned blocks. Both come from malloc, with a header that remembers the size.
 #include <compat/win32/error.hpp>
 #include <compat/win32/handle.hpp>
-#include <compat/win32/immortal.hpp>
+#include <compat/win32/no_destructor.hpp>
 
 #include <windows.h>
 
@@ -117,7 +117,7 @@ void* resize(HANDLE heap, DWORD flags, void* old, std::size_t size)
 
 HANDLE GetProcessHeap()
 {
-    return immortal<ProcessHeap>().handle;
+    return no_destructor<ProcessHeap>().handle;
 }
 
 HANDLE HeapCreate(DWORD, SIZE_T, SIZE_T maximum)

@@ -1,6 +1,6 @@
 // The main of a program that has only a wmain. Nothing else may be in this file: the linker then
 // takes it from the archive only when main is missing, and never into a client's shared library.
-#include <compat/win32/immortal.hpp>
+#include <compat/win32/no_destructor.hpp>
 #include <compat/win32/text.hpp>
 
 #include <cstdio>
@@ -43,7 +43,7 @@ struct Lists {
 
 int main(int argc, char** argv, char** envp)
 {
-    auto& lists = ndcm::compat::win32::immortal<Lists>();
+    auto& lists = ndcm::compat::win32::no_destructor<Lists>();
     wchar_t** arguments = lists.arguments.copy(argv);
     if (forms::two) return forms::two(argc, arguments);
     if (forms::constant) return forms::constant(argc, arguments);

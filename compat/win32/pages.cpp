@@ -1,6 +1,6 @@
 // VirtualAlloc: a reservation is a mapping that allows no access, and committing opens part of it.
 #include <compat/win32/error.hpp>
-#include <compat/win32/immortal.hpp>
+#include <compat/win32/no_destructor.hpp>
 
 #include <windows.h>
 
@@ -60,7 +60,7 @@ LPVOID VirtualAlloc(LPVOID address, SIZE_T size, DWORD type, DWORD protection)
     if (size == 0 || !access || type == 0 || (type & ~DWORD{MEM_COMMIT | MEM_RESERVE}) != 0)
         return fail<LPVOID>(ERROR_INVALID_PARAMETER);
 
-    auto& reservations = immortal<Reservations>();
+    auto& reservations = no_destructor<Reservations>();
     const std::lock_guard lock{reservations.mutex};
     if (address == nullptr) {
         void* start = mmap(nullptr, size, (type & MEM_COMMIT) != 0 ? *access : PROT_NONE,
@@ -82,7 +82,7 @@ BOOL VirtualFree(LPVOID address, SIZE_T size, DWORD type)
     if (type != MEM_DECOMMIT && (type != MEM_RELEASE || size != 0))
         return fail(ERROR_INVALID_PARAMETER);
 
-    auto& reservations = immortal<Reservations>();
+    auto& reservations = no_destructor<Reservations>();
     const std::lock_guard lock{reservations.mutex};
     const Pages pages = reservations.find(address, size);
     if (pages.empty()) return fail(ERROR_INVALID_ADDRESS);

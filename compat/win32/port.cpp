@@ -6,7 +6,7 @@
 
 namespace ndcm::compat::win32 {
 
-struct Port::Taker : Sleeper {
+struct Port::Waiter : Sleeper {
     Packet* packet;
     Taken result;
 };
@@ -14,13 +14,13 @@ struct Port::Taker : Sleeper {
 void Port::post(Dispatcher& dispatcher, const Packet& packet)
 {
     if (closed_) return;
-    if (takers_->empty()) return packets_.push_back(packet);
+    if (waiters_->empty()) return packets_.push_back(packet);
 
-    Taker& taker = *takers_->back();
-    takers_->pop_back();
-    *taker.packet = packet;
-    taker.result = {1, ERROR_SUCCESS};
-    dispatcher.wake(taker);
+    Waiter& waiter = *waiters_->back();
+    waiters_->pop_back();
+    *waiter.packet = packet;
+    waiter.result = {1, ERROR_SUCCESS};
+    dispatcher.wake(waiter);
 }
 
 Port::Taken Port::take(std::span<Packet> packets, Deadline deadline)
@@ -33,12 +33,12 @@ Port::Taken Port::take(std::span<Packet> packets, Deadline deadline)
         packets[count++] = packets_.front();
     if (count > 0) return {count, ERROR_SUCCESS};
 
-    Taker taker{{}, packets.data(), {0, WAIT_TIMEOUT}};
+    Waiter waiter{{}, packets.data(), {0, WAIT_TIMEOUT}};
     if (deadline != at_once) {
-        takers_->push_back(&taker);
-        dispatcher.sleep(taker, deadline, [&] { return std::erase(*takers_, &taker) != 0; });
+        waiters_->push_back(&waiter);
+        dispatcher.sleep(waiter, deadline, [&] { return std::erase(*waiters_, &waiter) != 0; });
     }
-    return taker.result;
+    return waiter.result;
 }
 
 void Port::close()
@@ -46,11 +46,11 @@ void Port::close()
     Dispatcher dispatcher;
     closed_ = true;
     packets_.clear();
-    for (Taker* taker : *takers_) {
-        taker->result = {0, ERROR_ABANDONED_WAIT_0};
-        dispatcher.wake(*taker);
+    for (Waiter* waiter : *waiters_) {
+        waiter->result = {0, ERROR_ABANDONED_WAIT_0};
+        dispatcher.wake(*waiter);
     }
-    takers_->clear();
+    waiters_->clear();
 }
 
 } // namespace ndcm::compat::win32

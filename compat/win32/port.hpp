@@ -34,10 +34,10 @@ public:
     void close() override;
 
 private:
-    struct Taker;
+    struct Waiter;
 
     std::deque<Packet> packets_;
-    PerProcess<std::vector<Taker*>> takers_;
+    PerProcess<std::vector<Waiter*>> waiters_;
     bool closed_ = false;
 };
 

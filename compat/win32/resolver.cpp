@@ -60,7 +60,7 @@ INT GetAddrInfoA(PCSTR node, PCSTR service, const ADDRINFOA* hints, PADDRINFOA* 
     char own_name[HOST_NAME_MAX + 1] = {};
     if (node != nullptr && *node == 0 && gethostname(own_name, HOST_NAME_MAX) == 0) node = own_name;
 
-    // Left to itself, the C library lists each address once for each socket type.
+    // Without a socket type, the C library lists each address once for each socket type.
     addrinfo wanted = hints ? *hints : addrinfo{};
     const bool any_type = wanted.ai_socktype == 0 && wanted.ai_protocol == 0;
     if (any_type) wanted.ai_socktype = SOCK_STREAM;

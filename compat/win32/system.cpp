@@ -1,4 +1,4 @@
-// The process, its processors, and giving them up.
+// The process, its processors, and yielding.
 #include <windows.h>
 
 #include <sched.h>

@@ -96,7 +96,8 @@ public:
     [[nodiscard]] DWORD id() const { return id_; }
 
 private:
-    /// The first thread_local to be made, so the client's are destroyed before the end is told.
+    /// The first thread_local to be made, so the client's are destroyed before the thread's handle
+    /// is signalled.
     struct Ending {
         std::shared_ptr<Thread> thread;
 

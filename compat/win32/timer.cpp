@@ -1,6 +1,6 @@
 // Waitable timers. One thread, started when the first is set, signals them all.
 #include <compat/win32/error.hpp>
-#include <compat/win32/immortal.hpp>
+#include <compat/win32/no_destructor.hpp>
 #include <compat/win32/signal.hpp>
 #include <compat/win32/time.hpp>
 
@@ -16,11 +16,11 @@ using namespace ndcm::compat::win32;
 namespace {
 
 struct Timer final : Object {
-    explicit Timer(Signal::Reset reset) : rung{reset} {}
+    explicit Timer(Signal::Reset reset) : expired{reset} {}
     ~Timer() override;
     Signal* signal() override;
 
-    Signal rung;
+    Signal expired;
 };
 
 class Schedule {
@@ -32,9 +32,9 @@ public:
         if (!start()) return false;
 
         remove(timer);
-        timer.rung.clear(Dispatcher{});
+        timer.expired.clear(Dispatcher{});
         alarms_.emplace(due, Alarm{&timer, period});
-        (*ringer_)->changed.notify_one();
+        (*worker_)->changed.notify_one();
         return true;
     }
 
@@ -48,12 +48,12 @@ public:
     void unload()
     {
         std::unique_lock lock{mutex_};
-        const std::unique_ptr<Ringer> ringer = std::move(*ringer_);
-        if (!ringer) return;
-        ringer->is_stopping = true;
-        ringer->changed.notify_one();
+        const std::unique_ptr<TimerThread> worker = std::move(*worker_);
+        if (!worker) return;
+        worker->is_stopping = true;
+        worker->changed.notify_one();
         lock.unlock();
-        ringer->thread.join();
+        worker->thread.join();
     }
 
     void cancel(Timer& timer)
@@ -68,7 +68,7 @@ private:
         Clock::duration period;
     };
 
-    struct Ringer {
+    struct TimerThread {
         std::condition_variable_any changed;
         bool is_stopping = false;
         std::thread thread;
@@ -76,11 +76,11 @@ private:
 
     bool start()
     {
-        if (*ringer_) return true;
+        if (*worker_) return true;
         try {
-            auto ringer = std::make_unique<Ringer>();
-            ringer->thread = std::thread{&Schedule::run, this, std::ref(*ringer)};
-            *ringer_ = std::move(ringer);
+            auto worker = std::make_unique<TimerThread>();
+            worker->thread = std::thread{&Schedule::run, this, std::ref(*worker)};
+            *worker_ = std::move(worker);
             return true;
         } catch (const std::exception&) {
             return false;
@@ -92,39 +92,39 @@ private:
         std::erase_if(alarms_, [&](const auto& entry) { return entry.second.timer == &timer; });
     }
 
-    void run(Ringer& ringer)
+    void run(TimerThread& worker)
     {
         for (std::unique_lock lock{mutex_};;) {
-            ringer.changed.wait(lock, [&] { return ringer.is_stopping || !alarms_.empty(); });
-            if (ringer.is_stopping) return;
+            worker.changed.wait(lock, [&] { return worker.is_stopping || !alarms_.empty(); });
+            if (worker.is_stopping) return;
             const auto [due, alarm] = *alarms_.begin();
             const auto late = Clock::now() - due;
             if (late < late.zero()) {
-                ringer.changed.wait_until(lock, due);
+                worker.changed.wait_until(lock, due);
                 continue;
             }
             alarms_.erase(alarms_.begin());
             if (alarm.period > late.zero())
                 alarms_.emplace(due + (late / alarm.period + 1) * alarm.period, alarm);
             Dispatcher dispatcher;
-            alarm.timer->rung.set(dispatcher);
+            alarm.timer->expired.set(dispatcher);
         }
     }
 
     Mutex mutex_;
     std::multimap<Deadline, Alarm> alarms_;
-    PerProcess<std::unique_ptr<Ringer>> ringer_;
+    PerProcess<std::unique_ptr<TimerThread>> worker_;
 };
 
 Timer::~Timer()
 {
-    immortal<Schedule>().cancel(*this);
+    no_destructor<Schedule>().cancel(*this);
 }
 
 Signal* Timer::signal()
 {
-    if (fork_count() != 0) immortal<Schedule>().resume();
-    return &rung;
+    if (fork_count() != 0) no_destructor<Schedule>().resume();
+    return &expired;
 }
 
 /// A century stands for anything longer, which the clock could not count.
@@ -154,8 +154,8 @@ BOOL SetWaitableTimer(HANDLE timer, const LARGE_INTEGER* due, LONG period, std::
     const auto found = find_handle<Timer>(timer);
     if (!found) return fail(ERROR_INVALID_HANDLE);
     if (due == nullptr || period < 0) return fail(ERROR_INVALID_PARAMETER);
-    const bool set = immortal<Schedule>().set(*found, to_deadline(Ticks{due->QuadPart}),
-                                              std::chrono::milliseconds{period});
+    const bool set = no_destructor<Schedule>().set(*found, to_deadline(Ticks{due->QuadPart}),
+                                                   std::chrono::milliseconds{period});
     return set ? TRUE : fail(ERROR_NOT_ENOUGH_MEMORY);
 }
 
@@ -163,6 +163,6 @@ BOOL CancelWaitableTimer(HANDLE timer)
 {
     const auto found = find_handle<Timer>(timer);
     if (!found) return fail(ERROR_INVALID_HANDLE);
-    immortal<Schedule>().cancel(*found);
+    no_destructor<Schedule>().cancel(*found);
     return TRUE;
 }

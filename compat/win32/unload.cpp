@@ -28,7 +28,8 @@ constinit std::atomic<bool> is_unloading = false;
 
 void at_unload(AtUnload& entry)
 {
-    // For each entry, since one from before main() runs too late to tell.
+    // Once for each entry, since a handler that was registered before main() runs too late to tell
+    // exit() from dlclose().
     std::atexit([] { is_exiting = true; });
     entry.next = unload_entries.exchange(&entry);
 }

@@ -13,7 +13,7 @@ namespace {
 using Cid = std::uint32_t;
 using IpHeader = ndcm_ibal_ip_header;
 
-constexpr Connector::Manners manners{.accepts_early = true};
+constexpr Connector::Quirks quirks{.accepts_early = true};
 constexpr std::size_t header_size = offsetof(IpHeader, data);
 
 // The IP CM header
@@ -70,7 +70,7 @@ Connector& connector_of(const Exchange& x, std::uint64_t qp)
 
 ndcm_ibal_created_cep create_cep(Exchange& x, const std::uint64_t& /*context*/)
 {
-    return {.cid = static_cast<Cid>(x.make<Connector>(manners))};
+    return {.cid = static_cast<Cid>(x.make<Connector>(quirks))};
 }
 
 /// Null unless it is a connector or a listener.
@@ -137,7 +137,7 @@ void rej(Exchange& x, const ndcm_ibal_rej& in)
 }
 
 /// Has `call` give the connector a cid, if it succeeds. Until then the call holds it.
-Call& yielding_cid(Exchange& x, const std::shared_ptr<Connector>& connector)
+Call& pend_for_cid(Exchange& x, const std::shared_ptr<Connector>& connector)
 {
     Call& call = x.pend();
     call.on_success([&session = x.session(), connector](Output& output) {
@@ -146,13 +146,13 @@ Call& yielding_cid(Exchange& x, const std::shared_ptr<Connector>& connector)
     return call;
 }
 
-Later<Cid> get_req(Exchange& x, const Cid& cid)
+Pended<Cid> get_req(Exchange& x, const Cid& cid)
 {
     require(dynamic_cast<Connector*>(x.session().find_cid(cid)) == nullptr,
             NDCM_STATUS_INVALID_DEVICE_REQUEST, "the cid names no listener");
     auto& listener = x.session().get_cid<Listener>(cid);
-    const auto connector = std::make_shared<Connector>(manners);
-    listener.get_request(*connector, yielding_cid(x, connector));
+    const auto connector = std::make_shared<Connector>(quirks);
+    listener.get_request(*connector, pend_for_cid(x, connector));
     return {};
 }
 
@@ -162,9 +162,9 @@ ndcm_ibal_connection_data connection_data(const Connector& connector)
     ndcm_ibal_connection_data out{.resp_res = static_cast<std::uint8_t>(depths.resp_res),
                                   .init_depth = static_cast<std::uint8_t>(depths.init_depth)};
     Output data{std::as_writable_bytes(std::span{out.data})};
-    if (connector.said() == Connector::Said::request) {
+    if (connector.peer_message() == Connector::Message::request) {
         data.write(header_of(connector));
-    } else if (connector.said() != Connector::Said::nothing) {
+    } else if (connector.peer_message() != Connector::Message::none) {
         data.write_bytes(connector.peer_data());
         data.set_count(sizeof out.data);
     }
@@ -177,7 +177,7 @@ std::shared_ptr<Listener> listening(Exchange& x, const ndcm_ibal_listen& in,
                                     std::optional<ndi::Address> compared, std::uint16_t port)
 {
     if (!compared && in.port_guid != 0) compared = address_of_adapter(in.port_guid);
-    auto listener = std::make_shared<Listener>(x.file().engine(), manners);
+    auto listener = std::make_shared<Listener>(x.file().engine(), quirks);
     listener->bind(as_local(compared.value_or(ndi::Address{})).with_port(swap_network(port)));
     listener->listen();
     return listener;
@@ -242,22 +242,22 @@ Cid listen13(Exchange& x, const ndcm_ibal_listen& in)
     }
 }
 
-// Versions 6 and 7, in which the active side goes by its QP
+// Versions 6 and 7, in which the active side is named by its QP
 
-Later<Cid> new_req(Exchange& x, const auto& in, cep::Depths depths)
+Pended<Cid> new_req(Exchange& x, const auto& in, cep::Depths depths)
 {
     Qp& qp = x.get<Qp>(in.qp);
-    const auto connector = std::make_shared<Connector>(manners);
-    send_req(*connector, qp, in, depths, yielding_cid(x, connector));
+    const auto connector = std::make_shared<Connector>(quirks);
+    send_req(*connector, qp, in, depths, pend_for_cid(x, connector));
     return {};
 }
 
-Later<Cid> req7(Exchange& x, const ndcm_ibal_req7& in)
+Pended<Cid> req7(Exchange& x, const ndcm_ibal_req7& in)
 {
     return new_req(x, in, {.init_depth = in.init_depth, .resp_res = in.resp_res});
 }
 
-Later<Cid> req6(Exchange& x, const ndcm_ibal_req6& in)
+Pended<Cid> req6(Exchange& x, const ndcm_ibal_req6& in)
 {
     return new_req(x, in, cep::Depths{});
 }
@@ -268,7 +268,7 @@ void rtu6(Exchange& x, const ndcm_ibal_rtu6& in)
     connector.complete(in.init_depth, reporting_qp_state(connector, x.pend()));
 }
 
-/// The client forgets the cid.
+/// In these versions a reject also frees the cid.
 void rej7(Exchange& x, const ndcm_ibal_rej& in)
 {
     rej(x, in);
@@ -315,21 +315,24 @@ std::uint32_t listen7(Exchange& x, const ndcm_ibal_listen& in)
 
 // Where IBAL's statuses differ from the core's
 
-constexpr Rename bad_cid_is_invalid{NDCM_STATUS_INVALID_HANDLE, NDCM_STATUS_CONNECTION_INVALID};
-constexpr Rename bad_cid_is_unsuccessful{NDCM_STATUS_INVALID_HANDLE, NDCM_STATUS_UNSUCCESSFUL};
-constexpr Rename port_is_taken{NDCM_STATUS_SHARING_VIOLATION, NDCM_STATUS_ADDRESS_ALREADY_EXISTS};
+constexpr StatusMapping bad_cid_is_invalid{NDCM_STATUS_INVALID_HANDLE,
+                                           NDCM_STATUS_CONNECTION_INVALID};
+constexpr StatusMapping bad_cid_is_unsuccessful{NDCM_STATUS_INVALID_HANDLE,
+                                                NDCM_STATUS_UNSUCCESSFUL};
+constexpr StatusMapping port_is_taken{NDCM_STATUS_SHARING_VIOLATION,
+                                      NDCM_STATUS_ADDRESS_ALREADY_EXISTS};
 
-constexpr std::initializer_list<Rename> of_rtu{
+constexpr std::initializer_list<StatusMapping> of_rtu{
     {NDCM_STATUS_CONNECTION_INVALID, NDCM_STATUS_CONNECTION_ABORTED}};
-constexpr std::initializer_list<Rename> of_rej{
+constexpr std::initializer_list<StatusMapping> of_rej{
     {NDCM_STATUS_CONNECTION_INVALID, NDCM_STATUS_INVALID_HANDLE},
     {NDCM_STATUS_INVALID_DEVICE_STATE, NDCM_STATUS_INVALID_HANDLE}};
-constexpr std::initializer_list<Rename> of_dreq{
+constexpr std::initializer_list<StatusMapping> of_dreq{
     bad_cid_is_invalid,
     {NDCM_STATUS_INVALID_DEVICE_STATE, NDCM_STATUS_CONNECTION_INVALID},
     {NDCM_STATUS_TIMEOUT, NDCM_STATUS_SUCCESS},
     {NDCM_STATUS_CANCELLED, NDCM_STATUS_SUCCESS}};
-constexpr std::initializer_list<Rename> of_notify_dreq{
+constexpr std::initializer_list<StatusMapping> of_notify_dreq{
     bad_cid_is_invalid,
     {NDCM_STATUS_INVALID_DEVICE_STATE, NDCM_STATUS_CONNECTION_INVALID},
     {NDCM_STATUS_CONNECTION_DISCONNECTED, NDCM_STATUS_SUCCESS}};

@@ -71,7 +71,7 @@ void bind_version(Exchange& x, const std::uint32_t& number)
     x.bind(known_abi(NDCM_FAMILY_IBAL, number));
 }
 
-/// The first file alone holds the session.
+/// The session ends with the first file, even if the second is still open.
 void bind_nd(Exchange& x, const ndcm_file& other)
 {
     x.bind_file(other, false);
@@ -98,7 +98,7 @@ ndcm_ibal_created open_ca(Exchange& x, const ndcm_ibal_open_ca& in)
 ndcm_ibal_sized query_ca(Exchange& x, const ndcm_ibal_query_ca& in)
 {
     static_cast<void>(x.get<Adapter>(in.ca));
-    refuse(NDCM_STATUS_NOT_SUPPORTED, "use NDCM_QUERY_ADDRESS for the adapter's limits");
+    fail(NDCM_STATUS_NOT_SUPPORTED, "use NDCM_QUERY_ADDRESS for the adapter's limits");
 }
 
 // Memory
@@ -122,7 +122,7 @@ ndcm_ibal_registered reg_mr(Exchange& x, const ndcm_ibal_reg_mr& in)
     const ndi::Access access = when(NDCM_IB_ACCESS_LOCAL_WRITE, ndi::Access::local_write) |
                                when(NDCM_IB_ACCESS_REMOTE_READ, ndi::Access::remote_read) |
                                when(NDCM_IB_ACCESS_REMOTE_WRITE, ndi::Access::remote_write);
-    const ndcm_nd_mr_tokens tokens = mr->enrol(in.address, in.length, access, in.address);
+    const ndcm_nd_mr_tokens tokens = mr->register_memory(in.address, in.length, access, in.address);
     return {.lkey = tokens.local, .rkey = tokens.remote, .mr = x.session().add(mr)};
 }
 
@@ -233,7 +233,7 @@ Abi version(std::uint32_t number, const MovedCodes& codes, std::initializer_list
         .version = number,
         .exact_sizes = true,
         .wrong_size = NDCM_STATUS_INVALID_PARAMETER,
-        .out_of_turn = NDCM_STATUS_INVALID_PARAMETER,
+        .wrong_bind_state = NDCM_STATUS_INVALID_PARAMETER,
         .entries = {
             Entry{NDCM_IBAL_BIND, bind_version}.opening(),
             {NDCM_IBAL_BIND_ND, bind_nd},

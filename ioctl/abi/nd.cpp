@@ -13,7 +13,7 @@ namespace {
 using Handle = ndcm_nd_handle;
 using Descriptor = ndcm_nd_descriptor;
 
-constexpr Connector::Manners manners{.impatient = true};
+constexpr Connector::Quirks quirks{.finite_rnr_retry = true};
 
 // What several kinds of object have
 
@@ -207,7 +207,8 @@ void register_mr(Exchange& x, const ndcm_nd_mr_register& in)
             NDCM_STATUS_BUFFER_TOO_SMALL, "the output must have 8 bytes for the tokens, or none");
     Mr& mr = x.get<Mr>(in.mr);
     Call& call = x.pend();
-    const auto tokens = mr.enrol(in.address, in.length, access_of(in.flags), in.target_address);
+    const auto tokens =
+        mr.register_memory(in.address, in.length, access_of(in.flags), in.target_address);
     call.on_success([tokens](Output& output) { output.write(tokens); });
     call.finish(NDCM_STATUS_SUCCESS);
 }
@@ -224,7 +225,7 @@ void deregister_mr(Exchange& x, const Handle& in)
 
 std::uint64_t create_connector(Exchange& x, const Handle& in)
 {
-    return x.make<Connector>(manners, share(x.get<Adapter>(in.handle)));
+    return x.make<Connector>(quirks, share(x.get<Adapter>(in.handle)));
 }
 
 cep::Bytes private_data(const Exchange& x, const auto& in)
@@ -266,7 +267,7 @@ void reject(Exchange& x, const ndcm_nd_reject& in)
     x.get<Connector>(in.connector).reject(private_data(x, in));
 }
 
-/// ND lets what the peer said be read only while it awaits our answer.
+/// In ND, the peer's data and depths can be read only until the client answers.
 void require_offer(const Connector& connector)
 {
     using enum Connector::State;
@@ -286,7 +287,7 @@ ndcm_nd_read_limits get_read_limits(Exchange& x, const Handle& in)
 void get_private_data(Exchange& x, const Handle& in)
 {
     const auto& connector = x.get<Connector>(in.handle);
-    if (connector.said() != Connector::Said::reject) {
+    if (connector.peer_message() != Connector::Message::reject) {
         require(connector.state() != Connector::State::bound, NDCM_STATUS_CONNECTION_INVALID,
                 "the peer has sent no data");
         require_offer(connector);
@@ -298,7 +299,7 @@ void get_private_data(Exchange& x, const Handle& in)
 
     x.output().write_bytes(data);
     if (x.output().room() == 0) x.output().set_count(data.size());
-    if (x.output().room() < data.size()) x.fall_short(NDCM_STATUS_BUFFER_OVERFLOW);
+    if (x.output().room() < data.size()) x.set_truncated(NDCM_STATUS_BUFFER_OVERFLOW);
 }
 
 ndcm_sockaddr get_peer_address(Exchange& x, const Handle& in)
@@ -326,7 +327,7 @@ void disconnect(Exchange& x, const Handle& in)
 
 std::uint64_t create_listener(Exchange& x, const Handle& in)
 {
-    return x.make<Listener>(x.file().engine(), manners, share(x.get<Adapter>(in.handle)));
+    return x.make<Listener>(x.file().engine(), quirks, share(x.get<Adapter>(in.handle)));
 }
 
 void listen(Exchange& x, const ndcm_nd_listen& in)
@@ -353,7 +354,7 @@ Abi nd_version_1()
     return {.family = NDCM_FAMILY_ND,
             .version = NDCM_ND_VERSION,
             .inputs_have_version = true,
-            .out_of_turn = NDCM_STATUS_INVALID_DEVICE_STATE,
+            .wrong_bind_state = NDCM_STATUS_INVALID_DEVICE_STATE,
             .entries = {
                 Entry{NDCM_ND_PROVIDER_INIT, init}.opening(),
                 {NDCM_ND_PROVIDER_BIND_FILE, bind_file},

@@ -1,7 +1,7 @@
 #include <ioctl/objects/adapter.hpp>
 
 #include <ioctl/address.hpp>
-#include <ioctl/refusal.hpp>
+#include <ioctl/status_error.hpp>
 #include <uapi/queue.h>
 
 namespace ndcm::ioctl {
@@ -68,15 +68,15 @@ std::shared_ptr<Adapter> Adapter::open(Engine& engine, std::uint64_t id)
         return std::make_shared<Adapter>(engine, address_of_adapter(id));
     } catch (const ndi::Error& error) {
         if (status_of(error.code()) != NDCM_STATUS_INVALID_ADDRESS) throw;
-        refuse(NDCM_STATUS_NO_SUCH_DEVICE, error.what());
+        fail(NDCM_STATUS_NO_SUCH_DEVICE, error.what());
     }
 }
 
 ndi::Address Adapter::own(const ndi::Address& address) const
 {
     if (address.ip != info_.address.ip && !address.ip.is_wildcard()) {
-        refuse(NDCM_STATUS_INVALID_ADDRESS,
-               address.host() + " is not the address of this adapter, " + info_.address.host());
+        fail(NDCM_STATUS_INVALID_ADDRESS,
+             address.host() + " is not the address of this adapter, " + info_.address.host());
     }
     return info_.address.with_port(address.port);
 }

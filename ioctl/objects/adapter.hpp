@@ -10,14 +10,14 @@ namespace ndcm::ioctl {
 inline constexpr std::size_t max_caller_data = cep::DataLimits{}.request;
 inline constexpr std::size_t max_callee_data = cep::DataLimits{}.reject;
 
-/// One local address, and the limits that the device holds its users to.
+/// One local address, and the limits that the device enforces on it.
 class Adapter : public Object {
 public:
     static constexpr Kind kind = Kind::adapter;
 
     Adapter(Engine& engine, const ndi::Address& local);
 
-    /// @throws Refusal if no adapter has that id.
+    /// @throws StatusError if no adapter has that id.
     [[nodiscard]] static std::shared_ptr<Adapter> open(Engine& engine, std::uint64_t id);
 
     [[nodiscard]] Engine& engine() const { return engine_; }
@@ -25,11 +25,11 @@ public:
     [[nodiscard]] const ndi::AdapterInfo& info() const { return info_; }
     [[nodiscard]] const ndcm_nd_adapter_info& limits() const { return limits_; }
 
-    /// What the environment said when it was opened, on its fabric.
+    /// The environment's options at the time it was opened, with its own fabric.
     [[nodiscard]] const ndi::Options& options() const { return options_; }
 
-    /// Its own address, with the port of `address`. @throws Refusal unless that is its own or the
-    /// wildcard.
+    /// Its own address, with the port of `address`. @throws StatusError unless that is its own or
+    /// the wildcard.
     [[nodiscard]] ndi::Address own(const ndi::Address& address) const;
 
 private:

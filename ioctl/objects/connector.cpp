@@ -1,6 +1,6 @@
 #include <ioctl/objects/connector.hpp>
 
-#include <ioctl/refusal.hpp>
+#include <ioctl/status_error.hpp>
 
 #include <boost/asio/post.hpp>
 
@@ -13,9 +13,9 @@ namespace {
 void check_private_data(std::size_t size, std::size_t limit)
 {
     if (size <= limit) return;
-    refuse(NDCM_STATUS_INVALID_BUFFER_SIZE,
-           std::to_string(size) + " bytes of private data are too many: the limit is " +
-               std::to_string(limit));
+    fail(NDCM_STATUS_INVALID_BUFFER_SIZE, std::to_string(size) +
+                                              " bytes of private data are too many: the limit is " +
+                                              std::to_string(limit));
 }
 
 const char* name(Connector::State state)
@@ -61,14 +61,14 @@ void attach(ndi::Connector& attempt, Qp& qp)
 
 void Connector::bind(const ndi::Address& local)
 {
-    if (state_ != idle) refuse_now(NDCM_STATUS_ADDRESS_ALREADY_ASSOCIATED, "bind");
+    if (state_ != idle) fail_in_state(NDCM_STATUS_ADDRESS_ALREADY_ASSOCIATED, "bind");
     bound_ = adapter_->own(local);
     state_ = bound;
 }
 
 void Connector::connect(Qp& qp, const ndi::Address& peer, const ndi::Offer& offer, Call& call)
 {
-    if (state_ == idle) refuse_now(NDCM_STATUS_ADDRESS_NOT_ASSOCIATED, "connect");
+    if (state_ == idle) fail_in_state(NDCM_STATUS_ADDRESS_NOT_ASSOCIATED, "connect");
     connect_from(bound_.value_or(ndi::Address{}), qp, peer, offer, call);
 }
 
@@ -76,8 +76,8 @@ void Connector::connect_from(const ndi::Address& local, Qp& qp, const ndi::Addre
                              const ndi::Offer& offer, Call& call)
 {
     if (state_ == waiting || state_ == closed)
-        refuse_now(NDCM_STATUS_INVALID_DEVICE_STATE, "connect");
-    if (state_ != idle && state_ != bound) refuse_now(NDCM_STATUS_CONNECTION_ACTIVE, "connect");
+        fail_in_state(NDCM_STATUS_INVALID_DEVICE_STATE, "connect");
+    if (state_ != idle && state_ != bound) fail_in_state(NDCM_STATUS_CONNECTION_ACTIVE, "connect");
     check_private_data(offer.data.size(), max_caller_data);
     check_adapter(qp);
     require(!peer.ip.is_wildcard(), NDCM_STATUS_BAD_NETWORK_NAME,
@@ -92,8 +92,9 @@ void Connector::connect_from(const ndi::Address& local, Qp& qp, const ndi::Addre
 
     // The lower of the two sides' counts holds, so the initiator's is enough.
     ndi::Options options = adapter.options();
-    if (manners_.impatient && !qp.has_srq()) options.rnr_retry = options.rnr_retry.value_or(6);
-    if (manners_.impatient) options.rnr_timer = options.rnr_timer.value_or(impatient_rnr_timer);
+    if (quirks_.finite_rnr_retry && !qp.has_srq())
+        options.rnr_retry = options.rnr_retry.value_or(6);
+    if (quirks_.finite_rnr_retry) options.rnr_timer = options.rnr_timer.value_or(finite_rnr_timer);
 
     ndi::Connector attempt{adapter.device().get_executor(), options};
     attempt.bind(source);
@@ -102,7 +103,7 @@ void Connector::connect_from(const ndi::Address& local, Qp& qp, const ndi::Addre
 
     attempt_ = std::move(attempt);
     bound_ = source;
-    said_ = Said::nothing;
+    peer_message_ = Message::none;
     failure_ = {};
     qp_ = share(qp);
     qp.set_connector(*this);
@@ -111,16 +112,16 @@ void Connector::connect_from(const ndi::Address& local, Qp& qp, const ndi::Addre
 
 void Connector::on_reply(ndi::error_code error)
 {
-    if (error) return fail(bound, status_of(error));
-    hear(Said::reply);
+    if (error) return end_with_failure(bound, status_of(error));
+    store_peer_message(Message::reply);
     state_ = replied;
     finish_all(step_, NDCM_STATUS_SUCCESS);
 }
 
 void Connector::complete(std::uint32_t init_depth, Call& call)
 {
-    if (state_ == closed) refuse_now(NDCM_STATUS_CONNECTION_ABORTED, "complete");
-    if (state_ != replied) refuse_now(NDCM_STATUS_CONNECTION_INVALID, "complete");
+    if (state_ == closed) fail_in_state(NDCM_STATUS_CONNECTION_ABORTED, "complete");
+    if (state_ != replied) fail_in_state(NDCM_STATUS_CONNECTION_INVALID, "complete");
     attempt_->async_complete_with(init_depth, then(&Connector::on_established));
     begin(completing, call);
     // Clients post as soon as this call returns.
@@ -131,7 +132,7 @@ void Connector::complete(std::uint32_t init_depth, Call& call)
 
 void Connector::start_waiting(Call& call)
 {
-    if (state_ != idle) refuse_now(NDCM_STATUS_CONNECTION_ACTIVE, "get a request");
+    if (state_ != idle) fail_in_state(NDCM_STATUS_CONNECTION_ACTIVE, "get a request");
     begin(waiting, call);
 }
 
@@ -145,15 +146,15 @@ void Connector::take(ndi::Connector request)
 {
     unlink();
     attempt_ = std::move(request);
-    hear(Said::request);
+    store_peer_message(Message::request);
     state_ = requested;
     finish_all(step_, NDCM_STATUS_SUCCESS);
 }
 
 void Connector::accept(Qp& qp, const ndi::Offer& offer, Call& call)
 {
-    if (state_ == closed) refuse_now(NDCM_STATUS_CONNECTION_ABORTED, "accept");
-    if (state_ != requested) refuse_now(NDCM_STATUS_CONNECTION_ACTIVE, "accept");
+    if (state_ == closed) fail_in_state(NDCM_STATUS_CONNECTION_ABORTED, "accept");
+    if (state_ != requested) fail_in_state(NDCM_STATUS_CONNECTION_ACTIVE, "accept");
     check_private_data(offer.data.size(), max_callee_data);
     check_adapter(qp);
     if (!try_attach(*attempt_, qp)) {
@@ -174,7 +175,7 @@ void Connector::accept(Qp& qp, const ndi::Offer& offer, Call& call)
 void Connector::on_reply_sent()
 {
     reply_sent_ = true;
-    if (manners_.accepts_early && state_ == accepting) finish_all(step_, NDCM_STATUS_SUCCESS);
+    if (quirks_.accepts_early && state_ == accepting) finish_all(step_, NDCM_STATUS_SUCCESS);
 }
 
 // Either side
@@ -183,11 +184,11 @@ void Connector::on_established(ndi::error_code error)
 {
     if (state_ != accepting && state_ != completing) return;
     if (error == ndi::Errc::timed_out || error == ndi::Errc::device_removed)
-        return fail(closed, status_of(error));
+        return end_with_failure(closed, status_of(error));
     if (error) {
         const bool refused = reply_sent_ && error != ndi::Errc::qp_failed;
-        return fail(closed,
-                    refused ? NDCM_STATUS_CONNECTION_REFUSED : NDCM_STATUS_CONNECTION_ABORTED);
+        return end_with_failure(closed, refused ? NDCM_STATUS_CONNECTION_REFUSED
+                                                : NDCM_STATUS_CONNECTION_ABORTED);
     }
     state_ = connected;
     was_connected_ = true;
@@ -197,9 +198,9 @@ void Connector::on_established(ndi::error_code error)
 
 void Connector::reject(cep::Bytes data)
 {
-    if (state_ == closed) refuse_now(NDCM_STATUS_CONNECTION_INVALID, "reject");
+    if (state_ == closed) fail_in_state(NDCM_STATUS_CONNECTION_INVALID, "reject");
     if (state_ != requested && state_ != replied)
-        refuse_now(NDCM_STATUS_INVALID_DEVICE_STATE, "reject");
+        fail_in_state(NDCM_STATUS_INVALID_DEVICE_STATE, "reject");
     check_private_data(data.size(), max_callee_data);
     attempt_->reject(data);
     end(closed, NDCM_STATUS_SUCCESS);
@@ -211,7 +212,7 @@ void Connector::notify_disconnect(Call& call)
         return call.finish(NDCM_STATUS_CONNECTION_DISCONNECTED);
     if (state_ == closed && reply_sent_) return call.finish(NDCM_STATUS_SUCCESS);
     if (state_ != connected && state_ != accepting)
-        refuse_now(NDCM_STATUS_INVALID_DEVICE_STATE, "wait for a disconnect");
+        fail_in_state(NDCM_STATUS_INVALID_DEVICE_STATE, "wait for a disconnect");
     watchers_.push_back(call);
     watch();
 }
@@ -232,15 +233,15 @@ void Connector::on_peer_gone(ndi::error_code error)
 
 void Connector::disconnect(Call& call)
 {
-    if (state_ == accepting && (manners_.accepts_early || attempt_->is_connected())) {
+    if (state_ == accepting && (quirks_.accepts_early || attempt_->is_connected())) {
         // Either the RTU has come and its handler is on the way, or this withdraws the REP.
         attempt_->cancel();
         on_established(attempt_->failure().code);
     }
-    if (state_ == closed && reply_sent_ && !was_connected_ && manners_.accepts_early)
+    if (state_ == closed && reply_sent_ && !was_connected_ && quirks_.accepts_early)
         return call.finish(NDCM_STATUS_SUCCESS);
-    if (state_ == closing) refuse_now(NDCM_STATUS_INVALID_DEVICE_STATE, "disconnect");
-    if (state_ != connected) refuse_now(NDCM_STATUS_CONNECTION_INVALID, "disconnect");
+    if (state_ == closing) fail_in_state(NDCM_STATUS_INVALID_DEVICE_STATE, "disconnect");
+    if (state_ != connected) fail_in_state(NDCM_STATUS_CONNECTION_INVALID, "disconnect");
 
     const bool peer_went_first = !attempt_->is_connected();
     attempt_->async_disconnect(then(&Connector::on_disconnected));
@@ -253,7 +254,8 @@ void Connector::disconnect(Call& call)
 void Connector::on_disconnected(ndi::error_code error)
 {
     if (!error) return end(closed, NDCM_STATUS_SUCCESS);
-    fail(closed, error == ndi::Errc::timed_out ? NDCM_STATUS_TIMEOUT : status_of(error));
+    end_with_failure(closed,
+                     error == ndi::Errc::timed_out ? NDCM_STATUS_TIMEOUT : status_of(error));
 }
 
 void Connector::cancel()
@@ -275,28 +277,29 @@ void Connector::close()
 
 cep::Depths Connector::depths() const
 {
-    if (said_ != Said::request && said_ != Said::reply) return {0, 0};
+    if (peer_message_ != Message::request && peer_message_ != Message::reply) return {0, 0};
     return attempt_->peer_data_and_depths().depths;
 }
 
 ndi::Address Connector::local_address() const
 {
     if (attempt_ && state_ != bound) return attempt_->local_address();
-    if (!bound_) refuse_now(NDCM_STATUS_ADDRESS_NOT_ASSOCIATED, "give its address");
+    if (!bound_) fail_in_state(NDCM_STATUS_ADDRESS_NOT_ASSOCIATED, "give its address");
     return *bound_;
 }
 
 ndi::Address Connector::peer_address() const
 {
-    if (!attempt_ || state_ == bound) refuse_now(NDCM_STATUS_CONNECTION_INVALID, "name its peer");
+    if (!attempt_ || state_ == bound)
+        fail_in_state(NDCM_STATUS_CONNECTION_INVALID, "name its peer");
     return attempt_->peer_address();
 }
 
 // Helpers
 
-void Connector::refuse_now(ndcm_status status, const char* action) const
+void Connector::fail_in_state(ndcm_status status, const char* action) const
 {
-    refuse(status, std::string{"cannot "} + action + ": the connector is " + name(state_));
+    fail(status, std::string{"cannot "} + action + ": the connector is " + name(state_));
 }
 
 /// Some devices would take a QP of another of their addresses, and others would not.
@@ -317,9 +320,9 @@ void Connector::begin(State state, Call& call)
     });
 }
 
-void Connector::hear(Said said)
+void Connector::store_peer_message(Message message)
 {
-    said_ = said;
+    peer_message_ = message;
     peer_data_ = attempt_->peer_data_and_depths().data;
 }
 
@@ -333,10 +336,10 @@ void Connector::end(State state, ndcm_status status, std::string_view cause)
     finish_all(watchers_, status == NDCM_STATUS_CANCELLED ? status : NDCM_STATUS_SUCCESS);
 }
 
-void Connector::fail(State state, ndcm_status status)
+void Connector::end_with_failure(State state, ndcm_status status)
 {
     failure_ = attempt_->failure();
-    if (failure_.code == ndi::Errc::rejected) hear(Said::reject);
+    if (failure_.code == ndi::Errc::rejected) store_peer_message(Message::reject);
     end(state, status, failure_.message);
 }
 

@@ -5,13 +5,13 @@
 
 namespace ndcm::ioctl {
 
-/// How long a peer of an impatient client waits before it repeats a send that found no receive.
-inline constexpr std::chrono::microseconds impatient_rnr_timer{163'840};
+/// With finite RNR retry, how long the peer waits before it repeats a send that found no receive.
+inline constexpr std::chrono::microseconds finite_rnr_timer{163'840};
 
 /// One side of a connection, as ND and IBAL see it. Unlike ndi's, it exists before its request
 /// does, and may try again after a refusal.
 ///
-/// It waits for a request in a Listener's Line.
+/// It waits for a request in a Listener's list.
 class Connector : public Object, public AutoUnlink {
 public:
     static constexpr Kind kind = Kind::connector;
@@ -31,19 +31,19 @@ public:
     };
 
     /// The message that brought the peer's data.
-    enum class Said : std::uint8_t { nothing, request, reply, reject };
+    enum class Message : std::uint8_t { none, request, reply, reject };
 
     /// What differs between the families of ABIs.
-    struct Manners {
+    struct Quirks {
         /// Whether an accept ends once the REP is sent, rather than when the RTU comes.
         bool accepts_early = false;
         /// Whether a send that finds no receive fails in about a second, rather than waits.
-        bool impatient = false;
+        bool finite_rnr_retry = false;
     };
 
     /// Without an adapter, it takes that of its QP.
-    explicit Connector(Manners manners, std::shared_ptr<Adapter> adapter = {})
-        : manners_{manners}, adapter_{std::move(adapter)}
+    explicit Connector(Quirks quirks, std::shared_ptr<Adapter> adapter = {})
+        : quirks_{quirks}, adapter_{std::move(adapter)}
     {}
 
     [[nodiscard]] State state() const { return state_; }
@@ -69,9 +69,9 @@ public:
     void cancel() override;
     void close() override;
 
-    [[nodiscard]] Said said() const { return said_; }
+    [[nodiscard]] Message peer_message() const { return peer_message_; }
     [[nodiscard]] cep::Bytes peer_data() const { return peer_data_.bytes(); }
-    /// In our view. Zero unless a request or a reply was the last thing said.
+    /// In our view. Zero unless the peer's latest message is a request or a reply.
     [[nodiscard]] cep::Depths depths() const;
     [[nodiscard]] ndi::Address local_address() const;
     [[nodiscard]] ndi::Address peer_address() const;
@@ -81,12 +81,12 @@ public:
     [[nodiscard]] const std::shared_ptr<Qp>& qp() const { return qp_; }
 
 private:
-    [[noreturn]] void refuse_now(ndcm_status status, const char* action) const;
+    [[noreturn]] void fail_in_state(ndcm_status status, const char* action) const;
     void check_adapter(const Qp& qp) const;
     void begin(State state, Call& call);
-    void hear(Said said);
+    void store_peer_message(Message message);
     void end(State state, ndcm_status status, std::string_view cause = {});
-    void fail(State state, ndcm_status status);
+    void end_with_failure(State state, ndcm_status status);
     void watch();
 
     void on_reply(ndi::error_code error);
@@ -95,7 +95,7 @@ private:
     void on_peer_gone(ndi::error_code error);
     void on_disconnected(ndi::error_code error);
 
-    Manners manners_;
+    Quirks quirks_;
     std::shared_ptr<Adapter> adapter_;
     State state_ = State::idle;
     std::optional<ndi::Address> bound_;
@@ -105,12 +105,12 @@ private:
     bool reply_sent_ = false;
     bool watching_ = false;
     bool was_connected_ = false;
-    Said said_ = Said::nothing;
+    Message peer_message_ = Message::none;
     cep::PrivateData peer_data_;
     ndi::Failure failure_;
 
-    Line<Call> step_; // The one call that is moving it, if any.
-    Line<Call> watchers_;
+    IntrusiveList<Call> step_; // The one call that is moving it, if any.
+    IntrusiveList<Call> watchers_;
 };
 
 /// Has `call` report the state of the connector's QP, in an output of any length.

@@ -1,6 +1,6 @@
 #include <ioctl/objects/listener.hpp>
 
-#include <ioctl/refusal.hpp>
+#include <ioctl/status_error.hpp>
 
 #include <random>
 
@@ -21,17 +21,17 @@ ndi::Listener on_a_dynamic_port(const ndi::Executor& executor, const ndi::Addres
             if (error.code() != ndi::Errc::address_in_use) throw;
         }
     }
-    refuse(NDCM_STATUS_TOO_MANY_ADDRESSES, "every port from 49152 to 65535 is in use");
+    fail(NDCM_STATUS_TOO_MANY_ADDRESSES, "every port from 49152 to 65535 is in use");
 }
 
 } // namespace
 
-Listener::Listener(Engine& engine, Connector::Manners manners, std::shared_ptr<Adapter> adapter)
+Listener::Listener(Engine& engine, Connector::Quirks quirks, std::shared_ptr<Adapter> adapter)
     : engine_{engine},
       adapter_{std::move(adapter)},
       options_{adapter_ ? adapter_->options() : ndi::Options::from_environment()}
 {
-    if (manners.impatient) options_.rnr_timer = options_.rnr_timer.value_or(impatient_rnr_timer);
+    if (quirks.finite_rnr_retry) options_.rnr_timer = options_.rnr_timer.value_or(finite_rnr_timer);
 }
 
 void Listener::bind(const ndi::Address& address)
@@ -68,7 +68,7 @@ void Listener::get_request(Connector& connector, Call& call)
 
 void Listener::cancel()
 {
-    dismiss(NDCM_STATUS_CANCELLED);
+    end_waits(NDCM_STATUS_CANCELLED);
 }
 
 void Listener::close()
@@ -90,7 +90,7 @@ void Listener::serve()
     fetching_ = true;
 }
 
-void Listener::dismiss(ndcm_status status)
+void Listener::end_waits(ndcm_status status)
 {
     while (!waiting_.empty()) share(waiting_.front())->stop_waiting(status);
 }
@@ -98,7 +98,7 @@ void Listener::dismiss(ndcm_status status)
 void Listener::on_request(ndi::error_code error, ndi::Connector request)
 {
     fetching_ = false;
-    if (error) return dismiss(status_of(error));
+    if (error) return end_waits(status_of(error));
     if (listening_) fetched_ = std::move(request); // Dropping it rejects.
     serve();
 }

@@ -11,7 +11,7 @@ public:
     static constexpr Kind kind = Kind::listener;
 
     /// Without an adapter, it may bind any address, or all.
-    Listener(Engine& engine, Connector::Manners manners, std::shared_ptr<Adapter> adapter = {});
+    Listener(Engine& engine, Connector::Quirks quirks, std::shared_ptr<Adapter> adapter = {});
 
     /// Port 0 picks one from 49152 to 65535.
     void bind(const ndi::Address& address);
@@ -26,7 +26,7 @@ public:
 
 private:
     void serve();
-    void dismiss(ndcm_status status);
+    void end_waits(ndcm_status status);
     void on_request(ndi::error_code error, ndi::Connector request);
 
     Engine& engine_;
@@ -37,7 +37,7 @@ private:
     bool listening_ = false;
     bool fetching_ = false;
     std::optional<ndi::Connector> fetched_; // Its call was cancelled meanwhile.
-    Line<Connector> waiting_;
+    IntrusiveList<Connector> waiting_;
 };
 
 } // namespace ndcm::ioctl

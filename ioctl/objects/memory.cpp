@@ -1,7 +1,7 @@
 #include <ioctl/objects/memory.hpp>
 
 #include <ioctl/address.hpp>
-#include <ioctl/refusal.hpp>
+#include <ioctl/status_error.hpp>
 
 namespace ndcm::ioctl {
 namespace {
@@ -11,7 +11,8 @@ std::uint32_t token_of(const ndi::RemoteAddress& remote)
     return swap_network(static_cast<std::uint32_t>(remote.key));
 }
 
-/// In ND any region takes windows. But Linux then pins it for writing, which constants refuse.
+/// In ND any region takes windows. But Linux then pins it for writing, which fails for read-only
+/// memory.
 ndi::MemoryRegion register_in(Pd& pd, ndi::MutableBuffer memory, ndi::Access access,
                               std::uint64_t remote_start)
 {
@@ -26,8 +27,8 @@ ndi::MemoryRegion register_in(Pd& pd, ndi::MutableBuffer memory, ndi::Access acc
 
 } // namespace
 
-ndcm_nd_mr_tokens Mr::enrol(std::uint64_t address, std::uint64_t length, ndi::Access access,
-                            std::uint64_t remote_start)
+ndcm_nd_mr_tokens Mr::register_memory(std::uint64_t address, std::uint64_t length,
+                                      ndi::Access access, std::uint64_t remote_start)
 {
     require(!region_, NDCM_STATUS_INVALID_DEVICE_STATE, "the region is already registered");
     require(address != 0, NDCM_STATUS_INVALID_PARAMETER, "cannot register a null pointer");

@@ -25,8 +25,8 @@ public:
 
     explicit Mr(Pd& pd) : pd_{share(pd)} {}
 
-    ndcm_nd_mr_tokens enrol(std::uint64_t address, std::uint64_t length, ndi::Access access,
-                            std::uint64_t remote_start);
+    ndcm_nd_mr_tokens register_memory(std::uint64_t address, std::uint64_t length,
+                                      ndi::Access access, std::uint64_t remote_start);
     void deregister();
 
 private:
@@ -53,7 +53,8 @@ public:
 
 private:
     std::shared_ptr<Pd> pd_;
-    // ND may bind again before the invalidate has completed, and ndi may not; a spare then serves.
+    // ND may bind again before the invalidate has completed, and ndi may not; a spare window is
+    // then used.
     std::vector<ndi::MemoryWindow> windows_;
     std::optional<std::size_t> bound_;
 };

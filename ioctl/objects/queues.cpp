@@ -1,6 +1,6 @@
 #include <ioctl/objects/queues.hpp>
 
-#include <ioctl/refusal.hpp>
+#include <ioctl/status_error.hpp>
 
 namespace ndcm::ioctl {
 namespace {
@@ -28,7 +28,7 @@ ndi::Notify kind_of(std::uint32_t type)
     case NDCM_NOTIFY_ERRORS: return ndi::Notify::errors;
     case NDCM_NOTIFY_ANY: return ndi::Notify::any;
     case NDCM_NOTIFY_SOLICITED: return ndi::Notify::solicited;
-    default: refuse(NDCM_STATUS_INVALID_PARAMETER, "the type of a notify must be 0, 1 or 2");
+    default: fail(NDCM_STATUS_INVALID_PARAMETER, "the type of a notify must be 0, 1 or 2");
     }
 }
 

@@ -36,8 +36,8 @@ private:
     std::shared_ptr<Adapter> adapter_;
     ndi::CompletionQueue queue_;
     std::optional<ndi::Notify> armed_;
-    Line<Call> for_completions_;
-    Line<Call> for_errors_;
+    IntrusiveList<Call> for_completions_;
+    IntrusiveList<Call> for_errors_;
 };
 
 class Srq : public Object, public ndcm_srq {
@@ -64,7 +64,7 @@ private:
     std::shared_ptr<Pd> pd_;
     ndi::SharedReceiveQueue queue_;
     std::uint32_t threshold_;
-    Line<Call> waiting_;
+    IntrusiveList<Call> waiting_;
 };
 
 /// How many elements a request may have on a queue that was made for `wanted`. ND lets a provider

@@ -107,7 +107,7 @@ HRESULT Adapter::CreateCompletionQueue(SIZE_T entries, INDCompletionQueue** out)
                                  [&] { return make<CompletionQueue>(shared_, narrow(entries)); });
 }
 
-// Each holds a copy, as another thread may see the request end and release the adapter.
+// These two copy `shared_`, as another thread may see the request end and release the adapter.
 
 HRESULT Adapter::RegisterMemory(const void* buffer, SIZE_T size, OVERLAPPED* overlapped,
                                 ND_MR_HANDLE* out)
@@ -141,7 +141,8 @@ HRESULT Adapter::Listen(SIZE_T backlog, INT protocol, USHORT port, USHORT* assig
         require(port != 0 || assigned_port != nullptr, ND_INVALID_PARAMETER_MIX);
         auto listener = make<Listener>(*shared_);
         nd::Listener& v2 = listener->inner();
-        check(renaming<ND_SHARING_VIOLATION, ND_ADDRESS_ALREADY_EXISTS>(bind(v2, *shared_, port)));
+        check(
+            map_status<ND_SHARING_VIOLATION, ND_ADDRESS_ALREADY_EXISTS>(bind(v2, *shared_, port)));
         check(v2.Listen(narrow(backlog)));
         if (assigned_port != nullptr)
             *assigned_port = v2.handle().ask<ndcm_sockaddr>(NDCM_ND_LISTENER_GET_ADDRESS).port;

@@ -67,10 +67,10 @@ public:
                             ND_MR_HANDLE& out);
     HRESULT deregister_memory(ND_MR_HANDLE region, OVERLAPPED* overlapped);
 
-    /// Notes where to report that the peer closed the window with `token`; null forgets it.
+    /// Records where to report that the peer closed the window with `token`; null forgets it.
     void expect_invalidate(UINT32 token, ND_RESULT* result);
 
-    /// Takes that note. Null if there is none.
+    /// Removes that record, and returns it. Null if there is none.
     [[nodiscard]] ND_RESULT* invalidated(UINT32 token);
 
     const Ref<nd::Adapter> adapter;

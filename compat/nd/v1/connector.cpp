@@ -3,18 +3,18 @@
 namespace ndcm::compat::nd::v1 {
 namespace {
 
-constexpr auto as_overflow = renaming<ND_INVALID_BUFFER_SIZE, ND_BUFFER_OVERFLOW>;
+constexpr auto as_overflow = map_status<ND_INVALID_BUFFER_SIZE, ND_BUFFER_OVERFLOW>;
 
-constexpr Dialect dialect{.of_connect = renaming<ND_IO_TIMEOUT, ND_TIMEOUT>,
-                          .of_notify_disconnect = [](HRESULT status) {
-                              return renaming<STATUS_CONNECTION_DISCONNECTED, ND_CANCELED>(
-                                  Dialect{}.of_notify_disconnect(status));
-                          }};
+constexpr StatusMaps status_maps{.of_connect = map_status<ND_IO_TIMEOUT, ND_TIMEOUT>,
+                                 .of_notify_disconnect = [](HRESULT status) {
+                                     return map_status<STATUS_CONNECTION_DISCONNECTED, ND_CANCELED>(
+                                         StatusMaps{}.of_notify_disconnect(status));
+                                 }};
 
 } // namespace
 
 Connector::Connector(const std::shared_ptr<Shared>& shared)
-    : Wrapper{make<nd::Connector>(shared->adapter->handle(), shared->file, dialect)},
+    : Wrapper{make<nd::Connector>(shared->adapter->handle(), shared->file, status_maps)},
       shared_{shared}
 {}
 
@@ -63,7 +63,7 @@ HRESULT Connector::Connect(INDEndpoint* endpoint, const sockaddr* address, SIZE_
         const auto [inbound, outbound] = limits_of(*ours);
         require(is_protocol(protocol), ND_INVALID_PARAMETER_4);
         // A second try keeps the port of the first.
-        check(renaming<STATUS_ADDRESS_ALREADY_ASSOCIATED, ND_SUCCESS>(
+        check(map_status<STATUS_ADDRESS_ALREADY_ASSOCIATED, ND_SUCCESS>(
             bind(*inner_, *shared_, local_port)));
         return inner_->Connect(&ours->inner(), address, narrow(address_size), inbound, outbound,
                                data, narrow(size), overlapped);
@@ -88,7 +88,7 @@ HRESULT Connector::Reject(const void* data, SIZE_T size)
 HRESULT Connector::GetConnectionData(SIZE_T* inbound_reads, SIZE_T* outbound_reads, void* data,
                                      SIZE_T* size)
 {
-    // A refusal has data and no limits.
+    // A reject has private data and no read limits.
     ULONG inbound = 0;
     ULONG outbound = 0;
     HRESULT status = inner_->GetReadLimits(&inbound, &outbound);

@@ -5,7 +5,7 @@
 
 namespace ndcm::compat::nd::v1 {
 
-/// It qualifies the port on Windows. Here there is one space of ports.
+/// On Windows each protocol has its own ports. Here all protocols share one space of ports.
 inline bool is_protocol(INT protocol)
 {
     return protocol >= 0 && protocol <= 255;

@@ -39,7 +39,7 @@ UINT64 address_in(const ND_MW_DESCRIPTOR* remote, ULONGLONG offset)
 HRESULT CompletionQueue::Notify(DWORD type, OVERLAPPED* overlapped)
 {
     std::unique_lock held{mutex_};
-    const bool has_entry = held_back_ != nullptr; // Of which the device knows nothing.
+    const bool has_entry = held_back_ != nullptr; // The device does not know of that entry.
     held.unlock();
     if (!has_entry || type != ND_CQ_NOTIFY_ANY || overlapped == nullptr)
         return inner_->Notify(type, overlapped);
@@ -68,7 +68,7 @@ ND_RESULT* CompletionQueue::next()
     while (ndcm_poll(inner_->queue(), &completion, 1) == 1) {
         auto* const result = std::bit_cast<ND_RESULT*>(completion.context);
         if (result == nullptr) continue;
-        *result = {renaming<ND_IO_TIMEOUT, ND_TIMEOUT>(completion.status), completion.bytes};
+        *result = {map_status<ND_IO_TIMEOUT, ND_TIMEOUT>(completion.status), completion.bytes};
 
         ND_RESULT* const closed = completion.word_kind == NDCM_WORD_INVALIDATED
                                       ? shared_->invalidated(completion.word)

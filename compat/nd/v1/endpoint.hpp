@@ -5,7 +5,8 @@
 
 namespace ndcm::compat::nd::v1 {
 
-/// The provider chooses it in version 1. Clients have come to expect at least this much.
+/// The inline size, which in version 1 the provider chooses. Clients have come to expect at least
+/// this much.
 inline ULONG inline_size(const ND2_ADAPTER_INFO& info)
 {
     return std::min<ULONG>(160, info.MaxInlineDataSize);

@@ -1,4 +1,4 @@
-// The device's one vocabulary of failure: an NTSTATUS, and a line of text.
+// How the device reports a failure: an NTSTATUS, and a line of text.
 #pragma once
 
 #include <uapi/status.h>
@@ -16,9 +16,11 @@ class error_code;
 namespace ndcm::ioctl {
 
 /// Thrown by a call that fails at once, before it has changed anything.
-class Refusal : public std::runtime_error {
+class StatusError : public std::runtime_error {
 public:
-    Refusal(ndcm_status status, const std::string& cause) : runtime_error{cause}, status_{status} {}
+    StatusError(ndcm_status status, const std::string& cause)
+        : runtime_error{cause}, status_{status}
+    {}
 
     [[nodiscard]] ndcm_status status() const { return status_; }
 
@@ -26,15 +28,15 @@ private:
     ndcm_status status_;
 };
 
-[[noreturn]] void refuse(ndcm_status status, const std::string& cause);
+[[noreturn]] void fail(ndcm_status status, const std::string& cause);
 
-/// Refuses unless `holds`.
+/// Throws a StatusError unless `holds`.
 inline void require(bool holds, ndcm_status status, const char* cause)
 {
-    if (!holds) refuse(status, cause);
+    if (!holds) fail(status, cause);
 }
 
-/// Refuses with INVALID_PARAMETER unless `least` <= `size` <= `most`.
+/// Throws INVALID_PARAMETER unless `least` <= `size` <= `most`.
 void require_size(const char* what, std::uint64_t size, std::uint64_t least, std::uint64_t most);
 
 /// The status for an error of ndi's, or for a completion's.

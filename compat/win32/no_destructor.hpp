@@ -12,7 +12,7 @@ namespace ndcm::compat::win32 {
 /// The one T of the process. It is never destroyed, since clients exit with threads running.
 /// dlclose() calls its unload(), if it has one, which joins its threads and frees its memory.
 template <class T>
-T& immortal()
+T& no_destructor()
 {
     static constinit std::atomic<T*> instance = nullptr;
     if (T* const made = instance.load(std::memory_order_acquire)) return *made;

@@ -1,4 +1,4 @@
-#include <ioctl/refusal.hpp>
+#include <ioctl/status_error.hpp>
 
 #include <ndi/completion.hpp>
 #include <uapi/device.h>
@@ -91,17 +91,17 @@ ndcm_status status_of_errno(int number)
 
 } // namespace
 
-void refuse(ndcm_status status, const std::string& cause)
+void fail(ndcm_status status, const std::string& cause)
 {
-    throw Refusal{status, cause};
+    throw StatusError{status, cause};
 }
 
 void require_size(const char* what, std::uint64_t size, std::uint64_t least, std::uint64_t most)
 {
     if (size >= least && size <= most) return;
-    refuse(NDCM_STATUS_INVALID_PARAMETER,
-           std::string{what} + " must be from " + std::to_string(least) + " to " +
-               std::to_string(most) + ", not " + std::to_string(size));
+    fail(NDCM_STATUS_INVALID_PARAMETER, std::string{what} + " must be from " +
+                                            std::to_string(least) + " to " + std::to_string(most) +
+                                            ", not " + std::to_string(size));
 }
 
 ndcm_status status_of(const ndi::error_code& error)
@@ -122,8 +122,8 @@ ndcm_status status_of_exception() noexcept
     };
     try {
         throw;
-    } catch (const Refusal& refusal) {
-        return report(refusal.status(), refusal.what());
+    } catch (const StatusError& error) {
+        return report(error.status(), error.what());
     } catch (const boost::system::system_error& error) {
         return report(status_of(error.code()), error.what());
     } catch (const std::system_error& error) {

@@ -6,17 +6,17 @@ namespace ndcm::ioctl {
 
 /// Says which of the processes that share sockets through fork() may use them. It is a POSIX record
 /// lock, which no child inherits and which ends with its process.
-class Claim {
+class OwnerLock {
 public:
-    Claim() = default;
-    Claim(const Claim&) = delete;
-    Claim& operator=(const Claim&) = delete;
-    ~Claim();
+    OwnerLock() = default;
+    OwnerLock(const OwnerLock&) = delete;
+    OwnerLock& operator=(const OwnerLock&) = delete;
+    ~OwnerLock();
 
     /// For the owner, before it forks. If no descriptor is to be had, no child can take over.
     void hold() noexcept;
 
-    /// For a child: whether the owner has let go, and the claim is now this process's.
+    /// For a child: whether the owner has released the lock, and this process now holds it.
     ///
     /// A parent that forks to the background ends a moment after its child begins. So the first try
     /// of a process waits for that: up to 5 s if it has left the owner's session, as daemon() does,

@@ -1,4 +1,4 @@
-#include <ioctl/claim.hpp>
+#include <ioctl/owner_lock.hpp>
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -10,20 +10,20 @@
 
 namespace ndcm::ioctl {
 
-Claim::~Claim()
+OwnerLock::~OwnerLock()
 {
     if (descriptor_ >= 0) ::close(descriptor_);
 }
 
-void Claim::hold() noexcept
+void OwnerLock::hold() noexcept
 {
     owners_session_ = getsid(0);
     if (descriptor_ >= 0) return;
-    descriptor_ = memfd_create("ndcm-claim", MFD_CLOEXEC);
+    descriptor_ = memfd_create("ndcm-owner", MFD_CLOEXEC);
     if (descriptor_ >= 0 && !try_lock()) ::close(std::exchange(descriptor_, -1));
 }
 
-bool Claim::take_over() noexcept
+bool OwnerLock::take_over() noexcept
 {
     using namespace std::chrono_literals;
     using Clock = std::chrono::steady_clock;
@@ -39,7 +39,7 @@ bool Claim::take_over() noexcept
     return true;
 }
 
-bool Claim::try_lock() const noexcept
+bool OwnerLock::try_lock() const noexcept
 {
     const struct flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
     return fcntl(descriptor_, F_SETLK, &whole) == 0;
