@@ -112,22 +112,20 @@ void rep(Exchange& x, const ndcm_ibal_rep& in)
             NDCM_STATUS_CONNECTION_ABORTED, "the cid names no request");
     Connector& connector = connector_of(x, in.cid);
     connector.accept(qp, {{.init_depth = in.init_depth, .resp_res = in.resp_res}, data_of(in)},
-                     reporting_qp_state(connector, x.pend()));
+                     x.pend());
 }
 
 /// By a cid in version 13, and by the QP's handle before.
 template <class Name>
 void rtu(Exchange& x, const Name& name)
 {
-    Connector& connector = connector_of(x, name);
-    connector.complete(cep::max_depth, reporting_qp_state(connector, x.pend()));
+    connector_of(x, name).complete(cep::max_depth, x.pend());
 }
 
 template <class Name>
 void dreq(Exchange& x, const Name& name)
 {
-    Connector& connector = connector_of(x, name);
-    connector.disconnect(reporting_qp_state(connector, x.pend()));
+    connector_of(x, name).disconnect(x.pend());
 }
 
 void rej(Exchange& x, const ndcm_ibal_rej& in)
@@ -264,8 +262,7 @@ Pended<Cid> req6(Exchange& x, const ndcm_ibal_req6& in)
 
 void rtu6(Exchange& x, const ndcm_ibal_rtu6& in)
 {
-    Connector& connector = connector_of(x, std::uint64_t{in.qp});
-    connector.complete(in.init_depth, reporting_qp_state(connector, x.pend()));
+    connector_of(x, std::uint64_t{in.qp}).complete(in.init_depth, x.pend());
 }
 
 /// In these versions a reject also frees the cid.

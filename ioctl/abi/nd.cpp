@@ -251,15 +251,14 @@ void connect(Exchange& x, const ndcm_nd_connect& in)
 
 void complete_connect(Exchange& x, const Handle& in)
 {
-    auto& connector = x.get<Connector>(in.handle);
-    connector.complete(cep::max_depth, reporting_qp_state(connector, x.pend()));
+    x.get<Connector>(in.handle).complete(cep::max_depth, x.pend());
 }
 
 void accept(Exchange& x, const ndcm_nd_accept& in)
 {
     auto& connector = x.get<Connector>(in.connector);
     Qp& qp = x.get<Qp>(in.qp);
-    connector.accept(qp, offer_of(x, in), reporting_qp_state(connector, x.pend()));
+    connector.accept(qp, offer_of(x, in), x.pend());
 }
 
 void reject(Exchange& x, const ndcm_nd_reject& in)
@@ -270,10 +269,10 @@ void reject(Exchange& x, const ndcm_nd_reject& in)
 /// In ND, the peer's data and depths can be read only until the client answers.
 void require_offer(const Connector& connector)
 {
-    using enum Connector::State;
-    require(connector.state() != closed, NDCM_STATUS_CONNECTION_INVALID, "the connector is closed");
-    require(connector.state() == requested || connector.state() == replied,
-            NDCM_STATUS_INVALID_DEVICE_STATE, "the connector holds no request or reply");
+    require(connector.state() != Connector::State::closed, NDCM_STATUS_CONNECTION_INVALID,
+            "the connector is closed");
+    require(connector.holds_offer(), NDCM_STATUS_INVALID_DEVICE_STATE,
+            "the connector holds no request or reply");
 }
 
 ndcm_nd_read_limits get_read_limits(Exchange& x, const Handle& in)
@@ -319,8 +318,7 @@ void notify_disconnect(Exchange& x, const Handle& in)
 
 void disconnect(Exchange& x, const Handle& in)
 {
-    auto& connector = x.get<Connector>(in.handle);
-    connector.disconnect(reporting_qp_state(connector, x.pend()));
+    x.get<Connector>(in.handle).disconnect(x.pend());
 }
 
 // Listener

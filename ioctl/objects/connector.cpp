@@ -2,8 +2,6 @@
 
 #include <ioctl/status_error.hpp>
 
-#include <boost/asio/post.hpp>
-
 namespace ndcm::ioctl {
 
 using enum Connector::State;
@@ -55,29 +53,50 @@ void attach(ndi::Connector& attempt, Qp& qp)
             "the QP has been used, or is in use; make a new one");
 }
 
+/// For right after async_accept(), within which ndi sends the REP. A closed attempt has either
+/// failed before that, or been answered already: by a REJ, or by an RTU and a DREQ.
+bool has_sent_reply(const ndi::Connector& attempt)
+{
+    const cep::State state = attempt.state();
+    if (state != cep::State::closed) return state != cep::State::req_rcvd;
+    const ndi::Failure failure = attempt.failure();
+    return !failure.code || failure.reason;
+}
+
 } // namespace
+
+Connector::State Connector::state() const
+{
+    if (is_closed_) return closed;
+    if (step_) return *step_;
+    if (!attempt_) return bound_ ? bound : idle;
+
+    const cep::State state = attempt_->state();
+    if (state == cep::State::req_rcvd) return requested;
+    if (state == cep::State::rep_rcvd) return replied;
+    if (state != cep::State::closed || has_answered_) return connected;
+    return peer_message_ == Message::request ? requested : replied;
+}
 
 // The active side
 
 void Connector::bind(const ndi::Address& local)
 {
-    if (state_ != idle) fail_in_state(NDCM_STATUS_ADDRESS_ALREADY_ASSOCIATED, "bind");
+    if (state() != idle) fail_in_state(NDCM_STATUS_ADDRESS_ALREADY_ASSOCIATED, "bind");
     bound_ = adapter_->own(local);
-    state_ = bound;
 }
 
 void Connector::connect(Qp& qp, const ndi::Address& peer, const ndi::Offer& offer, Call& call)
 {
-    if (state_ == idle) fail_in_state(NDCM_STATUS_ADDRESS_NOT_ASSOCIATED, "connect");
+    if (state() == idle) fail_in_state(NDCM_STATUS_ADDRESS_NOT_ASSOCIATED, "connect");
     connect_from(bound_.value_or(ndi::Address{}), qp, peer, offer, call);
 }
 
 void Connector::connect_from(const ndi::Address& local, Qp& qp, const ndi::Address& peer,
                              const ndi::Offer& offer, Call& call)
 {
-    if (state_ == waiting || state_ == closed)
-        fail_in_state(NDCM_STATUS_INVALID_DEVICE_STATE, "connect");
-    if (state_ != idle && state_ != bound) fail_in_state(NDCM_STATUS_CONNECTION_ACTIVE, "connect");
+    if (is_closed_ || step_ == waiting) fail_in_state(NDCM_STATUS_INVALID_DEVICE_STATE, "connect");
+    if (attempt_) fail_in_state(NDCM_STATUS_CONNECTION_ACTIVE, "connect");
     check_private_data(offer.data.size(), max_caller_data);
     check_adapter(qp);
     require(!peer.ip.is_wildcard(), NDCM_STATUS_BAD_NETWORK_NAME,
@@ -112,19 +131,18 @@ void Connector::connect_from(const ndi::Address& local, Qp& qp, const ndi::Addre
 
 void Connector::on_reply(ndi::error_code error)
 {
-    if (error) return end_with_failure(bound, status_of(error));
+    if (error) return end_with_failure(status_of(error));
     store_peer_message(Message::reply);
-    state_ = replied;
-    finish_all(step_, NDCM_STATUS_SUCCESS);
+    end_step();
 }
 
 void Connector::complete(std::uint32_t init_depth, Call& call)
 {
-    if (state_ == closed) fail_in_state(NDCM_STATUS_CONNECTION_ABORTED, "complete");
-    if (state_ != replied) fail_in_state(NDCM_STATUS_CONNECTION_INVALID, "complete");
+    if (is_closed_) fail_in_state(NDCM_STATUS_CONNECTION_ABORTED, "complete");
+    if (state() != replied) fail_in_state(NDCM_STATUS_CONNECTION_INVALID, "complete");
     attempt_->async_complete_with(init_depth, then(&Connector::on_established));
     begin(completing, call);
-    // Clients post as soon as this call returns.
+    // Clients post or disconnect as soon as this call returns.
     if (attempt_->is_connected()) on_established({});
 }
 
@@ -132,14 +150,8 @@ void Connector::complete(std::uint32_t init_depth, Call& call)
 
 void Connector::start_waiting(Call& call)
 {
-    if (state_ != idle) fail_in_state(NDCM_STATUS_CONNECTION_ACTIVE, "get a request");
+    if (state() != idle) fail_in_state(NDCM_STATUS_CONNECTION_ACTIVE, "get a request");
     begin(waiting, call);
-}
-
-void Connector::stop_waiting(ndcm_status status)
-{
-    unlink();
-    end(idle, status);
 }
 
 void Connector::take(ndi::Connector request)
@@ -147,71 +159,62 @@ void Connector::take(ndi::Connector request)
     unlink();
     attempt_ = std::move(request);
     store_peer_message(Message::request);
-    state_ = requested;
-    finish_all(step_, NDCM_STATUS_SUCCESS);
+    end_step();
 }
 
 void Connector::accept(Qp& qp, const ndi::Offer& offer, Call& call)
 {
-    if (state_ == closed) fail_in_state(NDCM_STATUS_CONNECTION_ABORTED, "accept");
-    if (state_ != requested) fail_in_state(NDCM_STATUS_CONNECTION_ACTIVE, "accept");
+    if (is_closed_) fail_in_state(NDCM_STATUS_CONNECTION_ABORTED, "accept");
+    if (state() != requested) fail_in_state(NDCM_STATUS_CONNECTION_ACTIVE, "accept");
     check_private_data(offer.data.size(), max_callee_data);
     check_adapter(qp);
-    if (!try_attach(*attempt_, qp)) {
+    const bool is_attached = try_attach(*attempt_, qp);
+    if (!is_attached) {
         // Unless the QP is at fault, the initiator has given up, and the accept will say so.
         ndi::Connector probe{attempt_->get_executor(), qp.adapter().options()};
         attach(probe, qp);
     }
     attempt_->async_accept(offer, then(&Connector::on_established));
-    // An accept that fails before its REP leaves has already posted its handler.
-    if (qp.adapter().info().has_rtu)
-        boost::asio::post(attempt_->get_executor(), then(&Connector::on_reply_sent));
+    // Without an RTU, as on iWARP, only the accept's result shows that the reply was sent.
+    has_answered_ = is_attached && qp.adapter().info().has_rtu && has_sent_reply(*attempt_);
 
     qp_ = share(qp);
     qp.set_connector(*this);
     begin(accepting, call);
-}
-
-void Connector::on_reply_sent()
-{
-    reply_sent_ = true;
-    if (quirks_.accepts_early && state_ == accepting) finish_all(step_, NDCM_STATUS_SUCCESS);
+    if (has_answered_ && quirks_.accepts_early) finish_all(step_call_, NDCM_STATUS_SUCCESS);
 }
 
 // Either side
 
 void Connector::on_established(ndi::error_code error)
 {
-    if (state_ != accepting && state_ != completing) return;
+    if (step_ != accepting && step_ != completing) return;
     if (error == ndi::Errc::timed_out || error == ndi::Errc::device_removed)
-        return end_with_failure(closed, status_of(error));
+        return end_with_failure(status_of(error));
     if (error) {
-        const bool refused = reply_sent_ && error != ndi::Errc::qp_failed;
-        return end_with_failure(closed, refused ? NDCM_STATUS_CONNECTION_REFUSED
-                                                : NDCM_STATUS_CONNECTION_ABORTED);
+        const bool refused = has_answered_ && error != ndi::Errc::qp_failed;
+        return end_with_failure(refused ? NDCM_STATUS_CONNECTION_REFUSED
+                                        : NDCM_STATUS_CONNECTION_ABORTED);
     }
-    state_ = connected;
-    was_connected_ = true;
-    finish_all(step_, NDCM_STATUS_SUCCESS);
+    has_answered_ = true;
+    end_step();
     watch();
 }
 
 void Connector::reject(cep::Bytes data)
 {
-    if (state_ == closed) fail_in_state(NDCM_STATUS_CONNECTION_INVALID, "reject");
-    if (state_ != requested && state_ != replied)
-        fail_in_state(NDCM_STATUS_INVALID_DEVICE_STATE, "reject");
+    if (is_closed_) fail_in_state(NDCM_STATUS_CONNECTION_INVALID, "reject");
+    if (!holds_offer()) fail_in_state(NDCM_STATUS_INVALID_DEVICE_STATE, "reject");
     check_private_data(data.size(), max_callee_data);
     attempt_->reject(data);
-    end(closed, NDCM_STATUS_SUCCESS);
+    end(NDCM_STATUS_SUCCESS);
 }
 
 void Connector::notify_disconnect(Call& call)
 {
-    if (was_connected_ && state_ != connected)
-        return call.finish(NDCM_STATUS_CONNECTION_DISCONNECTED);
-    if (state_ == closed && reply_sent_) return call.finish(NDCM_STATUS_SUCCESS);
-    if (state_ != connected && state_ != accepting)
+    if (has_disconnected_) return call.finish(NDCM_STATUS_CONNECTION_DISCONNECTED);
+    if (is_closed_ && has_answered_) return call.finish(NDCM_STATUS_SUCCESS);
+    if (step_ != accepting && state() != connected)
         fail_in_state(NDCM_STATUS_INVALID_DEVICE_STATE, "wait for a disconnect");
     watchers_.push_back(call);
     watch();
@@ -219,13 +222,13 @@ void Connector::notify_disconnect(Call& call)
 
 void Connector::watch()
 {
-    if (state_ != connected || watchers_.empty() || std::exchange(watching_, true)) return;
+    if (step_ || watchers_.empty() || std::exchange(is_watching_, true)) return;
     attempt_->async_wait_disconnect(then(&Connector::on_peer_gone));
 }
 
 void Connector::on_peer_gone(ndi::error_code error)
 {
-    watching_ = false;
+    is_watching_ = false;
     if (error) failure_ = attempt_->failure();
     finish_all(watchers_,
                error == ndi::Errc::device_removed ? status_of(error) : NDCM_STATUS_SUCCESS);
@@ -233,43 +236,46 @@ void Connector::on_peer_gone(ndi::error_code error)
 
 void Connector::disconnect(Call& call)
 {
-    if (state_ == accepting && (quirks_.accepts_early || attempt_->is_connected())) {
+    if (step_ == accepting && (quirks_.accepts_early || attempt_->is_connected())) {
         // Either the RTU has come and its handler is on the way, or this withdraws the REP.
         attempt_->cancel();
         on_established(attempt_->failure().code);
     }
-    if (state_ == closed && reply_sent_ && !was_connected_ && quirks_.accepts_early)
+    // A client whose accept ended early cannot know that no connection came of it.
+    if (is_closed_ && has_answered_ && !has_disconnected_ && quirks_.accepts_early) {
+        output_qp_state(call);
         return call.finish(NDCM_STATUS_SUCCESS);
-    if (state_ == closing) fail_in_state(NDCM_STATUS_INVALID_DEVICE_STATE, "disconnect");
-    if (state_ != connected) fail_in_state(NDCM_STATUS_CONNECTION_INVALID, "disconnect");
+    }
+    if (step_ == closing) fail_in_state(NDCM_STATUS_INVALID_DEVICE_STATE, "disconnect");
+    if (state() != connected) fail_in_state(NDCM_STATUS_CONNECTION_INVALID, "disconnect");
 
     const bool peer_went_first = !attempt_->is_connected();
     attempt_->async_disconnect(then(&Connector::on_disconnected));
+    has_disconnected_ = true;
     finish_all(watchers_,
                peer_went_first ? NDCM_STATUS_SUCCESS : NDCM_STATUS_CONNECTION_DISCONNECTED);
     begin(closing, call);
-    if (peer_went_first) end(closed, NDCM_STATUS_SUCCESS);
+    if (peer_went_first) end(NDCM_STATUS_SUCCESS);
 }
 
 void Connector::on_disconnected(ndi::error_code error)
 {
-    if (!error) return end(closed, NDCM_STATUS_SUCCESS);
-    end_with_failure(closed,
-                     error == ndi::Errc::timed_out ? NDCM_STATUS_TIMEOUT : status_of(error));
+    if (!error) return end(NDCM_STATUS_SUCCESS);
+    end_with_failure(error == ndi::Errc::timed_out ? NDCM_STATUS_TIMEOUT : status_of(error));
 }
 
 void Connector::cancel()
 {
     const auto self = shared_from_this();
-    if (!step_.empty()) step_.front().cancel();
+    if (!step_call_.empty()) step_call_.front().cancel();
     finish_all(watchers_, NDCM_STATUS_CANCELLED);
 }
 
 void Connector::close()
 {
     const auto self = shared_from_this();
-    cancel();
-    end(closed, NDCM_STATUS_CANCELLED);
+    end(NDCM_STATUS_CANCELLED);
+    is_closed_ = has_disconnected_ = true;
     qp_.reset();
 }
 
@@ -283,15 +289,14 @@ cep::Depths Connector::depths() const
 
 ndi::Address Connector::local_address() const
 {
-    if (attempt_ && state_ != bound) return attempt_->local_address();
+    if (attempt_) return attempt_->local_address();
     if (!bound_) fail_in_state(NDCM_STATUS_ADDRESS_NOT_ASSOCIATED, "give its address");
     return *bound_;
 }
 
 ndi::Address Connector::peer_address() const
 {
-    if (!attempt_ || state_ == bound)
-        fail_in_state(NDCM_STATUS_CONNECTION_INVALID, "name its peer");
+    if (!attempt_) fail_in_state(NDCM_STATUS_CONNECTION_INVALID, "name its peer");
     return attempt_->peer_address();
 }
 
@@ -299,7 +304,7 @@ ndi::Address Connector::peer_address() const
 
 void Connector::fail_in_state(ndcm_status status, const char* action) const
 {
-    fail(status, std::string{"cannot "} + action + ": the connector is " + name(state_));
+    fail(status, std::string{"cannot "} + action + ": the connector is " + name(state()));
 }
 
 /// Some devices would take a QP of another of their addresses, and others would not.
@@ -309,15 +314,23 @@ void Connector::check_adapter(const Qp& qp) const
             NDCM_STATUS_INVALID_PARAMETER, "the QP is of another adapter than the connector");
 }
 
-void Connector::begin(State state, Call& call)
+void Connector::begin(State step, Call& call)
 {
-    state_ = state;
-    step_.push_back(call);
-    call.on_cancel([this] {
-        const auto self = shared_from_this();
-        if (state_ == waiting) return stop_waiting(NDCM_STATUS_CANCELLED);
-        end(state_ == connecting ? bound : closed, NDCM_STATUS_CANCELLED);
-    });
+    step_ = step;
+    step_call_.push_back(call);
+    if (step != waiting && step != connecting) output_qp_state(call);
+    call.on_cancel([this] { share(*this)->end(NDCM_STATUS_CANCELLED); });
+}
+
+void Connector::end_step()
+{
+    step_.reset();
+    finish_all(step_call_, NDCM_STATUS_SUCCESS);
+}
+
+void Connector::output_qp_state(Call& call)
+{
+    call.on_success([this](Output& output) { output.write_word(qp_->state()); });
 }
 
 void Connector::store_peer_message(Message message)
@@ -326,29 +339,25 @@ void Connector::store_peer_message(Message message)
     peer_data_ = attempt_->peer_data_and_depths().data;
 }
 
-/// Lets go of the peer, and ends every call.
-void Connector::end(State state, ndcm_status status, std::string_view cause)
+/// Closes the attempt, and ends every call. After a connect or a wait for a request, the client may
+/// try again. Otherwise the connector is closed.
+void Connector::end(ndcm_status status, std::string_view cause)
 {
     drop_handlers();
+    unlink();
     if (attempt_) attempt_->close();
-    state_ = state;
-    finish_all(step_, status, cause);
+    is_closed_ = step_ != waiting && step_ != connecting;
+    if (!is_closed_) attempt_.reset();
+    step_.reset();
+    finish_all(step_call_, status, cause);
     finish_all(watchers_, status == NDCM_STATUS_CANCELLED ? status : NDCM_STATUS_SUCCESS);
 }
 
-void Connector::end_with_failure(State state, ndcm_status status)
+void Connector::end_with_failure(ndcm_status status)
 {
     failure_ = attempt_->failure();
     if (failure_.code == ndi::Errc::rejected) store_peer_message(Message::reject);
-    end(state, status, failure_.message);
-}
-
-Call& reporting_qp_state(Connector& connector, Call& call)
-{
-    call.on_success([&connector](Output& output) {
-        if (output.room() != 0) output.write_word(connector.qp()->state());
-    });
-    return call;
+    end(status, failure_.message);
 }
 
 } // namespace ndcm::ioctl

@@ -16,6 +16,7 @@ class Connector : public Object, public AutoUnlink {
 public:
     static constexpr Kind kind = Kind::connector;
 
+    /// The states that a client can tell apart.
     enum class State : std::uint8_t {
         idle,
         bound,
@@ -46,9 +47,17 @@ public:
         : quirks_{quirks}, adapter_{std::move(adapter)}
     {}
 
-    [[nodiscard]] State state() const { return state_; }
+    /// Follows ndi's state, except that a step lasts until its result is reported, and that a
+    /// peer's leaving closes nothing before the client's next step.
+    [[nodiscard]] State state() const;
 
-    // The active side.
+    /// Whether it has a request or a reply that the client has not answered.
+    [[nodiscard]] bool holds_offer() const
+    {
+        return state() == State::requested || state() == State::replied;
+    }
+
+    // The active side. complete(), accept() and disconnect() output the QP's state.
     void bind(const ndi::Address& local);
     void connect(Qp& qp, const ndi::Address& peer, const ndi::Offer& offer, Call& call);
     /// Binds anew, and connects.
@@ -58,7 +67,7 @@ public:
 
     // The passive side.
     void start_waiting(Call& call);
-    void stop_waiting(ndcm_status status);
+    void stop_waiting(ndcm_status status) { end(status); }
     void take(ndi::Connector request);
     void accept(Qp& qp, const ndi::Offer& offer, Call& call);
 
@@ -77,43 +86,39 @@ public:
     [[nodiscard]] ndi::Address peer_address() const;
     [[nodiscard]] const ndi::Failure& failure() const { return failure_; }
 
-    /// The QP of its latest connect or accept, or null.
-    [[nodiscard]] const std::shared_ptr<Qp>& qp() const { return qp_; }
-
 private:
     [[noreturn]] void fail_in_state(ndcm_status status, const char* action) const;
     void check_adapter(const Qp& qp) const;
-    void begin(State state, Call& call);
+    void begin(State step, Call& call);
+    void end_step();
+    void output_qp_state(Call& call);
     void store_peer_message(Message message);
-    void end(State state, ndcm_status status, std::string_view cause = {});
-    void end_with_failure(State state, ndcm_status status);
+    void end(ndcm_status status, std::string_view cause = {});
+    void end_with_failure(ndcm_status status);
     void watch();
 
     void on_reply(ndi::error_code error);
-    void on_reply_sent();
     void on_established(ndi::error_code error);
     void on_peer_gone(ndi::error_code error);
     void on_disconnected(ndi::error_code error);
 
     Quirks quirks_;
     std::shared_ptr<Adapter> adapter_;
-    State state_ = State::idle;
     std::optional<ndi::Address> bound_;
     std::optional<ndi::Connector> attempt_;
     std::shared_ptr<Qp> qp_;
 
-    bool reply_sent_ = false;
-    bool watching_ = false;
-    bool was_connected_ = false;
+    std::optional<State> step_; // That is under way. An early accept's outlasts its call.
+    bool has_answered_ = false; // The client's REP or RTU has been sent.
+    bool has_disconnected_ = false;
+    bool is_closed_ = false;
+    bool is_watching_ = false; // An async_wait_disconnect() pends.
     Message peer_message_ = Message::none;
     cep::PrivateData peer_data_;
     ndi::Failure failure_;
 
-    IntrusiveList<Call> step_; // The one call that is moving it, if any.
-    IntrusiveList<Call> watchers_;
+    IntrusiveList<Call> step_call_; // At most one.
+    IntrusiveList<Call> watchers_;  // The calls of notify_disconnect().
 };
-
-/// Has `call` report the state of the connector's QP, in an output of any length.
-Call& reporting_qp_state(Connector& connector, Call& call);
 
 } // namespace ndcm::ioctl
