@@ -1,14 +1,11 @@
 ndcm_library(ioctl
     abi.cpp
     address.cpp
-    call.cpp
     owner_lock.cpp
     device.cpp
     engine.cpp
     file.cpp
-    files.cpp
     post.cpp
-    process.cpp
     status_error.cpp
     session.cpp
     abi/ibal.cpp

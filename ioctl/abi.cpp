@@ -1,10 +1,8 @@
 #include <ioctl/abi.hpp>
 
-#include <ioctl/files.hpp>
-
 #include <boost/container/small_vector.hpp>
+#include <boost/scope_exit.hpp>
 
-#include <array>
 #include <cstdio>
 
 namespace ndcm::ioctl {
@@ -12,24 +10,10 @@ namespace {
 
 constexpr std::size_t max_input = std::size_t{64} * 1024;
 
-struct Tables {
-    std::vector<Abi> known{nd_version_1(), ibal_version_6(), ibal_version_7(), ibal_version_13()};
-    Abi queries = own_queries();
-};
-
-/// No static object, like the files that use it.
-constinit const Tables* the_tables = nullptr;
-
-const Tables& tables()
-{
-    if (the_tables == nullptr) the_tables = std::make_unique<Tables>().release();
-    return *the_tables;
-}
-
 /// The table that has `code`. The same number means different calls in different versions.
 const Abi& abi_for(const Session* session, std::uint32_t code)
 {
-    const Abi& queries = tables().queries;
+    const Abi& queries = query_abi();
     if (session != nullptr && session->abi().find(code) != nullptr) return session->abi();
     if (queries.find(code) != nullptr) return queries;
     for (const Abi& abi : known_abis()) {
@@ -53,7 +37,7 @@ void check_buffers(const Abi& abi, const Entry& entry, std::span<const std::byte
                    const Output& output)
 {
     check_size(abi, "input", input.size(), entry.input_size,
-               !abi.exact_sizes || entry.takes_longer_input);
+               !abi.exact_sizes || entry.rules.longer_input);
     if (abi.inputs_have_version) {
         require(std::memcmp(input.data(), &abi.version, sizeof abi.version) == 0,
                 NDCM_STATUS_INVALID_DEVICE_REQUEST, "the input's version is not the file's");
@@ -71,9 +55,14 @@ Session& Exchange::session() const
     return *session;
 }
 
-void Exchange::bind(const Abi& abi) const
+void Exchange::bind(std::uint32_t family, std::uint32_t version) const
 {
-    file_.join(std::make_shared<Session>(abi), true);
+    for (const Abi& abi : known_abis()) {
+        if (abi.family == family && abi.version == version)
+            return file_.join(std::make_shared<Session>(abi), true);
+    }
+    fail(NDCM_STATUS_INVALID_PARAMETER,
+         "version " + std::to_string(version) + " is unknown; NDCM_QUERY_VERSIONS lists them");
 }
 
 void Exchange::bind_file(ndcm_file other, bool holds_session) const
@@ -81,23 +70,23 @@ void Exchange::bind_file(ndcm_file other, bool holds_session) const
     const std::shared_ptr<File> joining = find_file(other);
     require(joining && !joining->session(), NDCM_STATUS_INVALID_PARAMETER,
             "the other file must be open, and not yet bound");
-    require_own(joining->engine());
-    joining->use_engine_of(file_);
+    require_own(*joining->engine());
+    joining->use_engine_of(file_, lock_);
     joining->join(file_.session(), holds_session);
 }
 
-std::span<const std::byte> Exchange::input(std::uint32_t offset, std::uint32_t size) const
+void Exchange::unlocked(const std::function<void()>& work) const
 {
-    if (size == 0) return {};
-    require(std::uint64_t{offset} + size <= input_.size(), NDCM_STATUS_INVALID_PARAMETER,
-            "the private data reaches past the end of the input");
-    return input_.subspan(offset, size);
-}
-
-Call& Exchange::pend()
-{
-    call_ = &file_.add_call(tag_, output_, status_map_);
-    return *call_;
+    lock_.engine = file_.engine(); // The last file may be closed meanwhile.
+    {
+        lock_.held.unlock();
+        BOOST_SCOPE_EXIT_ALL(&)
+        {
+            lock_.held.lock();
+        };
+        work();
+    }
+    require(file_.engine() != nullptr, NDCM_STATUS_INVALID_HANDLE, "the file was closed");
 }
 
 const Entry* Abi::find(std::uint32_t code) const
@@ -106,47 +95,28 @@ const Entry* Abi::find(std::uint32_t code) const
     return entry == entries.end() ? nullptr : &*entry;
 }
 
-const std::vector<Abi>& known_abis()
-{
-    return tables().known;
-}
-
-void free_abis()
-{
-    std::unique_ptr<const Tables>{std::exchange(the_tables, nullptr)}.reset();
-}
-
-const Abi& known_abi(std::uint32_t family, std::uint32_t version)
-{
-    for (const Abi& abi : known_abis()) {
-        if (abi.family == family && abi.version == version) return abi;
-    }
-    fail(NDCM_STATUS_INVALID_PARAMETER,
-         "version " + std::to_string(version) + " is unknown; NDCM_QUERY_VERSIONS lists them");
-}
-
-ndcm_status dispatch(File& file, File::Lock& lock, std::uint32_t code,
+ndcm_status dispatch(File& file, DeviceLock& lock, std::uint32_t code,
                      std::span<const std::byte> input, Output& output, std::uint64_t tag)
 {
     const Session* const session = file.session().get();
     const Abi& abi = abi_for(session, code);
     const Entry& entry = *abi.find(code);
-    if (!entry.frees) require_own(file.engine());
-    if (abi.wrong_bind_state && entry.opens == (session != nullptr))
+    if (!entry.rules.frees) require_own(*file.engine());
+    if (abi.wrong_bind_state && entry.rules.opens == (session != nullptr))
         fail(*abi.wrong_bind_state,
-             entry.opens ? "the file is already bound" : "bind the file first");
+             entry.rules.opens ? "the file is already bound" : "bind the file first");
 
     require(input.size() <= max_input, NDCM_STATUS_INVALID_BUFFER_SIZE, "the input is over 64 KiB");
     // Another thread may be changing the original, and the output may be the same memory.
     const boost::container::small_vector<std::byte, 256> copy{input.begin(), input.end()};
-    Exchange exchange{file, {copy.data(), copy.size()}, output, tag, entry.status_map};
+    Exchange exchange{file, lock, {copy.data(), copy.size()}, output, tag, entry.rules.status_map};
     check_buffers(abi, entry, exchange.input(), output);
 
     try {
         entry.run(exchange);
     } catch (...) {
         if (exchange.pending() != nullptr) file.withdraw(*exchange.pending());
-        return map_status(status_of_exception(), entry.status_map);
+        return map_status(status_of_exception(), entry.rules.status_map);
     }
     if (exchange.pending() == nullptr) {
         output = exchange.output();

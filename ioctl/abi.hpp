@@ -4,7 +4,6 @@
 #include <ioctl/file.hpp>
 #include <ioctl/session.hpp>
 
-#include <initializer_list>
 #include <vector>
 
 namespace ndcm::ioctl {
@@ -13,12 +12,17 @@ namespace ndcm::ioctl {
 class Exchange {
 public:
     /// `input` is the device's own copy.
-    Exchange(File& file, std::span<const std::byte> input, Output output, std::uint64_t tag,
-             std::span<const StatusMapping> status_map)
-        : file_{file}, input_{input}, output_{output}, tag_{tag}, status_map_{status_map}
+    Exchange(File& file, DeviceLock& lock, std::span<const std::byte> input, Output output,
+             std::uint64_t tag, StatusMap status_map)
+        : file_{file},
+          lock_{lock},
+          input_{input},
+          output_{output},
+          tag_{tag},
+          status_map_{status_map}
     {}
 
-    [[nodiscard]] File& file() const { return file_; }
+    [[nodiscard]] Engine& engine() const { return *file_.engine(); }
 
     /// @throws StatusError if the file has none.
     [[nodiscard]] Session& session() const;
@@ -27,7 +31,7 @@ public:
     template <class T>
     [[nodiscard]] T& get(std::uint64_t handle) const
     {
-        return session().get<T>(handle);
+        return as<T>(session().find(handle));
     }
 
     /// Makes an object, and gives its handle.
@@ -37,17 +41,13 @@ public:
         return session().add(std::make_shared<T>(std::forward<Args>(args)...));
     }
 
-    /// Starts a session in `abi`.
-    void bind(const Abi& abi) const;
+    /// Starts a session in that ABI. @throws StatusError if there is none.
+    void bind(std::uint32_t family, std::uint32_t version) const;
 
     /// Lets another open file, which has no session, into this one's.
     void bind_file(ndcm_file other, bool holds_session) const;
 
     [[nodiscard]] std::span<const std::byte> input() const { return input_; }
-
-    /// A part of the input. @throws StatusError if it reaches past the end.
-    [[nodiscard]] std::span<const std::byte> input(std::uint32_t offset, std::uint32_t size) const;
-
     [[nodiscard]] Output& output() { return output_; }
 
     /// Writes the entries that fit, with MORE_ENTRIES if that is not all. Given no buffer, gives
@@ -62,8 +62,13 @@ public:
         if (output_.room() == 0) output_.set_count(entries.size_bytes());
     }
 
+    /// Runs `work()` without the device's lock. Meanwhile any handle may be freed, so hold a share
+    /// of what it uses. Not after pend(). @throws StatusError if the file has been closed
+    /// meanwhile.
+    void unlocked(const std::function<void()>& work) const;
+
     /// Makes this a call that pends. If the function then throws, it never was one.
-    Call& pend();
+    Call& pend() { return *(call_ = &file_.add_call(tag_, output_, status_map_)); }
     [[nodiscard]] Call* pending() const { return call_; }
 
     /// For a result that comes with output, and yet is no plain success.
@@ -77,10 +82,11 @@ public:
 
 private:
     File& file_;
+    DeviceLock& lock_;
     std::span<const std::byte> input_;
     Output output_;
     std::uint64_t tag_;
-    std::span<const StatusMapping> status_map_;
+    StatusMap status_map_;
     Call* call_ = nullptr;
     ndcm_status status_ = NDCM_STATUS_SUCCESS;
 };
@@ -89,15 +95,27 @@ private:
 template <class T>
 struct Pended {};
 
+template <class Out>
+constexpr std::size_t output_size_of = sizeof(Out);
+template <class T>
+constexpr std::size_t output_size_of<Pended<T>> = sizeof(T);
+
+/// How one code differs from most.
+struct Rules {
+    bool opens = false;        ///< It starts a session, and so is for files without one.
+    bool frees = false;        ///< It only frees a handle, which the child of a fork() may do too.
+    bool longer_input = false; ///< Its input may be too long, even in an ABI of exact sizes.
+    std::vector<StatusMapping> status_map;
+};
+
 /// One code, and the function behind it. The function's signature says what the buffers hold. One
 /// that returns nothing takes an output of any length.
 struct Entry {
     template <class Out, class In>
-    Entry(std::uint32_t its_code, Out (*function)(Exchange&, const In&),
-          std::initializer_list<StatusMapping> its_status_map = {})
-        : code{its_code}, input_size{sizeof(In)}, status_map{its_status_map}
+    Entry(std::uint32_t its_code, Out (*function)(Exchange&, const In&), Rules its_rules = {})
+        : code{its_code}, input_size{sizeof(In)}, rules{std::move(its_rules)}
     {
-        if constexpr (!std::is_void_v<Out>) output_size = size_of(static_cast<Out*>(nullptr));
+        if constexpr (!std::is_void_v<Out>) output_size = output_size_of<Out>;
         run = [function](Exchange& exchange) {
             In in;
             std::memcpy(&in, exchange.input().data(), sizeof in);
@@ -111,51 +129,14 @@ struct Entry {
 
     /// For a function that takes any input.
     Entry(std::uint32_t its_code, void (*function)(Exchange&))
-        : code{its_code}, run{function}, takes_longer_input{true}
+        : code{its_code}, rules{.longer_input = true}, run{function}
     {}
-
-    /// In an ABI of exact sizes, lets this input be longer.
-    [[nodiscard]] Entry or_longer() &&
-    {
-        takes_longer_input = true;
-        return std::move(*this);
-    }
-
-    /// Makes this the call that starts a session, and so is for files without one.
-    [[nodiscard]] Entry opening() &&
-    {
-        opens = true;
-        return std::move(*this);
-    }
-
-    /// Marks this as a call that only frees a handle, which the child of a fork() may do too.
-    [[nodiscard]] Entry freeing() &&
-    {
-        frees = true;
-        return std::move(*this);
-    }
 
     std::uint32_t code;
     std::size_t input_size = 0;
     std::optional<std::size_t> output_size;
-    std::vector<StatusMapping> status_map;
+    Rules rules;
     std::function<void(Exchange&)> run;
-    bool takes_longer_input = false;
-    bool opens = false;
-    bool frees = false;
-
-private:
-    template <class T>
-    static std::size_t size_of(T* /*result*/)
-    {
-        return sizeof(T);
-    }
-
-    template <class T>
-    static std::size_t size_of(Pended<T>* /*result*/)
-    {
-        return sizeof(T);
-    }
 };
 
 /// One version of one family of calls.
@@ -179,21 +160,16 @@ struct Abi {
 /// Every version that a file can bind. A new one is a new table in this list.
 [[nodiscard]] const std::vector<Abi>& known_abis();
 
-/// Frees the tables, which no session may be using. The next use makes them anew.
-void free_abis();
+/// The queries, which work on any file.
+[[nodiscard]] const Abi& query_abi();
 
-/// @throws StatusError if there is none.
-[[nodiscard]] const Abi& known_abi(std::uint32_t family, std::uint32_t version);
-
-// The tables, in abi/.
+// These make the tables, in abi/.
 [[nodiscard]] Abi nd_version_1();
-[[nodiscard]] Abi ibal_version_6();
-[[nodiscard]] Abi ibal_version_7();
-[[nodiscard]] Abi ibal_version_13();
-[[nodiscard]] Abi own_queries();
+[[nodiscard]] Abi ibal_version(std::uint32_t number);
+[[nodiscard]] Abi query_calls();
 
 /// Checks an ioctl against its table, and runs it. As ndcm_ioctl().
-ndcm_status dispatch(File& file, File::Lock& lock, std::uint32_t code,
+ndcm_status dispatch(File& file, DeviceLock& lock, std::uint32_t code,
                      std::span<const std::byte> input, Output& output, std::uint64_t tag);
 
 } // namespace ndcm::ioctl

@@ -83,7 +83,6 @@ ndcm_status ndcm_parse_address(const char* text, ndcm_sockaddr* address)
     return guarded([&] {
         require_pointer(text != nullptr && address != nullptr);
         *address = to_abi(ndcm::ndi::resolve(text).front());
-        return NDCM_STATUS_SUCCESS;
     });
 }
 
@@ -94,6 +93,5 @@ ndcm_status ndcm_format_address(const ndcm_sockaddr* address, char* text, uint32
         const std::string whole = from_abi(*address).to_string();
         require(whole.size() < size, NDCM_STATUS_BUFFER_TOO_SMALL, "the address does not fit");
         text[whole.copy(text, size)] = '\0';
-        return NDCM_STATUS_SUCCESS;
     });
 }

@@ -1,7 +1,7 @@
 // A call that pends, and where its results go.
 #pragma once
 
-#include <uapi/device.h>
+#include <ioctl/device.hpp>
 
 #include <boost/intrusive/list.hpp>
 
@@ -13,10 +13,9 @@
 #include <map>
 #include <span>
 #include <string>
+#include <utility>
 
 namespace ndcm::ioctl {
-
-class File;
 
 /// The caller's output buffer. It is only ever written, and only with initialised bytes.
 class Output {
@@ -63,8 +62,9 @@ struct StatusMapping {
     ndcm_status to;
 };
 
-[[nodiscard]] inline ndcm_status map_status(ndcm_status status,
-                                            std::span<const StatusMapping> status_map)
+using StatusMap = std::span<const StatusMapping>;
+
+[[nodiscard]] inline ndcm_status map_status(ndcm_status status, StatusMap status_map)
 {
     const auto mapping = std::ranges::find(status_map, status, &StatusMapping::from);
     return mapping == status_map.end() ? status : mapping->to;
@@ -81,8 +81,7 @@ using IntrusiveList = boost::intrusive::list<T, boost::intrusive::constant_time_
 /// end it.
 class Call : public AutoUnlink {
 public:
-    Call(File& file, std::uint64_t tag, std::uint64_t serial, Output output,
-         std::span<const StatusMapping> status_map)
+    Call(File& file, std::uint64_t tag, std::uint64_t serial, Output output, StatusMap status_map)
         : file_{file},
           serial_{serial},
           output_{output},
@@ -99,7 +98,10 @@ public:
     /// Ends it. After this it may be gone, and with it whatever its two functions held.
     void finish(ndcm_status status, std::string_view cause = {}) noexcept;
 
-    void cancel();
+    void cancel()
+    {
+        on_cancel_ ? std::exchange(on_cancel_, nullptr)() : finish(NDCM_STATUS_CANCELLED);
+    }
 
     [[nodiscard]] bool is_older_than(const Call& other) const { return serial_ < other.serial_; }
 
@@ -112,7 +114,7 @@ private:
     bool is_finished_ = false;
     std::uint64_t serial_;
     Output output_;
-    std::span<const StatusMapping> status_map_;
+    StatusMap status_map_;
     std::function<void(Output&)> on_success_;
     std::function<void()> on_cancel_;
     ndcm_result result_;

@@ -1,43 +1,16 @@
 #include <ioctl/engine.hpp>
 
-#include <ioctl/call.hpp>
-
-#include <boost/asio/any_io_executor.hpp>
-#include <boost/asio/executor_work_guard.hpp>
-#include <boost/asio/io_context.hpp>
+#include <boost/scope_exit.hpp>
 
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <array>
 #include <condition_variable>
 #include <csignal>
-#include <thread>
 
 namespace ndcm::ioctl {
 
-namespace asio = boost::asio;
-
 namespace {
-
-/// A thread that starts meanwhile inherits the mask, and so never takes the application's signals.
-class SignalsBlocked {
-public:
-    SignalsBlocked()
-    {
-        sigset_t all;
-        sigfillset(&all);
-        for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&all, fault);
-        pthread_sigmask(SIG_BLOCK, &all, &before_);
-    }
-
-    SignalsBlocked(const SignalsBlocked&) = delete;
-    SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-    ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
-private:
-    sigset_t before_{};
-};
 
 /// This thread does an adapter's work, and a client that spins on memory never gives up its core.
 /// From Linux 6.12 on, anyone may ask for short time slices, which mostly take the core at once. A
@@ -61,7 +34,7 @@ void ask_to_run_promptly()
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-void run_until_stopped(asio::io_context& context)
+void run_until_stopped(boost::asio::io_context& context)
 {
     while (!context.stopped()) {
         try {
@@ -72,37 +45,21 @@ void run_until_stopped(asio::io_context& context)
     }
 }
 
-} // namespace
-
-struct Engine::Loop : AutoUnlink {
-    explicit Loop(Engine& its_engine) : engine{its_engine} {}
-
-    Engine& engine;
-    asio::io_context context{1};
-    asio::executor_work_guard<asio::io_context::executor_type> work{context.get_executor()};
-    std::thread thread;
-    bool is_ending = false;
-};
-
 /// There is more than one while an engine ends, and in a child that has opened the device anew.
-struct Engine::Loops {
-    IntrusiveList<Loop> all;
+struct Engines {
+    IntrusiveList<Engine> all;
     std::size_t running = 0;
     std::size_t forks = 0; // That are under way.
     std::condition_variable changed;
 };
 
-/// Never destroyed, since a program may exit while the thread runs.
-Engine::Loops& Engine::loops()
-{
-    alignas(Loops) static std::array<std::byte, sizeof(Loops)> storage;
-    static Loops& made = *new (storage.data()) Loops;
-    return made;
-}
+constexpr auto engines = no_destructor<Engines>;
 
-Engine::Engine() : loop_{std::make_unique<Loop>(*this)}
+} // namespace
+
+Engine::Engine()
 {
-    loops().all.push_back(*loop_);
+    engines().all.push_back(*this);
     start_thread();
 }
 
@@ -110,19 +67,28 @@ Engine::~Engine()
 {
     {
         const std::lock_guard held{device_mutex};
-        loop_->unlink();
+        unlink();
         if (is_inherited_) return;
-        loop_->is_ending = true;
-        loop_->context.stop();
-        loops().changed.notify_all();
+        is_ending_ = true;
+        context_.stop();
+        engines().changed.notify_all();
     }
-    loop_->thread.join();
+    thread_.join();
 }
 
 void Engine::start_thread()
 {
-    const SignalsBlocked blocked;
-    loop_->thread = std::thread{&Engine::run, this};
+    // The thread inherits this mask, and so never takes the application's signals.
+    sigset_t all;
+    sigfillset(&all);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&all, fault);
+    sigset_t before;
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    BOOST_SCOPE_EXIT_ALL(&)
+    {
+        pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    };
+    thread_ = std::thread{&Engine::run, this};
 }
 
 void Engine::run()
@@ -130,63 +96,52 @@ void Engine::run()
     pthread_setname_np(pthread_self(), "ndcm");
     ask_to_run_promptly();
     for (std::unique_lock lock{device_mutex};;) {
-        loops().changed.wait(lock, [&] { return loops().forks == 0 || loop_->is_ending; });
-        if (loop_->is_ending) return;
-        loop_->context.restart();
-        ++loops().running;
+        engines().changed.wait(lock, [&] { return engines().forks == 0 || is_ending_; });
+        if (is_ending_) return;
+        context_.restart();
+        ++engines().running;
         lock.unlock();
-        run_until_stopped(loop_->context);
+        run_until_stopped(context_);
         lock.lock();
-        --loops().running;
-        loops().changed.notify_all();
+        --engines().running;
+        engines().changed.notify_all();
     }
 }
 
 void Engine::pause_all(std::unique_lock<std::mutex>& lock)
 {
-    ++loops().forks;
-    for (Loop& loop : loops().all) {
-        if (!loop.engine.is_inherited_) loop.context.stop();
+    ++engines().forks;
+    for (Engine& engine : engines().all) {
+        if (!engine.is_inherited_) engine.context_.stop();
     }
-    loops().changed.wait(lock, [] { return loops().running == 0; });
-    for (const Loop& loop : loops().all) {
-        if (!loop.engine.is_inherited_ && loop.engine.listeners_ != 0)
-            loop.engine.owner_lock_.hold();
+    engines().changed.wait(lock, [] { return engines().running == 0; });
+    for (Engine& engine : engines().all) {
+        if (!engine.is_inherited_ && engine.listeners_ != 0) engine.owner_lock_.hold();
     }
 }
 
 void Engine::resume_all()
 {
-    --loops().forks;
-    loops().changed.notify_all();
+    --engines().forks;
+    engines().changed.notify_all();
 }
 
 void Engine::inherit_all()
 {
     // These refer to threads that were not copied, so they are overwritten and not destroyed.
-    std::construct_at(&loops().changed);
-    loops().forks = 0;
-    for (Loop& loop : loops().all) {
-        std::construct_at(&loop.thread);
-        loop.engine.is_inherited_ = true;
+    std::construct_at(&engines().changed);
+    engines().forks = 0;
+    for (Engine& engine : engines().all) {
+        std::construct_at(&engine.thread_);
+        engine.is_inherited_ = true;
     }
-}
-
-bool Engine::may_restart()
-{
-    return listeners_ != 0 && owner_lock_.take_over();
 }
 
 void Engine::restart()
 {
-    loop_->context.notify_fork(asio::execution_context::fork_child);
+    context_.notify_fork(boost::asio::execution_context::fork_child);
     start_thread();
     is_inherited_ = false;
-}
-
-asio::any_io_executor Engine::executor() const
-{
-    return loop_->context.get_executor();
 }
 
 } // namespace ndcm::ioctl

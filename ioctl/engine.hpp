@@ -1,37 +1,25 @@
-// The device's locks, and its thread.
 #pragma once
 
+#include <ioctl/call.hpp>
 #include <ioctl/owner_lock.hpp>
 
-#include <atomic>
-#include <memory>
-#include <mutex>
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
 
-namespace boost::asio {
-class any_io_executor;
-} // namespace boost::asio
+#include <atomic>
+#include <thread>
 
 namespace ndcm::ioctl {
 
-/// Guards every file, session, object and call. It is taken before ndi's lock, and is not needed
-/// to post or to poll.
-inline std::mutex device_mutex;
-
-/// Guards regions and windows, which posting uses. It comes between the device's lock and ndi's.
-inline std::mutex memory_mutex;
-
-/// Runs ndi, so that peers are answered whatever the application is doing. Unless a member says
-/// otherwise, it needs the device's lock.
-class Engine {
+/// The device's thread. It runs ndi, so that peers are answered whatever the application is doing.
+class Engine : public AutoUnlink {
 public:
     Engine();
-    Engine(const Engine&) = delete;
-    Engine& operator=(const Engine&) = delete;
 
     /// Takes the device's lock and waits for the thread: do not hold that.
     ~Engine();
 
-    [[nodiscard]] boost::asio::any_io_executor executor() const;
+    [[nodiscard]] auto executor() const { return work_.get_executor(); }
 
     /// Whether it came through fork(), and so has no thread and shares its sockets. Needs no lock.
     [[nodiscard]] bool is_inherited() const { return is_inherited_; }
@@ -42,7 +30,7 @@ public:
 
     /// Whether an inherited engine has such a listener, and no other process runs it any more. It
     /// may wait, as OwnerLock::take_over() does.
-    [[nodiscard]] bool may_restart();
+    [[nodiscard]] bool may_restart() { return listeners_ != 0 && owner_lock_.take_over(); }
 
     /// Makes an inherited engine this process's own. may_restart() must have allowed that.
     void restart();
@@ -57,14 +45,14 @@ public:
     /// @}
 
 private:
-    struct Loop;
-    struct Loops;
-
-    static Loops& loops();
     void start_thread();
     void run();
 
-    std::unique_ptr<Loop> loop_;
+    boost::asio::io_context context_{1};
+    boost::asio::executor_work_guard<boost::asio::io_context::executor_type> work_{
+        context_.get_executor()};
+    std::thread thread_;
+    bool is_ending_ = false;
     std::atomic<bool> is_inherited_ = false;
     std::size_t listeners_ = 0;
     OwnerLock owner_lock_;

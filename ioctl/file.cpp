@@ -1,35 +1,39 @@
 #include <ioctl/file.hpp>
 
-#include <ioctl/status_error.hpp>
-
 #include <fcntl.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include <system_error>
-#include <utility>
 
 namespace ndcm::ioctl {
-namespace {
 
-thread_local bool calling_back = false;
-
-} // namespace
+void Call::finish(ndcm_status status, std::string_view cause) noexcept
+{
+    unlink();
+    on_cancel_ = nullptr;
+    const auto write = std::exchange(on_success_, nullptr);
+    try {
+        result_.status = map_status(status, status_map_);
+        if (serial_ < file_.inherited_calls_) {
+            result_.status = NDCM_STATUS_INVALID_HANDLE;
+            cause = "the call was pending at a fork(), and stays with the parent; make it again";
+        }
+        if (result_.status != NDCM_STATUS_SUCCESS) {
+            cause_ = cause.empty() ? ndcm_status_name(result_.status) : cause;
+        } else if (write) {
+            write(output_);
+            result_.bytes = output_.count();
+        }
+    } catch (...) {
+        result_.status = status_of_exception();
+    }
+    file_.on_finished(*this);
+}
 
 File::~File()
 {
     if (descriptor_ >= 0) ::close(descriptor_);
-}
-
-void File::join(const std::shared_ptr<Session>& session, bool holds)
-{
-    session_ = session;
-    if (holds) held_session_ = session;
-}
-
-void File::use_engine_of(const File& other)
-{
-    if (&other.engine() != &engine()) engines_.push_back(other.shared_engine());
 }
 
 void File::inherit() noexcept
@@ -45,16 +49,16 @@ void File::inherit() noexcept
     if (own >= 0) ::close(own);
 }
 
-File::Engines File::close()
+void File::close(DeviceLock& lock)
 {
     while (!pending_.empty()) pending_.front().cancel();
     session_.reset();
     held_session_.reset();
     changed_.notify_all();
-    return std::exchange(engines_, {});
+    lock.engine = std::move(engine_);
 }
 
-Call& File::add_call(std::uint64_t tag, Output output, std::span<const StatusMapping> status_map)
+Call& File::add_call(std::uint64_t tag, Output output, StatusMap status_map)
 {
     require(pending_.size() + finished_.size() < max_calls, NDCM_STATUS_INSUFFICIENT_RESOURCES,
             "the file has 1048576 pending calls and uncollected results; collect some");
@@ -72,9 +76,9 @@ void File::on_finished(Call& call) noexcept
     if (call.result_.tag == NDCM_BLOCK) {
         unblocked_.splice(unblocked_.end(), pending_, call.place_);
     } else if (callback_) {
-        calling_back = true;
+        in_callback = true;
         callback_(call);
-        calling_back = false;
+        in_callback = false;
         erase(pending_, call);
     } else {
         finished_.splice(finished_.end(), pending_, call.place_);
@@ -83,34 +87,34 @@ void File::on_finished(Call& call) noexcept
     changed_.notify_all();
 }
 
-ndcm_result File::await(Lock& lock, Call& call)
+ndcm_result File::await(DeviceLock& lock, Call& call)
 {
-    changed_.wait(lock, [&] { return call.is_finished_; });
+    changed_.wait(lock.held, [&] { return call.is_finished_; });
     return collect(unblocked_, call);
 }
 
-std::optional<ndcm_result> File::wait(Lock& lock, std::uint64_t tag,
-                                      std::optional<std::chrono::milliseconds> timeout)
+ndcm_status File::wait(DeviceLock& lock, std::uint64_t tag, std::int32_t timeout_ms,
+                       ndcm_result& result)
 {
     require(!callback_, NDCM_STATUS_INVALID_DEVICE_STATE, "the file's results go to its callback");
     const auto is_settled = [&] {
-        return find(finished_, tag) != nullptr || engines_.empty() ||
+        return find(finished_, tag) != nullptr || !engine_ ||
                (tag != NDCM_ANY_TAG && find(pending_, tag) == nullptr);
     };
-    if (!timeout) {
-        changed_.wait(lock, is_settled);
-    } else if (!changed_.wait_for(lock, *timeout, is_settled)) {
-        return std::nullopt;
+    if (timeout_ms < 0) {
+        changed_.wait(lock.held, is_settled);
+    } else if (!changed_.wait_for(lock.held, std::chrono::milliseconds{timeout_ms}, is_settled)) {
+        return NDCM_STATUS_TIMEOUT;
     }
 
     Call* const call = find(finished_, tag);
     if (call == nullptr) {
-        require(!engines_.empty(), NDCM_STATUS_INVALID_HANDLE, "the file was closed");
+        require(engine_ != nullptr, NDCM_STATUS_INVALID_HANDLE, "the file was closed");
         fail(NDCM_STATUS_NOT_FOUND, "no call has that tag");
     }
-    const ndcm_result result = collect(finished_, *call);
+    result = collect(finished_, *call);
     update_descriptor();
-    return result;
+    return NDCM_STATUS_SUCCESS;
 }
 
 bool File::cancel(std::uint64_t tag)
@@ -139,11 +143,6 @@ void File::set_callback(ndcm_callback* callback, void* context)
     callback_ = [callback, context](const Call& call) {
         callback(context, &call.result_, call.cause_.c_str());
     };
-}
-
-bool File::in_callback()
-{
-    return calling_back;
 }
 
 Call* File::find(Calls& calls, std::uint64_t tag)

@@ -2,18 +2,9 @@
 
 #include <ioctl/engine.hpp>
 
-#include <cstdint>
-#include <memory>
-#include <string_view>
-#include <utility>
-
 namespace ndcm::ioctl {
 
-enum class Kind : std::uint8_t { adapter, pd, cq, mr, mw, srq, qp, connector, listener };
-
-[[nodiscard]] std::string_view name(Kind kind);
-
-/// What a handle names. Each kind has a `static constexpr Kind kind`. An object keeps alive the
+/// What a handle names. Each kind has a static `noun`, for messages. An object keeps alive the
 /// objects that it uses, so handles may be freed in any order.
 class Object : public std::enable_shared_from_this<Object> {
 public:

@@ -2,14 +2,12 @@
 #include <uapi/queue.h>
 
 #include <ioctl/address.hpp>
-#include <ioctl/files.hpp>
+#include <ioctl/file.hpp>
 #include <ioctl/objects/memory.hpp>
 #include <ioctl/objects/qp.hpp>
 #include <ioctl/session.hpp>
 
 #include <boost/container/static_vector.hpp>
-
-#include <thread>
 
 using namespace ndcm;
 using namespace ndcm::ioctl;
@@ -25,40 +23,36 @@ template <class T>
 T* pointer_for(ndcm_file file, std::uint64_t handle)
 {
     T* object = nullptr;
-    enter([&](File::Lock&) {
+    enter([&](DeviceLock&) {
         const std::shared_ptr<Session> session = get_file(file)->session();
-        if (!session) throw BadHandle{T::kind};
-        object = &session->get<T>(handle);
-        return NDCM_STATUS_SUCCESS;
+        object = &as<T>(session ? session->find(handle) : nullptr);
     });
     return object;
 }
 
 /// The queue behind a pointer. @throws StatusError as require_own().
 template <class T>
-auto& queue_in(T& object)
+auto& queue_of(auto* pointer)
 {
+    T& object = *static_cast<T*>(pointer);
     Engine& engine = object.adapter().engine();
     if (engine.is_inherited()) [[unlikely]] {
-        require(!File::in_callback(), NDCM_STATUS_INVALID_HANDLE,
+        require(!in_callback, NDCM_STATUS_INVALID_HANDLE,
                 "this process inherited the queue through fork()");
-        const File::Lock lock{device_mutex};
+        const DeviceLock lock;
         require_own(engine);
     }
     return object.queue();
 }
 
-ndi::QueuePair& queue_of(ndcm_qp* qp)
+/// `options`, with `flags` added.
+ndi::PostOptions options_of(std::uint32_t flags, ndi::PostOptions options = {})
 {
-    return queue_in(*static_cast<Qp*>(qp));
-}
-
-ndi::PostOptions options_of(std::uint32_t flags)
-{
-    return {.silent = (flags & NDCM_OP_SILENT) != 0,
-            .solicited = (flags & NDCM_OP_SOLICIT) != 0,
-            .fence = (flags & NDCM_OP_FENCE) != 0,
-            .inline_data = (flags & NDCM_OP_INLINE) != 0};
+    options.silent = (flags & NDCM_OP_SILENT) != 0;
+    options.solicited = (flags & NDCM_OP_SOLICIT) != 0;
+    options.fence = (flags & NDCM_OP_FENCE) != 0;
+    options.inline_data = (flags & NDCM_OP_INLINE) != 0;
+    return options;
 }
 
 ndi::RemoteKey key_of(std::uint32_t token)
@@ -114,34 +108,36 @@ ndcm_status with(bool valid, const ndcm_sge* sge, std::uint32_t count, const aut
     });
 }
 
-ndcm_status send(ndcm_qp* qp, std::uint64_t context, const ndcm_sge* sge, std::uint32_t count,
-                 bool known_flags, const ndi::PostOptions& options)
-{
-    return with<ndi::ConstBuffer>(qp != nullptr && known_flags, sge, count, [&](auto buffers) {
-        return queue_of(qp).post_send(context, buffers, options);
-    });
-}
-
-ndcm_status write(ndcm_qp* qp, std::uint64_t context, const ndcm_sge* sge, std::uint32_t count,
-                  ndi::RemoteAddress to, bool known_flags, const ndi::PostOptions& options)
-{
-    return with<ndi::ConstBuffer>(qp != nullptr && known_flags, sge, count, [&](auto buffers) {
-        return queue_of(qp).post_write(context, buffers, to, options);
-    });
-}
-
 bool only(std::uint32_t allowed, std::uint32_t flags)
 {
     return (flags & ~allowed) == 0;
 }
 
-thread_local unsigned empty_polls = 0;
+ndcm_status send(ndcm_qp* qp, std::uint64_t context, const ndcm_sge* sge, std::uint32_t count,
+                 std::uint32_t flags, const ndi::PostOptions& extra = {})
+{
+    const bool valid = qp != nullptr && only(any_send, flags);
+    return with<ndi::ConstBuffer>(valid, sge, count, [&](auto buffers) {
+        return queue_of<Qp>(qp).post_send(context, buffers, options_of(flags, extra));
+    });
+}
+
+ndcm_status write(ndcm_qp* qp, std::uint64_t context, const ndcm_sge* sge, std::uint32_t count,
+                  ndi::RemoteAddress to, std::uint32_t flags, const ndi::PostOptions& extra = {})
+{
+    const bool valid = qp != nullptr && only(extra.immediate ? any_send : any_write, flags);
+    return with<ndi::ConstBuffer>(valid, sge, count, [&](auto buffers) {
+        return queue_of<Qp>(qp).post_write(context, buffers, to, options_of(flags, extra));
+    });
+}
 
 /// A thread that spins on an empty queue may be keeping the peer, or the device's thread, off its
 /// core.
-void yield_if_spinning()
+void yield_if_spinning(bool found_nothing)
 {
-    if (++empty_polls % 8 == 0) std::this_thread::yield();
+    thread_local unsigned empty_polls = 0;
+    empty_polls = found_nothing ? empty_polls + 1 : 0;
+    if (found_nothing && empty_polls % 8 == 0) std::this_thread::yield();
 }
 
 std::uint8_t type_of(const ndi::Completion& completion)
@@ -212,15 +208,11 @@ uint32_t ndcm_poll(ndcm_cq* cq, ndcm_completion* out, uint32_t count)
         while (done < count) {
             boost::container::static_vector<ndi::Completion, batch_size> batch(
                 std::min(count - done, batch_size));
-            const std::size_t got =
-                queue_in(*static_cast<Cq*>(cq)).poll({batch.data(), batch.size()});
+            const std::size_t got = queue_of<Cq>(cq).poll({batch.data(), batch.size()});
             for (std::size_t i = 0; i < got; ++i) out[done++] = to_abi(batch[i]);
             if (got < batch.size()) break;
         }
-        if (done == 0)
-            yield_if_spinning();
-        else
-            empty_polls = 0;
+        yield_if_spinning(done == 0);
         return NDCM_STATUS_SUCCESS;
     });
     return done;
@@ -229,7 +221,7 @@ uint32_t ndcm_poll(ndcm_cq* cq, ndcm_completion* out, uint32_t count)
 ndcm_status ndcm_set_qp_context(ndcm_qp* qp, uint64_t context)
 {
     return checked(qp != nullptr, [&] {
-        queue_of(qp).set_context(context);
+        queue_of<Qp>(qp).set_context(context);
         return NDCM_STATUS_SUCCESS;
     });
 }
@@ -237,7 +229,7 @@ ndcm_status ndcm_set_qp_context(ndcm_qp* qp, uint64_t context)
 ndcm_status ndcm_post_receive(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge, uint32_t count)
 {
     return with<ndi::MutableBuffer>(qp != nullptr, sge, count, [&](auto buffers) {
-        return queue_of(qp).post_receive(context, buffers);
+        return queue_of<Qp>(qp).post_receive(context, buffers);
     });
 }
 
@@ -245,47 +237,40 @@ ndcm_status ndcm_post_shared_receive(ndcm_srq* srq, uint64_t context, const ndcm
                                      uint32_t count)
 {
     return with<ndi::MutableBuffer>(srq != nullptr, sge, count, [&](auto buffers) {
-        return queue_in(*static_cast<Srq*>(srq)).post_receive(context, buffers);
+        return queue_of<Srq>(srq).post_receive(context, buffers);
     });
 }
 
 ndcm_status ndcm_post_send(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge, uint32_t count,
                            uint32_t flags)
 {
-    return send(qp, context, sge, count, only(any_send, flags), options_of(flags));
+    return send(qp, context, sge, count, flags);
 }
 
 ndcm_status ndcm_post_send_immediate(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge,
                                      uint32_t count, uint32_t immediate, uint32_t flags)
 {
-    ndi::PostOptions options = options_of(flags);
-    options.immediate = immediate;
-    return send(qp, context, sge, count, only(any_send, flags), options);
+    return send(qp, context, sge, count, flags, {.immediate = immediate});
 }
 
 ndcm_status ndcm_post_send_invalidate(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge,
                                       uint32_t count, uint32_t remote_token, uint32_t flags)
 {
-    ndi::PostOptions options = options_of(flags);
-    options.invalidate = key_of(remote_token);
-    return send(qp, context, sge, count, only(any_send, flags), options);
+    return send(qp, context, sge, count, flags, {.invalidate = key_of(remote_token)});
 }
 
 ndcm_status ndcm_post_write(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge, uint32_t count,
                             uint64_t remote_address, uint32_t remote_token, uint32_t flags)
 {
-    return write(qp, context, sge, count, {remote_address, key_of(remote_token)},
-                 only(any_write, flags), options_of(flags));
+    return write(qp, context, sge, count, {remote_address, key_of(remote_token)}, flags);
 }
 
 ndcm_status ndcm_post_write_immediate(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge,
                                       uint32_t count, uint64_t remote_address,
                                       uint32_t remote_token, uint32_t immediate, uint32_t flags)
 {
-    ndi::PostOptions options = options_of(flags);
-    options.immediate = immediate;
-    return write(qp, context, sge, count, {remote_address, key_of(remote_token)},
-                 only(any_send, flags), options);
+    return write(qp, context, sge, count, {remote_address, key_of(remote_token)}, flags,
+                 {.immediate = immediate});
 }
 
 ndcm_status ndcm_post_read(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge, uint32_t count,
@@ -293,8 +278,8 @@ ndcm_status ndcm_post_read(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge, u
 {
     const bool valid = qp != nullptr && only(any_request, flags);
     return with<ndi::MutableBuffer>(valid, sge, count, [&](auto buffers) {
-        return queue_of(qp).post_read(context, buffers, {remote_address, key_of(remote_token)},
-                                      options_of(flags));
+        return queue_of<Qp>(qp).post_read(context, buffers, {remote_address, key_of(remote_token)},
+                                          options_of(flags));
     });
 }
 
@@ -308,7 +293,7 @@ ndcm_status ndcm_post_bind(ndcm_qp* qp, uint64_t context, ndcm_mr* mr, ndcm_mw* 
         using enum ndi::Access;
         const ndi::Access access = ((flags & NDCM_OP_ALLOW_READ) != 0 ? remote_read : none) |
                                    ((flags & NDCM_OP_ALLOW_WRITE) != 0 ? remote_write : none);
-        return static_cast<Mw*>(mw)->bind(queue_of(qp), context, *static_cast<Mr*>(mr),
+        return static_cast<Mw*>(mw)->bind(queue_of<Qp>(qp), context, *static_cast<Mr*>(mr),
                                           memory_at(address, length), access, options_of(flags),
                                           *remote_token);
     });
@@ -317,6 +302,6 @@ ndcm_status ndcm_post_bind(ndcm_qp* qp, uint64_t context, ndcm_mr* mr, ndcm_mw* 
 ndcm_status ndcm_post_invalidate(ndcm_qp* qp, uint64_t context, ndcm_mw* mw, uint32_t flags)
 {
     return checked(qp != nullptr && mw != nullptr && only(any_request, flags), [&] {
-        return static_cast<Mw*>(mw)->invalidate(queue_of(qp), context, options_of(flags));
+        return static_cast<Mw*>(mw)->invalidate(queue_of<Qp>(qp), context, options_of(flags));
     });
 }

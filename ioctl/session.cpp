@@ -11,22 +11,6 @@ constinit std::uint64_t latest_serial = 0;
 
 } // namespace
 
-std::string_view name(Kind kind)
-{
-    switch (kind) {
-    case Kind::adapter: return "adapter";
-    case Kind::pd: return "protection domain";
-    case Kind::cq: return "completion queue";
-    case Kind::mr: return "memory region";
-    case Kind::mw: return "memory window";
-    case Kind::srq: return "shared receive queue";
-    case Kind::qp: return "QP";
-    case Kind::connector: return "connector";
-    case Kind::listener: return "listener";
-    }
-    return "object";
-}
-
 std::uint64_t new_handle()
 {
     // IBAL clients derive ports from cids, so those are scattered, and differ between processes.
@@ -44,12 +28,6 @@ void skip_parents_handles()
 {
     if (latest_serial != 0) latest_serial += static_cast<std::uint64_t>(getpid()) << 8U;
 }
-
-BadHandle::BadHandle(Kind wanted)
-    : StatusError{NDCM_STATUS_INVALID_HANDLE, "the handle names no " + std::string{name(wanted)} +
-                                                  " of this file: it was freed, or is another's"},
-      wanted_{wanted}
-{}
 
 Session::~Session()
 {

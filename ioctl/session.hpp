@@ -1,9 +1,9 @@
 #pragma once
 
 #include <ioctl/object.hpp>
-#include <ioctl/status_error.hpp>
 
 #include <optional>
+#include <typeindex>
 #include <unordered_map>
 
 namespace ndcm::ioctl {
@@ -18,15 +18,25 @@ struct Abi;
 void skip_parents_handles();
 
 /// The StatusError of a handle that is stale, foreign, or of another kind.
-class BadHandle : public StatusError {
-public:
-    explicit BadHandle(Kind wanted);
+struct BadHandle : StatusError {
+    BadHandle(std::type_index type, const std::string& noun)
+        : StatusError{NDCM_STATUS_INVALID_HANDLE,
+                      "the handle names no " + noun +
+                          " of this file: it was freed, or is another's"},
+          wanted{type}
+    {}
 
-    [[nodiscard]] Kind wanted() const { return wanted_; }
-
-private:
-    Kind wanted_;
+    std::type_index wanted;
 };
+
+/// `object`, as a T. @throws BadHandle if it is null or of another kind.
+template <class T>
+[[nodiscard]] T& as(Object* object)
+{
+    T* const wanted = dynamic_cast<T*>(object);
+    if (wanted == nullptr) throw BadHandle{typeid(T), T::noun};
+    return *wanted;
+}
 
 /// The handles of one client, and the ABI that it speaks. Several files may share it.
 class Session {
@@ -50,29 +60,7 @@ public:
     [[nodiscard]] Object* find(std::uint64_t handle) const;
     [[nodiscard]] Object* find_cid(std::uint32_t cid) const;
 
-    /// @throws BadHandle
-    template <class T>
-    [[nodiscard]] T& get(std::uint64_t handle) const
-    {
-        return as<T>(find(handle));
-    }
-
-    /// @throws BadHandle
-    template <class T>
-    [[nodiscard]] T& get_cid(std::uint32_t cid) const
-    {
-        return as<T>(find_cid(cid));
-    }
-
 private:
-    template <class T>
-    static T& as(Object* object)
-    {
-        T* const wanted = dynamic_cast<T*>(object);
-        if (wanted == nullptr) throw BadHandle{T::kind};
-        return *wanted;
-    }
-
     const Abi& abi_;
     std::unordered_map<std::uint32_t, std::shared_ptr<Object>> objects_; // By cid.
 };

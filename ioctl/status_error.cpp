@@ -91,11 +91,6 @@ ndcm_status status_of_errno(int number)
 
 } // namespace
 
-void fail(ndcm_status status, const std::string& cause)
-{
-    throw StatusError{status, cause};
-}
-
 void require_size(const char* what, std::uint64_t size, std::uint64_t least, std::uint64_t most)
 {
     if (size >= least && size <= most) return;

@@ -28,7 +28,10 @@ private:
     ndcm_status status_;
 };
 
-[[noreturn]] void fail(ndcm_status status, const std::string& cause);
+[[noreturn]] inline void fail(ndcm_status status, const std::string& cause)
+{
+    throw StatusError{status, cause};
+}
 
 /// Throws a StatusError unless `holds`.
 inline void require(bool holds, ndcm_status status, const char* cause)
@@ -59,12 +62,18 @@ private:
     int before_ = 0;
 };
 
-/// The body of a C function: calls `action()`, and turns what it throws into a status.
+/// The body of a C function: calls `action()`, and turns what it throws into a status. An action
+/// that returns nothing has succeeded.
 ndcm_status guarded(const auto& action) noexcept
 {
     const Uncancellable uncancellable;
     try {
-        return action();
+        if constexpr (std::is_void_v<decltype(action())>) {
+            action();
+            return NDCM_STATUS_SUCCESS;
+        } else {
+            return action();
+        }
     } catch (...) {
         return status_of_exception();
     }

@@ -58,7 +58,7 @@ cep::Bytes data_of(const auto& in)
 
 Connector& connector_of(const Exchange& x, Cid cid)
 {
-    return x.session().get_cid<Connector>(cid);
+    return as<Connector>(x.session().find_cid(cid));
 }
 
 Connector& connector_of(const Exchange& x, std::uint64_t qp)
@@ -73,46 +73,43 @@ ndcm_ibal_created_cep create_cep(Exchange& x, const std::uint64_t& /*context*/)
     return {.cid = static_cast<Cid>(x.make<Connector>(quirks))};
 }
 
-/// Null unless it is a connector or a listener.
-Object* endpoint_of(const Exchange& x, Cid cid)
+template <class T>
+bool names(const Exchange& x, Cid cid)
 {
-    Object* const object = x.session().find_cid(cid);
-    const bool is_endpoint =
-        dynamic_cast<Connector*>(object) != nullptr || dynamic_cast<Listener*>(object) != nullptr;
-    return is_endpoint ? object : nullptr;
+    return dynamic_cast<T*>(x.session().find_cid(cid)) != nullptr;
 }
 
 void destroy_cep(Exchange& x, const Cid& cid)
 {
-    if (Object* const endpoint = endpoint_of(x, cid)) x.session().free(*endpoint);
+    if (names<Connector>(x, cid) || names<Listener>(x, cid))
+        x.session().free(*x.session().find_cid(cid));
 }
 
 void cancel_cm(Exchange& x, const Cid& cid)
 {
-    Object* const endpoint = endpoint_of(x, cid);
-    if (endpoint == nullptr) throw BadHandle{Kind::connector};
-    endpoint->cancel();
+    names<Listener>(x, cid) ? x.session().find_cid(cid)->cancel() : connector_of(x, cid).cancel();
 }
 
-void send_req(Connector& connector, Qp& qp, const auto& in, cep::Depths depths, Call& call)
+void send_req(Connector& connector, Qp& qp, const auto& in, Call& call)
 {
+    cep::Depths depths; // Version 6 has none, and so offers the adapter's limits.
+    if constexpr (requires { in.init_depth; }) depths = {in.init_depth, in.resp_res};
     require_size("the size of the header and its data", in.header_size, header_size,
                  sizeof in.header);
     const bool v6 = is_v6(in.header);
     const auto data = std::as_bytes(std::span{in.header.data}.first(in.header_size - header_size));
-    connector.connect_from(address_of(in.header.source, in.header.source_port, v6), qp,
-                           address_of(in.header.destination, in.destination_port, v6),
-                           {depths, data}, call);
+    connector.connect(qp, address_of(in.header.destination, in.destination_port, v6),
+                      {depths, data}, call,
+                      address_of(in.header.source, in.header.source_port, v6));
 }
 
 void rep(Exchange& x, const ndcm_ibal_rep& in)
 {
     Qp& qp = x.get<Qp>(in.qp);
-    require(dynamic_cast<Connector*>(x.session().find_cid(in.cid)) != nullptr,
-            NDCM_STATUS_CONNECTION_ABORTED, "the cid names no request");
-    Connector& connector = connector_of(x, in.cid);
-    connector.accept(qp, {{.init_depth = in.init_depth, .resp_res = in.resp_res}, data_of(in)},
-                     x.pend());
+    require(names<Connector>(x, in.cid), NDCM_STATUS_CONNECTION_ABORTED,
+            "the cid names no request");
+    connector_of(x, in.cid).accept(
+        qp, {{.init_depth = in.init_depth, .resp_res = in.resp_res}, data_of(in)}, x.pend());
 }
 
 /// By a cid in version 13, and by the QP's handle before.
@@ -130,8 +127,7 @@ void dreq(Exchange& x, const Name& name)
 
 void rej(Exchange& x, const ndcm_ibal_rej& in)
 {
-    Connector& connector = connector_of(x, in.cid);
-    connector.reject(data_of(in));
+    connector_of(x, in.cid).reject(data_of(in));
 }
 
 /// Has `call` give the connector a cid, if it succeeds. Until then the call holds it.
@@ -146,9 +142,9 @@ Call& pend_for_cid(Exchange& x, const std::shared_ptr<Connector>& connector)
 
 Pended<Cid> get_req(Exchange& x, const Cid& cid)
 {
-    require(dynamic_cast<Connector*>(x.session().find_cid(cid)) == nullptr,
-            NDCM_STATUS_INVALID_DEVICE_REQUEST, "the cid names no listener");
-    auto& listener = x.session().get_cid<Listener>(cid);
+    require(!names<Connector>(x, cid), NDCM_STATUS_INVALID_DEVICE_REQUEST,
+            "the cid names no listener");
+    auto& listener = as<Listener>(x.session().find_cid(cid));
     const auto connector = std::make_shared<Connector>(quirks);
     listener.get_request(*connector, pend_for_cid(x, connector));
     return {};
@@ -175,8 +171,8 @@ std::shared_ptr<Listener> listening(Exchange& x, const ndcm_ibal_listen& in,
                                     std::optional<ndi::Address> compared, std::uint16_t port)
 {
     if (!compared && in.port_guid != 0) compared = address_of_adapter(in.port_guid);
-    auto listener = std::make_shared<Listener>(x.file().engine(), quirks);
-    listener->bind(as_local(compared.value_or(ndi::Address{})).with_port(swap_network(port)));
+    auto listener = std::make_shared<Listener>(x.engine(), quirks);
+    listener->bind(as_local(compared.value_or(ndi::Address{})).with_port(port));
     listener->listen();
     return listener;
 }
@@ -186,22 +182,13 @@ bool compares(const ndcm_ibal_listen& in)
     return static_cast<std::uint32_t>(in.use_compare) != 0; // x86 leaves the high half unset.
 }
 
-std::uint16_t port_at(const std::uint8_t* bytes)
-{
-    std::uint16_t port = 0;
-    std::memcpy(&port, bytes, sizeof port);
-    return port;
-}
-
 // Version 13
 
 void req13(Exchange& x, const ndcm_ibal_req13& in)
 {
     Qp& qp = x.get<Qp>(in.qp);
-    require(dynamic_cast<Connector*>(x.session().find_cid(in.cid)) != nullptr,
-            NDCM_STATUS_UNSUCCESSFUL, "the cid names no endpoint");
-    send_req(connector_of(x, in.cid), qp, in,
-             {.init_depth = in.init_depth, .resp_res = in.resp_res}, x.pend());
+    require(names<Connector>(x, in.cid), NDCM_STATUS_UNSUCCESSFUL, "the cid names no endpoint");
+    send_req(connector_of(x, in.cid), qp, in, x.pend());
 }
 
 ndcm_ibal_connection_data connection_data13(Exchange& x, const Cid& cid)
@@ -211,8 +198,8 @@ ndcm_ibal_connection_data connection_data13(Exchange& x, const Cid& cid)
 
 void notify_dreq(Exchange& x, const Cid& cid)
 {
-    require(dynamic_cast<Listener*>(x.session().find_cid(cid)) == nullptr,
-            NDCM_STATUS_INVALID_DEVICE_REQUEST, "the cid names a listener");
+    require(!names<Listener>(x, cid), NDCM_STATUS_INVALID_DEVICE_REQUEST,
+            "the cid names a listener");
     connector_of(x, cid).notify_disconnect(x.pend());
 }
 
@@ -228,7 +215,7 @@ Cid listen13(Exchange& x, const ndcm_ibal_listen& in)
         const bool v6 = is_v6(header);
         if (in.compare_offset != 0) compared = address_of(header.destination, 0, v6);
     }
-    const std::uint16_t port = port_at(&in.service_id[6]);
+    const std::uint16_t port = boost::endian::load_big_u16(&in.service_id[6]);
     if (port != 0) return static_cast<Cid>(x.session().add(listening(x, in, compared, port)));
 
     // The client takes the port to be the two halves of the cid, joined by OR.
@@ -242,22 +229,13 @@ Cid listen13(Exchange& x, const ndcm_ibal_listen& in)
 
 // Versions 6 and 7, in which the active side is named by its QP
 
-Pended<Cid> new_req(Exchange& x, const auto& in, cep::Depths depths)
+template <class Req>
+Pended<Cid> new_req(Exchange& x, const Req& in)
 {
     Qp& qp = x.get<Qp>(in.qp);
     const auto connector = std::make_shared<Connector>(quirks);
-    send_req(*connector, qp, in, depths, pend_for_cid(x, connector));
+    send_req(*connector, qp, in, pend_for_cid(x, connector));
     return {};
-}
-
-Pended<Cid> req7(Exchange& x, const ndcm_ibal_req7& in)
-{
-    return new_req(x, in, {.init_depth = in.init_depth, .resp_res = in.resp_res});
-}
-
-Pended<Cid> req6(Exchange& x, const ndcm_ibal_req6& in)
-{
-    return new_req(x, in, cep::Depths{});
 }
 
 void rtu6(Exchange& x, const ndcm_ibal_rtu6& in)
@@ -301,7 +279,7 @@ std::uint32_t listen7(Exchange& x, const ndcm_ibal_listen& in)
                         address_of(bytes, 0, true).ip.is_loopback();
         compared = address_of(bytes, 0, v6);
     }
-    const std::uint16_t port = port_at(&in.service_id[0]);
+    const std::uint16_t port = boost::endian::load_big_u16(&in.service_id[0]);
     require(port != 0, NDCM_STATUS_INVALID_PARAMETER, "in this version the client picks the port");
 
     const auto listener = listening(x, in, compared, port);
@@ -334,64 +312,55 @@ constexpr std::initializer_list<StatusMapping> of_notify_dreq{
     {NDCM_STATUS_INVALID_DEVICE_STATE, NDCM_STATUS_CONNECTION_INVALID},
     {NDCM_STATUS_CONNECTION_DISCONNECTED, NDCM_STATUS_SUCCESS}};
 
-/// Versions 6 and 7 differ in three calls.
-Abi before_13(std::uint32_t number, Entry req, Entry rtu, Entry connection_data)
+/// For a call whose input may be longer than its structure.
+Rules longer(std::initializer_list<StatusMapping> status_map = {})
 {
-    return version(number,
-                   {NDCM_IBAL7_CREATE_CQ, NDCM_IBAL7_NOTIFY_CQ, NDCM_IBAL7_CANCEL_CQ,
-                    NDCM_IBAL7_MODIFY_QP, NDCM_IBAL7_NOOP},
-                   {
-                       {NDCM_IBAL_CREATE_CEP, in_band<create_cep>},
-                       Entry{NDCM_IBAL_DESTROY_CEP, destroy_cep}.freeing(),
-                       {NDCM_IBAL7_LISTEN, in_band<listen7>},
-                       {NDCM_IBAL7_GET_REQ, get_req, {bad_cid_is_unsuccessful}},
-                       std::move(req).or_longer(),
-                       Entry{NDCM_IBAL7_REP, rep}.or_longer(),
-                       std::move(rtu).or_longer(),
-                       Entry{NDCM_IBAL7_REJ, rej7, of_rej}.or_longer(),
-                       Entry{NDCM_IBAL7_DREQ, dreq<std::uint64_t>, of_dreq}.or_longer(),
-                       std::move(connection_data),
-                   });
+    return {.longer_input = true, .status_map = status_map};
 }
 
 } // namespace
 } // namespace ibal
 
-using namespace ibal;
-
-Abi ibal_version_6()
+Abi ibal_version(std::uint32_t number)
 {
-    return before_13(6, {NDCM_IBAL7_REQ, req6, {port_is_taken}}, {NDCM_IBAL7_RTU, rtu6, of_rtu},
-                     {NDCM_IBAL7_GET_CONNECTION_DATA, connection_data6, {bad_cid_is_invalid}});
-}
+    using namespace ibal;
+    Abi abi = resource_calls(number);
+    const auto add = [&](std::initializer_list<Entry> entries) {
+        abi.entries.insert(abi.entries.end(), entries);
+    };
+    const Rules of_get_req{.status_map = {bad_cid_is_unsuccessful}};
+    const Rules of_get_data{.status_map = {bad_cid_is_invalid}};
 
-Abi ibal_version_7()
-{
-    return before_13(7, {NDCM_IBAL7_REQ, req7, {port_is_taken}},
-                     {NDCM_IBAL7_RTU, rtu<std::uint64_t>, of_rtu},
-                     {NDCM_IBAL7_GET_CONNECTION_DATA, connection_data7, {bad_cid_is_invalid}});
-}
-
-Abi ibal_version_13()
-{
-    return version(
-        13,
-        {NDCM_IBAL13_CREATE_CQ, NDCM_IBAL13_NOTIFY_CQ, NDCM_IBAL13_CANCEL_CQ, NDCM_IBAL13_MODIFY_QP,
-         NDCM_IBAL13_NOOP},
-        {
-            {NDCM_IBAL_CREATE_CEP, in_band<create_cep>},
-            Entry{NDCM_IBAL_DESTROY_CEP, destroy_cep}.freeing(),
-            Entry{NDCM_IBAL13_LISTEN, listen13, {port_is_taken}}.or_longer(),
-            {NDCM_IBAL13_GET_REQ, get_req, {bad_cid_is_unsuccessful}},
-            Entry{NDCM_IBAL13_REQ, req13, {port_is_taken}}.or_longer(),
-            Entry{NDCM_IBAL13_REP, rep}.or_longer(),
-            Entry{NDCM_IBAL13_RTU, rtu<Cid>, of_rtu}.or_longer(),
-            Entry{NDCM_IBAL13_REJ, rej, of_rej}.or_longer(),
-            Entry{NDCM_IBAL13_DREQ, dreq<Cid>, of_dreq}.or_longer(),
-            Entry{NDCM_IBAL13_NOTIFY_DREQ, notify_dreq, of_notify_dreq}.or_longer(),
-            Entry{NDCM_IBAL13_CANCEL_CM, cancel_cm, {bad_cid_is_unsuccessful}}.or_longer(),
-            {NDCM_IBAL13_GET_CONNECTION_DATA, connection_data13, {bad_cid_is_invalid}},
-        });
+    add({{NDCM_IBAL_CREATE_CEP, in_band<create_cep>},
+         {NDCM_IBAL_DESTROY_CEP, destroy_cep, {.frees = true}}});
+    if (number == 13) {
+        add({{NDCM_IBAL13_LISTEN, listen13, longer({port_is_taken})},
+             {NDCM_IBAL13_GET_REQ, get_req, of_get_req},
+             {NDCM_IBAL13_REQ, req13, longer({port_is_taken})},
+             {NDCM_IBAL13_REP, rep, longer()},
+             {NDCM_IBAL13_RTU, rtu<Cid>, longer(of_rtu)},
+             {NDCM_IBAL13_REJ, rej, longer(of_rej)},
+             {NDCM_IBAL13_DREQ, dreq<Cid>, longer(of_dreq)},
+             {NDCM_IBAL13_NOTIFY_DREQ, notify_dreq, longer(of_notify_dreq)},
+             {NDCM_IBAL13_CANCEL_CM, cancel_cm, longer({bad_cid_is_unsuccessful})},
+             {NDCM_IBAL13_GET_CONNECTION_DATA, connection_data13, of_get_data}});
+        return abi;
+    }
+    add({{NDCM_IBAL7_LISTEN, in_band<listen7>},
+         {NDCM_IBAL7_GET_REQ, get_req, of_get_req},
+         {NDCM_IBAL7_REP, rep, longer()},
+         {NDCM_IBAL7_REJ, rej7, longer(of_rej)},
+         {NDCM_IBAL7_DREQ, dreq<std::uint64_t>, longer(of_dreq)}});
+    if (number == 7) {
+        add({{NDCM_IBAL7_REQ, new_req<ndcm_ibal_req7>, longer({port_is_taken})},
+             {NDCM_IBAL7_RTU, rtu<std::uint64_t>, longer(of_rtu)},
+             {NDCM_IBAL7_GET_CONNECTION_DATA, connection_data7, of_get_data}});
+    } else {
+        add({{NDCM_IBAL7_REQ, new_req<ndcm_ibal_req6>, longer({port_is_taken})},
+             {NDCM_IBAL7_RTU, rtu6, longer(of_rtu)},
+             {NDCM_IBAL7_GET_CONNECTION_DATA, connection_data6, of_get_data}});
+    }
+    return abi;
 }
 
 } // namespace ndcm::ioctl

@@ -9,19 +9,14 @@
 namespace ndcm::ioctl::ibal {
 namespace {
 
-std::uint32_t ib_status_of(Kind bad_handle)
+std::uint32_t ib_status_of(const BadHandle& bad)
 {
-    switch (bad_handle) {
-    case Kind::adapter: return NDCM_IB_INVALID_CA_HANDLE;
-    case Kind::pd: return NDCM_IB_INVALID_PD_HANDLE;
-    case Kind::cq: return NDCM_IB_INVALID_CQ_HANDLE;
-    case Kind::mr: return NDCM_IB_INVALID_MR_HANDLE;
-    case Kind::srq: return NDCM_IB_INVALID_SRQ_HANDLE;
-    case Kind::qp: return NDCM_IB_INVALID_QP_HANDLE;
-    case Kind::mw:
-    case Kind::connector:
-    case Kind::listener: break;
-    }
+    if (bad.wanted == typeid(Adapter)) return NDCM_IB_INVALID_CA_HANDLE;
+    if (bad.wanted == typeid(Pd)) return NDCM_IB_INVALID_PD_HANDLE;
+    if (bad.wanted == typeid(Cq)) return NDCM_IB_INVALID_CQ_HANDLE;
+    if (bad.wanted == typeid(Mr)) return NDCM_IB_INVALID_MR_HANDLE;
+    if (bad.wanted == typeid(Srq)) return NDCM_IB_INVALID_SRQ_HANDLE;
+    if (bad.wanted == typeid(Qp)) return NDCM_IB_INVALID_QP_HANDLE;
     return NDCM_IB_INVALID_HANDLE;
 }
 
@@ -68,7 +63,7 @@ std::uint32_t destroy(Exchange& x, const std::uint64_t& handle)
 
 void bind_version(Exchange& x, const std::uint32_t& number)
 {
-    x.bind(known_abi(NDCM_FAMILY_IBAL, number));
+    x.bind(NDCM_FAMILY_IBAL, number);
 }
 
 /// The session ends with the first file, even if the second is still open.
@@ -85,14 +80,14 @@ void noop(Exchange& x)
 
 ndcm_ibal_library get_library(Exchange& x, const std::uint64_t& guid)
 {
-    static_cast<void>(Adapter::open(x.file().engine(), guid));
+    static_cast<void>(Adapter::open(x.engine(), guid));
     return {NDCM_IB_SUCCESS, "ndcm"};
 }
 
 ndcm_ibal_created open_ca(Exchange& x, const ndcm_ibal_open_ca& in)
 {
     require_no_vendor(in);
-    return {.handle = x.session().add(Adapter::open(x.file().engine(), in.guid))};
+    return {.handle = x.session().add(Adapter::open(x.engine(), in.guid))};
 }
 
 ndcm_ibal_sized query_ca(Exchange& x, const ndcm_ibal_query_ca& in)
@@ -122,7 +117,10 @@ ndcm_ibal_registered reg_mr(Exchange& x, const ndcm_ibal_reg_mr& in)
     const ndi::Access access = when(NDCM_IB_ACCESS_LOCAL_WRITE, ndi::Access::local_write) |
                                when(NDCM_IB_ACCESS_REMOTE_READ, ndi::Access::remote_read) |
                                when(NDCM_IB_ACCESS_REMOTE_WRITE, ndi::Access::remote_write);
-    const ndcm_nd_mr_tokens tokens = mr->register_memory(in.address, in.length, access, in.address);
+    ndi::MemoryRegion region;
+    x.unlocked(
+        [&] { region = register_memory(mr->pd(), in.address, in.length, access, in.address); });
+    const ndcm_nd_mr_tokens tokens = mr->adopt(std::move(region), access);
     return {.lkey = tokens.local, .rkey = tokens.remote, .mr = x.session().add(mr)};
 }
 
@@ -179,7 +177,7 @@ ndcm_ibal_created_qp create_qp(Exchange& x, const ndcm_ibal_create_qp& in)
                           .max_sge = std::max(in.send_sge, in.receive_sge),
                           .max_inline = in.max_inline,
                           .context = in.context};
-    if (in.srq != 0) throw BadHandle{Kind::srq};
+    if (in.srq != 0) throw BadHandle{typeid(Srq), Srq::noun};
     require_no_vendor(in);
     require(in.type == 0, NDCM_STATUS_NOT_SUPPORTED, "a QP must be reliable connected");
 
@@ -220,48 +218,50 @@ std::uint32_t ib_status_of_exception()
     try {
         throw;
     } catch (const BadHandle& bad) {
-        return ib_status_of(bad.wanted());
+        return ib_status_of(bad);
     } catch (...) {
         return ib_status_of(status);
     }
 }
 
-Abi version(std::uint32_t number, const MovedCodes& codes, std::initializer_list<Entry> connections)
+Abi resource_calls(std::uint32_t number)
 {
-    Abi abi{
-        .family = NDCM_FAMILY_IBAL,
-        .version = number,
-        .exact_sizes = true,
-        .wrong_size = NDCM_STATUS_INVALID_PARAMETER,
-        .wrong_bind_state = NDCM_STATUS_INVALID_PARAMETER,
-        .entries = {
-            Entry{NDCM_IBAL_BIND, bind_version}.opening(),
-            {NDCM_IBAL_BIND_ND, bind_nd},
-            {codes.noop, noop},
+    const bool is_13 = number == 13;
+    return {.family = NDCM_FAMILY_IBAL,
+            .version = number,
+            .exact_sizes = true,
+            .wrong_size = NDCM_STATUS_INVALID_PARAMETER,
+            .wrong_bind_state = NDCM_STATUS_INVALID_PARAMETER,
+            .entries = {
+                {NDCM_IBAL_BIND, bind_version, {.opens = true}},
+                {NDCM_IBAL_BIND_ND, bind_nd},
+                {is_13 ? NDCM_IBAL13_NOOP : NDCM_IBAL7_NOOP, noop},
 
-            {NDCM_IBAL_GET_VENDOR_LIBCFG, in_band<get_library>},
-            {NDCM_IBAL_OPEN_CA, in_band<open_ca>},
-            {NDCM_IBAL_QUERY_CA, in_band<query_ca>},
-            Entry{NDCM_IBAL_CLOSE_CA, in_band<destroy<Adapter>>}.freeing(),
+                {NDCM_IBAL_GET_VENDOR_LIBCFG, in_band<get_library>},
+                {NDCM_IBAL_OPEN_CA, in_band<open_ca>},
+                {NDCM_IBAL_QUERY_CA, in_band<query_ca>},
+                {NDCM_IBAL_CLOSE_CA, in_band<destroy<Adapter>>, {.frees = true}},
 
-            {NDCM_IBAL_ALLOC_PD, in_band<alloc_pd>},
-            Entry{NDCM_IBAL_DEALLOC_PD, in_band<destroy<Pd>>}.freeing(),
-            {NDCM_IBAL_REG_MR, in_band<reg_mr>},
-            Entry{NDCM_IBAL_DEREG_MR, in_band<destroy<Mr>>}.freeing(),
+                {NDCM_IBAL_ALLOC_PD, in_band<alloc_pd>},
+                {NDCM_IBAL_DEALLOC_PD, in_band<destroy<Pd>>, {.frees = true}},
+                {NDCM_IBAL_REG_MR, in_band<reg_mr>},
+                {NDCM_IBAL_DEREG_MR, in_band<destroy<Mr>>, {.frees = true}},
 
-            {codes.create_cq, in_band<create_cq>},
-            {NDCM_IBAL_MODIFY_CQ, in_band<modify_cq>},
-            {codes.notify_cq, notify_cq, {{NDCM_STATUS_DATA_OVERRUN, NDCM_STATUS_INTERNAL_ERROR}}},
-            {codes.cancel_cq, cancel_cq},
-            Entry{NDCM_IBAL_DESTROY_CQ, in_band<destroy<Cq>>}.freeing(),
+                {is_13 ? NDCM_IBAL13_CREATE_CQ : NDCM_IBAL7_CREATE_CQ, in_band<create_cq>},
+                {NDCM_IBAL_MODIFY_CQ, in_band<modify_cq>},
+                {is_13 ? NDCM_IBAL13_NOTIFY_CQ : NDCM_IBAL7_NOTIFY_CQ,
+                 notify_cq,
+                 {.status_map = {{NDCM_STATUS_DATA_OVERRUN, NDCM_STATUS_INTERNAL_ERROR}}}},
+                {is_13 ? NDCM_IBAL13_CANCEL_CQ : NDCM_IBAL7_CANCEL_CQ, cancel_cq},
+                {NDCM_IBAL_DESTROY_CQ, in_band<destroy<Cq>>, {.frees = true}},
 
-            {NDCM_IBAL_CREATE_QP, in_band<create_qp>},
-            {NDCM_IBAL_QUERY_QP, in_band<query_qp>},
-            Entry{codes.modify_qp, modify_qp}.or_longer(),
-            Entry{NDCM_IBAL_DESTROY_QP, in_band<destroy<Qp>>}.freeing(),
-        }};
-    abi.entries.insert(abi.entries.end(), connections);
-    return abi;
+                {NDCM_IBAL_CREATE_QP, in_band<create_qp>},
+                {NDCM_IBAL_QUERY_QP, in_band<query_qp>},
+                {is_13 ? NDCM_IBAL13_MODIFY_QP : NDCM_IBAL7_MODIFY_QP,
+                 modify_qp,
+                 {.longer_input = true}},
+                {NDCM_IBAL_DESTROY_QP, in_band<destroy<Qp>>, {.frees = true}},
+            }};
 }
 
 } // namespace ndcm::ioctl::ibal

@@ -5,18 +5,8 @@
 
 namespace ndcm::ioctl::ibal {
 
-/// The codes that moved between versions.
-struct MovedCodes {
-    std::uint32_t create_cq;
-    std::uint32_t notify_cq;
-    std::uint32_t cancel_cq;
-    std::uint32_t modify_qp;
-    std::uint32_t noop;
-};
-
-/// An ABI with those calls and the bind, and then `connections`.
-[[nodiscard]] Abi version(std::uint32_t number, const MovedCodes& codes,
-                          std::initializer_list<Entry> connections);
+/// That version's ABI with those calls and the bind, but without the calls for connections.
+[[nodiscard]] Abi resource_calls(std::uint32_t number);
 
 /// The NDCM_IB_* for the exception that is being handled.
 [[nodiscard]] std::uint32_t ib_status_of_exception();

@@ -42,6 +42,18 @@ void bind_address(Exchange& x, const ndcm_nd_bind& in)
     object.bind(from_abi(in.address));
 }
 
+template <class T, void (T::*start)(Call&)>
+void pend_in(Exchange& x, const Handle& in)
+{
+    (x.get<T>(in.handle).*start)(x.pend());
+}
+
+template <class T, ndi::Address (T::*address)() const>
+ndcm_sockaddr get_address(Exchange& x, const Handle& in)
+{
+    return to_abi((x.get<T>(in.handle).*address)());
+}
+
 /// Notifications come from the device's thread, which runs wherever the process may.
 template <class T>
 ndcm_nd_affinity get_affinity(Exchange& x, const Handle& in)
@@ -65,7 +77,7 @@ void require_no_mappings(const auto& in)
 
 void init(Exchange& x, const Handle& /*in*/)
 {
-    x.bind(known_abi(NDCM_FAMILY_ND, NDCM_ND_VERSION));
+    x.bind(NDCM_FAMILY_ND, NDCM_ND_VERSION);
 }
 
 void bind_file(Exchange& x, const Handle& in)
@@ -82,18 +94,18 @@ void list(Exchange& x, const std::vector<ndi::Address>& addresses)
 
 void list_addresses(Exchange& x, const Handle& /*in*/)
 {
-    list(x, served_addresses(x.file().engine()));
+    list(x, served_addresses(x.engine()));
 }
 
 std::uint64_t resolve_address(Exchange& x, const ndcm_nd_resolve_address& in)
 {
-    return Adapter{x.file().engine(), from_abi(in.address)}.limits().adapter_id;
+    return Adapter{x.engine(), from_abi(in.address)}.limits().adapter_id;
 }
 
 Descriptor open_adapter(Exchange& x, const ndcm_nd_open_adapter& in)
 {
     require_no_mappings(in);
-    return {x.session().add(Adapter::open(x.file().engine(), in.adapter_id))};
+    return {x.session().add(Adapter::open(x.engine(), in.adapter_id))};
 }
 
 ndcm_nd_adapter_info query_adapter(Exchange& x, const ndcm_nd_adapter_query& in)
@@ -144,11 +156,6 @@ Descriptor modify_srq(Exchange& x, const ndcm_nd_srq_modify& in)
     require_no_mappings(in);
     srq.modify(in.depth, in.notify_threshold);
     return {};
-}
-
-void notify_srq(Exchange& x, const Handle& in)
-{
-    x.get<Srq>(in.handle).notify(x.pend());
 }
 
 Qp::Parts parts_of(Exchange& x, const ndcm_nd_qp_header& in)
@@ -205,10 +212,17 @@ void register_mr(Exchange& x, const ndcm_nd_mr_register& in)
 {
     require(x.output().room() == 0 || x.output().room() >= sizeof(ndcm_nd_mr_tokens),
             NDCM_STATUS_BUFFER_TOO_SMALL, "the output must have 8 bytes for the tokens, or none");
-    Mr& mr = x.get<Mr>(in.mr);
+    const std::shared_ptr<const Mr> mr = share(x.get<Mr>(in.mr));
+    const ndi::Access access = access_of(in.flags);
+    mr->require_unregistered();
+    ndi::MemoryRegion region;
+    x.unlocked([&] {
+        region = register_memory(mr->pd(), in.address, in.length, access, in.target_address);
+    });
+
+    // Another thread may have freed or registered it meanwhile. This call then comes second.
     Call& call = x.pend();
-    const auto tokens =
-        mr.register_memory(in.address, in.length, access_of(in.flags), in.target_address);
+    const auto tokens = x.get<Mr>(in.mr).adopt(std::move(region), access);
     call.on_success([tokens](Output& output) { output.write(tokens); });
     call.finish(NDCM_STATUS_SUCCESS);
 }
@@ -230,10 +244,12 @@ std::uint64_t create_connector(Exchange& x, const Handle& in)
 
 cep::Bytes private_data(const Exchange& x, const auto& in)
 {
-    require(in.private_data_length == 0 || in.private_data_offset >= sizeof in,
-            NDCM_STATUS_INVALID_PARAMETER,
+    if (in.private_data_length == 0) return {};
+    require(in.private_data_offset >= sizeof in, NDCM_STATUS_INVALID_PARAMETER,
             "the private data must follow the structure; set its offset");
-    return x.input(in.private_data_offset, in.private_data_length);
+    require(std::uint64_t{in.private_data_offset} + in.private_data_length <= x.input().size(),
+            NDCM_STATUS_INVALID_PARAMETER, "the private data reaches past the end of the input");
+    return x.input().subspan(in.private_data_offset, in.private_data_length);
 }
 
 ndi::Offer offer_of(const Exchange& x, const auto& in)
@@ -301,41 +317,16 @@ void get_private_data(Exchange& x, const Handle& in)
     if (x.output().room() < data.size()) x.set_truncated(NDCM_STATUS_BUFFER_OVERFLOW);
 }
 
-ndcm_sockaddr get_peer_address(Exchange& x, const Handle& in)
-{
-    return to_abi(x.get<Connector>(in.handle).peer_address());
-}
-
-ndcm_sockaddr get_address(Exchange& x, const Handle& in)
-{
-    return to_abi(x.get<Connector>(in.handle).local_address());
-}
-
-void notify_disconnect(Exchange& x, const Handle& in)
-{
-    x.get<Connector>(in.handle).notify_disconnect(x.pend());
-}
-
-void disconnect(Exchange& x, const Handle& in)
-{
-    x.get<Connector>(in.handle).disconnect(x.pend());
-}
-
 // Listener
 
 std::uint64_t create_listener(Exchange& x, const Handle& in)
 {
-    return x.make<Listener>(x.file().engine(), quirks, share(x.get<Adapter>(in.handle)));
+    return x.make<Listener>(x.engine(), quirks, share(x.get<Adapter>(in.handle)));
 }
 
 void listen(Exchange& x, const ndcm_nd_listen& in)
 {
     x.get<Listener>(in.listener).listen();
-}
-
-ndcm_sockaddr get_listener_address(Exchange& x, const Handle& in)
-{
-    return to_abi(x.get<Listener>(in.handle).address());
 }
 
 void get_request(Exchange& x, const ndcm_nd_get_request& in)
@@ -349,75 +340,77 @@ void get_request(Exchange& x, const ndcm_nd_get_request& in)
 
 Abi nd_version_1()
 {
-    return {.family = NDCM_FAMILY_ND,
-            .version = NDCM_ND_VERSION,
-            .inputs_have_version = true,
-            .wrong_bind_state = NDCM_STATUS_INVALID_DEVICE_STATE,
-            .entries = {
-                Entry{NDCM_ND_PROVIDER_INIT, init}.opening(),
-                {NDCM_ND_PROVIDER_BIND_FILE, bind_file},
-                {NDCM_ND_PROVIDER_QUERY_ADDRESS_LIST, list_addresses},
-                {NDCM_ND_PROVIDER_RESOLVE_ADDRESS, resolve_address},
+    return {
+        .family = NDCM_FAMILY_ND,
+        .version = NDCM_ND_VERSION,
+        .inputs_have_version = true,
+        .wrong_bind_state = NDCM_STATUS_INVALID_DEVICE_STATE,
+        .entries = {
+            {NDCM_ND_PROVIDER_INIT, init, {.opens = true}},
+            {NDCM_ND_PROVIDER_BIND_FILE, bind_file},
+            {NDCM_ND_PROVIDER_QUERY_ADDRESS_LIST, list_addresses},
+            {NDCM_ND_PROVIDER_RESOLVE_ADDRESS, resolve_address},
 
-                {NDCM_ND_ADAPTER_OPEN, open_adapter},
-                Entry{NDCM_ND_ADAPTER_CLOSE, free_one<Adapter>}.freeing(),
-                {NDCM_ND_ADAPTER_QUERY, query_adapter},
-                {NDCM_ND_ADAPTER_QUERY_ADDRESS_LIST, list_adapter_addresses},
+            {NDCM_ND_ADAPTER_OPEN, open_adapter},
+            {NDCM_ND_ADAPTER_CLOSE, free_one<Adapter>, {.frees = true}},
+            {NDCM_ND_ADAPTER_QUERY, query_adapter},
+            {NDCM_ND_ADAPTER_QUERY_ADDRESS_LIST, list_adapter_addresses},
 
-                {NDCM_ND_PD_CREATE, create_in<Pd, Adapter>},
-                Entry{NDCM_ND_PD_FREE, free_one<Pd>}.freeing(),
+            {NDCM_ND_PD_CREATE, create_in<Pd, Adapter>},
+            {NDCM_ND_PD_FREE, free_one<Pd>, {.frees = true}},
 
-                {NDCM_ND_CQ_CREATE, create_cq},
-                Entry{NDCM_ND_CQ_FREE, free_one<Cq>}.freeing(),
-                {NDCM_ND_CQ_CANCEL_IO, cancel_io<Cq>},
-                {NDCM_ND_CQ_GET_AFFINITY, get_affinity<Cq>},
-                {NDCM_ND_CQ_MODIFY, modify_cq},
-                {NDCM_ND_CQ_NOTIFY, notify_cq},
+            {NDCM_ND_CQ_CREATE, create_cq},
+            {NDCM_ND_CQ_FREE, free_one<Cq>, {.frees = true}},
+            {NDCM_ND_CQ_CANCEL_IO, cancel_io<Cq>},
+            {NDCM_ND_CQ_GET_AFFINITY, get_affinity<Cq>},
+            {NDCM_ND_CQ_MODIFY, modify_cq},
+            {NDCM_ND_CQ_NOTIFY, notify_cq},
 
-                {NDCM_ND_MR_CREATE, create_in<Mr, Pd>},
-                Entry{NDCM_ND_MR_FREE, free_one<Mr>}.freeing(),
-                {NDCM_ND_MR_CANCEL_IO, cancel_io<Mr>},
-                {NDCM_ND_MR_REGISTER, register_mr},
-                {NDCM_ND_MR_DEREGISTER, deregister_mr},
+            {NDCM_ND_MR_CREATE, create_in<Mr, Pd>},
+            {NDCM_ND_MR_FREE, free_one<Mr>, {.frees = true}},
+            {NDCM_ND_MR_CANCEL_IO, cancel_io<Mr>},
+            {NDCM_ND_MR_REGISTER, register_mr},
+            {NDCM_ND_MR_DEREGISTER, deregister_mr},
 
-                {NDCM_ND_MW_CREATE, create_in<Mw, Pd>},
-                Entry{NDCM_ND_MW_FREE, free_one<Mw>}.freeing(),
+            {NDCM_ND_MW_CREATE, create_in<Mw, Pd>},
+            {NDCM_ND_MW_FREE, free_one<Mw>, {.frees = true}},
 
-                {NDCM_ND_SRQ_CREATE, create_srq},
-                Entry{NDCM_ND_SRQ_FREE, free_one<Srq>}.freeing(),
-                {NDCM_ND_SRQ_CANCEL_IO, cancel_io<Srq>},
-                {NDCM_ND_SRQ_GET_AFFINITY, get_affinity<Srq>},
-                {NDCM_ND_SRQ_MODIFY, modify_srq},
-                {NDCM_ND_SRQ_NOTIFY, notify_srq},
+            {NDCM_ND_SRQ_CREATE, create_srq},
+            {NDCM_ND_SRQ_FREE, free_one<Srq>, {.frees = true}},
+            {NDCM_ND_SRQ_CANCEL_IO, cancel_io<Srq>},
+            {NDCM_ND_SRQ_GET_AFFINITY, get_affinity<Srq>},
+            {NDCM_ND_SRQ_MODIFY, modify_srq},
+            {NDCM_ND_SRQ_NOTIFY, pend_in<Srq, &Srq::notify>},
 
-                {NDCM_ND_CONNECTOR_CREATE, create_connector},
-                Entry{NDCM_ND_CONNECTOR_FREE, free_one<Connector>}.freeing(),
-                {NDCM_ND_CONNECTOR_CANCEL_IO, cancel_io<Connector>},
-                {NDCM_ND_CONNECTOR_BIND, bind_address<Connector>},
-                {NDCM_ND_CONNECTOR_CONNECT, connect},
-                {NDCM_ND_CONNECTOR_COMPLETE_CONNECT, complete_connect},
-                {NDCM_ND_CONNECTOR_ACCEPT, accept},
-                {NDCM_ND_CONNECTOR_REJECT, reject},
-                {NDCM_ND_CONNECTOR_GET_READ_LIMITS, get_read_limits},
-                {NDCM_ND_CONNECTOR_GET_PRIVATE_DATA, get_private_data},
-                {NDCM_ND_CONNECTOR_GET_PEER_ADDRESS, get_peer_address},
-                {NDCM_ND_CONNECTOR_GET_ADDRESS, get_address},
-                {NDCM_ND_CONNECTOR_NOTIFY_DISCONNECT, notify_disconnect},
-                {NDCM_ND_CONNECTOR_DISCONNECT, disconnect},
+            {NDCM_ND_CONNECTOR_CREATE, create_connector},
+            {NDCM_ND_CONNECTOR_FREE, free_one<Connector>, {.frees = true}},
+            {NDCM_ND_CONNECTOR_CANCEL_IO, cancel_io<Connector>},
+            {NDCM_ND_CONNECTOR_BIND, bind_address<Connector>},
+            {NDCM_ND_CONNECTOR_CONNECT, connect},
+            {NDCM_ND_CONNECTOR_COMPLETE_CONNECT, complete_connect},
+            {NDCM_ND_CONNECTOR_ACCEPT, accept},
+            {NDCM_ND_CONNECTOR_REJECT, reject},
+            {NDCM_ND_CONNECTOR_GET_READ_LIMITS, get_read_limits},
+            {NDCM_ND_CONNECTOR_GET_PRIVATE_DATA, get_private_data},
+            {NDCM_ND_CONNECTOR_GET_PEER_ADDRESS, get_address<Connector, &Connector::peer_address>},
+            {NDCM_ND_CONNECTOR_GET_ADDRESS, get_address<Connector, &Connector::local_address>},
+            {NDCM_ND_CONNECTOR_NOTIFY_DISCONNECT,
+             pend_in<Connector, &Connector::notify_disconnect>},
+            {NDCM_ND_CONNECTOR_DISCONNECT, pend_in<Connector, &Connector::disconnect>},
 
-                {NDCM_ND_LISTENER_CREATE, create_listener},
-                Entry{NDCM_ND_LISTENER_FREE, free_one<Listener>}.freeing(),
-                {NDCM_ND_LISTENER_CANCEL_IO, cancel_io<Listener>},
-                {NDCM_ND_LISTENER_BIND, bind_address<Listener>},
-                {NDCM_ND_LISTENER_LISTEN, listen},
-                {NDCM_ND_LISTENER_GET_ADDRESS, get_listener_address},
-                {NDCM_ND_LISTENER_GET_CONNECTION_REQUEST, get_request},
+            {NDCM_ND_LISTENER_CREATE, create_listener},
+            {NDCM_ND_LISTENER_FREE, free_one<Listener>, {.frees = true}},
+            {NDCM_ND_LISTENER_CANCEL_IO, cancel_io<Listener>},
+            {NDCM_ND_LISTENER_BIND, bind_address<Listener>},
+            {NDCM_ND_LISTENER_LISTEN, listen},
+            {NDCM_ND_LISTENER_GET_ADDRESS, get_address<Listener, &Listener::address>},
+            {NDCM_ND_LISTENER_GET_CONNECTION_REQUEST, get_request},
 
-                {NDCM_ND_QP_CREATE, create_qp},
-                {NDCM_ND_QP_CREATE_WITH_SRQ, create_qp_with_srq},
-                Entry{NDCM_ND_QP_FREE, free_one<Qp>}.freeing(),
-                {NDCM_ND_QP_FLUSH, flush_qp},
-            }};
+            {NDCM_ND_QP_CREATE, create_qp},
+            {NDCM_ND_QP_CREATE_WITH_SRQ, create_qp_with_srq},
+            {NDCM_ND_QP_FREE, free_one<Qp>, {.frees = true}},
+            {NDCM_ND_QP_FLUSH, flush_qp},
+        }};
 }
 
 } // namespace ndcm::ioctl

@@ -22,7 +22,7 @@ void versions(Exchange& x)
 ndcm_address_info address(Exchange& x, const ndcm_address_query& in)
 {
     require_zero(in.reserved);
-    const Adapter adapter{x.file().engine(), from_abi(in.address)};
+    const Adapter adapter{x.engine(), from_abi(in.address)};
     const bool is_kernel = adapter.info().fabric == ndi::Fabric::rdmacm;
     return {.ca_guid = adapter.limits().adapter_id,
             .fabric =
@@ -33,7 +33,7 @@ ndcm_address_info address(Exchange& x, const ndcm_address_query& in)
 ndcm_sockaddr route(Exchange& x, const ndcm_address_query& in)
 {
     require_zero(in.reserved);
-    const auto adapter = ndi::Adapter::reaching(x.file().engine().executor(), from_abi(in.address));
+    const auto adapter = ndi::Adapter::reaching(x.engine().executor(), from_abi(in.address));
     return to_abi(adapter.info().address);
 }
 
@@ -45,12 +45,11 @@ Object* object_of(const Exchange& x, const ndcm_handle_query& in)
 
 ndcm_qp_info qp(Exchange& x, const ndcm_handle_query& in)
 {
-    Qp* const qp = dynamic_cast<Qp*>(object_of(x, in));
-    if (qp == nullptr) throw BadHandle{Kind::qp};
-    const cep::QpAttributes attributes = qp->queue().query();
-    return {.qpn = static_cast<std::uint32_t>(qp->queue().number()),
+    Qp& qp = as<Qp>(object_of(x, in));
+    const cep::QpAttributes attributes = qp.queue().query();
+    return {.qpn = static_cast<std::uint32_t>(qp.queue().number()),
             .dest_qpn = static_cast<std::uint32_t>(attributes.dest_qpn),
-            .state = qp->state(),
+            .state = qp.state(),
             .init_depth = attributes.max_rd_atomic,
             .resp_res = attributes.max_dest_rd_atomic};
 }
@@ -59,10 +58,8 @@ ndcm_failure_info failure(Exchange& x, const ndcm_handle_query& in)
 {
     Object* object = object_of(x, in);
     if (const auto* qp = dynamic_cast<Qp*>(object)) object = qp->connector().get();
-    const auto* connector = dynamic_cast<Connector*>(object);
-    if (connector == nullptr) throw BadHandle{Kind::connector};
 
-    const ndi::Failure& failure = connector->failure();
+    const ndi::Failure& failure = as<Connector>(object).failure();
     ndcm_failure_info out{.reject_reason =
                               failure.reason ? static_cast<std::uint32_t>(*failure.reason) : 0};
     failure.message.copy(out.text, sizeof out.text - 1);
@@ -71,7 +68,7 @@ ndcm_failure_info failure(Exchange& x, const ndcm_handle_query& in)
 
 } // namespace
 
-Abi own_queries()
+Abi query_calls()
 {
     return {.entries = {
                 {NDCM_QUERY_VERSIONS, versions},

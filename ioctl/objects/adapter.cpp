@@ -1,7 +1,6 @@
 #include <ioctl/objects/adapter.hpp>
 
 #include <ioctl/address.hpp>
-#include <ioctl/status_error.hpp>
 #include <uapi/queue.h>
 
 namespace ndcm::ioctl {

@@ -13,7 +13,7 @@ inline constexpr std::size_t max_callee_data = cep::DataLimits{}.reject;
 /// One local address, and the limits that the device enforces on it.
 class Adapter : public Object {
 public:
-    static constexpr Kind kind = Kind::adapter;
+    static constexpr const char* noun = "adapter";
 
     Adapter(Engine& engine, const ndi::Address& local);
 
@@ -45,7 +45,7 @@ private:
 
 class Pd : public Object {
 public:
-    static constexpr Kind kind = Kind::pd;
+    static constexpr const char* noun = "protection domain";
 
     explicit Pd(Adapter& adapter) : adapter_{share(adapter)}, domain_{adapter.device()} {}
 

@@ -1,7 +1,5 @@
 #include <ioctl/objects/connector.hpp>
 
-#include <ioctl/status_error.hpp>
-
 namespace ndcm::ioctl {
 
 using enum Connector::State;
@@ -86,24 +84,20 @@ void Connector::bind(const ndi::Address& local)
     bound_ = adapter_->own(local);
 }
 
-void Connector::connect(Qp& qp, const ndi::Address& peer, const ndi::Offer& offer, Call& call)
-{
-    if (state() == idle) fail_in_state(NDCM_STATUS_ADDRESS_NOT_ASSOCIATED, "connect");
-    connect_from(bound_.value_or(ndi::Address{}), qp, peer, offer, call);
-}
-
-void Connector::connect_from(const ndi::Address& local, Qp& qp, const ndi::Address& peer,
-                             const ndi::Offer& offer, Call& call)
+void Connector::connect(Qp& qp, const ndi::Address& peer, const ndi::Offer& offer, Call& call,
+                        std::optional<ndi::Address> local)
 {
     if (is_closed_ || step_ == waiting) fail_in_state(NDCM_STATUS_INVALID_DEVICE_STATE, "connect");
     if (attempt_) fail_in_state(NDCM_STATUS_CONNECTION_ACTIVE, "connect");
+    if (!local) local = bound_;
+    if (!local) fail_in_state(NDCM_STATUS_ADDRESS_NOT_ASSOCIATED, "connect");
     check_private_data(offer.data.size(), max_caller_data);
     check_adapter(qp);
     require(!peer.ip.is_wildcard(), NDCM_STATUS_BAD_NETWORK_NAME,
             "the destination is the wildcard; name a host");
 
     const Adapter& adapter = adapter_ ? *adapter_ : qp.adapter();
-    const ndi::Address source = adapter.own(local);
+    const ndi::Address source = adapter.own(*local);
     // As on Windows, "this host" means the adapter's own address.
     const bool to_self = peer.ip.is_loopback() && !source.ip.is_loopback();
     ndi::Address destination = to_self ? source.with_port(peer.port) : peer;

@@ -14,7 +14,7 @@ inline constexpr std::chrono::microseconds finite_rnr_timer{163'840};
 /// It waits for a request in a Listener's list.
 class Connector : public Object, public AutoUnlink {
 public:
-    static constexpr Kind kind = Kind::connector;
+    static constexpr const char* noun = "connector";
 
     /// The states that a client can tell apart.
     enum class State : std::uint8_t {
@@ -59,10 +59,9 @@ public:
 
     // The active side. complete(), accept() and disconnect() output the QP's state.
     void bind(const ndi::Address& local);
-    void connect(Qp& qp, const ndi::Address& peer, const ndi::Offer& offer, Call& call);
-    /// Binds anew, and connects.
-    void connect_from(const ndi::Address& local, Qp& qp, const ndi::Address& peer,
-                      const ndi::Offer& offer, Call& call);
+    /// A `local` address binds it anew. Without one, it must be bound.
+    void connect(Qp& qp, const ndi::Address& peer, const ndi::Offer& offer, Call& call,
+                 std::optional<ndi::Address> local = {});
     void complete(std::uint32_t init_depth, Call& call);
 
     // The passive side.

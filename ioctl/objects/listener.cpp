@@ -1,7 +1,5 @@
 #include <ioctl/objects/listener.hpp>
 
-#include <ioctl/status_error.hpp>
-
 #include <random>
 
 namespace ndcm::ioctl {
@@ -64,11 +62,6 @@ void Listener::get_request(Connector& connector, Call& call)
     connector.start_waiting(call);
     waiting_.push_back(connector);
     serve();
-}
-
-void Listener::cancel()
-{
-    end_waits(NDCM_STATUS_CANCELLED);
 }
 
 void Listener::close()

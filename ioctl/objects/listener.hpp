@@ -8,7 +8,7 @@ namespace ndcm::ioctl {
 /// Holds a port from its bind on, and hands the requests that come after its listen to connectors.
 class Listener : public Object {
 public:
-    static constexpr Kind kind = Kind::listener;
+    static constexpr const char* noun = "listener";
 
     /// Without an adapter, it may bind any address, or all.
     Listener(Engine& engine, Connector::Quirks quirks, std::shared_ptr<Adapter> adapter = {});
@@ -21,7 +21,7 @@ public:
     /// Gives the next request to `connector`. Requests and calls both wait in order.
     void get_request(Connector& connector, Call& call);
 
-    void cancel() override;
+    void cancel() override { end_waits(NDCM_STATUS_CANCELLED); }
     void close() override;
 
 private:

@@ -1,7 +1,6 @@
 #include <ioctl/objects/qp.hpp>
 
 #include <ioctl/objects/connector.hpp>
-#include <ioctl/status_error.hpp>
 
 namespace ndcm::ioctl {
 namespace {

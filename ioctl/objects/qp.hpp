@@ -11,7 +11,7 @@ class Connector;
 
 class Qp : public Object, public ndcm_qp {
 public:
-    static constexpr Kind kind = Kind::qp;
+    static constexpr const char* noun = "QP";
 
     struct Parts {
         Pd& pd;

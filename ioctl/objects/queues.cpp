@@ -1,7 +1,5 @@
 #include <ioctl/objects/queues.hpp>
 
-#include <ioctl/status_error.hpp>
-
 namespace ndcm::ioctl {
 namespace {
 
@@ -61,11 +59,11 @@ void Cq::notify(std::uint32_t type, Call& call)
     (wanted == ndi::Notify::errors ? for_errors_ : for_completions_).push_back(call);
 }
 
-void Cq::cancel()
+void Cq::end_calls(ndcm_status status, std::string_view cause)
 {
     disarm();
     for_errors_.merge(for_completions_, std::mem_fn(&Call::is_older_than));
-    finish_all(for_errors_, NDCM_STATUS_CANCELLED);
+    finish_all(for_errors_, status, cause);
 }
 
 void Cq::arm(ndi::Notify kind_wanted)
@@ -86,13 +84,9 @@ void Cq::disarm()
 void Cq::on_event(ndi::error_code error)
 {
     armed_.reset();
-    if (!error) {
-        finish_all(for_completions_, NDCM_STATUS_SUCCESS);
-        if (!for_errors_.empty()) arm(ndi::Notify::errors);
-        return;
-    }
-    for_errors_.merge(for_completions_, std::mem_fn(&Call::is_older_than));
-    finish_all(for_errors_, status_of(error), error.message());
+    if (error) return end_calls(status_of(error), error.message());
+    finish_all(for_completions_, NDCM_STATUS_SUCCESS);
+    if (!for_errors_.empty()) arm(ndi::Notify::errors);
 }
 
 Srq::Srq(Pd& pd, std::uint32_t depth, std::uint32_t max_sge, std::uint32_t threshold)

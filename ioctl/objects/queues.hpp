@@ -1,7 +1,6 @@
 // The queues that calls wait on.
 #pragma once
 
-#include <ioctl/call.hpp>
 #include <ioctl/objects/adapter.hpp>
 #include <ndi/completion_queue.hpp>
 #include <ndi/shared_receive_queue.hpp>
@@ -13,7 +12,7 @@ namespace ndcm::ioctl {
 
 class Cq : public Object, public ndcm_cq {
 public:
-    static constexpr Kind kind = Kind::cq;
+    static constexpr const char* noun = "completion queue";
 
     Cq(Adapter& adapter, std::uint32_t depth);
 
@@ -26,9 +25,10 @@ public:
     /// call but those for errors.
     void notify(std::uint32_t type, Call& call);
 
-    void cancel() override;
+    void cancel() override { end_calls(NDCM_STATUS_CANCELLED); }
 
 private:
+    void end_calls(ndcm_status status, std::string_view cause = {});
     void arm(ndi::Notify kind_wanted);
     void disarm();
     void on_event(ndi::error_code error);
@@ -42,7 +42,7 @@ private:
 
 class Srq : public Object, public ndcm_srq {
 public:
-    static constexpr Kind kind = Kind::srq;
+    static constexpr const char* noun = "shared receive queue";
 
     Srq(Pd& pd, std::uint32_t depth, std::uint32_t max_sge, std::uint32_t threshold);
 
