@@ -1,4 +1,15 @@
 // The provider's files and handles of the ioctl device.
+//
+// Threads. Any thread may call any method of compat's objects. A request ends in the device's
+// callback, on any thread and under the device's lock, where no client code runs.
+//
+// Locks, in the order in which they are taken, also by fork():
+//   1. win32::ProviderMutex, for the provider's tables. It may be held across an ioctl that is
+//   quick.
+//   2. win32::QueueMutex: a version 1 completion queue's, then that of its adapter's windows.
+//   3. The device's locks; see ioctl/device.hpp.
+//   4. win32::Mutex, for the Win32 layer's tables. The Dispatcher's is the last of them.
+// A post or a poll takes no lock of the first or the last kind, and in version 2 none of compat's.
 #pragma once
 
 #include <compat/nd/com.hpp>

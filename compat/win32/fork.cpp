@@ -1,6 +1,9 @@
 #include <compat/win32/fork.hpp>
 
 #include <compat/win32/futex.hpp>
+#include <compat/win32/no_destructor.hpp>
+
+#include <boost/intrusive/list.hpp>
 
 #include <pthread.h>
 
@@ -61,6 +64,11 @@ constinit std::array<ForkLock, 2> fork_locks;
 constinit std::atomic<std::uint32_t> forks_so_far = 0;
 thread_local std::array<unsigned, 2> fork_delays{};
 
+struct QueueMutexes {
+    ProviderMutex mutex;
+    boost::intrusive::list<QueueMutex> newest_first;
+};
+
 std::size_t index_of(Layer layer)
 {
     return static_cast<std::size_t>(layer);
@@ -69,18 +77,26 @@ std::size_t index_of(Layer layer)
 void before_fork()
 {
     fork_locks[index_of(Layer::provider)].lock();
+    for (QueueMutex& mutex : no_destructor<QueueMutexes>().newest_first) mutex.lock();
     if (ndcm_prepare_fork != nullptr) ndcm_prepare_fork();
     fork_locks[index_of(Layer::win32)].lock();
 }
 
+void unlock_queues()
+{
+    for (QueueMutex& mutex : no_destructor<QueueMutexes>().newest_first) mutex.unlock();
+}
+
 void in_parent()
 {
+    unlock_queues();
     for (ForkLock& lock : fork_locks) lock.unlock();
 }
 
 void in_child()
 {
     ++forks_so_far;
+    unlock_queues();
     for (ForkLock& lock : fork_locks) lock.reset();
 }
 
@@ -100,6 +116,20 @@ void delay_forks(Layer layer)
 void allow_forks(Layer layer)
 {
     if (--fork_delays[index_of(layer)] == 0) fork_locks[index_of(layer)].unlock_shared();
+}
+
+QueueMutex::QueueMutex()
+{
+    auto& all = no_destructor<QueueMutexes>();
+    const std::lock_guard held{all.mutex};
+    all.newest_first.push_front(*this);
+}
+
+QueueMutex::~QueueMutex()
+{
+    auto& all = no_destructor<QueueMutexes>();
+    const std::lock_guard held{all.mutex};
+    all.newest_first.erase(all.newest_first.iterator_to(*this));
 }
 
 std::uint32_t fork_count()

@@ -1,6 +1,8 @@
 // What lets the child of a fork() go on, whatever the parent's other threads were doing.
 #pragma once
 
+#include <boost/intrusive/list_hook.hpp>
+
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -40,6 +42,14 @@ private:
 
 using ProviderMutex = ForkSafeMutex<Layer::provider>;
 using Mutex = ForkSafeMutex<Layer::win32>;
+
+/// A fork-safe mutex for posts and polls. Unlike a ForkSafeMutex, locking it touches nothing that
+/// the process shares: fork() finds and locks each one. Hold at most a newer and then an older one.
+class QueueMutex : public std::mutex, public boost::intrusive::list_base_hook<> {
+public:
+    QueueMutex();
+    ~QueueMutex();
+};
 
 /// Goes up in the child of each fork(), and never in the parent.
 [[nodiscard]] std::uint32_t fork_count();

@@ -15,24 +15,26 @@ Shared::Shared(Ref<nd::Adapter> its_adapter)
 HRESULT Shared::register_memory(const void* buffer, SIZE_T size, OVERLAPPED* overlapped,
                                 ND_MR_HANDLE& out)
 {
-    auto made = make<MemoryRegion>(adapter->pd(), file);
-    MemoryRegion& region = *made;
-    auto* const handle = reinterpret_cast<ND_MR_HANDLE>(&region);
-    const std::lock_guard held{mutex_};
-    regions_.emplace(handle, std::move(made));
-    out = handle; // Before the request ends, which another thread may see.
+    const auto region = make<MemoryRegion>(adapter->pd(), file);
+    auto* const handle = reinterpret_cast<ND_MR_HANDLE>(region.get());
+    std::unique_lock held{regions_mutex_};
+    regions_.emplace(handle, retain(*region));
+    held.unlock(); // A registration may take long.
+    out = handle;  // Before the request ends, which another thread may see.
 
     // Version 1 has no flags, and peers come in through windows. Memory that cannot be written is
     // still good for sending.
-    HRESULT status = region.Register(buffer, size, ND_MR_FLAG_RDMA_READ_SINK, overlapped);
-    if (status == ND_ACCESS_VIOLATION) status = region.Register(buffer, size, 0, overlapped);
-    if (FAILED(status)) regions_.erase(std::exchange(out, nullptr));
+    HRESULT status = region->Register(buffer, size, ND_MR_FLAG_RDMA_READ_SINK, overlapped);
+    if (status == ND_ACCESS_VIOLATION) status = region->Register(buffer, size, 0, overlapped);
+    if (SUCCEEDED(status)) return status;
+    held.lock();
+    regions_.erase(std::exchange(out, nullptr));
     return status;
 }
 
 HRESULT Shared::deregister_memory(ND_MR_HANDLE region, OVERLAPPED* overlapped)
 {
-    const std::lock_guard held{mutex_};
+    const std::lock_guard held{regions_mutex_};
     const auto entry = regions_.find(region);
     if (entry == regions_.end()) return ND_INVALID_HANDLE;
     const HRESULT status = entry->second->Deregister(overlapped);
@@ -42,14 +44,14 @@ HRESULT Shared::deregister_memory(ND_MR_HANDLE region, OVERLAPPED* overlapped)
 
 void Shared::expect_invalidate(UINT32 token, ND_RESULT* result)
 {
-    const std::lock_guard held{mutex_};
+    const std::lock_guard held{windows_mutex_};
     windows_.erase(token);
     if (result != nullptr) windows_.emplace(token, result);
 }
 
 ND_RESULT* Shared::invalidated(UINT32 token)
 {
-    const std::lock_guard held{mutex_};
+    const std::lock_guard held{windows_mutex_};
     const auto note = windows_.extract(token);
     return note ? note.mapped() : nullptr;
 }

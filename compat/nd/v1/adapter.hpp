@@ -78,8 +78,9 @@ public:
     const ndcm_sockaddr address;
 
 private:
-    win32::ProviderMutex mutex_;
+    win32::ProviderMutex regions_mutex_;
     std::map<ND_MR_HANDLE, Ref<MemoryRegion>> regions_;
+    win32::QueueMutex windows_mutex_;
     std::map<UINT32, ND_RESULT*> windows_;
 };
 

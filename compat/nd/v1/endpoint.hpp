@@ -30,7 +30,7 @@ private:
     ND_RESULT* next();
 
     std::shared_ptr<Shared> shared_;
-    win32::ProviderMutex mutex_;
+    win32::QueueMutex mutex_;
     ND_RESULT* held_back_ = nullptr; // A receive, while the window that it closed is reported.
 };
 

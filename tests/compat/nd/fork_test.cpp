@@ -128,6 +128,23 @@ TEST_CASE("a child has timers, callbacks and events though the parent's threads 
     for (HANDLE handle : {timer, contested, busy}) CloseHandle(handle);
 }
 
+TEST_CASE("a child can poll a version 1 queue that a thread of the parent was polling")
+{
+    const Address address = test_address();
+    const auto adapter = made<INDAdapter, INDAdapter>(
+        [&](auto out) { return NdOpenV1Adapter(address.get(), address.size, out); });
+    const auto cq = made<INDCompletionQueue, INDCompletionQueue>(
+        [&](auto out) { return adapter->CreateCompletionQueue(8, out); });
+    const auto poll = [&] {
+        ND_RESULT* result = nullptr;
+        return cq->GetResults(&result, 1);
+    };
+    const std::jthread poller{[&](const std::stop_token& stop) {
+        while (!stop.stop_requested()) poll();
+    }};
+    for (int i = 0; i < 10; ++i) CHECK(in_child([&] { expect(poll() == 0); }) == "ok");
+}
+
 TEST_CASE("an ND listener that is carried into a daemon serves")
 {
     const Forked background{[](const Forked& self) {
