@@ -12,6 +12,8 @@ ndcm_suite(ioctl_tests
         nd_test.cpp
         pairing_test.cpp
         post_test.cpp
+        registration_test.cpp
+        ../support/held_registration.cpp
         spin_test.cpp
         sweep_test.cpp
     LINKS ioctl_bench counted_allocations)
