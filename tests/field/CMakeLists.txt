@@ -13,7 +13,7 @@ ndcm_suite(field_tests
     LINKS ndi_bench PkgConfig::NDCM_RDMA ${CMAKE_DL_LIBS})
 
 # CI also builds what is labelled `threads` under ThreadSanitizer.
-ndcm_suite(threads_tests SOURCES threads_test.cpp LINKS ndcm::ndi)
+ndcm_suite(threads_tests SOURCES threads_test.cpp ../support/held_registration.cpp LINKS ndcm::ndi)
 set_tests_properties(threads_tests PROPERTIES LABELS threads)
 
 # scripts/bursts runs it at full size.

@@ -1,5 +1,6 @@
 // Several threads in ndi at once. These are for ThreadSanitizer, and only the main thread asserts.
 #include "catch.hpp"
+#include "held_registration.hpp"
 
 #include <ndi/context.hpp>
 #include <ndi/listener.hpp>
@@ -320,6 +321,38 @@ TEST_CASE("threads post and poll on their own QPs, while another connects and re
 
     CHECK(cycled.get() == cycles);
     for (auto& poller : pollers) CHECK(poller.get());
+}
+
+TEST_CASE("a domain and a region of one context serve the QPs of two others")
+{
+    constexpr int count = 50;
+    RunningContext home;
+    const ProtectionDomain domain{home.adapter()};
+    Registered memory{domain, 2};
+
+    const auto use = [&](std::size_t index) {
+        RunningContext own;
+        return Loopback{own.adapter(), domain}.round_trips(memory, index, count);
+    };
+    std::future<int> first = std::async(std::launch::async, use, 0);
+    std::future<int> second = std::async(std::launch::async, use, 1);
+    CHECK(first.get() == count);
+    CHECK(second.get() == count);
+}
+
+TEST_CASE("a registration delays no post or poll in its domain")
+{
+    RunningContext context;
+    const Adapter adapter = context.adapter();
+    const ProtectionDomain domain{adapter};
+    Registered memory{domain, 1};
+    std::optional<Registered> late;
+    Loopback connection{adapter, domain};
+
+    HeldRegistration held{[&] { late.emplace(domain, 1); }};
+    CHECK(connection.round_trips(memory, 0, 3) == 3);
+    CHECK(held.release());
+    CHECK(connection.round_trip(*late, 0));
 }
 
 

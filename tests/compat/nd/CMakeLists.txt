@@ -7,6 +7,7 @@ ndcm_defaults(nd_bench)
 # tests/vm runs it again on rdmacm.
 ndcm_suite(nd_tests
     SOURCES connect_test.cpp data_test.cpp overlapped_test.cpp provider_test.cpp v1_test.cpp
+        ../../support/held_registration.cpp
     LINKS nd_bench)
 set_tests_properties(nd_tests PROPERTIES LABELS threads)
 

@@ -1,5 +1,6 @@
 // Queue pairs, regions, windows and shared queues.
 #include "catch.hpp"
+#include "held_registration.hpp"
 #include "side.hpp"
 
 #include <filesystem>
@@ -295,6 +296,31 @@ TEST_CASE("a shared queue feeds its QP, tells when it runs low, and may run dry 
     CHECK(srq->GetNotifyAffinity(nullptr, &processors) == ND_INVALID_PARAMETER);
     CHECK(srq->GetNotifyAffinity(&group, &processors) == ND_SUCCESS);
     CHECK((group == 0 && processors != 0));
+}
+
+TEST_CASE("a registration delays no post, poll or notification of ND", "[iwarp]")
+{
+    Side a;
+    Side b;
+    establish(a, b);
+    std::vector<char> memory(4096);
+    HeldRegistration held{
+        [&] { a.registered(memory.data(), memory.size(), ND_MR_FLAG_ALLOW_LOCAL_WRITE); }};
+
+    const ND2_SGE from = a.piece(0, 1);
+    const ND2_SGE into = b.piece(0, 1);
+    for (const char byte : {'a', 'b', 'c'}) {
+        a.memory[0] = byte;
+        Request notified;
+        const HRESULT notifying = b.cq->Notify(ND_CQ_NOTIFY_ANY, &notified);
+        must(b.qp->Receive(nullptr, &into, 1));
+        must(a.qp->Send(nullptr, &from, 1, 0));
+        CHECK(notified.end(notifying) == ND_SUCCESS);
+        CHECK(Hr{b.next_result().Status} == ND_SUCCESS);
+        CHECK(Hr{a.next_result().Status} == ND_SUCCESS);
+        CHECK(b.memory[0] == byte);
+    }
+    CHECK(held.release());
 }
 
 } // namespace

@@ -1,5 +1,6 @@
 // Version 1, against itself and against version 2.
 #include "catch.hpp"
+#include "held_registration.hpp"
 #include "side.hpp"
 
 namespace ndcm::tests {
@@ -351,6 +352,37 @@ TEST_CASE("a connect that is never answered times out, in each version's word")
     unsetenv("NDCM_TIMEOUT");
     CHECK(v1.request.end(v1.connect(address)) == ND_TIMEOUT);
     CHECK(v2.request.end(v2.connect(address)) == ND_IO_TIMEOUT);
+}
+
+TEST_CASE_METHOD(OldPair, "v1: a registration delays no bind, and no poll that closes a window")
+{
+    const auto window = made<INDMemoryWindow, INDMemoryWindow>(
+        [&](auto out) { return b.adapter->CreateMemoryWindow(&third, out); });
+    std::vector<char> memory(4096);
+    ND_MR_HANDLE region = nullptr;
+    HeldRegistration held{[&] {
+        Request done;
+        done.succeed(b.adapter->RegisterMemory(memory.data(), memory.size(), &done, &region));
+    }};
+
+    ND_MW_DESCRIPTOR descriptor{};
+    must(b.endpoint->Bind(&first, b.region, window.get(), b.memory.data(), 64,
+                          ND_OP_FLAG_ALLOW_READ, &descriptor));
+    REQUIRE(b.next_result() == &first);
+    must(first.Status);
+
+    a.memory[0] = 'x';
+    const ND_SGE from = a.piece(0, 1);
+    const ND_SGE into = b.piece(100, 1);
+    must(b.endpoint->Receive(&second, &into, 1));
+    must(a.endpoint->SendAndInvalidate(&first, &from, 1, &descriptor, 0));
+    b.completes(third, 0);
+    b.completes(second, 1);
+    a.completes(first, 1);
+    CHECK(b.memory[100] == 'x');
+
+    CHECK(held.release());
+    b.request.succeed(b.adapter->DeregisterMemory(region, &b.request));
 }
 
 } // namespace
