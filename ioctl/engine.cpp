@@ -9,7 +9,6 @@
 #include <csignal>
 
 namespace ndcm::ioctl {
-
 namespace {
 
 /// This thread does an adapter's work, and a client that spins on memory never gives up its core.

@@ -4,8 +4,7 @@
 // callback, on any thread and under the device's lock, where no client code runs.
 //
 // Locks, in the order in which they are taken, also by fork():
-//   1. win32::ProviderMutex, for the provider's tables. It may be held across an ioctl that is
-//   quick.
+//   1. win32::ProviderMutex, for the provider's tables. It may be held across a quick ioctl.
 //   2. win32::QueueMutex: a version 1 completion queue's, then that of its adapter's windows.
 //   3. The device's locks; see ioctl/device.hpp.
 //   4. win32::Mutex, for the Win32 layer's tables. The Dispatcher's is the last of them.

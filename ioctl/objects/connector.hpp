@@ -107,7 +107,7 @@ private:
     std::optional<ndi::Connector> attempt_;
     std::shared_ptr<Qp> qp_;
 
-    std::optional<State> step_; // That is under way. An early accept's outlasts its call.
+    std::optional<State> step_; // The step under way. An early accept outlasts its call.
     bool has_answered_ = false; // The client's REP or RTU has been sent.
     bool has_disconnected_ = false;
     bool is_closed_ = false;
