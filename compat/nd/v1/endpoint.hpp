@@ -5,7 +5,8 @@
 
 namespace ndcm::compat::nd::v1 {
 
-/// The provider chooses it in version 1. Clients have come to expect at least this much.
+/// The inline size, which in version 1 the provider chooses. Clients have come to expect at least
+/// this much.
 inline ULONG inline_size(const ND2_ADAPTER_INFO& info)
 {
     return std::min<ULONG>(160, info.MaxInlineDataSize);
@@ -29,7 +30,7 @@ private:
     ND_RESULT* next();
 
     std::shared_ptr<Shared> shared_;
-    win32::ProviderMutex mutex_;
+    win32::QueueMutex mutex_;
     ND_RESULT* held_back_ = nullptr; // A receive, while the window that it closed is reported.
 };
 

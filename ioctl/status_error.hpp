@@ -1,4 +1,4 @@
-// The device's one vocabulary of failure: an NTSTATUS, and a line of text.
+// How the device reports a failure: an NTSTATUS, and a line of text.
 #pragma once
 
 #include <uapi/status.h>
@@ -16,9 +16,11 @@ class error_code;
 namespace ndcm::ioctl {
 
 /// Thrown by a call that fails at once, before it has changed anything.
-class Refusal : public std::runtime_error {
+class StatusError : public std::runtime_error {
 public:
-    Refusal(ndcm_status status, const std::string& cause) : runtime_error{cause}, status_{status} {}
+    StatusError(ndcm_status status, const std::string& cause)
+        : runtime_error{cause}, status_{status}
+    {}
 
     [[nodiscard]] ndcm_status status() const { return status_; }
 
@@ -26,15 +28,18 @@ private:
     ndcm_status status_;
 };
 
-[[noreturn]] void refuse(ndcm_status status, const std::string& cause);
-
-/// Refuses unless `holds`.
-inline void require(bool holds, ndcm_status status, const char* cause)
+[[noreturn]] inline void fail(ndcm_status status, const std::string& cause)
 {
-    if (!holds) refuse(status, cause);
+    throw StatusError{status, cause};
 }
 
-/// Refuses with INVALID_PARAMETER unless `least` <= `size` <= `most`.
+/// Throws a StatusError unless `holds`.
+inline void require(bool holds, ndcm_status status, const char* cause)
+{
+    if (!holds) fail(status, cause);
+}
+
+/// Throws INVALID_PARAMETER unless `least` <= `size` <= `most`.
 void require_size(const char* what, std::uint64_t size, std::uint64_t least, std::uint64_t most);
 
 /// The status for an error of ndi's, or for a completion's.
@@ -57,12 +62,18 @@ private:
     int before_ = 0;
 };
 
-/// The body of a C function: calls `action()`, and turns what it throws into a status.
+/// The body of a C function: calls `action()`, and turns what it throws into a status. An action
+/// that returns nothing has succeeded.
 ndcm_status guarded(const auto& action) noexcept
 {
     const Uncancellable uncancellable;
     try {
-        return action();
+        if constexpr (std::is_void_v<decltype(action())>) {
+            action();
+            return NDCM_STATUS_SUCCESS;
+        } else {
+            return action();
+        }
     } catch (...) {
         return status_of_exception();
     }
