@@ -27,7 +27,7 @@ NDCM_API struct ndcm_srq* ndcm_srq_of(ndcm_file file, uint64_t handle);
 NDCM_API struct ndcm_mr* ndcm_mr_of(ndcm_file file, uint64_t handle);
 NDCM_API struct ndcm_mw* ndcm_mw_of(ndcm_file file, uint64_t handle);
 
-/** As a local token: memory that is not registered. docs/memory.md has the limits. */
+/** As a local token: memory that is not registered. docs/data.md has the limits. */
 #define NDCM_UNREGISTERED 0xFFFFFFFFU
 /** The most elements in one request, even an inline one. */
 #define NDCM_MAX_SGE 32
