@@ -89,6 +89,11 @@ Device::Device(const ibv_context& library, bool wants_paging)
         settings_.handshake = cep::Handshake::iwarp;
         settings_.max_data = {251, 251, 251};
     }
+    if (has(Quirk::refuses_one_offset)) {
+        // The kernel maps this queue's first MiB from offset 0, so no other can start there.
+        placeholder_ = own(ibv_create_cq(context_.get(), 16'384, own_tag(), nullptr, 0),
+                           ibv_destroy_cq, "create a completion queue", context_);
+    }
     make_non_blocking(context_->async_fd);
     struct stat file{};
     fstat(library.cmd_fd, &file);
@@ -185,6 +190,7 @@ void Device::remove()
         const std::lock_guard held{mutex()};
         if (!std::exchange(context_, nullptr)) return;
         is_gone_ = true;
+        placeholder_.reset();
         for (Resource& resource : regions_and_windows_) resource.release();
         for (Resource& pd : domains_) pd.release();
         if (is_inherited()) return; // Each Context finds that out for itself.

@@ -102,6 +102,7 @@ public:
     /// what it lacks, so it is tried once more without them.
     auto* with_locked_memory(const auto& make)
     {
+        errno = 0;
         auto* made = make();
         return made == nullptr && errno == ENOMEM && free_idle_bounces() ? make() : made;
     }
@@ -138,6 +139,7 @@ private:
     std::string name_;
     std::function<void()> release_library_;
     std::shared_ptr<ibv_context> context_; // Under the device lock. Null after remove().
+    std::shared_ptr<ibv_cq> placeholder_;  // Likewise. See Quirk::refuses_one_offset.
     DeviceTraits traits_;
     cep::Settings settings_;
     std::atomic<bool> is_gone_ = false;

@@ -43,7 +43,7 @@ void* own_tag()
 
 void fail_in_verbs(std::string_view action, std::size_t locked)
 {
-    const int error = errno;
+    const int error = errno != 0 ? errno : EIO; // Some providers fail without setting it.
     Failure failure = os::system_failure(Phase::setup, action, error);
     if (error != ENOMEM && error != EPERM) throw Error{failure};
 

@@ -295,7 +295,7 @@ void Qp::on_stopped_by_device()
 {
     if (is_stopped()) return;
     // An event, or a completion on its other queue, may have the cause.
-    device().read_events();
+    read_last_events();
     if (device().is_gone()) return stop(); // The Context is about to end the connection for that.
     act_on_events();
     if (is_stopped()) return;
@@ -333,8 +333,16 @@ void Qp::look_for_failure()
     drain();
     const bool has_failed = has_error_ || (has(Quirk::refuses_without_event) && is_in_error());
     if (has_failed) return on_stopped_by_device();
-    device().read_events();
+    read_last_events();
     act_on_events();
+}
+
+/// For a QP that is about to stop.
+void Qp::read_last_events()
+{
+    // The driver may be raising its event just now. Moving the QP waits for that.
+    if (has(Quirk::blames_peer_for_unanswered_read)) force(IBV_QPS_ERR);
+    device().read_events();
 }
 
 /// Here and below, a request that has failed with a cause of its own comes first.

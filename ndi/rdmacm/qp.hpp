@@ -43,6 +43,7 @@ private:
     void on_receive_done(const ibv_wc& entry);
     void retire_oldest(Status status, std::uint32_t vendor_error);
     void on_stopped_by_device();
+    void read_last_events();
     void fail_for_port();
     void fail_unexplained(std::string_view guess);
     void fail_for(Status cause);

@@ -93,6 +93,7 @@ constexpr auto rows = std::to_array<Row>({
 
     {"siw", any, software_queues},                 // sw/siw/siw_verbs.c, siw_create_qp()
     {"siw", any, swaps_queried_depths},            // sw/siw/siw_verbs.c, siw_query_qp()
+    {"siw", any, refuses_one_offset},              // rdma-core providers/siw/siw.c, SIW_INVAL_UOBJ_KEY
     {"siw", any, empty_request_needs_element},     // rdma-core providers/siw/siw.c, push_send_wqe()
     {"siw", any, empty_receive_needs_element},     // the same file, push_recv_wqe()
     {"siw", any, ignores_iova},                    // sw/siw/siw_verbs.c, siw_reg_user_mr()

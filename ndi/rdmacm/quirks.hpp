@@ -56,6 +56,8 @@ enum class Quirk : std::uint8_t {
     swaps_queried_depths,
     /// ibv_query_port() gives the state from before a change that is under way.
     stale_port_state,
+    /// It cannot make a queue that the kernel maps at offset 0x90000 of its context.
+    refuses_one_offset,
 
     // Posting
     /// It grants an inline size, and then takes the buffers by their keys all the same.

@@ -25,6 +25,15 @@ TEST_CASE("a full queue refuses the post, and takes it once there is room")
     net.succeeds(net.a, 5, Opcode::write);
 }
 
+// On siw, the queue that is mapped at the 145th page fails unless ndcm keeps that page.
+TEST_CASE("the smallest queues can be made in any number")
+{
+    Bench net;
+    const Adapter adapter{net.executor, test_address()};
+    std::vector<CompletionQueue> queues;
+    for (int i = 0; i < 200; ++i) REQUIRE_NOTHROW(queues.emplace_back(adapter, 1));
+}
+
 TEST_CASE("unpolled requests leave room in the QP's own queue for its shared receives")
 {
     DataBench net;
