@@ -5,10 +5,10 @@ ndcm_suite(cep_tests
         describe_test.cpp
         diagram_test.cpp
         endpoint_test.cpp
+        foreign_packet_test.cpp
         handshake_test.cpp
         listener_test.cpp
         memory_test.cpp
-        stranger_test.cpp
         teardown_test.cpp
         transitions_test.cpp
         wire_test.cpp

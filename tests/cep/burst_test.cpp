@@ -238,7 +238,7 @@ TEST_CASE("destroyed endpoints send their DREQs at once, and repeat them in turn
 TEST_CASE("a flood that is never completed takes a fixed memory, and a real client gets in")
 {
     Machine net{2, 256};
-    net.client(1).answers = false; // It asks for time, for ever.
+    net.client(1).answers = false; // It never completes, and keeps sending MRAs.
     const auto flood = [&] {
         net.connect(1, 3000);
         net.connect(2, 1);

@@ -1,4 +1,4 @@
-#include "story.hpp"
+#include "listening_pair.hpp"
 
 namespace ndcm::tests {
 namespace {
@@ -18,10 +18,10 @@ TEST_CASE("a reject reason is named, and numbered even if it has no name")
 
 TEST_CASE("the ladder shows times, directions, losses and QP moves")
 {
-    Story net;
+    ListeningPair net;
     net.lose_next<wire::Rej>();
-    net.dial({8, 2}, "hello");
-    net.pick_up().reject("busy");
+    net.send_request({8, 2}, "hello");
+    net.take_request().reject("busy");
 
     CHECK(net.ladder() ==
           "        ms active                                                       passive\n"
@@ -34,8 +34,8 @@ TEST_CASE("the ladder shows times, directions, losses and QP moves")
 TEST_CASE("a seed replays a run")
 {
     const auto run = [](std::uint64_t seed) {
-        Story net{{.faults = {.loss = 0.5, .repeat = 0.3, .reorder = 0.3}, .seed = seed}};
-        net.dial();
+        ListeningPair net{{.faults = {.loss = 0.5, .repeat = 0.3, .reorder = 0.3}, .seed = seed}};
+        net.send_request();
         net.run_for(10s);
         return net.ladder();
     };

@@ -1,5 +1,5 @@
 // REQ, REP and RTU over a link that misbehaves.
-#include "story.hpp"
+#include "listening_pair.hpp"
 
 namespace ndcm::tests {
 namespace {
@@ -13,9 +13,9 @@ std::vector<QpState> states_of(Connection& connection)
 
 TEST_CASE("a handshake carries data and depths both ways, and takes both QPs to RTS")
 {
-    Story net;
-    Connection& active = net.dial({8, 2}, "hello");
-    Connection& passive = net.pick_up();
+    ListeningPair net;
+    Connection& active = net.send_request({8, 2}, "hello");
+    Connection& passive = net.take_request();
     CHECK(passive.peer_text() == "hello");
     CHECK(passive.depths() == Depths{2, 8});
     CHECK(passive.ends() == Path{active.ends().remote, active.ends().local});
@@ -44,7 +44,7 @@ TEST_CASE("a handshake works over IPv6")
 {
     const IpAddress one{{0xfd, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1}};
     const IpAddress two{{0xfd, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2}};
-    Story net{{.client = {.ip = one}, .server = {.ip = two}}};
+    ListeningPair net{{.client = {.ip = one}, .server = {.ip = two}}};
     const auto [active, passive] = net.establish();
     CHECK(passive.state() == State::established);
     CHECK(passive.ends().remote.ip == one);
@@ -56,7 +56,7 @@ TEST_CASE("any one message may be lost, repeated or late")
         GENERATE(wire::Body{wire::Req{}}, wire::Body{wire::Rep{}}, wire::Body{wire::Rtu{}},
                  wire::Body{wire::Dreq{}}, wire::Body{wire::Drep{}});
     const int fault = GENERATE(0, 1, 2);
-    Story net;
+    ListeningPair net;
     std::visit(
         [&]<class Kind>(const Kind&) {
             if (fault == 0) net.lose_next<Kind>();
@@ -75,7 +75,7 @@ TEST_CASE("any one message may be lost, repeated or late")
         if (notice == Notice::reply) connection.complete();
     });
 
-    Connection& active = net.dial();
+    Connection& active = net.send_request();
     net.run_for(1s);
     REQUIRE(requests.size() == 1);
     CHECK(requests[0]->state() == State::established);
@@ -92,7 +92,7 @@ TEST_CASE("any one message may be lost, repeated or late")
 
 TEST_CASE("a lost RTU")
 {
-    Story net;
+    ListeningPair net;
     net.lose_next<wire::Rtu>();
     const auto [active, passive] = net.establish();
     REQUIRE(passive.state() == State::rep_sent);
@@ -100,28 +100,28 @@ TEST_CASE("a lost RTU")
     SECTION("is sent again when the REP is")
     {
         net.run_until_quiet();
-        CHECK(net.news() == Lines{"< REP", "> RTU"});
+        CHECK(net.take_transcript() == Lines{"< REP", "> RTU"});
     }
     SECTION("is made up for by the first data")
     {
         passive.handle(FirstData{});
         net.run_until_quiet();
-        CHECK(net.news().empty());
+        CHECK(net.take_transcript().empty());
     }
     CHECK(passive.notices() == Notices{Notice::request, Notice::established});
 }
 
 TEST_CASE("MRAs keep the peer waiting for a slow user, on either side")
 {
-    Story net;
-    Connection& active = net.dial();
-    Connection& passive = net.pick_up();
+    ListeningPair net;
+    Connection& active = net.send_request();
+    Connection& passive = net.take_request();
     net.run_for(5min);
-    CHECK(std::ranges::count(net.news(), "< MRA") > 0);
+    CHECK(std::ranges::count(net.take_transcript(), "< MRA") > 0);
     REQUIRE(!passive.accept());
 
     net.run_for(5min);
-    CHECK(std::ranges::count(net.news(), "> MRA") > 0);
+    CHECK(std::ranges::count(net.take_transcript(), "> MRA") > 0);
     REQUIRE(!active.complete());
     net.settle();
     CHECK(passive.state() == State::established);
@@ -129,9 +129,9 @@ TEST_CASE("MRAs keep the peer waiting for a slow user, on either side")
 
 TEST_CASE("a user who never answers does not hold the peer for ever")
 {
-    Story net;
-    Connection& active = net.dial();
-    Connection& passive = net.pick_up();
+    ListeningPair net;
+    Connection& active = net.send_request();
+    Connection& passive = net.take_request();
     CHECK(net.run_until_quiet(11min));
     CHECK(passive.ending() == Ending::timed_out);
     CHECK(active.ending() == Ending::peer_rejected);
@@ -139,25 +139,25 @@ TEST_CASE("a user who never answers does not hold the peer for ever")
 
 TEST_CASE("a silent peer is given up after the stated time")
 {
-    Story net{{.client = {.ip = IpAddress::v4(198, 51, 100, 1),
-                          .timing = {.first_retry = 1h, .max_retries = 3}},
-               .faults = {.loss = 1}}};
-    Connection& active = net.dial();
+    ListeningPair net{{.client = {.ip = IpAddress::v4(198, 51, 100, 1),
+                                  .timing = {.first_retry = 1h, .max_retries = 3}},
+                       .faults = {.loss = 1}}};
+    Connection& active = net.send_request();
     net.run_for(4 * to_duration(Timing{}.response_timeout) - 1ns);
     CHECK(active.state() == State::req_sent);
-    CHECK(net.news() == Lines(4, "> REQ (lost)"));
+    CHECK(net.take_transcript() == Lines(4, "> REQ (lost)"));
     CHECK(net.datagrams().front() == net.datagrams().back());
 
     net.run_for(1ns);
     CHECK(active.ending() == Ending::timed_out);
-    CHECK(net.news() == Lines{"> REJ (lost)"});
+    CHECK(net.take_transcript() == Lines{"> REJ (lost)"});
     CHECK(net.client().manager().counters().retries == 3);
     net.check_nothing_is_left({&active});
 }
 
 TEST_CASE("an acceptor whose initiator vanished gives up")
 {
-    Story net;
+    ListeningPair net;
     const auto [active, passive] = net.reply();
     net.link().set_faults({.loss = 1});
     net.run_for(18s);
@@ -166,9 +166,9 @@ TEST_CASE("an acceptor whose initiator vanished gives up")
 
 TEST_CASE("the REP and the RTU wait for the QP")
 {
-    Story net;
-    Connection& active = net.dial();
-    Connection& passive = net.pick_up();
+    ListeningPair net;
+    Connection& active = net.send_request();
+    Connection& passive = net.take_request();
     active.qp().stalls_at = passive.qp().stalls_at = QpState::rts;
 
     passive.accept();
@@ -189,9 +189,9 @@ TEST_CASE("a QP that refuses a move rejects the peer")
 {
     const QpState step = GENERATE(QpState::rtr, QpState::rts);
     const bool on_active = GENERATE(false, true);
-    Story net;
-    Connection& active = net.dial();
-    Connection& passive = net.pick_up();
+    ListeningPair net;
+    Connection& active = net.send_request();
+    Connection& passive = net.take_request();
     Connection& broken = on_active ? active : passive;
     Connection& other = on_active ? passive : active;
     broken.qp().fails_at = step;
@@ -208,10 +208,10 @@ TEST_CASE("a QP that refuses a move rejects the peer")
 TEST_CASE("a reject arrives with its data from either side, even if it is lost at first")
 {
     const bool by_active = GENERATE(false, true);
-    Story net;
+    ListeningPair net;
     net.lose_next<wire::Rej>(GENERATE(0U, 2U));
-    Connection& active = net.dial({}, std::string(56, 'q'));
-    Connection& passive = net.pick_up();
+    Connection& active = net.send_request({}, std::string(56, 'q'));
+    Connection& passive = net.take_request();
     if (by_active) passive.accept({}, std::string(196, 'p'));
     net.settle();
 
@@ -227,8 +227,9 @@ TEST_CASE("a reject arrives with its data from either side, even if it is lost a
 
 TEST_CASE("a request whose MTU is above the listener's is rejected unseen")
 {
-    Story net{{.server = {.ip = IpAddress::v4(198, 51, 100, 2), .settings = {.mtu = Mtu::b1024}}}};
-    Connection& active = net.dial();
+    ListeningPair net{
+        {.server = {.ip = IpAddress::v4(198, 51, 100, 2), .settings = {.mtu = Mtu::b1024}}}};
+    Connection& active = net.send_request();
     net.settle();
     CHECK(active.endpoint().reject_reason() == RejectReason::invalid_mtu);
     CHECK(net.server().take_request(port) == nullptr);

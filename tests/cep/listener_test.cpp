@@ -1,12 +1,12 @@
 // Listeners, backlogs and limits.
-#include "story.hpp"
+#include "listening_pair.hpp"
 
 namespace ndcm::tests {
 namespace {
 
 TEST_CASE("a port without a listener rejects with reason 8, and keeps nothing")
 {
-    Story net;
+    ListeningPair net;
     Connection& active = net.client().open(port + 1);
     active.connect();
     net.settle();
@@ -16,16 +16,16 @@ TEST_CASE("a port without a listener rejects with reason 8, and keeps nothing")
 
 TEST_CASE("32 clients get through a backlog of 4, however slow the acceptor")
 {
-    Story net;
+    ListeningPair net;
     net.server().stop_listening(port);
     net.server().listen(port, 4);
     std::vector<Connection*> clients(32);
-    for (Connection*& client : clients) client = &net.dial();
+    for (Connection*& client : clients) client = &net.send_request();
 
     for (std::size_t taken = 0; taken < clients.size(); ++taken) {
         net.run_for(2s);
         REQUIRE(net.server().manager().size() <= taken + 4);
-        net.pick_up().accept();
+        net.take_request().accept();
     }
     net.settle();
     CHECK(net.server().manager().counters().backlog_full > 0);
@@ -34,10 +34,10 @@ TEST_CASE("32 clients get through a backlog of 4, however slow the acceptor")
 
 TEST_CASE("a listener that stops rejects its backlog, and leaves collected requests alone")
 {
-    Story net;
-    Connection& first = net.dial();
-    Connection& second = net.dial();
-    Connection& collected = net.pick_up();
+    ListeningPair net;
+    Connection& first = net.send_request();
+    Connection& second = net.send_request();
+    Connection& collected = net.take_request();
     net.server().stop_listening(port);
     collected.accept();
     net.settle();
@@ -48,9 +48,9 @@ TEST_CASE("a listener that stops rejects its backlog, and leaves collected reque
 
 TEST_CASE("a full table rejects, and timewait gives way to a new request")
 {
-    Story net{{.server = {.ip = IpAddress::v4(198, 51, 100, 2), .max_endpoints = 1}}};
+    ListeningPair net{{.server = {.ip = IpAddress::v4(198, 51, 100, 2), .max_endpoints = 1}}};
     const auto [active, passive] = net.establish();
-    Connection& surplus = net.dial();
+    Connection& surplus = net.send_request();
     net.settle();
     CHECK(surplus.endpoint().reject_reason() == RejectReason::no_resources);
 

@@ -31,7 +31,7 @@ TEST_CASE("a warm Manager does not allocate")
         for (std::size_t i = 0; i < cycles; ++i) pair.disconnect(pair.connect());
         return pair.client.memory.allocations() + pair.server.memory.allocations();
     };
-    // Nor may it go round its resource.
+    // It must not allocate from the global heap either.
     auto* const usual = std::pmr::set_default_resource(std::pmr::null_memory_resource());
     const std::size_t warm = allocations_after(3 * timewait);
     const std::size_t later = allocations_after(3000);

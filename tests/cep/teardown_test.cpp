@@ -1,18 +1,18 @@
 // Disconnect, destroy and timewait.
-#include "story.hpp"
+#include "listening_pair.hpp"
 
 namespace ndcm::tests {
 namespace {
 
 TEST_CASE("the library answers a disconnect by itself, and the QP runs until then")
 {
-    Story net;
+    ListeningPair net;
     const auto [active, passive] = net.establish();
     passive.disconnect();
     CHECK(passive.qp().attributes().state == QpState::rts);
 
     net.settle();
-    CHECK(net.news() == Lines{"< DREQ", "> DREP"});
+    CHECK(net.take_transcript() == Lines{"< DREQ", "> DREP"});
     CHECK(passive.ending() == Ending::disconnected);
     CHECK(active.ending() == Ending::peer_disconnected);
     CHECK(passive.qp().attributes().state == QpState::error);
@@ -21,14 +21,14 @@ TEST_CASE("the library answers a disconnect by itself, and the QP runs until the
 
 TEST_CASE("crossing disconnects end once on each side, with no error")
 {
-    Story net;
+    ListeningPair net;
     const auto [active, passive] = net.establish();
     CHECK(!active.disconnect());
     CHECK(!passive.disconnect());
     CHECK(!passive.disconnect());
     net.run_until_quiet();
 
-    CHECK(net.news() == Lines{"> DREQ", "< DREQ", "< DREP", "> DREP"});
+    CHECK(net.take_transcript() == Lines{"> DREQ", "< DREQ", "< DREP", "> DREP"});
     for (Connection* side : {&active, &passive}) {
         CHECK(side->ending() == Ending::disconnected);
         CHECK(std::ranges::count(side->notices(), Notice::closed) == 1);
@@ -37,7 +37,7 @@ TEST_CASE("crossing disconnects end once on each side, with no error")
 
 TEST_CASE("a disconnect from a dead peer ends in the stated time")
 {
-    Story net;
+    ListeningPair net;
     const auto [active, passive] = net.establish();
     net.link().set_faults({.loss = 1});
     active.disconnect();
@@ -48,7 +48,7 @@ TEST_CASE("a disconnect from a dead peer ends in the stated time")
 
 TEST_CASE("a DREQ for a forgotten connection is still answered")
 {
-    Story net;
+    ListeningPair net;
     const auto [active, passive] = net.establish();
     net.lose_next<wire::Drep>(10); // Outlasts the peer's timewait.
     active.disconnect();
@@ -61,7 +61,7 @@ TEST_CASE("a DREQ for a forgotten connection is still answered")
 
 TEST_CASE("a DREQ that overtakes the RTU shows that the connection was made")
 {
-    Story net;
+    ListeningPair net;
     net.delay_next<wire::Rtu>(1ms);
     const auto [active, passive] = net.reply();
     active.complete();
@@ -72,7 +72,7 @@ TEST_CASE("a DREQ that overtakes the RTU shows that the connection was made")
 
 TEST_CASE("a QP error disconnects")
 {
-    Story net;
+    ListeningPair net;
     const auto [active, passive] = net.establish();
     passive.handle(QpFailed{});
     net.settle();
@@ -84,14 +84,14 @@ TEST_CASE("destroy at any step, on either side, ends the peer too, even if its m
 {
     const int steps = GENERATE(range(0, 7));
     const bool active_goes = GENERATE(false, true);
-    Story net;
+    ListeningPair net;
     if (GENERATE(false, true)) {
         net.lose_next<wire::Rej>();
         net.lose_next<wire::Dreq>();
     }
 
-    Connection& active = net.dial();
-    Connection& passive = net.pick_up();
+    Connection& active = net.send_request();
+    Connection& passive = net.take_request();
     Connection& leaver = active_goes ? active : passive;
     Connection& survivor = active_goes ? passive : active;
     active.qp().stalls_at = passive.qp().stalls_at = QpState::rts;
@@ -117,8 +117,8 @@ TEST_CASE("destroy at any step, on either side, ends the peer too, even if its m
 
 TEST_CASE("a request whose sender gave up")
 {
-    Story net;
-    Connection& active = net.dial();
+    ListeningPair net;
+    Connection& active = net.send_request();
     net.settle();
 
     SECTION("leaves the backlog")
@@ -130,7 +130,7 @@ TEST_CASE("a request whose sender gave up")
     }
     SECTION("cannot be accepted")
     {
-        Connection& passive = net.pick_up();
+        Connection& passive = net.take_request();
         active.destroy();
         net.settle();
         CHECK(passive.accept() == Errc::wrong_state);
@@ -141,7 +141,7 @@ TEST_CASE("a request whose sender gave up")
 
 TEST_CASE("timewait keeps a late REQ from being taken as new")
 {
-    Story net;
+    ListeningPair net;
     const auto [active, passive] = net.establish();
     const auto req = net.datagrams().front();
     active.destroy();
@@ -156,12 +156,12 @@ TEST_CASE("timewait keeps a late REQ from being taken as new")
     net.run_for(2s);
     CHECK(net.server().manager().size() == 0);
     net.inject(Side::active, req);
-    CHECK(net.pick_up().state() == State::req_rcvd);
+    CHECK(net.take_request().state() == State::req_rcvd);
 }
 
 TEST_CASE("a QP that is offered again ends its stale connection")
 {
-    Story net;
+    ListeningPair net;
     const auto [old_active, old_passive] = net.establish();
 
     SECTION("in a request, whose retry then succeeds")
@@ -175,12 +175,12 @@ TEST_CASE("a QP that is offered again ends its stale connection")
         };
         CHECK(dial_with_old_qp().endpoint().reject_reason() == RejectReason::stale_connection);
         dial_with_old_qp();
-        CHECK(net.pick_up().state() == State::req_rcvd);
+        CHECK(net.take_request().state() == State::req_rcvd);
     }
     SECTION("in a reply")
     {
-        Connection& active = net.dial();
-        Connection& passive = net.pick_up();
+        Connection& active = net.send_request();
+        Connection& passive = net.take_request();
         passive.qp().identity = old_passive.qp().identity;
         passive.accept();
         net.settle();
@@ -193,7 +193,7 @@ TEST_CASE("a QP that is offered again ends its stale connection")
 
 TEST_CASE("an RTU that comes after timewait is rejected, so a lost REJ leaves nobody connected")
 {
-    Story net;
+    ListeningPair net;
     const auto [active, passive] = net.reply();
     net.delay_next<wire::Rtu>(6s);
     net.lose_next<wire::Rej>();

@@ -173,18 +173,18 @@ bool is_call(const std::string& input)
     return std::ranges::count(calls, input) == 1;
 }
 
-void check_every_input(Handshake handshake, const Case& story)
+void check_every_input(Handshake handshake, const Case& row)
 {
     Endpoint before{{.handshake = handshake, .max_depths = {16, 16}}};
-    for (const std::string& input : story.history) REQUIRE(!before.handle(inputs.at(input)).error);
-    REQUIRE(before.state() == story.state);
+    for (const std::string& input : row.history) REQUIRE(!before.handle(inputs.at(input)).error);
+    REQUIRE(before.state() == row.state);
 
     for (const auto& [label, input] : inputs) {
-        INFO(label << " in " << story.state);
+        INFO(label << " in " << row.state);
         Endpoint after = before;
         const Actions actions = after.handle(input);
 
-        if (const auto outcome = story.outcomes.find(label); outcome != story.outcomes.end()) {
+        if (const auto outcome = row.outcomes.find(label); outcome != row.outcomes.end()) {
             CHECK(!actions.error);
             CHECK(summary(after, actions) == outcome->second);
         } else {
@@ -200,12 +200,12 @@ TEST_CASE("every state meets every input")
 {
     REQUIRE(ib_cases.size() == static_cast<std::size_t>(State::closed) + 1);
     REQUIRE(inputs.size() == std::variant_size_v<Input> + 2); // The unfit and the greedy one.
-    for (const Case& story : ib_cases) check_every_input(Handshake::ib, story);
+    for (const Case& row : ib_cases) check_every_input(Handshake::ib, row);
 }
 
 TEST_CASE("iWARP's handshake has no RTU, no move past INIT and no late REJ")
 {
-    for (const Case& story : iwarp_cases) check_every_input(Handshake::iwarp, story);
+    for (const Case& row : iwarp_cases) check_every_input(Handshake::iwarp, row);
 }
 
 } // namespace

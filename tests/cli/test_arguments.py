@@ -19,7 +19,7 @@ def flags_with_values(host, command):
 def test_an_empty_value_leaves_the_next_flag_alone(ndcm):
     server, port = ndcm.listen(LOOPBACK, "--pdata=")
     output(client := ndcm.connect(LOOPBACK, port, "--pdata", "first", "--PData=", "--quiet"))
-    assert client.story() == ["result"]
+    assert client.event_names() == ["result"]
     assert server.expect("request")["pdata"] == padded("", REQUEST)
 
     assert '""' in failure(ndcm.connect(LOOPBACK, port, "--pcap="))["message"]

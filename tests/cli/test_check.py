@@ -87,7 +87,7 @@ def test_an_address_as_people_type_it(containers, typed, addresses):
 def test_a_bad_address_is_named(containers, typed, status, cause):
     check = containers[0].start(NDCM, "check", typed, "--json")
     assert check.wait() == status
-    assert check.story() == ["error"]
+    assert check.event_names() == ["error"]
     assert cause in check.events()[0]["message"]
 
 
@@ -101,7 +101,7 @@ def test_an_interface_that_is_down_is_named_once(new_namespace):
 def test_rdmacm_is_not_replaced_by_roce(new_namespace):
     check = new_namespace().start(NDCM, "check", LOOPBACK, "--fabric", "rdmacm", "--json")
     assert "RDMA device" in failure(check)["message"]
-    assert check.story() == ["error"]
+    assert check.event_names() == ["error"]
 
 
 def test_a_failed_row_says_why_and_the_rest_still_run(ndcm):

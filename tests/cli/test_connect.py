@@ -19,8 +19,8 @@ def test_one_connection_from_start_to_end(ndcm):
     client.expect("established")
     client.interrupt()
     assert (client.wait(), server.wait()) == (0, 0)
-    assert server.story() == ["listening", "request", "established", "disconnected"]
-    assert client.story() == ["established", "disconnected"]
+    assert server.event_names() == ["listening", "request", "established", "disconnected"]
+    assert client.event_names() == ["established", "disconnected"]
 
     listening, request, accepted, _ = server.events()
     assert listening == {"event": "listening", "address": f"{LOOPBACK}:{port}", "fabric": "roce"}
@@ -69,7 +69,7 @@ def test_count_connects_one_after_another(ndcm):
     server, port = ndcm.listen(LOOPBACK, "--count", 3)
     client = ndcm.connect(LOOPBACK, port, "--count", 3)
     assert (client.wait(), server.wait()) == (0, 0)
-    assert client.story() == ["established", "disconnected"] * 3 + ["result"]
+    assert client.event_names() == ["established", "disconnected"] * 3 + ["result"]
     assert len(server.events("established")) == len(server.events("disconnected")) == 3
 
 
@@ -81,7 +81,7 @@ def test_parallel_holds_that_many_at_once(ndcm):
         server.expect("established")
     client.interrupt()
     client.wait()
-    assert client.story()[:8] == ["established"] * 4 + ["disconnected"] * 4
+    assert client.event_names()[:8] == ["established"] * 4 + ["disconnected"] * 4
     assert len(client.events("established")) == 4
 
 
@@ -89,8 +89,8 @@ def test_quiet_leaves_only_the_result(ndcm):
     server, port = ndcm.listen(LOOPBACK, "--count", 300, "--quiet")
     client = ndcm.connect(LOOPBACK, port, "--count", 300, "--parallel", 32, "--quiet")
     assert (client.wait(), server.wait()) == (0, 0)
-    assert client.story() == ["result"]
-    assert set(server.story()) <= {"listening", "result"}
+    assert client.event_names() == ["result"]
+    assert set(server.event_names()) <= {"listening", "result"}
 
 
 def test_a_hold_lasts_and_then_ends(ndcm):
@@ -99,7 +99,7 @@ def test_a_hold_lasts_and_then_ends(ndcm):
     client = ndcm.connect(LOOPBACK, port, "--hold", 0.5)
     assert client.wait() == 0
     assert time.monotonic() - began >= 0.5
-    assert client.story() == ["established", "disconnected"]
+    assert client.event_names() == ["established", "disconnected"]
 
 
 def test_a_delayed_accept_is_waited_for(ndcm):
@@ -124,7 +124,7 @@ def test_ctrl_c_on_the_listener_ends_the_clients_hold(ndcm):
     server.expect("established")
     server.interrupt()
     assert (client.wait(), server.wait()) == (0, 0)
-    assert client.story()[-1] == server.story()[-1] == "disconnected"
+    assert client.event_names()[-1] == server.event_names()[-1] == "disconnected"
 
 
 def test_ctrl_c_on_the_client_leaves_the_listener_serving(ndcm):
@@ -159,7 +159,7 @@ def test_ctrl_c_ends_the_wait_for_a_reply(ndcm, silent_peer):
     silent_peer.recv(4096)
     client.interrupt()
     assert client.wait() in (0, 1)  # Its own exit, not death by the signal.
-    assert "established" not in client.story()
+    assert "established" not in client.event_names()
 
 
 def test_plain_output_names_the_fabric_the_peer_and_the_data(host, ndcm):

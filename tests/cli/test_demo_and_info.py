@@ -42,7 +42,7 @@ def test_with_json_the_trace_is_on_stderr(ndcm):
     server, port = ndcm.listen(LOOPBACK, "--trace", "--count", 1, "--resp-res", 11)
     client = ndcm.connect(LOOPBACK, port, "--trace", "--init-depth", 13)
     assert (client.wait(), server.wait()) == (0, 0)
-    assert client.story() == ["established", "disconnected"]
+    assert client.event_names() == ["established", "disconnected"]
     for side in (client, server):
         assert_is_a_ladder(side.stderr)
         # What was asked, and what was granted.
@@ -67,7 +67,7 @@ def test_info_shows_the_path_to_a_peer(containers):
 def test_info_in_json(host):
     info = host.start(NDCM, "info", "--json")
     assert info.wait() == 0
-    assert set(info.story()) == {"result"}
+    assert set(info.event_names()) == {"result"}
     assert LOOPBACK in info.stdout
 
 

@@ -77,7 +77,7 @@ def test_too_much_private_data_names_the_limit_and_sends_nothing(ndcm, silent_pe
 def test_a_listener_refuses_private_data_that_it_could_not_send(ndcm, options, limit):
     server = ndcm.start("listen", f"{LOOPBACK}:0", "--pdata", "x" * (limit + 1), *options)
     assert re.search(rf"\b{limit}\b", failure(server)["message"])
-    assert server.story() == ["error"]
+    assert server.event_names() == ["error"]
 
 
 @pytest.mark.parametrize("command", ["listen", "connect"])

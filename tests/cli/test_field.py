@@ -145,7 +145,7 @@ def test_no_reject_is_reported_for_a_peer_that_had_given_up(ndcm):
     client.interrupt()
     assert "gave up" in server.expect("error")["message"]
     assert server.wait() == 0
-    assert "rejected" not in server.story()
+    assert "rejected" not in server.event_names()
 
 
 @pytest.mark.parametrize("address", ["127.255.255.255", "198.51.100.255", "255.255.255.255"])

@@ -40,7 +40,7 @@ def connect_pairs_at_once(server_side, client_side, address):
         assert client.expect("established")["pdata"] == padded(f"server {n}", REPLY)
         server.expect("established")
     for server, client in pairs:
-        assert client.story() == ["established"]
+        assert client.event_names() == ["established"]
         client.interrupt()
         assert (client.wait(), server.wait()) == (0, 0)
 

@@ -20,7 +20,7 @@ def start_with(stdout, *arguments, prefix=()):
 
 
 def complaint(process):
-    """Why the output could not be written, which must be the last word of a failure."""
+    """Why the output could not be written, which must be the last thing that a failure prints."""
     try:
         stderr = process.communicate(timeout=60)[1]
     finally:
@@ -89,7 +89,7 @@ def test_a_listener_whose_reader_has_gone_disconnects_and_ends(ndcm):
     finally:
         assert complaint(server) == "Broken pipe"
     assert client.wait() == 0
-    assert client.story() == ["established", "disconnected"]
+    assert client.event_names() == ["established", "disconnected"]
 
 
 def test_a_pipe_that_does_not_block_loses_nothing(ndcm):

@@ -45,7 +45,7 @@ def test_the_defaults_are_rpings_port_and_ten_pings(containers, address):
     assert server.expect("listening")["address"] == endpoint(address, 7174)
     client = there.start("ping", address)
     assert pinged(client) == pinged(server) == (10, 64)
-    assert client.story() == ["established", "disconnected", "result"]
+    assert client.event_names() == ["established", "disconnected", "result"]
     assert client.events()[-1]["peer"] == endpoint(address, 7174)
 
 
@@ -128,7 +128,7 @@ def test_ctrl_c_on_the_client_gives_a_result_and_leaves_the_listener_serving(ndc
     # The last answer may have been on its way.
     assert server.expect("result")["count"] in (checked, checked + 1)
     assert pinged(ndcm.ping(LOOPBACK, port)) == (10, 64)
-    assert "error" not in server.story()
+    assert "error" not in server.event_names()
 
 
 def test_a_killed_listener_fails_the_client(endless_ping):
@@ -142,4 +142,4 @@ def test_ctrl_c_on_the_listener_fails_the_client(endless_ping):
     server.interrupt()
     assert "the server disconnected" in failure(client)["message"]
     assert server.wait() == 0
-    assert server.story()[-2:] == ["disconnected", "result"]
+    assert server.event_names()[-2:] == ["disconnected", "result"]

@@ -21,7 +21,7 @@ def test_it_is_an_event_and_does_not_count(ndcm, listen, command):
     server, port = getattr(ndcm, listen)(LOOPBACK, "--mtu", 512, "--count", 1)
     refused_then_served(ndcm, command, port)
     assert server.wait() == 0
-    assert server.story()[:4] == ["listening", "refused", "request", "established"]
+    assert server.event_names()[:4] == ["listening", "refused", "request", "established"]
     (refused,) = server.events("refused")
     assert refused["peer"].startswith(f"{LOOPBACK}:")
     assert refused["reason"] == INVALID_MTU
@@ -42,4 +42,4 @@ def test_quiet_leaves_it_out(ndcm):
     server, port = ndcm.listen(LOOPBACK, "--mtu", 512, "--count", 1, "--quiet")
     refused_then_served(ndcm, "connect", port)
     assert server.wait() == 0
-    assert server.story() == ["listening"]
+    assert server.event_names() == ["listening"]

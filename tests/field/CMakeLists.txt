@@ -6,10 +6,10 @@ ndcm_suite(field_tests
         faults_test.cpp
         fork_test.cpp
         heap.cpp
+        raw_peer.cpp
+        raw_peer_test.cpp
         scenario_test.cpp
         shortage_test.cpp
-        stranger.cpp
-        stranger_test.cpp
     LINKS ndi_bench PkgConfig::NDCM_RDMA ${CMAKE_DL_LIBS})
 
 # CI also builds what is labelled `threads` under ThreadSanitizer.

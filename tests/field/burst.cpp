@@ -54,9 +54,9 @@ rusage usage_so_far()
 }
 
 /// One process's connections.
-class Crowd {
+class Connections {
 public:
-    explicit Crowd(bool tiny = false) : tiny_{tiny} {}
+    explicit Connections(bool tiny = false) : tiny_{tiny} {}
 
     Address listen()
     {
@@ -104,7 +104,7 @@ public:
                    adapter_.counters().packets_sent - sent);
     }
 
-    /// Waits out timewait, and says how it stands then.
+    /// Waits for timewait to end, and describes what is still in use.
     std::string settle()
     {
         constexpr std::size_t slack_kib = 128; // For the allocator's and Asio's caches.
@@ -171,7 +171,7 @@ void at_once(std::size_t processes, std::size_t each, std::optional<Clock::durat
     const Pipe<Clock::time_point> ready;
     for (std::size_t i = 0; i < processes; ++i) {
         start_client([&] {
-            Crowd clients{idle.has_value()};
+            Connections clients{idle.has_value()};
             ready.put({});
             const Address listener = go.get();
             for (std::size_t made = 0; made < each; ++made) clients.connect(listener);
@@ -182,7 +182,7 @@ void at_once(std::size_t processes, std::size_t each, std::optional<Clock::durat
         });
     }
 
-    Crowd server{idle.has_value()};
+    Connections server{idle.has_value()};
     const Address address = server.listen();
     for (std::size_t i = 0; i < processes; ++i) static_cast<void>(ready.get());
     const auto start = Clock::now();
@@ -201,7 +201,7 @@ void at_once(std::size_t processes, std::size_t each, std::optional<Clock::durat
 
 void cycles(std::size_t count)
 {
-    Crowd both;
+    Connections both;
     const Address address = both.listen();
     const auto start = Clock::now();
     for (std::size_t i = 0; i < count; ++i) {

@@ -55,7 +55,7 @@ public:
         return net_.await([&](auto done) { connector.async_wait_disconnect(done); });
     }
 
-    /// Cancels what pends, after starting the next operation that can be.
+    /// Starts the next operation, if there is one, and cancels what is pending.
     void cancel()
     {
         const bool accepts = listener_ != nullptr;
@@ -97,8 +97,8 @@ private:
 };
 
 /// Both sides in this process, on a listener of their own.
-struct Couple {
-    Couple(Bench& net, Step step)
+struct LocalPair {
+    LocalPair(Bench& net, Step step)
         : listener{net.executor, test_address()},
           initiator{net, listener.local_address()},
           acceptor{net, listener}
@@ -148,12 +148,12 @@ TEST_CASE("a peer cancels, closes or is destroyed, at any step", "[scenario-10]"
     const std::string how = GENERATE("cancel", "close", "destroy");
     CAPTURE(step, leaving, how);
     Bench net;
-    Couple couple{net, step};
-    Party& leaver = leaving == Side::active ? couple.initiator : couple.acceptor;
-    Party& survivor = leaving == Side::active ? couple.acceptor : couple.initiator;
+    LocalPair pair{net, step};
+    Party& leaver = leaving == Side::active ? pair.initiator : pair.acceptor;
+    Party& survivor = leaving == Side::active ? pair.acceptor : pair.initiator;
 
     if (step == Step::requested && leaving == Side::passive) {
-        couple.listener = Listener{net.executor, test_address()}; // It has no connector yet.
+        pair.listener = Listener{net.executor, test_address()}; // It has no connector yet.
     } else if (how == "cancel") {
         leaver.cancel();
     } else if (how == "close") {
@@ -162,13 +162,13 @@ TEST_CASE("a peer cancels, closes or is destroyed, at any step", "[scenario-10]"
         leaver.connector = {};
     }
     if (step != Step::requested || leaving == Side::passive) check_ending(survivor);
-    check_still_serves(net, couple.listener);
+    check_still_serves(net, pair.listener);
 
     net.client = {};
     net.server = {};
     net.listener.close();
-    couple.listener.close();
-    CHECK(net.runs_dry());
+    pair.listener.close();
+    CHECK(net.runs_out_of_work());
 }
 
 // In another process
@@ -176,10 +176,10 @@ TEST_CASE("a peer cancels, closes or is destroyed, at any step", "[scenario-10]"
 constexpr int report_fd = 9;
 
 /// This program again, as one Party. It reports its port, and again once it is at its step.
-class Victim {
+class PeerProcess {
 public:
     /// With `port` it connects to that, and without it accepts.
-    Victim(Bench& net, Step step, std::uint16_t port = 0) : net_{net}
+    PeerProcess(Bench& net, Step step, std::uint16_t port = 0) : net_{net}
     {
         std::array<int, 2> ends{};
         REQUIRE(pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) == 0);
@@ -193,7 +193,7 @@ public:
         setenv("NDCM_TEST_STEP", std::to_string(static_cast<int>(step)).c_str(), 1);
         setenv("NDCM_TEST_PORT", std::to_string(port).c_str(), 1);
         std::string program = "/proc/self/exe";
-        std::string selection = "[victim]";
+        std::string selection = "[peer-process]";
         const std::array<char*, 3> arguments{program.data(), selection.data(), nullptr};
         const int error =
             posix_spawn(&pid_, program.c_str(), &actions, nullptr, arguments.data(), environ);
@@ -201,9 +201,9 @@ public:
         REQUIRE(error == 0);
     }
 
-    Victim(const Victim&) = delete;
-    Victim& operator=(const Victim&) = delete;
-    ~Victim() { kill(); }
+    PeerProcess(const PeerProcess&) = delete;
+    PeerProcess& operator=(const PeerProcess&) = delete;
+    ~PeerProcess() { kill(); }
 
     Address next_report()
     {
@@ -227,7 +227,7 @@ private:
     detail::Descriptor reports_;
 };
 
-TEST_CASE("the other process of a Victim", "[.victim]")
+TEST_CASE("the other process of a PeerProcess", "[.peer-process]")
 {
     const char* step = std::getenv("NDCM_TEST_STEP");
     const char* port_text = std::getenv("NDCM_TEST_PORT");
@@ -246,19 +246,19 @@ TEST_CASE("the other process of a Victim", "[.victim]")
 }
 
 /// A Party here, and its peer in another process, both at `step`.
-struct Distant {
-    Distant(Bench& net, Step step, Side theirs)
-        : victim{net, step, theirs == Side::active ? net.address.port : std::uint16_t{0}},
+struct RemotePair {
+    RemotePair(Bench& net, Step step, Side theirs)
+        : process{net, step, theirs == Side::active ? net.address.port : std::uint16_t{0}},
           ours{[&] {
-              const Address address = victim.next_report();
+              const Address address = process.next_report();
               return theirs == Side::active ? Party{net, net.listener} : Party{net, address};
           }()}
     {
         REQUIRE(ours.advance_to(step) == error_code{});
-        victim.next_report();
+        process.next_report();
     }
 
-    Victim victim;
+    PeerProcess process;
     Party ours;
 };
 
@@ -268,13 +268,13 @@ TEST_CASE("a peer is killed, at any step")
     const Side killed = GENERATE(Side::active, Side::passive);
     CAPTURE(step, killed);
     Bench net;
-    Distant pair{net, step, killed};
-    pair.victim.kill();
+    RemotePair pair{net, step, killed};
+    pair.process.kill();
 
     const auto start = Clock::now();
     if (step != Step::requested || killed == Side::passive) {
         const error_code error = check_ending(pair.ours);
-        // A kernel disconnects for its dead.
+        // The kernel sends a DREQ for a process that has died.
         if (step == Step::established)
             CHECK(error ==
                   (net.info.fabric == Fabric::roce ? Status::retry_exceeded : error_code{}));
@@ -286,11 +286,11 @@ TEST_CASE("a peer is killed, at any step")
 TEST_CASE("what was posted to a peer that is killed completes once each", "[scenario-13]")
 {
     DataBench net;
-    Distant pair{net, Step::established, Side::passive};
+    RemotePair pair{net, Step::established, Side::passive};
     QueuePair qp = pair.ours.connector.queue_pair();
     for (std::uint64_t i = 0; i < 16; ++i) posted(qp.post_receive(i));
     for (std::uint64_t i = 16; i < 20; ++i) posted(qp.post_send(i)); // The peer has no receives.
-    pair.victim.kill();
+    pair.process.kill();
     pair.ours.carry_on();
 
     std::multiset<std::uint64_t> contexts;
@@ -308,29 +308,29 @@ TEST_CASE("a disconnect from a peer that was killed ends, and frees everything",
     Bench net;
     const auto before = open_descriptors();
     {
-        Distant pair{net, Step::established, Side::passive};
-        pair.victim.kill();
+        RemotePair pair{net, Step::established, Side::passive};
+        pair.process.kill();
         CHECK(net.await([&](auto done) { pair.ours.connector.async_disconnect(done); }) ==
               error_code{});
     }
     net.run_until([&] { return open_descriptors() <= before; });
     net.listener.close();
-    CHECK(net.runs_dry());
+    CHECK(net.runs_out_of_work());
 }
 
 TEST_CASE("for 10 s a stopped peer is left alone, and a disconnect waits to be asked for",
           "[scenario-7]")
 {
     Bench net;
-    Distant stopped{net, Step::established, Side::passive};
-    stopped.victim.signal(SIGSTOP);
+    RemotePair stopped{net, Step::established, Side::passive};
+    stopped.process.signal(SIGSTOP);
     net.establish();
     CHECK(net.await([&](auto done) { net.client.async_disconnect(done); }) == error_code{});
 
     net.io.run_for(10s);
     CHECK(net.await([&](auto done) { net.server.async_wait_disconnect(done); }) == error_code{});
     REQUIRE(stopped.ours.connector.is_connected());
-    stopped.victim.signal(SIGCONT);
+    stopped.process.signal(SIGCONT);
     QueuePair qp = stopped.ours.connector.queue_pair();
     CHECK(net.await([&](auto done) { qp.async_write({}, {}, {}, done); }) == error_code{});
 }
@@ -353,7 +353,7 @@ TEST_CASE("all the idle connections to one socket share one probe", "[roce]")
 
 // Silence
 
-/// From now on the server's QP neither answers nor tells anybody.
+/// From now on the server's QP drops every packet, and the server reports nothing.
 void silence_server(DataBench& net)
 {
     ibv_qp* const qp = native::handle(net.b);
@@ -390,14 +390,14 @@ TEST_CASE("a silent peer is noticed by a request, or by the keepalive")
 
 // The device
 
-/// `remove` and `restore` do so, perhaps after a while.
+/// `remove` and `restore` may take effect after they return.
 void check_removal(const std::function<void(Bench&)>& remove,
                    const std::function<void(Bench&)>& restore)
 {
     Bench net;
-    std::array couples{Couple{net, Step::requested}, Couple{net, Step::collected},
-                       Couple{net, Step::replied}, Couple{net, Step::established}};
-    QueuePair qp = couples.back().acceptor.connector.queue_pair();
+    std::array pairs{LocalPair{net, Step::requested}, LocalPair{net, Step::collected},
+                     LocalPair{net, Step::replied}, LocalPair{net, Step::established}};
+    QueuePair qp = pairs.back().acceptor.connector.queue_pair();
     const Outcome<Completion> receive;
     qp.async_receive({}, receive);
     const Outcome<Connector> request;
@@ -405,10 +405,10 @@ void check_removal(const std::function<void(Bench&)>& remove,
 
     remove(net);
     CHECK(net.await(request) == Errc::device_removed);
-    for (Couple& couple : couples) {
-        CHECK(couple.initiator.carry_on() == Errc::device_removed);
-        CHECK(couple.acceptor.carry_on() == Errc::device_removed);
-        CHECK_THAT(couple.initiator.connector.failure().message, mentions("device removed"));
+    for (LocalPair& pair : pairs) {
+        CHECK(pair.initiator.carry_on() == Errc::device_removed);
+        CHECK(pair.acceptor.carry_on() == Errc::device_removed);
+        CHECK_THAT(pair.initiator.connector.failure().message, mentions("device removed"));
     }
     CHECK(net.await(receive) == Status::flushed);
     CHECK(net.await([&](auto done) { qp.completions().async_wait(Notify::any, done); }) ==

@@ -1,6 +1,6 @@
 // Injected faults, and the counters that show them.
 #include "data_bench.hpp"
-#include "stranger.hpp"
+#include "raw_peer.hpp"
 
 #include <ndi/context.hpp>
 
@@ -54,8 +54,8 @@ std::vector<std::uint32_t> arrivals(const Faults& faults)
 {
     Bench net;
     set_faults(net.executor, faults);
-    Stranger stranger{net.address};
-    for (std::uint32_t id = 2; id < 102; ++id) stranger.send(stranger.request(id));
+    RawPeer raw_peer{net.address};
+    for (std::uint32_t id = 2; id < 102; ++id) raw_peer.send(raw_peer.request(id));
     net.run_until([&] {
         const Counters counters = net.adapter.counters();
         return counters.packets_received + counters.dropped.injected == 100;
@@ -65,10 +65,10 @@ std::vector<std::uint32_t> arrivals(const Faults& faults)
     set_faults(net.executor, {});
     std::vector<std::uint32_t> ids;
     while (ids.size() < count) {
-        net.next_request(); // Which rejects it.
-        cep::wire::Packet answer = stranger.next_message().value();
-        while (std::holds_alternative<cep::wire::Mra>(answer.body)) // If we were slow.
-            answer = stranger.next_message().value();
+        net.next_request(); // Dropping the request rejects it.
+        cep::wire::Packet answer = raw_peer.next_message().value();
+        while (std::holds_alternative<cep::wire::Mra>(answer.body)) // A slow test gets MRAs first.
+            answer = raw_peer.next_message().value();
         ids.push_back(static_cast<std::uint32_t>(answer.remote_id));
     }
     return ids;
@@ -119,17 +119,17 @@ TEST_CASE("a connect outlasts a partition, by retries", "[roce]")
     CHECK(net.adapter.counters().handshake_retries != 0);
 }
 
-TEST_CASE("a delayed last word still leaves when the context runs out of work", "[roce]")
+TEST_CASE("a delayed reject still leaves when the context runs out of work", "[roce]")
 {
     Bench net;
-    Stranger stranger{net.address};
-    stranger.send(stranger.request(2));
+    RawPeer raw_peer{net.address};
+    raw_peer.send(raw_peer.request(2));
     net.server = net.next_request();
     set_faults(net.executor, {.delay = 1h});
     net.server.reject();
-    CHECK(!stranger.next_message());
+    CHECK(!raw_peer.next_message());
     net.listener.close();
-    CHECK(stranger.next_message());
+    CHECK(raw_peer.next_message());
 }
 
 } // namespace

@@ -60,7 +60,7 @@ void start_client(const auto& client)
         client();
     } catch (const std::exception& error) {
         std::fprintf(stderr, "a client failed: %s\n", error.what());
-        kill(getppid(), SIGTERM); // Which would wait for us.
+        kill(getppid(), SIGTERM); // The parent would wait for us.
         std::exit(1);
     }
     std::exit(0);

@@ -15,7 +15,7 @@ std::counting_semaphore<> name_server{0};
 
 } // namespace
 
-/// Stands in front of the C library's: the name "slow.test" takes until a test lets it fail.
+/// Wraps the C library's: a lookup of "slow.test" blocks until a test fails it.
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 int getaddrinfo(const char* name, const char* service, const addrinfo* hints, addrinfo** result)
 {
@@ -60,7 +60,7 @@ TEST_CASE("between unequal devices each direction gets the lowest of all", "[sce
     CHECK(depths_of(net.client) == Depths{0, 4});
     CHECK(depths_of(net.server) == Depths{4, 0});
 
-    posted(net.b.post_receive(100)); // On iWARP the initiator must speak first.
+    posted(net.b.post_receive(100)); // On iWARP the initiator must send first.
     posted(net.a.post_send(101));
     net.succeeds(net.b, 100, Opcode::receive);
     Registered remote{net.a, pattern(3200), Access::remote_read};
@@ -112,7 +112,7 @@ TEST_CASE("a connect is cancelled with the reply in flight", "[scenario-10]")
     const error_code error = net.await(net.accepted);
     if (net.info.has_rtu) CHECK((error == Errc::peer_gave_up || error == Errc::rejected));
     net.listener.close();
-    CHECK(net.runs_dry());
+    CHECK(net.runs_out_of_work());
 }
 
 TEST_CASE("a connect is cancelled while its name is looked up", "[scenario-10]")
@@ -123,7 +123,7 @@ TEST_CASE("a connect is cancelled while its name is looked up", "[scenario-10]")
     net.client.cancel();
     CHECK(net.await(net.requested) == aborted);
     net.listener.close();
-    CHECK(net.runs_dry());
+    CHECK(net.runs_out_of_work());
     name_server.release();
 }
 
@@ -152,7 +152,7 @@ TEST_CASE("a connect that gets nowhere ends at its deadline, and holds up no oth
     const auto start = std::chrono::steady_clock::now();
     waiting.async_connect(by_name ? "slow.test:1" : deaf.local_address().to_string(), {}, outcome);
 
-    // The lookup is stuck throughout, so had it the thread, this would never end.
+    // The lookup blocks throughout. If it ran on this thread, the loop would never end.
     while (!outcome.done())
         REQUIRE(net.await([&](auto done) { net.a.async_read({}, {}, {}, done); }) == error_code{});
     CHECK(outcome.error() == Errc::timed_out);

@@ -210,7 +210,7 @@ TEST_CASE("whichever allocation fails, every operation completes and other conne
         net.client.close();
         net.server.close();
         life.server.close();
-        REQUIRE(net.runs_dry());
+        REQUIRE(net.runs_out_of_work());
     }
 }
 
@@ -291,7 +291,7 @@ TEST_CASE("idle bounce buffers make way at once for a region", "[.memlock]")
 {
     DataBench net;
     net.connect();
-    send_unregistered(net, 16'000); // Which locks two slabs of 20 KiB.
+    send_unregistered(net, 16'000); // This locks two slabs of 20 KiB.
     Data memory(40'000);
     CHECK(!thrown_by([&] { const MemoryRegion region{net.a.domain(), memory, everything}; }).code);
 }

@@ -3,7 +3,7 @@
 // check.
 #include "fuzz.hpp"
 #include "inspector.hpp"
-#include "witness.hpp"
+#include "invariant_checker.hpp"
 
 #include <cep/describe.hpp>
 
@@ -14,7 +14,7 @@ namespace {
 
 using namespace cep;
 using namespace std::chrono_literals;
-using check::Witness;
+using check::InvariantChecker;
 
 constexpr Address here{IpAddress::v4(198, 51, 100, 1), 7471};
 constexpr std::array peers{Address{IpAddress::v4(198, 51, 100, 2), 4791},
@@ -63,7 +63,7 @@ public:
 private:
     struct End {
         CommId id{};
-        Witness witness;
+        InvariantChecker checker;
     };
 
     /// What a peer could know of a connection.
@@ -80,14 +80,14 @@ private:
         const Path path{here, choices_.among(peers)};
         const auto id = manager_.open(path, path, settings, timing);
         if (!id) return;
-        ends_.push_back({*id, Witness{Side::active}});
+        ends_.push_back({*id, InvariantChecker{Side::active}});
         manager_.handle(now_, *id, Connect{{qpn()}, depths()});
     }
 
     void collect()
     {
         if (const auto id = manager_.take_request(here))
-            ends_.push_back({*id, Witness{Side::passive}});
+            ends_.push_back({*id, InvariantChecker{Side::passive}});
     }
 
     void listen_again()
@@ -108,7 +108,7 @@ private:
         case 2: return handle(FirstData{});
         case 3: return handle(Destroy{});
         case 4: return release(end.id);
-        case 5: end.witness.on_moved(); return handle(QpFailed{});
+        case 5: end.checker.on_moved(); return handle(QpFailed{});
         default: handle(Accept{{qpn()}, depths()}); return handle(Complete{});
         }
     }
@@ -117,7 +117,7 @@ private:
     {
         manager_.release(now_, id);
         take_events();
-        expect(end_with(id).witness.was_told(Notice::closed), "releasing ends what is pending");
+        expect(end_with(id).checker.was_told(Notice::closed), "releasing ends what is pending");
         std::erase_if(ends_, [&](const End& end) { return end.id == id; });
     }
 
@@ -188,9 +188,9 @@ private:
     {
         while (const auto event = manager_.poll_event()) {
             if (const auto* move = std::get_if<MoveQp>(&*event))
-                end_with(move->endpoint).witness.on_move(move->attributes);
+                end_with(move->endpoint).checker.on_move(move->attributes);
             if (const auto* told = std::get_if<Told>(&*event))
-                end_with(told->endpoint).witness.on_notice(told->notice);
+                end_with(told->endpoint).checker.on_notice(told->notice);
         }
     }
 
@@ -198,8 +198,8 @@ private:
     {
         take_events();
         for (End& end : ends_) {
-            while (end.witness.is_moving() && !choices_.one_in(8)) {
-                end.witness.on_moved();
+            while (end.checker.is_moving() && !choices_.one_in(8)) {
+                end.checker.on_moved();
                 manager_.handle(now_, end.id, QpMoved{});
                 take_events();
             }
@@ -207,7 +207,7 @@ private:
         for (const End& end : ends_) {
             const auto view = manager_.find(end.id);
             expect(view.has_value(), "an id is good until it is released");
-            end.witness.compare(view->endpoint);
+            end.checker.compare(view->endpoint);
         }
         while (const auto datagram = manager_.poll_datagram()) {
             const auto packet = wire::decode(datagram->mad);

@@ -51,13 +51,13 @@ class Process:
         events = [json.loads(line) for line in self.stdout.split("\n")[:-1]]
         return [event for event in events if kind in (None, event["event"])]
 
-    def story(self) -> list[str]:
+    def event_names(self) -> list[str]:
         return [event["event"] for event in self.events()]
 
     def expect(self, kind: str) -> Event:
         """Waits for the next event of this kind, passing over others."""
-        self._wait_until(lambda: kind in self.story()[self._events_taken:], f"event '{kind}'")
-        self._events_taken = self.story().index(kind, self._events_taken) + 1
+        self._wait_until(lambda: kind in self.event_names()[self._events_taken:], f"event '{kind}'")
+        self._events_taken = self.event_names().index(kind, self._events_taken) + 1
         return self.events()[self._events_taken - 1]
 
     def expect_text(self, text: str) -> None:

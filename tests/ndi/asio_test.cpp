@@ -42,7 +42,7 @@ TEST_CASE("coroutines on four threads, each in its strand")
     for (auto& client : clients) CHECK(client.get() == "welcome");
     for (auto& server : servers) server.get();
     listener.close();
-    pool.join(); // Which returns only if nothing holds the context.
+    pool.join(); // This returns only if nothing holds the context.
 }
 
 TEST_CASE("a future throws the error, whose text names the cause")
@@ -50,7 +50,7 @@ TEST_CASE("a future throws the error, whose text names the cause")
     Bench net;
     net.listener.close();
     std::future<void> connected = net.client.async_connect(net.address, {}, asio::use_future);
-    REQUIRE(net.runs_dry());
+    REQUIRE(net.runs_out_of_work());
     CHECK_THROWS_WITH(connected.get(), mentions("nobody listens on that port"));
 }
 
@@ -73,7 +73,7 @@ TEST_CASE("a handler runs on its own executor, and keeps that busy meanwhile")
 
     net.next_request();
     net.listener.close();
-    REQUIRE(net.runs_dry());
+    REQUIRE(net.runs_out_of_work());
     CHECK(!net.requested.done());
     other.run();
     CHECK(net.requested.error() == Errc::rejected);
@@ -98,7 +98,7 @@ TEST_CASE("an open listener or connection keeps the context running, and nothing
 
 TEST_CASE("destroying the context frees the handlers that pend, and the objects that they own")
 {
-    auto witness = std::make_shared<int>();
+    auto shared = std::make_shared<int>();
     std::optional<Adapter> survivor;
     {
         asio::io_context io;
@@ -106,12 +106,12 @@ TEST_CASE("destroying the context frees the handlers that pend, and the objects 
         auto listener = std::make_shared<Listener>(io.get_executor(), test_address());
         auto connector = std::make_shared<Connector>(io.get_executor());
         const Listener deaf{io.get_executor(), test_address()};
-        listener->async_get_request([witness, listener](error_code, const Connector&) {});
-        connector->async_connect(deaf.local_address(), {}, [witness, connector](error_code) {});
+        listener->async_get_request([shared, listener](error_code, const Connector&) {});
+        connector->async_connect(deaf.local_address(), {}, [shared, connector](error_code) {});
         io.poll();
-        CHECK(witness.use_count() == 3);
+        CHECK(shared.use_count() == 3);
     }
-    CHECK(witness.use_count() == 1);
+    CHECK(shared.use_count() == 1);
 }
 
 TEST_CASE("with a progress thread the peer is answered while the context does not run")

@@ -37,7 +37,7 @@ error_code Bench::await(const std::function<void(Outcome<>)>& start)
     return await(outcome);
 }
 
-bool Bench::runs_dry()
+bool Bench::runs_out_of_work()
 {
     io.restart();
     io.run_for(patience);

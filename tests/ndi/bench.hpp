@@ -1,4 +1,4 @@
-// The test bench of the ndi suite. NDCM_FABRIC and NDCM_TEST_ADDRESS say where it stands.
+// The test bench of the ndi suite. NDCM_FABRIC and NDCM_TEST_ADDRESS choose its adapter.
 #pragma once
 
 #include "catch.hpp"
@@ -44,7 +44,8 @@ private:
     std::shared_ptr<State> state_ = std::make_shared<State>();
 };
 
-/// An event loop that the test turns by hand, with a listener and the two ends of a connection.
+/// An event loop that runs only when the test says, with a listener and the two ends of a
+/// connection.
 class Bench {
 public:
     explicit Bench(const Options& listener_options = Options::from_environment());
@@ -63,7 +64,7 @@ public:
     error_code await(const std::function<void(Outcome<>)>& start);
 
     /// Whether io_context::run() returns, as it should when nothing is pending or open.
-    bool runs_dry();
+    bool runs_out_of_work();
 
     /// The listener's next request.
     Connector next_request();

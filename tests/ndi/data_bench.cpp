@@ -30,7 +30,7 @@ Completion DataBench::next(CompletionQueue queue)
 {
     std::optional<Completion> completion;
     run_until([&] {
-        // Polling alone moves the data. The context is only for the handshake's sake.
+        // Polling alone moves the data. Only the handshake needs the context.
         for (int i = 0; i < 100 && !completion; ++i) completion = queue.poll();
         return completion.has_value();
     });

@@ -69,7 +69,7 @@ public:
     QueuePair b{adapter};
 };
 
-/// Requires a post to have been taken.
+/// Requires a post to have succeeded.
 inline void posted(error_code error)
 {
     REQUIRE(error == error_code{});

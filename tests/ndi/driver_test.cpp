@@ -17,7 +17,7 @@ TEST_CASE("a request is served by the device that it came in on, whoever has its
           "[.mlx5]")
 {
     Bench net;
-    asio::io_context far; // Which has opened no device yet.
+    asio::io_context far; // It has opened no device yet.
     Listener listener{far.get_executor(), "0.0.0.0:0"};
     const Address foreign = Address::parse("203.0.113.9");
     const std::size_t contexts = NDCM_MODEL(open_contexts)();

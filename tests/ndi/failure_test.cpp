@@ -23,7 +23,7 @@ TEST_CASE("nobody listening", "[scenario-5]")
     CHECK(failure.reason == cep::RejectReason::invalid_service_id);
     CHECK_THAT(failure.message, mentions("rejected by " + net.address.to_string() +
                                          ": nobody listens on that port (reason 8)"));
-    CHECK(net.runs_dry());
+    CHECK(net.runs_out_of_work());
 }
 
 TEST_CASE("a listener that rejects", "[scenario-5]")

@@ -97,7 +97,7 @@ TEST_CASE("what was delivered before a disconnect succeeds and is reported first
     CHECK(net.next(net.a).context == 1001);
     CHECK(net.next(net.a).context == 1002);
     net.listener.close();
-    CHECK(net.runs_dry());
+    CHECK(net.runs_out_of_work());
 }
 
 TEST_CASE("silent requests that were delivered leave nothing behind at a disconnect")

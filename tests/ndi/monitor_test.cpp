@@ -29,7 +29,7 @@ TEST_CASE("a monitor's wait can be cancelled, and only a wait keeps the context 
     Bench net;
     net.listener.close();
     std::optional<AdapterMonitor> monitor{net.adapter};
-    CHECK(net.runs_dry());
+    CHECK(net.runs_out_of_work());
 
     const Outcome<AdapterEvent> first;
     monitor->async_next(first);
@@ -43,7 +43,7 @@ TEST_CASE("a monitor's wait can be cancelled, and only a wait keeps the context 
     monitor->async_next(second);
     monitor.reset();
     CHECK(net.await(second) == aborted);
-    CHECK(net.runs_dry());
+    CHECK(net.runs_out_of_work());
 }
 
 TEST_CASE("each monitor hears of a removal, which is its last event", "[roce]")
@@ -66,7 +66,7 @@ TEST_CASE("a monitor hears of the port and of the address", "[.interface]")
     Bench net;
     AdapterMonitor monitor{net.adapter};
     const std::string& interface = net.info.interface;
-    const auto next = [&] { // A device also tells that its GID table has changed.
+    const auto next = [&] { // A device also reports that its GID table has changed.
         for (;;) {
             AdapterEvent event = next_event(net, monitor);
             if (event.kind != EventKind::native) return event;

@@ -144,7 +144,7 @@ TEST_CASE("a completion queue is resized with its entries in it")
     CompletionQueue queue{net.adapter, 4};
     QueuePair qp{net.adapter, {.completions = queue, .receive_depth = 2000}};
     for (const std::uint64_t context : {0U, 1U, 2U}) posted(qp.post_receive(context));
-    qp.flush(); // Which works without a connection.
+    qp.flush(); // This needs no connection.
 
     CHECK(thrown_by([&] { queue.resize(2); }).code == Errc::bad_argument);
     queue.resize(3);
@@ -211,7 +211,7 @@ TEST_CASE("a QP's own completion queue grows with its shared receive queue")
     }
     REQUIRE(refusal.code == error_code{});
 
-    // Nothing is polled from b until all that it can be given is there.
+    // b is not polled until all its completions have arrived.
     for (std::uint64_t i = 0; i < 256; ++i) {
         posted(shared.post_receive(i));
         posted(net.a.post_send(i));

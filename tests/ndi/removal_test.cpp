@@ -38,7 +38,8 @@ TEST_CASE("device removal fails what pends and frees the device, which can be us
     net.listener.async_get_request(request);
     net.io.run_for(200ms);
 
-    // The command returns only once every user has let go, though our handles still exist.
+    // The command returns only once every user has closed the device, though our handles still
+    // exist.
     auto removal = std::async(std::launch::async, run_command, "NDCM_TEST_REMOVE_DEVICE");
     CHECK(net.await(request) == Errc::device_removed);
     CHECK(net.await(connect) == Errc::device_removed);

@@ -32,7 +32,7 @@ TEST_CASE("a disconnect needs no call from the peer, which learns of it when it 
         CHECK(disconnect(net, *side) == error_code{});
     }
     net.listener.close();
-    CHECK(net.runs_dry());
+    CHECK(net.runs_out_of_work());
 }
 
 TEST_CASE("both sides disconnect at once, twice, and no error is invented", "[scenario-9]")
@@ -85,7 +85,7 @@ TEST_CASE("a disconnect from a peer that has stopped ends at its deadline, or wh
     CHECK(net.await(ended) == (cancels ? aborted : silence));
     CHECK(net.await(watched) == error_code{});
     net.listener.close();
-    CHECK(net.runs_dry());
+    CHECK(net.runs_out_of_work());
 }
 
 TEST_CASE("a connect that is given up ends once, and the late accept fails clearly",
@@ -97,7 +97,7 @@ TEST_CASE("a connect that is given up ends once, and the late accept fails clear
                              asio::bind_cancellation_slot(signal.slot(), net.requested));
     net.server = net.next_request();
 
-    signal.emit(asio::cancellation_type::total); // Which it cannot honour: the peer has seen it.
+    signal.emit(asio::cancellation_type::total); // Too late: the peer has seen the request.
     net.io.poll();
     REQUIRE(!net.requested.done());
 
@@ -118,7 +118,7 @@ TEST_CASE("a connect that is given up ends once, and the late accept fails clear
         CHECK(wait_disconnect(net, net.server) == error_code{}); // iWARP cannot recall a request.
     }
     net.listener.close();
-    CHECK(net.runs_dry());
+    CHECK(net.runs_out_of_work());
 }
 
 TEST_CASE("a connect can be cancelled before its request has left")
@@ -129,7 +129,7 @@ TEST_CASE("a connect can be cancelled before its request has left")
     net.client.cancel();
     CHECK(net.await(net.requested) == aborted);
     net.listener.close();
-    CHECK(net.runs_dry());
+    CHECK(net.runs_out_of_work());
 }
 
 TEST_CASE("closing at any step, on either side and twice, ends the peer too")
@@ -151,7 +151,7 @@ TEST_CASE("closing at any step, on either side and twice, ends the peer too")
     if (steps == 2 && !client_goes) survivor.async_complete(Outcome<>{});
 
     net.listener.close();
-    CHECK(net.runs_dry());
+    CHECK(net.runs_out_of_work());
     CHECK(net.requested.done());
     CHECK((net.accepted.done() || (steps == 1 && !client_goes)));
     CHECK(!survivor.is_connected());

@@ -16,9 +16,9 @@ target_link_options(plugin_host PRIVATE LINKER:--export-dynamic-symbol=getaddrin
 ndcm_defaults(plugin_host)
 add_dependencies(plugin_host plugin)
 
-foreach(story IN ITEMS ndi c nd unload_in_lookup exit_in_lookup fork_in_lookup)
-    add_test(NAME plugin_${story} COMMAND plugin_host $<TARGET_FILE:plugin> ${story})
-    set_tests_properties(plugin_${story} PROPERTIES TIMEOUT 30 ENVIRONMENT NDCM_FABRIC=roce)
+foreach(scenario IN ITEMS ndi c nd unload_in_lookup exit_in_lookup fork_in_lookup)
+    add_test(NAME plugin_${scenario} COMMAND plugin_host $<TARGET_FILE:plugin> ${scenario})
+    set_tests_properties(plugin_${scenario} PROPERTIES TIMEOUT 30 ENVIRONMENT NDCM_FABRIC=roce)
 endforeach()
 # What the parent's busy threads hold is out of the child's reach, and would count as leaked.
 set_property(TEST plugin_fork_in_lookup APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)

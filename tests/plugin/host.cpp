@@ -1,4 +1,4 @@
-// plugin_host PLUGIN STORY: loads the plug-in, uses it, and outlives it. It links none of ndcm.
+// plugin_host PLUGIN SCENARIO: loads the plug-in, uses it, and outlives it. It links none of ndcm.
 #include "forked.hpp"
 
 #include <dlfcn.h>
@@ -119,15 +119,15 @@ extern "C" int getaddrinfo(const char* name, const char* service, const addrinfo
 int main(int argc, char** argv)
 try {
     expect(argc == 3);
-    const std::string story = argv[2];
-    if (story == "unload_in_lookup") {
+    const std::string scenario = argv[2];
+    if (scenario == "unload_in_lookup") {
         unload_in_lookup(Plugin{argv[1]});
-    } else if (story == "exit_in_lookup") {
+    } else if (scenario == "exit_in_lookup") {
         Plugin{argv[1]}.abandon_lookups(1); // The name server never answers.
-    } else if (story == "fork_in_lookup") {
+    } else if (scenario == "fork_in_lookup") {
         fork_in_lookup(Plugin{argv[1]});
     } else {
-        use_and_unload(argv[1], story);
+        use_and_unload(argv[1], scenario);
     }
 } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';

@@ -2,10 +2,10 @@
 ndcm_suite(roce_tests
     SOURCES
         congestion_test.cpp
+        deferred_sends_test.cpp
         liveness_test.cpp
         packet_test.cpp
         page_check_test.cpp
-        promptness_test.cpp
         rc_pair.cpp
         responder_test.cpp
         socket_test.cpp

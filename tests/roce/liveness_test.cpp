@@ -11,7 +11,7 @@ std::ptrdiff_t still_connected(const std::deque<Connector>& connectors)
     return std::ranges::count_if(connectors, &Connector::is_connected);
 }
 
-/// The passive side goes without a word, as a killed process does.
+/// Closes the passive side without sending a DREQ, as when its process is killed.
 void kill_passive_side(TwoContexts& net)
 {
     set_faults(net.passive.get_executor(), {.loss = 1});

@@ -60,7 +60,7 @@ public:
     void inject(rc::Packet packet, cep::Bytes payload = {});
 
     /// The transcript since the last call, such as "> write 100" and "< nak 101 (lost)".
-    std::vector<std::string> news() { return std::exchange(transcript_, {}); }
+    std::vector<std::string> take_transcript() { return std::exchange(transcript_, {}); }
 
     RcSide a;
     RcSide b;

@@ -63,7 +63,7 @@ TEST_CASE("a malformed request is refused, and changes no byte")
     rc::Packet in_sequence = packet;
     in_sequence.psn = Psn{100};
     net.inject(in_sequence, std::span{payload}.first(size));
-    CHECK(net.news() == Lines{"< invalid 100"});
+    CHECK(net.take_transcript() == Lines{"< invalid 100"});
     CHECK(net.b.transport.has_failed());
     CHECK(same(memory, untouched(4000)));
 }
@@ -75,7 +75,7 @@ TEST_CASE("the responder keeps the depth contract")
         for (std::uint32_t i = 0; i < 10; ++i)
             net.b.transport.receive({}, {.kind = Kind::read_request, .psn = Psn{100 + i}});
         net.run();
-        const Lines lines = net.news();
+        const Lines lines = net.take_transcript();
         CHECK(lines.back().starts_with("< invalid"));
         return lines.size() - 1;
     };
@@ -95,7 +95,7 @@ TEST_CASE(
                     .psn = Psn{psn},
                     .remote = remote + offset,
                     .message_length = length});
-        return net.news();
+        return net.take_transcript();
     };
     REQUIRE(read(100, 0, 2000) == Lines{"< data 100", "< data 101"});
     CHECK(read(101, 1024, 976) == Lines{"< data 101"});
@@ -117,11 +117,11 @@ TEST_CASE(
     net.inject(write);
     net.inject({.kind = Kind::read_request, .psn = Psn{101}});
     net.inject(write);
-    CHECK(net.news() == Lines{"< ack 100", "< data 101", "< ack 100"});
+    CHECK(net.take_transcript() == Lines{"< ack 100", "< data 101", "< ack 100"});
 
     for (const Psn far : {Psn{0x40'0000}, Psn{0xc0'0000}})
         net.inject({.kind = Kind::write, .wants_ack = true, .psn = far});
-    CHECK(net.news().empty());
+    CHECK(net.take_transcript().empty());
 }
 
 TEST_CASE("a key that is revoked stops a write midway, and only a window can be invalidated")
@@ -140,13 +140,13 @@ TEST_CASE("a key that is revoked stops a write midway, and only a window can be 
     if (GENERATE(true, false)) {
         net.b.keys.remote.clear();
         net.inject({.kind = Kind::write, .first = false, .psn = Psn{101}}, payload);
-        CHECK(net.news() == Lines{"< denied 101"});
+        CHECK(net.take_transcript() == Lines{"< denied 101"});
         CHECK(same(std::span{memory}.last(1024), untouched(1024)));
     } else {
         net.inject({.kind = Kind::write, .first = false, .psn = Psn{101}}, payload);
         net.b.post_receive({});
         net.inject({.kind = Kind::send, .psn = Psn{102}, .invalidate = remote.key});
-        CHECK(net.news() == Lines{"< denied 102"});
+        CHECK(net.take_transcript() == Lines{"< denied 102"});
         CHECK(net.b.received.at(0).status == Status::local_access);
         CHECK(net.b.keys.remote.contains(remote.key));
     }

@@ -74,9 +74,9 @@ TEST_CASE("refusals of other requests do not cost a connection its datagrams")
 TEST_CASE("garbage of any length leaves a listener working")
 {
     Bench net;
-    udp::socket stranger{net.io, udp::v4()};
+    udp::socket raw_socket{net.io, udp::v4()};
     for (const std::size_t size : {0U, 1U, 15U, 16U, 280U, 9000U})
-        stranger.send_to(asio::buffer(std::string(size, '\x64')), endpoint_of(net.address));
+        raw_socket.send_to(asio::buffer(std::string(size, '\x64')), endpoint_of(net.address));
     net.establish();
 }
 
@@ -115,14 +115,14 @@ TEST_CASE("a packet from another socket, with the right QP and PSN, is not taken
     DataBench net;
     net.connect();
     posted(net.b.post_receive(1));
-    udp::socket stranger{net.io, endpoint_of(test_address())};
+    udp::socket raw_socket{net.io, endpoint_of(test_address())};
     roce::rc::PacketBuffer buffer;
     const auto packet =
         roce::rc::encode(
             {.dest_qpn = net.b.number(), .psn = net.b.query().rq_psn, .immediate = 666}, 0, buffer)
             .whole;
-    roce::seal(test_address().with_port(stranger.local_endpoint().port()), net.address, packet);
-    stranger.send_to(asio::buffer(packet.data(), packet.size()), endpoint_of(net.address));
+    roce::seal(test_address().with_port(raw_socket.local_endpoint().port()), net.address, packet);
+    raw_socket.send_to(asio::buffer(packet.data(), packet.size()), endpoint_of(net.address));
 
     posted(net.a.post_send(2, {}, {.immediate = 1}));
     CHECK(net.succeeds(net.b, 1, Opcode::receive).immediate == 1);

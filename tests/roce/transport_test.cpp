@@ -19,8 +19,8 @@ TEST_CASE("a message is cut at the MTU, and a read takes a PSN for each response
     net.a.post(Opcode::read, sink, remote);
     net.a.post(Opcode::write, sink, remote, {.fence = true});
     net.run();
-    CHECK(net.news() == Lines{"> read 100", "< data 100", "< data 101", "< data 102", "> write 103",
-                              "> write 104", "> write 105", "< ack 105"});
+    CHECK(net.take_transcript() == Lines{"> read 100", "< data 100", "< data 101", "< data 102",
+                                         "> write 103", "> write 104", "> write 105", "< ack 105"});
     CHECK(same(memory, pattern(2500)));
 }
 
@@ -33,23 +33,25 @@ TEST_CASE("a gap draws one NAK, and the requester goes back to it")
     net.b.post_receive(inbox);
     net.a.post(Opcode::send, message);
     net.run();
-    CHECK(net.news() == Lines{"> send 100", "> send 101 (lost)", "> send 102", "> send 103",
-                              "< nak 101", "> send 101", "> send 102", "> send 103", "< ack 103"});
+    CHECK(net.take_transcript() == Lines{"> send 100", "> send 101 (lost)", "> send 102",
+                                         "> send 103", "< nak 101", "> send 101", "> send 102",
+                                         "> send 103", "< ack 103"});
     CHECK(same(inbox, message));
 }
 
 TEST_CASE("a lost ACK is recovered early, at no retry's cost, and nothing is done twice")
 {
     RcPair net{{.retry_count = 0}};
-    net.a.post(Opcode::write, {}); // Which measures the round trip.
+    net.a.post(Opcode::write, {}); // This measures the round trip.
     net.run();
-    net.news();
+    net.take_transcript();
     net.to_lose = {"< ack 101"};
     net.b.post_receive({});
     net.b.post_receive({});
     net.a.post(Opcode::send, {});
     net.run();
-    CHECK(net.news() == Lines{"> send 101", "< ack 101 (lost)", "> send 101", "< ack 101"});
+    CHECK(net.take_transcript() ==
+          Lines{"> send 101", "< ack 101 (lost)", "> send 101", "< ack 101"});
     CHECK(net.now < cep::Time{} + 21ms);
     CHECK(net.a.done == Statuses{success, success});
     CHECK(net.b.received.size() == 1);
@@ -65,8 +67,8 @@ TEST_CASE("lost read data is asked for again from where it stopped, and no ACK e
     net.a.post(Opcode::read, sink, net.b.expose(memory));
     net.a.post(Opcode::write, {});
     net.run();
-    CHECK(std::ranges::count(net.news(), middle ? "> read 101" : "> read 102") == 1);
-    CHECK(net.now < cep::Time{} + 1ms); // The gap told it, and not a timer.
+    CHECK(std::ranges::count(net.take_transcript(), middle ? "> read 101" : "> read 102") == 1);
+    CHECK(net.now < cep::Time{} + 1ms); // The PSN gap caused the retry, not a timer.
     CHECK(net.a.done == Statuses{success, success});
     CHECK(same(sink, memory));
 }
@@ -77,16 +79,17 @@ TEST_CASE("a receiver that is not ready is asked again after its timer, as often
     net.a.post(Opcode::send, {});
     net.run(100ms);
     if (net.a.transport.has_failed()) {
-        CHECK(net.news() == Lines{"> send 100", "< rnr 100", "> send 100", "< rnr 100",
-                                  "> send 100", "< rnr 100"});
+        CHECK(net.take_transcript() == Lines{"> send 100", "< rnr 100", "> send 100", "< rnr 100",
+                                             "> send 100", "< rnr 100"});
         CHECK(net.now >= cep::Time{} + 2 * 640us);
         CHECK(net.a.done == Statuses{rnr_retry_exceeded});
         return;
     }
     net.run(10s);
-    net.news();
+    net.take_transcript();
     net.run(10s);
-    CHECK(std::ranges::count(net.news(), "< rnr 100") <= 100); // It has backed off to 100 ms.
+    CHECK(std::ranges::count(net.take_transcript(), "< rnr 100") <=
+          100); // It has backed off to 100 ms.
     net.b.post_receive({});
     net.run(101ms);
     CHECK(net.a.done == Statuses{success});

@@ -26,7 +26,7 @@ def test_linux_takes_no_notice_of_our_probes_and_keepalives(pair):
     client = pair.ndcm_connects(port, *HOLD, "--keepalive", "500ms")
     peer.expect("established")
     time.sleep(4)  # Nothing tells that a probe has been dropped.
-    assert client.story() == ["established"]
+    assert client.event_names() == ["established"]
     hang_up(client, peer)
 
 

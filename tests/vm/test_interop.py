@@ -99,7 +99,7 @@ def test_ndcms_reply_is_rejected(pair):
     rejected = ndcm.expect("rejected")
     assert (rejected["reason"], rejected["pdata"]) == (CONSUMER_REJECT, padded("no thanks", REJECT))
     assert (ndcm.wait(), peer.wait()) == (0, 0)
-    assert "established" not in ndcm.story()
+    assert "established" not in ndcm.event_names()
 
 
 @on_each_fabric
@@ -115,7 +115,7 @@ def test_ndcm_finds_nobody_listening(pair):
 def test_the_peer_calls_the_wrong_port(pair):
     ndcm, _ = pair.ndcm_listens()
     assert pair.peer_connects(9).expect("rejected")["reason"] == NOBODY_LISTENS
-    assert ndcm.story() == ["listening"]
+    assert ndcm.event_names() == ["listening"]
 
 
 @on_each_fabric

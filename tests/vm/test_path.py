@@ -53,7 +53,7 @@ def test_the_mtu_is_named_when_the_acceptors_interface_has_a_smaller_one(guest):
     assert rejected["reason"] == WRONG_MTU
     assert "lower our interface's MTU" in rejected["message"]
     assert "path MTU of 4096, and ours is at most 1024" in server.expect("refused")["message"]
-    assert "request" not in server.story()
+    assert "request" not in server.event_names()
 
 
 def test_a_roce_initiator_learns_that_its_mtu_is_too_large_and_can_lower_it(guest, tap):

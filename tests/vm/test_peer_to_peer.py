@@ -55,5 +55,5 @@ def test_what_follows_the_mpa_exchange(guest, pair, listen, options, expected):
     request, *rest = wire.events("segment")
     assert bytes.fromhex(request["data"]).startswith(b"MPA ID Req Frame")
     assert list(map(operation, rest)) == expected
-    assert server.story() == ["listening", "request", "established", "disconnected"]
-    assert client.story() == ["established", "disconnected"]
+    assert server.event_names() == ["listening", "request", "established", "disconnected"]
+    assert client.event_names() == ["established", "disconnected"]

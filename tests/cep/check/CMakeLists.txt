@@ -1,10 +1,10 @@
 # Programs of their own, so that scripts/soak can give them more to do. See docs/assurance.md.
-add_library(cep_check STATIC inspector.cpp witness.cpp)
+add_library(cep_check STATIC inspector.cpp invariant_checker.cpp)
 target_include_directories(cep_check PUBLIC .)
 target_link_libraries(cep_check PUBLIC ndcm::cep)
 ndcm_defaults(cep_check)
 
-add_executable(cep_explore explore.cpp station.cpp)
+add_executable(cep_explore explore.cpp model_node.cpp)
 add_executable(cep_simulate simulate.cpp simulation.cpp simulation_user.cpp)
 foreach(program cep_explore cep_simulate)
     target_link_libraries(${program} PRIVATE cep_check ndcm::cep_testing)

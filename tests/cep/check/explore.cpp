@@ -1,10 +1,10 @@
-// The exhaustive check: a breadth-first search of all that two Stations and a network can do.
+// The exhaustive check: a breadth-first search of all that two model nodes and a network can do.
 // docs/assurance.md has the invariants and the bounds.
 //
 // A side's next state depends only on its state and its input. So the real code runs once for each
 // such pair, and the search itself works on the numbers of the sides' states.
 #include "arguments.hpp"
-#include "station.hpp"
+#include "model_node.hpp"
 
 #include <cep/detail/containers.hpp>
 
@@ -67,7 +67,7 @@ struct Local {
         std::vector<std::uint16_t> sent;
     };
 
-    Station station;
+    ModelNode model;
     std::vector<Move> moves;
     bool owes_answer = false;
     std::vector<Step> steps;
@@ -76,8 +76,8 @@ struct Local {
 struct Node {
     World world;
     Slot parent = no_slot;
-    Move move;           // From the parent.
-    Slot calm = no_slot; // The next on the calm run. None, if all is at rest.
+    Move move;                      // From the parent.
+    Slot fault_free_next = no_slot; // The next on the fault-free run. None, if all is at rest.
 };
 
 class Explorer {
@@ -90,7 +90,7 @@ public:
         try {
             visit({.sides = {intern(start(Side::active)), intern(start(Side::passive))}}, {});
             for (current_ = 0; current_ < nodes_.size(); ++current_) expand();
-            check_calm_runs_end();
+            check_fault_free_runs_end();
         } catch (const Violation& violation) {
             print_ladder();
             std::cout << "Violated: " << violation.what() << '\n';
@@ -102,7 +102,7 @@ public:
     }
 
 private:
-    [[nodiscard]] Station start(Side side) const
+    [[nodiscard]] ModelNode start(Side side) const
     {
         return {side,
                 static_cast<unsigned>(side == Side::active ? bound_.connects : bound_.requests)};
@@ -116,8 +116,8 @@ private:
     /// The end that `end`'s QP leads to.
     [[nodiscard]] const End* peer_of(const World& world, Side side, const End& end) const
     {
-        for (const End& other : local(world, opposite(side)).station.ends()) {
-            if (other.offer.qp.psn == end.witness.qp().sq_psn) return &other;
+        for (const End& other : local(world, opposite(side)).model.ends()) {
+            if (other.offer.qp.psn == end.checker.qp().sq_psn) return &other;
         }
         return nullptr;
     }
@@ -127,7 +127,7 @@ private:
     void expand()
     {
         const World world = nodes_[current_].world;
-        Act calmest = Act::disconnect;
+        Act first_act = Act::disconnect;
         const auto take = [&](Move move) {
             if (!allows(world, move)) return;
             trying_ = move;
@@ -135,9 +135,9 @@ private:
             trying_.reset();
             ++moves_;
             // Of two timers the passive side's, as a REQ may be retried for as long as that stands.
-            if (move.act > std::min(calmest, Act::timeout)) return;
-            calmest = move.act;
-            nodes_[current_].calm = next;
+            if (move.act > std::min(first_act, Act::timeout)) return;
+            first_act = move.act;
+            nodes_[current_].fault_free_next = next;
         };
 
         for (const std::uint16_t datagram : world.network()) {
@@ -148,8 +148,8 @@ private:
             for (const Move move : local(world, side).moves) take(move);
         }
         for (const Side side : {Side::active, Side::passive}) {
-            for (const End& end : local(world, side).station.ends())
-                check_end(world, side, end, calmest);
+            for (const End& end : local(world, side).model.ends())
+                check_end(world, side, end, first_act);
         }
     }
 
@@ -166,9 +166,9 @@ private:
         if (is_fault(world, move)) return world.faults < bound_.faults;
         if (move.act != Act::first_data) return true;
 
-        const End& end = local(world, move.side).station.ends()[move.subject];
+        const End& end = local(world, move.side).model.ends()[move.subject];
         const End* peer = peer_of(world, move.side, end);
-        return peer != nullptr && peer->witness.was_told(Notice::established) &&
+        return peer != nullptr && peer->checker.was_told(Notice::established) &&
                peer_of(world, opposite(move.side), *peer) == &end;
     }
 
@@ -212,35 +212,35 @@ private:
         for (const Local::Step& step : from.steps) {
             if (step.move.act == move.act && step.move.subject == move.subject) return step;
         }
-        Station station = from.station;
+        ModelNode model = from.model;
         Output output;
-        play(station, move, output);
-        Local::Step step{move, intern(std::move(station))};
+        play(model, move, output);
+        Local::Step step{move, intern(std::move(model))};
         for (const wire::Mad& mad : output.sent)
             step.sent.push_back(intern(opposite(move.side), mad));
         return from.steps.emplace_back(std::move(step));
     }
 
-    void play(Station& station, Move move, Output& output) const
+    void play(ModelNode& model, Move move, Output& output) const
     {
         if (move.act == Act::deliver || move.act == Act::repeat) {
-            station.receive(datagrams_[move.subject].second, output);
+            model.receive(datagrams_[move.subject].second, output);
         } else if (move.act != Act::lose) {
-            station.step(move, output);
+            model.step(move, output);
         }
     }
 
-    Slot intern(Station station)
+    Slot intern(ModelNode model)
     {
         const auto [entry, is_new] =
-            local_numbers_.emplace(station.fingerprint(), static_cast<Slot>(locals_.size()));
+            local_numbers_.emplace(model.fingerprint(), static_cast<Slot>(locals_.size()));
         if (is_new) {
-            station.check_refusals();
-            std::vector<Move> moves = station.moves();
+            model.check_refusals();
+            std::vector<Move> moves = model.moves();
             const bool owes_answer = std::ranges::any_of(moves, [](Move move) {
                 return move.act >= Act::collect && move.act <= Act::complete;
             });
-            locals_.push_back({std::move(station), std::move(moves), owes_answer});
+            locals_.push_back({std::move(model), std::move(moves), owes_answer});
         }
         return entry->second;
     }
@@ -259,25 +259,25 @@ private:
 
     // The invariants that take both sides
 
-    void check_end(const World& world, Side side, const End& end, Act calmest) const
+    void check_end(const World& world, Side side, const End& end, Act first_act) const
     {
         const End* peer = peer_of(world, side, end);
-        if (end.witness.qp().state == QpState::rts) {
+        if (end.checker.qp().state == QpState::rts) {
             require(peer != nullptr, "a QP in RTS has a peer");
-            check_qp(end.witness.qp(), end.offer, peer->offer);
+            check_qp(end.checker.qp(), end.offer, peer->offer);
         }
-        if (end.witness.was_told(Notice::established))
+        if (end.checker.was_told(Notice::established))
             require(peer != nullptr && peer->reached_rts, "a connection has both QPs ready");
 
-        const bool provoked = local(world, Side::active).station.has_ended_one() ||
-                              local(world, Side::passive).station.has_ended_one();
+        const bool provoked = local(world, Side::active).model.has_ended_one() ||
+                              local(world, Side::passive).model.has_ended_one();
         require(provoked || end.state < State::dreq_sent, "no connection ends without a cause");
 
-        if (calmest >= Act::timeout && world.losses == 0) {
+        if (first_act >= Act::timeout && world.losses == 0) {
             require(end.state == State::established || end.state == State::closed,
                     "unless a datagram is lost, nobody waits for a timer");
         }
-        if (calmest > Act::timeout && end.state == State::established) {
+        if (first_act > Act::timeout && end.state == State::established) {
             const bool agree = peer != nullptr && peer->state == State::established &&
                                peer_of(world, opposite(side), *peer) == &end;
             // No protocol can tell an idle peer anything, if every attempt is lost.
@@ -286,19 +286,19 @@ private:
         }
     }
 
-    void check_calm_runs_end()
+    void check_fault_free_runs_end()
     {
         std::vector<Slot> reached_from(nodes_.size(), no_slot);
         for (current_ = 0; current_ < nodes_.size(); ++current_) {
             Slot at = current_;
-            for (; at != no_slot && reached_from[at] == no_slot; at = nodes_[at].calm)
+            for (; at != no_slot && reached_from[at] == no_slot; at = nodes_[at].fault_free_next)
                 reached_from[at] = current_;
             require(at == no_slot || reached_from[at] != current_,
                     "when faults stop, all comes to rest");
         }
     }
 
-    /// Plays the way to the current state again, on two fresh Managers.
+    /// Replays the path to the current state, on two fresh Managers.
     void print_ladder() const
     {
         std::deque<Move> moves;
@@ -306,10 +306,10 @@ private:
         for (Slot at = current_; at != 0 && at != no_slot; at = nodes_[at].parent)
             moves.push_front(nodes_[at].move);
 
-        std::array stations{start(Side::active), start(Side::passive)};
+        std::array models{start(Side::active), start(Side::passive)};
         std::cout << draw_ladder_head() << '\n';
         for (const Move move : moves) {
-            Station& station = stations[static_cast<std::size_t>(move.side)];
+            ModelNode& model = models[static_cast<std::size_t>(move.side)];
             std::vector<Rung> rungs;
             if (move.act == Act::deliver || move.act >= Act::lose) {
                 std::string text = describe(packet(move.subject));
@@ -318,12 +318,12 @@ private:
             }
             try {
                 Output output{.ladder = &rungs};
-                play(station, move, output);
+                play(model, move, output);
             } catch (const Violation&) {
                 rungs.push_back({Rung::Kind::remark, move.side, "(here)"});
             }
             for (const Rung& rung : rungs)
-                std::cout << draw(rung, station.now().time_since_epoch()) << '\n';
+                std::cout << draw(rung, model.now().time_since_epoch()) << '\n';
         }
     }
 

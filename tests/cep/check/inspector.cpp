@@ -1,6 +1,6 @@
 #include "inspector.hpp"
 
-#include "witness.hpp"
+#include "invariant_checker.hpp"
 
 #include <cep/detail/manager_core.hpp>
 

@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t machines = 16;
 constexpr std::size_t most_ends = 2000;
-constexpr std::uint64_t calm_connections = 500;
+constexpr std::uint64_t fault_free_connections = 500;
 // In connections:
 constexpr std::uint64_t between_restarts = 1900;
 constexpr std::uint64_t between_partitions = 700;
@@ -40,14 +40,14 @@ Simulation::Totals Simulation::run()
     for (std::size_t host = 0; host < machines; ++host) tally(manager(host).counters());
     Totals totals = totals_;
 
-    calm_ = true;
+    fault_free_ = true;
     fates_.set_faults({});
     cut_until_.clear();
     totals_.counts.clear();
-    run_phase(calm_connections);
-    require(totals_.counts["established"] == calm_connections &&
-                totals_.counts["ends: disconnected"] == calm_connections &&
-                totals_.counts["ends: peer_disconnected"] == calm_connections,
+    run_phase(fault_free_connections);
+    require(totals_.counts["established"] == fault_free_connections &&
+                totals_.counts["ends: disconnected"] == fault_free_connections &&
+                totals_.counts["ends: peer_disconnected"] == fault_free_connections,
             "when faults stop, every connection is made and ends cleanly");
     return totals;
 }
@@ -56,11 +56,12 @@ void Simulation::run_phase(std::uint64_t connections)
 {
     const std::uint64_t goal = launched_ + connections;
     while (launched_ < goal || !agenda_.empty()) {
-        // In the calm, few enough for the tightest limits.
-        if (launched_ < goal && (calm_ ? agenda_.empty() : ends_.size() < most_ends)) {
+        // Without faults, few enough for the tightest limits.
+        if (launched_ < goal && (fault_free_ ? agenda_.empty() : ends_.size() < most_ends)) {
             const std::size_t host = below(machines);
             const std::size_t peer = (host + 1 + below(machines - 1)) % machines;
-            for (auto burst = 1 + below(calm_ ? 20 : 150); burst > 0 && launched_ < goal; --burst) {
+            for (auto burst = 1 + below(fault_free_ ? 20 : 150); burst > 0 && launched_ < goal;
+                 --burst) {
                 disturb();
                 connect(host, peer);
             }
@@ -82,7 +83,7 @@ void Simulation::run_phase(std::uint64_t connections)
 void Simulation::disturb()
 {
     ++launched_;
-    if (calm_) return;
+    if (fault_free_) return;
     if (launched_ % between_restarts == 0) {
         ++totals_.counts["restarts"];
         boot(below(machines));

@@ -2,7 +2,7 @@
 // reorders and splits, while machines restart. The Managers are real, and the QPs are a model.
 #pragma once
 
-#include "witness.hpp"
+#include "invariant_checker.hpp"
 
 #include <cep/ladder.hpp>
 #include <cep/manager.hpp>
@@ -30,7 +30,7 @@ public:
 
     explicit Simulation(const Config& config);
 
-    /// Makes the connections under faults, and then some more in the calm, which must all succeed.
+    /// Makes the connections under faults, and then some more without, which must all succeed.
     /// Throws a Violation.
     Totals run();
 
@@ -42,7 +42,7 @@ private:
     using Serial = std::uint32_t;
 
     /// What an end says of itself in its private data.
-    struct Card {
+    struct Identity {
         Serial serial = 0;
         Offer offer;
     };
@@ -51,10 +51,10 @@ private:
         std::size_t host = 0;
         CommId id{};
         Side side{};
-        Card own;
-        Card peer;
+        Identity own;
+        Identity peer;
         std::size_t peer_host = 0;
-        Witness witness;
+        InvariantChecker checker;
         Time born;
         bool closes = false; // It disconnects when its data is through. Else it waits for that.
         std::uint32_t to_send = 0;
@@ -85,13 +85,13 @@ private:
     };
     struct Alarm {};
     struct Collect {};
-    struct Chore {
+    struct Task {
         enum class Kind : std::uint8_t { finish_move, answer, send, probe, give_up, release };
         Serial serial = 0;
         Kind kind{};
-        std::uint32_t acknowledged = 0; // When it was planned.
+        std::uint32_t acknowledged = 0; // When it was scheduled.
     };
-    using Job = std::variant<Mad, Data, Alarm, Collect, Chore>;
+    using Job = std::variant<Mad, Data, Alarm, Collect, Task>;
 
     // simulation.cpp: the machines and the network
     void run_phase(std::uint64_t connections);
@@ -107,7 +107,7 @@ private:
     void trace(const End& end, std::string_view text);
     std::uint64_t below(std::uint64_t limit) { return random_() % limit; }
     Duration up_to(Duration limit);
-    bool rarely() { return !calm_ && below(200) == 0; }
+    bool rarely() { return !fault_free_ && below(200) == 0; }
     Manager& manager(std::size_t host);
     static Address address_of(std::size_t host);
     static std::size_t host_at(const Address& address);
@@ -117,13 +117,13 @@ private:
     End& adopt(std::size_t host, CommId id, Side side);
     void read_card(End& end);
     void call(const End& end, const Input& input);
-    void plan(Duration delay, const End& end, Chore::Kind kind);
+    void plan(Duration delay, const End& end, Task::Kind kind);
     void on_event(std::size_t host, const RequestWaiting& event);
     void on_event(std::size_t host, const MoveQp& event);
     void on_event(std::size_t host, const Told& event);
     void on_established(End& end);
     void perform(std::size_t host, Collect collect);
-    void perform(std::size_t host, const Chore& chore);
+    void perform(std::size_t host, const Task& task);
     void perform(std::size_t host, const Data& data);
     void answer(End& end);
     void send(End& end);
@@ -141,7 +141,7 @@ private:
     std::vector<Serial> partners_{0}; // By initiator: whom it completed with.
     std::uint64_t launched_ = 0;
     Serial latest_ = 0;
-    bool calm_ = false;
+    bool fault_free_ = false;
     Totals totals_;
 };
 

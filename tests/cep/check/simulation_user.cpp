@@ -54,20 +54,21 @@ Simulation::End& Simulation::adopt(std::size_t host, CommId id, Side side)
                   .id = id,
                   .side = side,
                   .own = {serial, {{Qpn{qpn}, Psn{} + serial * psn_stride}, wish, machine.limit}},
-                  .witness = Witness{side},
+                  .checker = InvariantChecker{side},
                   .born = now_,
                   .to_send = static_cast<std::uint32_t>(below(4))};
-    if (rarely()) plan(up_to(300ms), end, Chore::Kind::give_up);
+    if (rarely()) plan(up_to(300ms), end, Task::Kind::give_up);
     return ends_.emplace(serial, end).first->second;
 }
 
 void Simulation::read_card(End& end)
 {
-    std::memcpy(&end.peer, endpoint(end).peer_data_and_depths().data.bytes().data(), sizeof(Card));
+    std::memcpy(&end.peer, endpoint(end).peer_data_and_depths().data.bytes().data(),
+                sizeof(Identity));
     if (const auto view = manager(end.host).find(end.id))
         end.peer_host = host_at(view->ends.remote);
     // A user that is slow, or never answers.
-    plan(rarely() ? up_to(60s) : up_to(2ms), end, Chore::Kind::answer);
+    plan(rarely() ? up_to(60s) : up_to(2ms), end, Task::Kind::answer);
 }
 
 void Simulation::on_event(std::size_t host, const RequestWaiting&)
@@ -94,21 +95,20 @@ void Simulation::on_event(std::size_t host, const MoveQp& event)
 {
     End& end = ends_.at(hosts_[host].ends.at(event.endpoint));
     trace(end, name(event.attributes.state));
-    end.witness.on_move(event.attributes);
+    end.checker.on_move(event.attributes);
     if (event.attributes.state == QpState::rts)
         check_qp(event.attributes, end.own.offer, end.peer.offer);
-    if (end.witness.is_moving()) plan(up_to(100us), end, Chore::Kind::finish_move);
+    if (end.checker.is_moving()) plan(up_to(100us), end, Task::Kind::finish_move);
 }
 
 void Simulation::on_event(std::size_t host, const Told& event)
 {
     End& end = ends_.at(hosts_[host].ends.at(event.endpoint));
     trace(end, name(event.notice));
-    end.witness.on_notice(event.notice);
+    end.checker.on_notice(event.notice);
     if (event.notice == Notice::reply) read_card(end);
     if (event.notice == Notice::established) on_established(end);
-    if (event.notice == Notice::closed)
-        plan(up_to(rarely() ? 20s : 1ms), end, Chore::Kind::release);
+    if (event.notice == Notice::closed) plan(up_to(rarely() ? 20s : 1ms), end, Task::Kind::release);
 }
 
 void Simulation::on_established(End& end)
@@ -121,36 +121,36 @@ void Simulation::on_established(End& end)
         require(partners_[end.peer.serial] == end.own.serial,
                 "an acceptor is connected only to an initiator that completed with it");
     }
-    // One side hangs up, and sometimes both do.
+    // One side disconnects, and sometimes both do.
     const bool initiator_closes = (end.own.serial + end.peer.serial) % 2 == 0;
-    end.closes = initiator_closes == (end.side == Side::active) || (!calm_ && below(10) == 0);
-    plan(up_to(1ms), end, Chore::Kind::send);
+    end.closes = initiator_closes == (end.side == Side::active) || (!fault_free_ && below(10) == 0);
+    plan(up_to(1ms), end, Task::Kind::send);
 }
 
-void Simulation::perform(std::size_t, const Chore& chore)
+void Simulation::perform(std::size_t, const Task& task)
 {
-    const auto found = ends_.find(chore.serial);
+    const auto found = ends_.find(task.serial);
     if (found == ends_.end()) return;
     End& end = found->second;
-    latest_ = chore.serial;
-    end.witness.compare(endpoint(end));
+    latest_ = task.serial;
+    end.checker.compare(endpoint(end));
     require(now_ - end.born < longest_life, "every connection ends in bounded time");
-    const bool is_current = chore.acknowledged == end.acknowledged;
+    const bool is_current = task.acknowledged == end.acknowledged;
 
-    switch (chore.kind) {
-    case Chore::Kind::finish_move:
-        if (!end.witness.is_moving()) return;
-        end.witness.on_moved();
+    switch (task.kind) {
+    case Task::Kind::finish_move:
+        if (!end.checker.is_moving()) return;
+        end.checker.on_moved();
         return call(end, rarely() ? Input{QpFailed{}} : Input{QpMoved{}});
-    case Chore::Kind::answer: return answer(end);
-    case Chore::Kind::probe:
+    case Task::Kind::answer: return answer(end);
+    case Task::Kind::probe:
         if (is_current) ++end.to_send;
         [[fallthrough]];
-    case Chore::Kind::send:
+    case Task::Kind::send:
         if (is_current) send(end);
         return;
-    case Chore::Kind::give_up: return call(end, Destroy{});
-    case Chore::Kind::release: return release(end);
+    case Task::Kind::give_up: return call(end, Destroy{});
+    case Task::Kind::release: return release(end);
     }
 }
 
@@ -177,14 +177,14 @@ void Simulation::send(End& end)
 {
     if (endpoint(end).state() != State::established) return;
     if (end.acknowledged == end.to_send) {
-        if (!end.closes) return plan(keepalive, end, Chore::Kind::probe);
-        return call(end, !calm_ && below(4) == 0 ? Input{Destroy{}} : Input{Disconnect{}});
+        if (!end.closes) return plan(keepalive, end, Task::Kind::probe);
+        return call(end, !fault_free_ && below(4) == 0 ? Input{Destroy{}} : Input{Disconnect{}});
     }
-    const QpAttributes& qp = end.witness.qp();
+    const QpAttributes& qp = end.checker.qp();
     if (end.tries++ > qp.retry_cnt) return call(end, QpFailed{});
     carry(end.host, end.peer_host,
           Data{end.host, qp.dest_qpn, qp.sq_psn + end.acknowledged, false, end.own.serial});
-    plan(to_duration(qp.timeout), end, Chore::Kind::send);
+    plan(to_duration(qp.timeout), end, Task::Kind::send);
 }
 
 void Simulation::perform(std::size_t host, const Data& data)
@@ -192,7 +192,7 @@ void Simulation::perform(std::size_t host, const Data& data)
     const auto number = static_cast<std::size_t>(data.qpn);
     if (number >= hosts_[host].qps.size() || hosts_[host].qps[number] == 0) return;
     End& end = ends_.at(hosts_[host].qps[number]);
-    const QpAttributes qp = end.witness.qp();
+    const QpAttributes qp = end.checker.qp();
     if ((qp.state != QpState::rtr && qp.state != QpState::rts) || data.from != end.peer_host)
         return;
 
@@ -220,9 +220,9 @@ void Simulation::call(const End& end, const Input& input)
     require(!manager(end.host).handle(now_, end.id, input), "a call in its own state succeeds");
 }
 
-void Simulation::plan(Duration delay, const End& end, Chore::Kind kind)
+void Simulation::plan(Duration delay, const End& end, Task::Kind kind)
 {
-    plan(delay, end.host, Chore{end.own.serial, kind, end.acknowledged});
+    plan(delay, end.host, Task{end.own.serial, kind, end.acknowledged});
 }
 
 const EndpointState& Simulation::endpoint(const End& end)

@@ -1,12 +1,13 @@
-#include "witness.hpp"
+#include "invariant_checker.hpp"
 
 namespace ndcm::check {
 
 // take_request() stands for the passive side's first notice.
-Witness::Witness(Side side) : side_{side}, told_{side == Side::passive ? bit(Notice::request) : 0}
+InvariantChecker::InvariantChecker(Side side)
+    : side_{side}, told_{side == Side::passive ? bit(Notice::request) : 0}
 {}
 
-void Witness::on_move(const QpAttributes& attributes)
+void InvariantChecker::on_move(const QpAttributes& attributes)
 {
     require(!was_told(Notice::closed), "no QP moves after the close");
     require(qp_.state != QpState::error, "a QP stays in error");
@@ -19,7 +20,7 @@ void Witness::on_move(const QpAttributes& attributes)
     moving_ = attributes.state != QpState::error;
 }
 
-void Witness::on_notice(Notice notice)
+void InvariantChecker::on_notice(Notice notice)
 {
     require(told_ < bit(notice), "each notice comes once, and in order");
     switch (notice) {
@@ -38,7 +39,7 @@ void Witness::on_notice(Notice notice)
     told_ |= bit(notice);
 }
 
-void Witness::compare(const EndpointState& endpoint) const
+void InvariantChecker::compare(const EndpointState& endpoint) const
 {
     const State state = endpoint.state();
     const bool up = state == State::established || state == State::dreq_sent;

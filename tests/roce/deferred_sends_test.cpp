@@ -1,4 +1,4 @@
-// What the peer needs has left by the time that the application hears of a message, and so both
+// Deferred sends, such as an RTU or an ACK, leave before the application sees the event. So both
 // sides agree even if the application never calls again.
 #include "two_contexts.hpp"
 

@@ -1,4 +1,4 @@
-#include "stranger.hpp"
+#include "raw_peer.hpp"
 
 #include <ndi/detail/network.hpp>
 #include <ndi/roce/icrc.hpp>
@@ -11,14 +11,14 @@ namespace ndcm::tests {
 
 using namespace ndi;
 
-Stranger::Stranger(const Address& listener, std::string_view own_address)
+RawPeer::RawPeer(const Address& listener, std::string_view own_address)
     : socket_{detail::udp_socket(listener)}, listener_{listener}
 {
     detail::bind_socket(socket_, Address::parse(own_address));
     own_ = detail::local_address(socket_);
 }
 
-cep::wire::Packet Stranger::request(std::uint32_t id) const
+cep::wire::Packet RawPeer::request(std::uint32_t id) const
 {
     const cep::wire::Req req{
         .terms = {.qp = {cep::Qpn{id}},
@@ -36,13 +36,13 @@ cep::wire::Packet Stranger::request(std::uint32_t id) const
     return {.local_id = cep::CommId{id}, .body = req};
 }
 
-void Stranger::send(const cep::wire::Packet& packet)
+void RawPeer::send(const cep::wire::Packet& packet)
 {
     roce::CmPacket bytes = roce::cm_packet(cep::wire::encode(packet), {});
     seal_and_send(bytes);
 }
 
-void Stranger::send(const roce::rc::Packet& packet, cep::Bytes payload)
+void RawPeer::send(const roce::rc::Packet& packet, cep::Bytes payload)
 {
     roce::rc::PacketBuffer buffer;
     const roce::rc::Frame frame = roce::rc::encode(packet, payload.size(), buffer);
@@ -50,27 +50,27 @@ void Stranger::send(const roce::rc::Packet& packet, cep::Bytes payload)
     seal_and_send(frame.whole);
 }
 
-void Stranger::send_congestion_notice()
+void RawPeer::send_congestion_notice()
 {
     std::array<std::byte, roce::bth_size + 16 + roce::icrc_size> packet{std::byte{0x81}};
     packet[2] = packet[3] = std::byte{0xff}; // The default partition.
     seal_and_send(packet);
 }
 
-void Stranger::seal_and_send(std::span<std::byte> packet)
+void RawPeer::seal_and_send(std::span<std::byte> packet)
 {
     roce::seal(own_, listener_, packet);
     send_raw(packet);
 }
 
-void Stranger::send_raw(cep::Bytes bytes)
+void RawPeer::send_raw(cep::Bytes bytes)
 {
     const sockaddr_storage to = listener_.to_sockaddr();
     sendto(socket_.get(), bytes.data(), bytes.size(), 0, reinterpret_cast<const sockaddr*>(&to),
            sizeof to);
 }
 
-std::optional<cep::wire::Packet> Stranger::next_message()
+std::optional<cep::wire::Packet> RawPeer::next_message()
 {
     for (;;) {
         const ssize_t size = recv(socket_.get(), inbox_.data(), inbox_.size(), 0);

@@ -8,9 +8,9 @@
 namespace ndcm::tests {
 
 /// A UDP socket on loopback that sends a roce listener whatever packets a test makes up.
-class Stranger {
+class RawPeer {
 public:
-    Stranger(const ndi::Address& listener, std::string_view own_address = "127.0.0.1");
+    RawPeer(const ndi::Address& listener, std::string_view own_address = "127.0.0.1");
 
     /// A good REQ, whose id and QP number are `id`.
     [[nodiscard]] cep::wire::Packet request(std::uint32_t id) const;
@@ -19,7 +19,7 @@ public:
     void send(const ndi::roce::rc::Packet& packet, cep::Bytes payload = {});
     /// As an adapter does when the network has marked a packet.
     void send_congestion_notice();
-    /// Without mending the ICRC.
+    /// Leaves the ICRC as it is.
     void send_raw(cep::Bytes bytes);
 
     /// The next message that has arrived, passing over data. Valid until the next call.

@@ -1,6 +1,6 @@
 // Datagrams that no Manager of ours would send: Linux's, and bad ones.
 #include "capture.hpp"
-#include "story.hpp"
+#include "listening_pair.hpp"
 
 namespace ndcm::tests {
 namespace {
@@ -14,7 +14,7 @@ wire::Packet decoded(Bytes bytes)
 
 TEST_CASE("garbage is counted and dropped")
 {
-    Story net;
+    ListeningPair net;
     net.inject(Side::active, bytes_of("hello"));
     net.inject(Side::active, wire::Mad{});
     net.inject(Side::active, wire::encode({.body = wire::Req{}})); // It has no id.
@@ -64,9 +64,9 @@ TEST_CASE("an unusable REQ is rejected with the reason that fits")
         {[](wire::Req& req) { req.ip.source.bytes[15] = 9; }, 28},
     }));
 
-    Story net;
+    ListeningPair net;
     net.lose_next<wire::Req>();
-    Connection& active = net.dial();
+    Connection& active = net.send_request();
     const auto original = net.datagrams().front();
     wire::Packet packet = decoded(original);
     fault.plant(std::get<wire::Req>(packet.body));
@@ -124,20 +124,20 @@ TEST_CASE("a Manager answers Linux's recorded messages, and only from their addr
 
 TEST_CASE("a DREQ for another QP is dropped")
 {
-    Story net;
+    ListeningPair net;
     const auto [active, passive] = net.establish();
     wire::Packet packet = decoded(net.datagrams().back()); // The RTU has the right ids.
     packet.body = wire::Dreq{Qpn{0x999}};
     net.inject(Side::active, wire::encode(packet));
     net.settle();
     CHECK(passive.state() == State::established);
-    CHECK(net.news() == Lines{"> DREQ"});
+    CHECK(net.take_transcript() == Lines{"> DREQ"});
 }
 
 TEST_CASE("a cancelled connect says so in the one form that Linux can match")
 {
-    Story net;
-    net.dial().destroy();
+    ListeningPair net;
+    net.send_request().destroy();
     const wire::Packet req = decoded(net.datagrams()[0]);
     const wire::Packet packet = decoded(net.datagrams()[1]);
     const auto rej = std::get<wire::Rej>(packet.body);

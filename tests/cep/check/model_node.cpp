@@ -1,4 +1,4 @@
-#include "station.hpp"
+#include "model_node.hpp"
 
 #include "inspector.hpp"
 
@@ -9,7 +9,7 @@ namespace {
 
 using detail::Inspector;
 
-// All times are whole ticks, and there is no jitter, so that runs meet again.
+// All times are whole ticks, and there is no jitter, so that different runs reach equal states.
 constexpr TimeoutCode tick_code{20};
 constexpr Duration tick = to_duration(tick_code);
 constexpr Timing timing{.first_retry = tick,
@@ -52,7 +52,7 @@ const char* name_of(Act act)
 
 } // namespace
 
-Station::Station(Side side, unsigned connections)
+ModelNode::ModelNode(Side side, unsigned connections)
     : side_{side},
       connections_{connections},
       manager_{{.ca_guid = static_cast<Guid>(1 + static_cast<unsigned>(side)),
@@ -64,7 +64,7 @@ Station::Station(Side side, unsigned connections)
     if (listening_) manager_.listen(path_from(side).local, connections, settings_of(side), timing);
 }
 
-std::vector<Move> Station::moves() const
+std::vector<Move> ModelNode::moves() const
 {
     std::vector<Move> moves;
     std::uint16_t subject = 0;
@@ -72,14 +72,15 @@ std::vector<Move> Station::moves() const
         if (possible) moves.push_back({side_, act, subject});
     };
     offer(side_ == Side::active && ids_.size() < connections_, Act::connect);
-    offer(listening_ && Station{*this}.manager_.take_request(path_from(side_).local), Act::collect);
+    offer(listening_ && ModelNode{*this}.manager_.take_request(path_from(side_).local),
+          Act::collect);
     offer(listening_, Act::stop_listening);
     offer(manager_.next_deadline().has_value(), Act::timeout);
 
     for (const End& end : ends_) {
         const bool open = end.state != State::closed;
-        const QpState qp = end.witness.qp().state;
-        offer(end.witness.is_moving(), Act::finish_move);
+        const QpState qp = end.checker.qp().state;
+        offer(end.checker.is_moving(), Act::finish_move);
         offer(end.state == State::req_rcvd, Act::accept);
         offer(end.state == State::rep_rcvd, Act::complete);
         offer(!open && !end.released, Act::release);
@@ -95,7 +96,7 @@ std::vector<Move> Station::moves() const
 
 // Stepping
 
-void Station::step(Move move, Output& output)
+void ModelNode::step(Move move, Output& output)
 {
     drawn = next_id();
     remark(output, std::string{name_of(move.act)} + ":");
@@ -106,7 +107,7 @@ void Station::step(Move move, Output& output)
             "data stands in for the RTU");
 }
 
-void Station::receive(const wire::Mad& mad, Output& output)
+void ModelNode::receive(const wire::Mad& mad, Output& output)
 {
     drawn = next_id();
     manager_.receive(now_, path_from(side_), mad);
@@ -115,7 +116,7 @@ void Station::receive(const wire::Mad& mad, Output& output)
             "every DREQ is answered");
 }
 
-void Station::act(Move move)
+void ModelNode::act(Move move)
 {
     if (move.act == Act::connect) return connect();
     if (move.act == Act::collect) return collect();
@@ -132,8 +133,8 @@ void Station::act(Move move)
     switch (move.act) {
     case Act::finish_move:
     case Act::fail_qp:
-        end.witness.on_moved();
-        end.reached_rts |= move.act == Act::finish_move && end.witness.qp().state == QpState::rts;
+        end.checker.on_moved();
+        end.reached_rts |= move.act == Act::finish_move && end.checker.qp().state == QpState::rts;
         return call(end, move.act == Act::finish_move ? Input{QpMoved{}} : Input{QpFailed{}});
     case Act::accept: return call(end, Accept{end.offer.qp, end.offer.wish});
     case Act::complete: return call(end, Complete{});
@@ -147,7 +148,7 @@ void Station::act(Move move)
     }
 }
 
-void Station::connect()
+void ModelNode::connect()
 {
     const Path path = path_from(side_);
     const CommId id = manager_.open(path, path, settings_of(side_), timing).value_or(CommId{});
@@ -155,21 +156,22 @@ void Station::connect()
     // A QP that is free again is used again, which makes the peer's connection stale.
     if (!ends_.empty() && ends_.back().released) offer.qp.qpn = ends_.back().offer.qp.qpn;
     ids_.push_back(id);
-    call(ends_.emplace_back(End{id, offer, Witness{side_}}), Connect{offer.qp, offer.wish});
+    call(ends_.emplace_back(End{id, offer, InvariantChecker{side_}}),
+         Connect{offer.qp, offer.wish});
 }
 
-void Station::collect()
+void ModelNode::collect()
 {
     if (const auto id = manager_.take_request(path_from(side_).local))
-        ends_.push_back({*id, next_offer(), Witness{side_}});
+        ends_.push_back({*id, next_offer(), InvariantChecker{side_}});
 }
 
-void Station::call(const End& end, const Input& input)
+void ModelNode::call(const End& end, const Input& input)
 {
     require(!manager_.handle(now_, end.id, input), "a call in its own state succeeds");
 }
 
-void Station::drain(Output& output)
+void ModelNode::drain(Output& output)
 {
     while (const auto event = manager_.poll_event())
         std::visit([&](const auto& which) { on_event(which, output); }, *event);
@@ -183,7 +185,7 @@ void Station::drain(Output& output)
     check();
 }
 
-void Station::on_event(const RequestWaiting&, Output&)
+void ModelNode::on_event(const RequestWaiting&, Output&)
 {
     ids_.push_back(next_id());
     if (ids_.size() < connections_) return;
@@ -193,21 +195,21 @@ void Station::on_event(const RequestWaiting&, Output&)
     act({side_, Act::stop_listening});
 }
 
-void Station::on_event(const MoveQp& event, Output& output)
+void ModelNode::on_event(const MoveQp& event, Output& output)
 {
     remark(output, "QP to " + std::string{name(event.attributes.state)});
-    end_with(event.endpoint).witness.on_move(event.attributes);
+    end_with(event.endpoint).checker.on_move(event.attributes);
 }
 
-void Station::on_event(const Told& event, Output& output)
+void ModelNode::on_event(const Told& event, Output& output)
 {
     remark(output, "told " + std::string{name(event.notice)});
-    end_with(event.endpoint).witness.on_notice(event.notice);
+    end_with(event.endpoint).checker.on_notice(event.notice);
 }
 
 // Checking
 
-void Station::check()
+void ModelNode::check()
 {
     std::size_t owned = 0;
     std::size_t established = 0;
@@ -215,10 +217,10 @@ void Station::check()
         const auto view = manager_.find(end.id);
         require(view.has_value() != end.released, "an id is good until it is released");
         if (!view) {
-            require(end.witness.was_told(Notice::closed), "releasing ends what is pending");
+            require(end.checker.was_told(Notice::closed), "releasing ends what is pending");
             continue;
         }
-        end.witness.compare(view->endpoint);
+        end.checker.compare(view->endpoint);
         end.state = view->endpoint.state();
         ++owned;
         established += end.state == State::established ? 1 : 0;
@@ -230,7 +232,7 @@ void Station::check()
 }
 
 /// Makes every call and report that is out of place.
-void Station::check_refusals()
+void ModelNode::check_refusals()
 {
     const std::string before = fingerprint();
     for (const End& end : ends_) {
@@ -246,37 +248,37 @@ void Station::check_refusals()
         refused(state < State::established, Disconnect{});
         if (state > State::established) manager_.handle(now_, end.id, Disconnect{});
         if (state != State::rep_sent) manager_.handle(now_, end.id, FirstData{});
-        if (!end.witness.is_moving()) manager_.handle(now_, end.id, QpMoved{});
+        if (!end.checker.is_moving()) manager_.handle(now_, end.id, QpMoved{});
     }
     require(!manager_.poll_event() && !manager_.poll_datagram() && fingerprint() == before,
             "a call or a report that is out of place changes nothing");
 }
 
-std::string Station::fingerprint() const
+std::string ModelNode::fingerprint() const
 {
     std::string print = Inspector::fingerprint(manager_, now_, ids_);
     detail::append(print, side_, ids_.size(), ended_one_);
-    for (const auto& [id, offer, witness, state, released, reached_rts] : ends_) {
-        detail::append(print, id, offer.qp.qpn, witness.told(), witness.is_moving(),
-                       witness.qp().state, witness.qp().sq_psn, released, reached_rts);
+    for (const auto& [id, offer, checker, state, released, reached_rts] : ends_) {
+        detail::append(print, id, offer.qp.qpn, checker.told(), checker.is_moving(),
+                       checker.qp().state, checker.qp().sq_psn, released, reached_rts);
     }
     return print;
 }
 
 // Details
 
-void Station::remark(Output& output, const std::string& text) const
+void ModelNode::remark(Output& output, const std::string& text) const
 {
     if (output.ladder != nullptr) output.ladder->push_back({Rung::Kind::remark, side_, text});
 }
 
-CommId Station::next_id() const
+CommId ModelNode::next_id() const
 {
     return static_cast<CommId>((side_ == Side::active ? 0xa0 : 0xb0) + ids_.size());
 }
 
 /// The PSN tells the ends apart.
-Offer Station::next_offer() const
+Offer ModelNode::next_offer() const
 {
     const auto number =
         static_cast<std::uint32_t>((side_ == Side::active ? 10 : 20) + ends_.size());
@@ -285,7 +287,7 @@ Offer Station::next_offer() const
             .limit = settings_of(side_).max_depths};
 }
 
-End& Station::end_with(CommId id)
+End& ModelNode::end_with(CommId id)
 {
     const auto found = std::ranges::find(ends_, id, &End::id);
     require(found != ends_.end(), "an event is for an endpoint of the user's");

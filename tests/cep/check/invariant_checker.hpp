@@ -21,9 +21,9 @@ inline void require(bool holds, const char* invariant)
 }
 
 /// Follows what one endpoint's user is asked and told, and throws at the first thing out of order.
-class Witness {
+class InvariantChecker {
 public:
-    explicit Witness(Side side);
+    explicit InvariantChecker(Side side);
 
     void on_move(const QpAttributes& attributes);
     /// The user has answered the move, with QpMoved or QpFailed.

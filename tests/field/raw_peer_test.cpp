@@ -1,7 +1,7 @@
 // Packets that no ndcm would send, to a listener of the test's own on loopback.
 #include "data_bench.hpp"
 #include "heap.hpp"
-#include "stranger.hpp"
+#include "raw_peer.hpp"
 
 #include <list>
 
@@ -12,22 +12,22 @@ namespace rc = roce::rc;
 namespace wire = cep::wire;
 using cep::CommId;
 
-/// A Stranger whose request has been accepted, and who has not yet sent its RTU.
+/// A RawPeer whose request has been accepted, and who has not yet sent its RTU.
 struct Guest {
-    explicit Guest(Bench& net) : stranger{net.address}, qp{net.adapter}
+    explicit Guest(Bench& net) : raw_peer{net.address}, qp{net.adapter}
     {
-        stranger.send(stranger.request(static_cast<std::uint32_t>(id)));
+        raw_peer.send(raw_peer.request(static_cast<std::uint32_t>(id)));
         host = net.next_request();
         host.attach(qp);
         host.async_accept({}, accepted);
-        const std::optional<wire::Packet> reply = stranger.next_message();
+        const std::optional<wire::Packet> reply = raw_peer.next_message();
         REQUIRE(reply);
         host_id = reply->local_id;
     }
 
-    void send(const wire::Body& body) { stranger.send(wire::Packet{0, id, host_id, body}); }
+    void send(const wire::Body& body) { raw_peer.send(wire::Packet{0, id, host_id, body}); }
 
-    Stranger stranger;
+    RawPeer raw_peer;
     QueuePair qp;
     Connector host;
     Outcome<> accepted;
@@ -63,12 +63,12 @@ TEST_CASE("data that overtakes the RTU is answered, and the late RTU changes not
         guest.qp.async_send({}, {}, answered);
     });
     const Counters before = net.adapter.counters();
-    guest.stranger.send(rc::Packet{.dest_qpn = guest.qp.number(), .psn = guest.qp.query().rq_psn});
+    guest.raw_peer.send(rc::Packet{.dest_qpn = guest.qp.number(), .psn = guest.qp.query().rq_psn});
     CHECK(net.await(guest.accepted) == error_code{});
     net.run_until([&] { return net.adapter.counters().packets_sent > before.packets_sent; });
 
     guest.send(wire::Rtu{});
-    guest.stranger.send(rc::Packet{.kind = rc::Kind::acknowledge,
+    guest.raw_peer.send(rc::Packet{.kind = rc::Kind::acknowledge,
                                    .dest_qpn = guest.qp.number(),
                                    .psn = guest.qp.query().sq_psn});
     CHECK(net.await(answered) == error_code{});
@@ -88,7 +88,7 @@ TEST_CASE("another sender changes nothing, though it knows every id, PSN and key
     const cep::Qpn qpn = guest.qp.number();
     const rc::Packet write = write_to(guest.qp, memory.region.remote());
 
-    Stranger other{net.address, GENERATE("127.0.0.1", "127.0.0.2")};
+    RawPeer other{net.address, GENERATE("127.0.0.1", "127.0.0.2")};
     const Counters before = net.adapter.counters();
     other.send(write, pattern(8));
     other.send(rc::Packet{.dest_qpn = qpn, .psn = write.psn});
@@ -111,7 +111,7 @@ TEST_CASE("another sender changes nothing, though it knows every id, PSN and key
     CHECK(guest.host.is_connected());
 
     // So it was the sender alone that was wrong.
-    guest.stranger.send(write, pattern(8));
+    guest.raw_peer.send(write, pattern(8));
     net.run_until([&] { return same(memory.bytes, pattern(8)); });
 }
 
@@ -129,10 +129,10 @@ TEST_CASE("a peer's wrong QP number, PSN or key changes no memory, and ends no o
     const Counters before = net.adapter.counters();
     rc::Packet to_nobody = write_to(guest.qp, good);
     to_nobody.dest_qpn = cep::Qpn{0xff'ffff};
-    guest.stranger.send(to_nobody, pattern(8));
-    guest.stranger.send(write_to(net.b, good), pattern(8));
+    guest.raw_peer.send(to_nobody, pattern(8));
+    guest.raw_peer.send(write_to(net.b, good), pattern(8));
     for (const std::uint32_t offset : {1U, 0x7f'ffffU, 0x80'0000U, 0xff'ffffU})
-        guest.stranger.send(write_to(guest.qp, good, offset), pattern(8));
+        guest.raw_peer.send(write_to(guest.qp, good, offset), pattern(8));
     guest.send(wire::Dreq{net.b.number()});
 
     const Counters after = after_packets(net, before, 7);
@@ -143,7 +143,7 @@ TEST_CASE("a peer's wrong QP number, PSN or key changes no memory, and ends no o
     CHECK(guest.host.is_connected());
 
     const auto wrong_key = static_cast<RemoteKey>(static_cast<std::uint32_t>(good.key) ^ 1U);
-    guest.stranger.send(write_to(guest.qp, {good.address, wrong_key}), pattern(8));
+    guest.raw_peer.send(write_to(guest.qp, {good.address, wrong_key}), pattern(8));
     net.run_until([&] { return !guest.host.is_connected(); });
     CHECK(same(memory.bytes, untouched(8)));
 
@@ -156,19 +156,19 @@ TEST_CASE("a congestion notice is counted as that, and not as malformed", "[roce
 {
     Bench net;
     const Counters before = net.adapter.counters();
-    Stranger{net.address}.send_congestion_notice();
+    RawPeer{net.address}.send_congestion_notice();
     const Counters after = after_packets(net, before, 1);
     CHECK(after.dropped.malformed == 0);
     CHECK(after.congestion_notices == 1);
 }
 
 /// Sends `count` new requests, slowly enough for the socket's buffer.
-void flood(Bench& net, Stranger& stranger, std::uint32_t& next_id, std::uint32_t count)
+void flood(Bench& net, RawPeer& raw_peer, std::uint32_t& next_id, std::uint32_t count)
 {
     constexpr std::uint32_t batch = 50;
     for (std::uint32_t sent = 0; sent < count; sent += batch) {
         const Counters before = net.adapter.counters();
-        for (std::uint32_t i = 0; i < batch; ++i) stranger.send(stranger.request(next_id++));
+        for (std::uint32_t i = 0; i < batch; ++i) raw_peer.send(raw_peer.request(next_id++));
         after_packets(net, before, batch);
         net.io.poll();
     }
@@ -178,17 +178,17 @@ TEST_CASE("a flood that nobody collects stays within the backlog, and a client s
           "[roce]")
 {
     Bench net{{.backlog = 100}};
-    Stranger stranger{net.address};
+    RawPeer raw_peer{net.address};
     std::uint32_t next_id = 2;
-    flood(net, stranger, next_id, 500);
+    flood(net, raw_peer, next_id, 500);
     const std::size_t full = heap_in_use();
-    flood(net, stranger, next_id, 2000);
+    flood(net, raw_peer, next_id, 2000);
     CHECK(heap_in_use() < full + 10'000);
     CHECK(net.adapter.counters().dropped.listener_full == 2400);
 
     net.client.async_request(net.address, {.data = "real"}, net.requested);
     do {
-        flood(net, stranger, next_id, 50);
+        flood(net, raw_peer, next_id, 50);
         net.server = net.next_request();
         REQUIRE(next_id < 20'000);
     } while (peer_text(net.server) != "real");
@@ -216,11 +216,11 @@ TEST_CASE("a flood that is accepted and never completed stays within a fixed mem
     net.listener.async_get_request(on_request);
 
     constexpr std::uint32_t most_half_open = 16'384;
-    Stranger stranger{net.address};
+    RawPeer raw_peer{net.address};
     std::uint32_t next_id = 2;
-    flood(net, stranger, next_id, most_half_open + 500);
+    flood(net, raw_peer, next_id, most_half_open + 500);
     const std::size_t full = heap_in_use();
-    flood(net, stranger, next_id, 2000);
+    flood(net, raw_peer, next_id, 2000);
     CHECK(accepting.size() <= most_half_open);
     CHECK(given_up >= 2000);
     // A connection with its QP is some 5 KB. Timewait, which has its own limit, keeps far less.
@@ -233,7 +233,7 @@ TEST_CASE("a flood that is accepted and never completed stays within a fixed mem
     net.client = Connector{};
     net.listener.close();
     for (Connector& connector : accepting) connector.close();
-    REQUIRE(net.runs_dry());
+    REQUIRE(net.runs_out_of_work());
     accepting.clear();
     CHECK(heap_in_use() < before + 300'000);
 }

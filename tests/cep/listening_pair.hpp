@@ -1,4 +1,4 @@
-// The opening of most tests on the simulated pair.
+// The fixture of most tests on the simulated pair.
 #pragma once
 
 #include "catch.hpp"
@@ -18,12 +18,12 @@ using Notices = std::vector<Notice>;
 inline constexpr std::uint16_t port = 7471;
 
 /// A pair whose server listens.
-class Story : public testing::CatchPair {
+class ListeningPair : public testing::CatchPair {
 public:
-    explicit Story(const Config& config = {}) : CatchPair{config} { server().listen(port); }
+    explicit ListeningPair(const Config& config = {}) : CatchPair{config} { server().listen(port); }
 
     /// Sends a REQ, without running.
-    Connection& dial(Depths depths = {}, std::string_view data = {})
+    Connection& send_request(Depths depths = {}, std::string_view data = {})
     {
         Connection& connection = client().open(port);
         REQUIRE(!connection.connect(depths, data));
@@ -31,7 +31,7 @@ public:
     }
 
     /// The request that has arrived.
-    Connection& pick_up()
+    Connection& take_request()
     {
         settle();
         Connection* connection = server().take_request(port);
@@ -47,24 +47,24 @@ public:
     /// Runs a handshake until the client has the REP.
     Ends reply()
     {
-        const Ends ends{dial(), pick_up()};
+        const Ends ends{send_request(), take_request()};
         REQUIRE(!ends.passive.accept());
         settle();
         return ends;
     }
 
-    /// Runs a whole handshake, and starts news() afresh.
+    /// Runs a whole handshake, and discards its transcript.
     Ends establish()
     {
         const Ends ends = reply();
         REQUIRE(!ends.active.complete());
         settle();
-        news();
+        take_transcript();
         return ends;
     }
 
     /// The transcript since the last call.
-    Lines news()
+    Lines take_transcript()
     {
         const auto first = transcript().begin() + std::exchange(told_, std::ssize(transcript()));
         return {first, transcript().end()};

@@ -1,7 +1,7 @@
 // One side of the exhaustive check: a real Manager, its own clock, and a user that may do anything.
 #pragma once
 
-#include "witness.hpp"
+#include "invariant_checker.hpp"
 
 #include <cep/ladder.hpp>
 #include <cep/manager.hpp>
@@ -9,7 +9,7 @@
 namespace ndcm::check {
 
 enum class Act : std::uint8_t {
-    // What a good user and a good network do. The calm run takes the first that is possible.
+    // What a good user and a good network do. The fault-free run takes the first that is possible.
     deliver,
     connect,
     collect,
@@ -40,7 +40,7 @@ struct Move {
 struct End {
     CommId id{};
     Offer offer;
-    Witness witness;
+    InvariantChecker checker;
     State state = State::idle;
     bool released = false;
     bool reached_rts = false;
@@ -52,10 +52,10 @@ struct Output {
     std::vector<Rung>* ladder = nullptr;
 };
 
-class Station {
+class ModelNode {
 public:
     /// It makes, or admits, so many connections.
-    Station(Side side, unsigned connections);
+    ModelNode(Side side, unsigned connections);
 
     /// Its user's moves, and the timeout.
     [[nodiscard]] std::vector<Move> moves() const;
@@ -65,7 +65,7 @@ public:
     void receive(const wire::Mad& mad, Output& output);
     void check_refusals();
 
-    /// Stations with the same one behave alike from now on.
+    /// Nodes with the same one behave alike from now on.
     [[nodiscard]] std::string fingerprint() const;
 
     [[nodiscard]] Time now() const { return now_; }
