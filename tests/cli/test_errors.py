@@ -1,7 +1,6 @@
 """Each failure names its cause, and sets the exit status."""
 
 import re
-import time
 
 import pytest
 
@@ -11,11 +10,9 @@ LOOPBACK = "127.0.0.1"
 NOT_OURS = "203.0.113.1"
 
 
-def test_nobody_listening_is_said_within_a_second(ndcm, closed_port):
-    began = time.monotonic()
-    client = ndcm.connect(LOOPBACK, closed_port)
+def test_nobody_listening_is_said_without_waiting_for_a_timer(ndcm, closed_port):
+    client = ndcm.connect(LOOPBACK, closed_port, "--timeout", 3600, "--cm-timeout", 3600)
     rejected = client.expect("rejected")
-    assert time.monotonic() - began < 1
     assert rejected["reason"] == NOBODY_LISTENS
     assert f"{LOOPBACK}:{closed_port}: nobody listens on that port" in rejected["message"]
     assert client.wait() == 1

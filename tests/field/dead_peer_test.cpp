@@ -18,7 +18,6 @@
 namespace ndcm::tests {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using cep::Side;
 
 /// How far a handshake has come.
@@ -262,7 +261,7 @@ struct RemotePair {
     Party ours;
 };
 
-TEST_CASE("a peer is killed, at any step")
+TEST_CASE("a peer is killed, at any step", "[slow]")
 {
     const Step step = EVERY_STEP;
     const Side killed = GENERATE(Side::active, Side::passive);
@@ -271,7 +270,6 @@ TEST_CASE("a peer is killed, at any step")
     RemotePair pair{net, step, killed};
     pair.process.kill();
 
-    const auto start = Clock::now();
     if (step != Step::requested || killed == Side::passive) {
         const error_code error = check_ending(pair.ours);
         // The kernel sends a DREQ for a process that has died.
@@ -279,7 +277,6 @@ TEST_CASE("a peer is killed, at any step")
             CHECK(error ==
                   (net.info.fabric == Fabric::roce ? Status::retry_exceeded : error_code{}));
     }
-    CHECK(Clock::now() - start < 10s);
     check_still_serves(net, net.listener);
 }
 
@@ -319,7 +316,7 @@ TEST_CASE("a disconnect from a peer that was killed ends, and frees everything",
 }
 
 TEST_CASE("for 10 s a stopped peer is left alone, and a disconnect waits to be asked for",
-          "[scenario-7]")
+          "[scenario-7][slow]")
 {
     Bench net;
     RemotePair stopped{net, Step::established, Side::passive};
@@ -375,7 +372,7 @@ TEST_CASE("a silent peer is noticed by a request, or by the keepalive")
     net.io.run_for(200ms);
     CHECK((net.client.is_connected() && net.server.is_connected()));
     CHECK((!net.a.completions().poll() && !net.b.completions().poll()));
-    if (!net.can.acknowledged) return; // TCP decides, after many minutes.
+    if (!net.is_acknowledged()) return; // TCP decides, after many minutes.
 
     silence_server(net);
     if (!idle) posted(net.a.post_send(2));

@@ -82,12 +82,21 @@ TEST_CASE("a seed settles which packets are lost", "[roce]")
     CHECK(arrivals({.loss = 0.3, .seed = 8}) != first);
 }
 
-TEST_CASE("a delay keeps the order and takes its time, and reordering does not", "[roce]")
+TEST_CASE("a delay keeps the order, and reordering does not", "[roce]")
 {
-    const auto start = std::chrono::steady_clock::now();
     CHECK(std::ranges::is_sorted(arrivals({.delay = 100ms})));
-    CHECK(std::chrono::steady_clock::now() - start >= 100ms);
     CHECK(!std::ranges::is_sorted(arrivals({.reorder = 0.5})));
+}
+
+TEST_CASE("a delay holds an arriving packet back, and does not lose it", "[roce]")
+{
+    Bench net;
+    set_faults(net.executor, {.delay = 1h});
+    RawPeer raw_peer{net.address};
+    raw_peer.send(raw_peer.request(2));
+    net.io.run_for(50ms);
+    CHECK(net.adapter.counters().packets_received == 0);
+    CHECK(net.adapter.counters().dropped.injected == 0);
 }
 
 TEST_CASE("data arrives whole through loss, repeats and reordering, which are counted", "[roce]")
@@ -112,10 +121,9 @@ TEST_CASE("data arrives whole through loss, repeats and reordering, which are co
 TEST_CASE("a connect outlasts a partition, by retries", "[roce]")
 {
     Bench net;
-    const auto start = std::chrono::steady_clock::now();
     set_faults(net.executor, Faults::parse("partition=0+300ms"));
     net.establish();
-    CHECK(std::chrono::steady_clock::now() - start >= 300ms);
+    CHECK(net.adapter.counters().dropped.injected != 0);
     CHECK(net.adapter.counters().handshake_retries != 0);
 }
 

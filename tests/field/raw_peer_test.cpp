@@ -196,7 +196,8 @@ TEST_CASE("a flood that nobody collects stays within the backlog, and a client s
     net.complete();
 }
 
-TEST_CASE("a flood that is accepted and never completed stays within a fixed memory", "[roce]")
+TEST_CASE("a flood that is accepted and never completed stays within a fixed memory",
+          "[roce][slow]")
 {
     Bench net;
     const std::size_t before = heap_in_use();

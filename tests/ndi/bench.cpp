@@ -1,6 +1,7 @@
 #include "bench.hpp"
 
 #include <filesystem>
+#include <fstream>
 
 namespace ndcm::tests {
 namespace {
@@ -42,6 +43,29 @@ bool Bench::runs_out_of_work()
     io.restart();
     io.run_for(patience);
     return io.stopped();
+}
+
+bool Bench::is_iwarp() const
+{
+    if (info.fabric == Fabric::roce) return false;
+    std::string type;
+    std::getline(std::ifstream{"/sys/class/infiniband/" + info.device + "/node_type"}, type);
+    REQUIRE(!type.empty());
+    return type.ends_with("RNIC");
+}
+
+bool Bench::has_rtu() const
+{
+    const bool expected = !is_iwarp();
+    CHECK(info.has_rtu == expected);
+    return info.has_rtu;
+}
+
+bool Bench::is_acknowledged() const
+{
+    const bool expected = !is_iwarp();
+    CHECK(info.can.acknowledged == expected);
+    return info.can.acknowledged;
 }
 
 Connector Bench::next_request()

@@ -66,6 +66,15 @@ public:
     /// Whether io_context::run() returns, as it should when nothing is pending or open.
     bool runs_out_of_work();
 
+    /// Whether the kernel lists the device as an RNIC. This does not rest on what ndcm says.
+    [[nodiscard]] bool is_iwarp() const;
+
+    /// For a test that does less without an RTU. It checks that only iWARP lacks one.
+    [[nodiscard]] bool has_rtu() const;
+
+    /// Likewise for Capabilities::acknowledged.
+    [[nodiscard]] bool is_acknowledged() const;
+
     /// The listener's next request.
     Connector next_request();
 

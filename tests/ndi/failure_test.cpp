@@ -43,13 +43,15 @@ TEST_CASE("a listener that never answers, while another connection goes on", "[s
     const Listener deaf{net.executor, test_address()};
     Connector waiting{net.executor, with([](Options& options) { options.timeout = 500ms; })};
     const Outcome<> outcome;
-    const auto start = std::chrono::steady_clock::now();
+    Connector earlier{net.executor, with([](Options& options) { options.timeout = 1h; })};
+    const Outcome<> pending;
+    earlier.async_connect(deaf.local_address(), {}, pending);
     waiting.async_connect(deaf.local_address(), {}, outcome);
 
     net.establish();
     CHECK(net.await(outcome) == std::errc::timed_out);
-    CHECK(std::chrono::steady_clock::now() - start >= 500ms);
-    CHECK_THAT(waiting.failure().message, mentions("timed out"));
+    CHECK(!pending.done()); // Each connector has its own deadline.
+    CHECK_THAT(waiting.failure().message, mentions("timed out after 0.5 s"));
     CHECK_THAT(waiting.failure().message, mentions(deaf.local_address().to_string()));
 }
 
@@ -59,7 +61,7 @@ TEST_CASE("an initiator that never completes")
     net.send_request();
     net.send_reply();
     CHECK(net.await(net.accepted) == (net.info.has_rtu ? Errc::timed_out : error_code{}));
-    if (!net.info.has_rtu) return;
+    if (!net.has_rtu()) return;
 
     net.run_until([&] { return net.client.queue_pair().query().state == QpState::error; });
     CHECK(net.await([&](auto done) { net.client.async_complete(done); }));

@@ -27,7 +27,7 @@ TEST_CASE("a handshake carries private data, and sets both QPs to the negotiated
     CHECK(peer_text(net.client) == "welcome");
     CHECK(depths_of(net.client) == Depths{served, 2});
     CHECK(!net.client.is_connected());
-    if (net.info.has_rtu) {
+    if (net.has_rtu()) {
         CHECK(net.client.queue_pair().query().state == QpState::init);
         CHECK(!net.accepted.done());
     }
@@ -69,7 +69,7 @@ TEST_CASE("a depth of zero means zero")
     net.establish({{0, 1}}, {{0, 16}});
     check_depths(net.client, {0, 0});
     check_depths(net.server, {0, 0});
-    if (!net.info.has_rtu) return; // The driver owns the access flags.
+    if (!net.has_rtu()) return; // The driver owns the access flags.
     CHECK(!net.client.queue_pair().query().remote_read);
     CHECK(net.client.queue_pair().query().remote_write);
 }
@@ -154,7 +154,7 @@ TEST_CASE("the initiator can reject the reply")
     net.send_reply({.data = "version 1"});
     net.client.reject("too old");
 
-    if (net.info.has_rtu) {
+    if (net.has_rtu()) {
         CHECK(net.await(net.accepted) == Errc::rejected);
         CHECK(net.server.failure().phase == Phase::accept);
         CHECK(peer_text(net.server) == "too old");
@@ -175,7 +175,7 @@ TEST_CASE("the tunables reach both QPs")
                                options.tos = 96;
                            })};
     net.establish();
-    if (!net.info.has_rtu) return; // TCP does the retrying.
+    if (!net.has_rtu()) return; // TCP does the retrying.
 
     const cep::QpAttributes active = net.client.queue_pair().query();
     const cep::QpAttributes passive = net.server.queue_pair().query();
@@ -256,7 +256,7 @@ TEST_CASE("the trace shows the messages, the QP moves, and what was asked and gr
 
     CHECK_THAT(trace, mentions("QP -> INIT\nREQ init_depth 8, resp_res 4, \"hi\"\n"));
     CHECK_THAT(trace, mentions("asked 8/4, granted 8/2"));
-    if (net.info.has_rtu) CHECK_THAT(trace, mentions("QP -> RTS: max_rd_atomic 8"));
+    if (net.has_rtu()) CHECK_THAT(trace, mentions("QP -> RTS: max_rd_atomic 8"));
 }
 
 } // namespace

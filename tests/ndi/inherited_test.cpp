@@ -44,7 +44,7 @@ TEST_CASE("a child can use nothing of the device that it inherited, and takes no
           "[rdmacm][scenario-26]")
 {
     DataBench net;
-    if (net.info.fabric != Fabric::rdmacm) return;
+    REQUIRE(net.info.fabric == Fabric::rdmacm);
     SharedReceiveQueue shared{net.b.domain(), 2};
     net.b = QueuePair{net.adapter, {.shared_receives = shared}};
     posted(shared.post_receive(1));

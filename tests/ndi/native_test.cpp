@@ -29,6 +29,7 @@ TEST_CASE("the caller's QP is moved on either side, carries its data, and is nev
     DataBench net;
     ibv_context* ours = native::handle(net.adapter);
     if (ours == nullptr) {
+        CHECK(net.info.fabric == Fabric::roce);
         ibv_qp unusable{};
         native::attach(net.client, unusable);
         CHECK(net.await([&](auto done) { net.client.async_connect(net.address, {}, done); }) ==
@@ -87,8 +88,9 @@ TEST_CASE("the rights that the caller gave its QP stay, but for reads where it i
     };
     DataBench net;
     ibv_context* context = native::handle(net.adapter);
+    CHECK((context == nullptr) == (net.info.fabric == Fabric::roce));
     // roce takes no such QP, and an iWARP driver sets the rights itself.
-    if (context == nullptr || !net.info.has_rtu) return;
+    if (context == nullptr || !net.has_rtu()) return;
     const Case rights = GENERATE(
         Case{read | write | atomic, 2, read | write | atomic}, Case{read, 2, read}, Case{0U, 2, 0},
         Case{read | write | atomic, 0, write}, Case{read, 0, 0}, Case{{}, 2, read | write});

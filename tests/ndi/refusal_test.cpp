@@ -46,7 +46,7 @@ public:
 TEST_CASE("both sides learn that a request was refused for its MTU", "[scenario-28]")
 {
     Bench net;
-    if (!net.info.has_rtu) return; // iWARP has no path MTU.
+    if (!net.has_rtu()) return; // iWARP has no path MTU.
     Refuser server{net, {.mtu = cep::Mtu::b256}};
     const Failure failure = server.refuse(net, [&] { server.io.poll(); });
     CHECK(failure.reason == cep::RejectReason::invalid_mtu);
@@ -60,7 +60,7 @@ TEST_CASE("both sides learn that the listener had no descriptor for its device",
           "[rdmacm][scenario-28]")
 {
     Bench net;
-    if (net.info.fabric != Fabric::rdmacm) return; // roce needs none.
+    REQUIRE(net.info.fabric == Fabric::rdmacm); // roce needs none.
     Refuser server{net, {}};
     const Failure failure = server.refuse(net, [&] {
         rlimit old{};

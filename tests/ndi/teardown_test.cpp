@@ -111,7 +111,7 @@ TEST_CASE("a connect that is given up ends once, and the late accept fails clear
     signal.emit(asio::cancellation_type::terminal);
 
     const error_code late = net.await([&](auto done) { net.server.async_accept({}, done); });
-    if (net.info.has_rtu) {
+    if (net.has_rtu()) {
         CHECK(late == Errc::peer_gave_up);
         CHECK_THAT(net.server.failure().message, mentions("gave up"));
     } else if (!late) {

@@ -45,22 +45,20 @@ TEST_CASE_METHOD(TwoContexts, "QPs that wait for the window find a dead peer too
     CHECK(run_until([&] { return writes.failed == 100; }));
 }
 
-TEST_CASE_METHOD(TwoContexts, "sends that find no receive hold up no other QP, and back off")
+TEST_CASE_METHOD(TwoContexts, "sends that find no receive hold up no other QP")
 {
     establish(51);
     for (std::size_t i = 1; i <= 50; ++i) posted(clients[i].queue_pair().post_send(0));
-    const auto end = std::chrono::steady_clock::now() + 1s;
-    std::size_t written = 0;
+    // Until the sends have been refused four times each, on average. transport_test.cpp checks the
+    // back-off, in virtual time.
+    const Adapter adapter = clients.front().adapter();
     REQUIRE(run_until([&] {
         const Outcome<> write;
         clients.front().queue_pair().async_write({}, {}, {}, write);
         REQUIRE(run_until([&] { return write.done(); }));
-        written += write.error() ? 0U : 1U;
-        return std::chrono::steady_clock::now() > end;
+        REQUIRE(write.error() == error_code{});
+        return adapter.counters().receiver_not_ready >= 200;
     }));
-    CHECK(written != 0);
-    CHECK(clients.front().adapter().counters().receiver_not_ready <
-          3000); // Not 50 for each 0.64 ms.
 
     for (Connector& server : servers) posted(server.queue_pair().post_receive(0));
     std::size_t sent = 0;

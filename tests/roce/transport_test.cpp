@@ -75,9 +75,11 @@ TEST_CASE("lost read data is asked for again from where it stopped, and no ACK e
 
 TEST_CASE("a receiver that is not ready is asked again after its timer, as often as allowed")
 {
-    RcPair net{{.rnr_retry = GENERATE(std::uint8_t{2}, std::uint8_t{7})}};
+    const auto rnr_retry = GENERATE(std::uint8_t{2}, std::uint8_t{7});
+    RcPair net{{.rnr_retry = rnr_retry}};
     net.a.post(Opcode::send, {});
     net.run(100ms);
+    REQUIRE(net.a.transport.has_failed() == (rnr_retry != 7)); // 7 means no limit.
     if (net.a.transport.has_failed()) {
         CHECK(net.take_transcript() == Lines{"> send 100", "< rnr 100", "> send 100", "< rnr 100",
                                              "> send 100", "< rnr 100"});

@@ -99,22 +99,40 @@ TEST_CASE("pages are reserved, committed, decommitted and released")
     CHECK(error_from(VirtualFree(base, 0, MEM_RELEASE)) == ERROR_INVALID_ADDRESS);
 }
 
-TEST_CASE("a signal does not cut Sleep short, by the performance counter")
+TEST_CASE("a signal does not end a Sleep")
 {
-    const auto previous = std::signal(SIGUSR1, [](int) {});
-    std::atomic<pthread_t> thread{};
-    auto slept = blocked_in([&] {
-        thread = pthread_self();
-        LARGE_INTEGER start, end, frequency;
-        QueryPerformanceFrequency(&frequency);
-        QueryPerformanceCounter(&start);
-        Sleep(500);
-        QueryPerformanceCounter(&end);
-        return (end.QuadPart - start.QuadPart) * 1000 / frequency.QuadPart;
-    });
-    pthread_kill(thread, SIGUSR1);
-    CHECK(slept.get() >= 500);
-    std::signal(SIGUSR1, previous);
+    // Static, because the thread sleeps until the process ends.
+    static std::atomic<int> signals;
+    static std::atomic<bool> returned;
+    struct sigaction action{};
+    struct sigaction previous{};
+    action.sa_handler = [](int) { ++signals; };
+    sigaction(SIGUSR1, &action, &previous);
+    std::thread sleeper{[] {
+        Sleep(3'600'000);
+        returned = true;
+    }};
+    for (int sent = 1; sent <= 20 && !returned; ++sent) {
+        pthread_kill(sleeper.native_handle(), SIGUSR1);
+        do Sleep(1);
+        while (signals < sent && !returned);
+    }
+    CHECK(!returned);
+    sleeper.detach();
+    sigaction(SIGUSR1, &previous, nullptr);
+}
+
+TEST_CASE("the performance counter and the tick count read the monotonic clock, in their units")
+{
+    using namespace std::chrono;
+    LARGE_INTEGER count, frequency;
+    QueryPerformanceFrequency(&frequency);
+    const auto now = [] { return floor<milliseconds>(steady_clock::now().time_since_epoch()); };
+    const milliseconds before = now();
+    QueryPerformanceCounter(&count);
+    const milliseconds counted{count.QuadPart / (frequency.QuadPart / 1000)};
+    const milliseconds ticks{GetTickCount64()};
+    CHECK(std::ranges::is_sorted(std::array{before, counted, ticks, now()}));
 }
 
 TEST_CASE("the time of day counts from 1601, and kernel time includes idle time")

@@ -63,12 +63,14 @@ TEST_CASE("a manual-reset event releases every waiter, even if it is reset at on
     CHECK(second.get() == WAIT_OBJECT_0);
 }
 
-TEST_CASE("a timed wait lasts its time, and takes no later signal")
+TEST_CASE("a timed wait blocks, and one that has timed out takes no later signal")
 {
     const auto event = new_event();
-    const auto start = GetTickCount64();
+    auto waiter = blocked_in([&] { return WaitForSingleObject(event, 60'000); });
+    SetEvent(event);
+    CHECK(waiter.get() == WAIT_OBJECT_0);
+
     CHECK(WaitForSingleObject(event, 20) == WAIT_TIMEOUT);
-    CHECK(GetTickCount64() - start >= 20);
     SetEvent(event);
     CHECK(is_set(event));
 }
@@ -155,10 +157,10 @@ TEST_CASE("a waitable timer fires when due, repeats, and can be cancelled")
         const LARGE_INTEGER due{.QuadPart = ticks};
         return SetWaitableTimer(timer, &due, period, nullptr, nullptr, FALSE);
     };
-    const auto start = GetTickCount64();
+    CHECK(set(-600'000'000, 0)); // In a minute.
+    CHECK(WaitForSingleObject(timer, 20) == WAIT_TIMEOUT);
     CHECK(set(-100'000, 5));
     for (int i = 0; i < 3; ++i) CHECK(WaitForSingleObject(timer, INFINITE) == WAIT_OBJECT_0);
-    CHECK(GetTickCount64() - start >= 20);
 
     CHECK(CancelWaitableTimer(timer));
     is_set(timer);
