@@ -47,12 +47,15 @@ def check_host() -> None:
 
 def qemu_command(initramfs: Path, console: Path, channel: int, tap: bool, cpus: int) -> list[str]:
     network = "tap,ifname=tap0,script=no,downscript=no,model=virtio-net-pci" if tap else "none"
+    # QEMU keeps translated code by its address. With norandmaps a program's next run can use it,
+    # and starts three times as fast.
+    kernel = "console=ttyS0 quiet panic=-1 no_timer_check mitigations=off maxcpus=1 norandmaps"
     return [
         *(QEMU, "-nodefaults", "-no-reboot", "-display", "none"),
         # It boots on one processor: emulating several races with the kernel's code patching.
         *("-accel", "tcg", "-cpu", "max", "-smp", str(cpus), "-m", "2G"),
         *("-kernel", str(image.kernel() / "vmlinuz"), "-initrd", str(initramfs)),
-        *("-append", "console=ttyS0 quiet panic=-1 no_timer_check mitigations=off maxcpus=1"),
+        *("-append", kernel),
         *("-serial", f"file:{console}", "-nic", network),
         *("-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap"),
         *("-chardev", f"socket,id=agent,fd={channel}"),

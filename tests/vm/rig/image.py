@@ -1,5 +1,6 @@
 """The guest's kernel and initramfs, taken from Debian packages that are never installed."""
 
+import fcntl
 import hashlib
 import lzma
 import os
@@ -44,13 +45,16 @@ def unpack(into: Path, *packages: str) -> None:
 def cached(name: str, make: Callable[[Path, Path], None]) -> Path:
     """The folder that `make(scratch, result)` fills. It appears whole or not at all."""
     folder = CACHE / name
-    if not folder.exists():
-        CACHE.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-            result = Path(scratch, "result")
-            result.mkdir()
-            make(Path(scratch), result)
-            if not folder.exists():  # Another rig may have been quicker.
+    if folder.exists():
+        return folder
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with open(CACHE / f"{name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Of several rigs that start together, one does the work.
+        if not folder.exists():
+            with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+                result = Path(scratch, "result")
+                result.mkdir()
+                make(Path(scratch), result)
                 result.rename(folder)
     return folder
 
