@@ -7,7 +7,7 @@ build_packages=(
     libcli11-dev libfmt-dev nlohmann-json3-dev libisal-dev
 )
 host_test_packages=(python3 python3-pytest tshark iproute2 util-linux mount nftables)
-test_packages=(catch2 librapidcheck-dev ccache rdmacm-utils "${host_test_packages[@]}")
+test_packages=(catch2 librapidcheck-dev ccache mold rdmacm-utils "${host_test_packages[@]}")
 guest_packages=(qemu-system-x86 kmod make xz-utils libelf1)
 bench_packages=(rdmacm-utils perftest ucx-utils iproute2 python3 python3-matplotlib)
 portable_packages=(cmake ninja-build catch2 ccache)
@@ -15,7 +15,7 @@ windows_packages=(g++-mingw-w64-x86-64-posix wine wine64)
 s390x_packages=(g++-s390x-linux-gnu qemu-user)
 package_packages=(dpkg-dev file git man-db)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
-lint_packages=(clang-19 clang-format-19 clang-tidy-19 shellcheck mypy flake8)
+lint_packages=(clang-19 clang-format-19 clang-tidy-22 shellcheck mypy flake8)
 
 # The oldest versions that ndcm is tested with, which are Debian 12's.
 declare -A oldest=(

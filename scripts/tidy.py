@@ -17,7 +17,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-TIDY = "clang-tidy-19"
+# Before version 22 it also matches in the system's headers, which takes most of its time.
+TIDY = "clang-tidy-22"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ndcm" / "tidy"
 
 
