@@ -53,15 +53,27 @@ def test_the_deb_holds_that_prefix_and_names_what_it_needs(prefix, deb, tmp_path
     assert "libboost1.81-dev" in run("dpkg-deb", "--field", deb, "Recommends")
 
 
-def test_fetch_content_without_rdma_core(host, tmp_path):
-    """It is also the one build that compiles each source alone."""
-    origin = tmp_path / "origin"
+@pytest.fixture(scope="module")
+def origin(tmp_path_factory):
+    """A repository of the checkout as it is now."""
+    origin = tmp_path_factory.mktemp("git") / "origin"
     shutil.copytree(ROOT, origin, ignore=shutil.ignore_patterns(".git", "build"))
     git = ["git", "-C", origin, "-c", "user.name=test", "-c", "user.email=test@example.com"]
     for step in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "ndcm"]):
         run(*git, *step)
+    return f"file://{origin}"
 
-    build = build_consumer(tmp_path, f"-DNDCM_URL=file://{origin}", "-DNDCM_WITH_RDMACM=OFF")
+
+@pytest.fixture
+def shared_objects(monkeypatch, tmp_path):
+    """Through ccache, two parents that fetch ndcm with the same options compile it once."""
+    monkeypatch.setenv("CMAKE_CXX_COMPILER_LAUNCHER", "ccache")
+    monkeypatch.setenv("CCACHE_BASEDIR", str(tmp_path))
+
+
+def test_fetch_content_without_rdma_core(host, origin, shared_objects, tmp_path):
+    """It is also the one build in CI that compiles each source alone."""
+    build = build_consumer(tmp_path, f"-DNDCM_URL={origin}", "-DNDCM_WITH_RDMACM=OFF")
     check_connects(host, build)
     assert "rdma" not in run("ldd", build / "app")
     refused = host.start(build / "app", "127.0.0.1:7471", env={"NDCM_FABRIC": "rdmacm"})
@@ -94,8 +106,12 @@ def test_a_parent_that_hides_its_symbols(tmp_path):
     build_example(tmp_path, f"add_subdirectory({ROOT} ndcm)", "cep", *options)
 
 
-def test_a_parent_in_c_alone(tmp_path):
-    build_example(tmp_path, f"add_subdirectory({ROOT} ndcm)", "ioctl", "-DCMAKE_UNITY_BUILD=1")
+def test_a_parent_in_c_alone(origin, shared_objects, tmp_path):
+    fetch = (
+        f"include(FetchContent)\nFetchContent_Declare(ndcm GIT_REPOSITORY {origin} GIT_TAG main)\n"
+        "FetchContent_MakeAvailable(ndcm)"
+    )
+    build_example(tmp_path, fetch, "ioctl", "-DNDCM_WITH_RDMACM=OFF")
 
 
 def test_pkg_config(host, prefix, tmp_path):
