@@ -8,6 +8,8 @@ option(NDCM_BUILD_CLI "Build the ndcm program" ${PROJECT_IS_TOP_LEVEL})
 option(NDCM_BUILD_TESTS "Build the tests and the examples" OFF)
 option(NDCM_BUILD_BENCH "Build the programs that scripts/bench compares ndcm with" OFF)
 option(NDCM_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(NDCM_PRECOMPILE "Use precompiled headers, which pays without a unity build" OFF)
+option(NDCM_FAST_LINK "Link the programs with mold, if it is there" OFF)
 option(NDCM_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/targets.cmake)

@@ -13,6 +13,11 @@ if(PROJECT_IS_TOP_LEVEL)
     endif()
 endif()
 
+if(NDCM_FAST_LINK)
+    include(CheckLinkerFlag)
+    check_linker_flag(CXX -fuse-ld=mold NDCM_HAS_MOLD)
+endif()
+
 # Gives a target our warnings. With CMAKE_UNITY_BUILD, as in the presets, it also compiles the
 # sources of a folder together: most of a file's time goes into the headers that they share.
 function(ndcm_defaults target)
@@ -25,6 +30,11 @@ function(ndcm_defaults target)
             "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage;-Wno-mismatched-new-delete>")
     endif()
 
+    get_target_property(type ${target} TYPE)
+    if(NDCM_FAST_LINK AND NDCM_HAS_MOLD AND type STREQUAL EXECUTABLE)
+        target_link_options(${target} PRIVATE -fuse-ld=mold)
+    endif()
+
     set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
     get_target_property(sources ${target} SOURCES)
     foreach(source IN LISTS sources)
@@ -32,6 +42,16 @@ function(ndcm_defaults target)
         string(MAKE_C_IDENTIFIER "in_${folder}" group)
         set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
     endforeach()
+endfunction()
+
+# Precompiles headers for a target's C++ sources, if NDCM_PRECOMPILE is on, as in the dev preset.
+# Name other people's, such as <boost/asio/post.hpp>: a change to one rebuilds the whole target.
+function(ndcm_precompile target)
+    if(NDCM_PRECOMPILE)
+        list(TRANSFORM ARGN REPLACE ">$" "$<ANGLE-R>" OUTPUT_VARIABLE headers)
+        list(TRANSFORM headers REPLACE "^.+$" "$<$<COMPILE_LANGUAGE:CXX>:\\0>")
+        target_precompile_headers(${target} PRIVATE ${headers})
+    endif()
 endfunction()
 
 # Lets a target include <LAYER/...> for the current folder, and nothing else of the tree. A layer

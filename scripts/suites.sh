@@ -3,8 +3,9 @@
 
 # usage: run_suites BUILD_DIR [CTEST_ARGUMENT...]
 run_suites() {
-    ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error \
-        --output-junit results.xml "${@:2}"
+    # One more than there are processors, because many tests wait for a timer.
+    ctest --test-dir "$1" --parallel $(($(nproc) + 1)) --output-on-failure --no-tests=error \
+        --no-label-summary --output-junit results.xml "${@:2}"
 
     # ctest counts a skip as a success, and keeps the reason to itself.
     if grep -q '<skipped' "$1/results.xml"; then

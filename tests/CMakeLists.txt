@@ -1,6 +1,13 @@
 find_package(Catch2 REQUIRED)
 find_package(rapidcheck REQUIRED)
 
+# For ndcm_suite(): the ENVIRONMENT of one that runs only on roce, and what one on ndi PRECOMPILEs.
+set(on_loopback NDCM_FABRIC=roce NDCM_TEST_ADDRESS=127.0.0.1)
+set(asio_headers
+    <boost/asio/any_completion_handler.hpp> <boost/asio/any_io_executor.hpp>
+    <boost/asio/deferred.hpp> <boost/asio/io_context.hpp> <boost/asio/use_awaitable.hpp>
+    <boost/asio/use_future.hpp>)
+
 add_subdirectory(support)
 add_subdirectory(cep)
 add_subdirectory(ndi)

@@ -12,7 +12,8 @@ ndcm_suite(cep_tests
         teardown_test.cpp
         transitions_test.cpp
         wire_test.cpp
-    LINKS ndcm::cep_testing counted_allocations)
+    LINKS ndcm::cep_testing counted_allocations
+    LABELS quick)
 target_include_directories(cep_tests PRIVATE ../../cli/bench) # For its pair of Managers.
 
 target_compile_definitions(cep_tests PRIVATE

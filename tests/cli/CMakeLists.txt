@@ -6,5 +6,4 @@ if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
     set(selection -k "not test_a_shortage")
 endif()
 
-# Alone, because one test holds the program to a second of real time.
-ndcm_add_pytest(cli OPTIONS ${selection} PROPERTIES RUN_SERIAL TRUE)
+ndcm_add_pytest(cli OPTIONS ${selection} PROPERTIES COST 800)

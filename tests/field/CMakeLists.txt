@@ -10,11 +10,17 @@ ndcm_suite(field_tests
         raw_peer_test.cpp
         scenario_test.cpp
         shortage_test.cpp
-    LINKS ndi_bench PkgConfig::NDCM_RDMA ${CMAKE_DL_LIBS})
+    LINKS ndi_bench PkgConfig::NDCM_RDMA ${CMAKE_DL_LIBS}
+    PRECOMPILE ${asio_headers}
+    LABELS quick
+    ENVIRONMENT ${on_loopback})
 
 # CI also builds what is labelled `threads` under ThreadSanitizer.
-ndcm_suite(threads_tests SOURCES threads_test.cpp LINKS ndcm::ndi)
-set_tests_properties(threads_tests PROPERTIES LABELS threads)
+ndcm_suite(threads_tests
+    SOURCES threads_test.cpp
+    LINKS ndcm::ndi
+    LABELS quick threads
+    ENVIRONMENT ${on_loopback})
 
 # scripts/bursts runs it at full size.
 add_executable(ndcm_burst burst.cpp)
@@ -32,5 +38,5 @@ ndcm_defaults(ndcm_load)
 add_test(NAME load COMMAND ndcm_load 6 6x100 1x500)
 
 set_tests_properties(
-    load field_tests threads_tests burst_from_one_process burst_from_many_processes burst_of_cycles scenario_16
-    PROPERTIES TIMEOUT 300 ENVIRONMENT "NDCM_FABRIC=roce;NDCM_TEST_ADDRESS=127.0.0.1")
+    load burst_from_one_process burst_from_many_processes burst_of_cycles scenario_16
+    PROPERTIES TIMEOUT 300 ENVIRONMENT "${on_loopback}")

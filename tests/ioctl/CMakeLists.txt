@@ -14,11 +14,10 @@ ndcm_suite(ioctl_tests
         post_test.cpp
         spin_test.cpp
         sweep_test.cpp
-    LINKS ioctl_bench counted_allocations)
-set_tests_properties(ioctl_tests PROPERTIES LABELS threads)
+    LINKS ioctl_bench counted_allocations
+    LABELS quick threads)
 
 # Apart, since ThreadSanitizer allows no thread in a child. A child also cannot free what the
 # parent's other threads held.
-ndcm_suite(ioctl_fork_tests SOURCES fork_test.cpp LINKS ioctl_bench)
-set_tests_properties(ioctl_fork_tests PROPERTIES
-    ENVIRONMENT "NDCM_FABRIC=roce;NDCM_TEST_ADDRESS=127.0.0.1;ASAN_OPTIONS=detect_leaks=0")
+ndcm_suite(ioctl_fork_tests SOURCES fork_test.cpp LINKS ioctl_bench
+    ENVIRONMENT ${on_loopback} ASAN_OPTIONS=detect_leaks=0)

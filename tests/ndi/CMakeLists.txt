@@ -28,4 +28,6 @@ ndcm_suite(ndi_tests
         transfer_test.cpp
         unregistered_test.cpp
         window_test.cpp
-    LINKS ndi_bench counted_allocations PkgConfig::NDCM_RDMA ${CMAKE_DL_LIBS})
+    LINKS ndi_bench counted_allocations PkgConfig::NDCM_RDMA ${CMAKE_DL_LIBS}
+    PRECOMPILE ${asio_headers}
+    LABELS quick)

@@ -10,6 +10,7 @@ ndcm_suite(roce_tests
         responder_test.cpp
         socket_test.cpp
         transport_test.cpp
-    LINKS ndi_bench ndcm::cep_testing fmt::fmt)
-set_tests_properties(roce_tests PROPERTIES LABELS threads
-    ENVIRONMENT "NDCM_FABRIC=roce;NDCM_TEST_ADDRESS=127.0.0.1")
+    LINKS ndi_bench ndcm::cep_testing fmt::fmt
+    PRECOMPILE ${asio_headers}
+    LABELS quick threads
+    ENVIRONMENT ${on_loopback})

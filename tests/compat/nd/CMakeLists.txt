@@ -7,14 +7,13 @@ ndcm_defaults(nd_bench)
 # tests/vm runs it again on rdmacm.
 ndcm_suite(nd_tests
     SOURCES connect_test.cpp data_test.cpp overlapped_test.cpp provider_test.cpp v1_test.cpp
-    LINKS nd_bench)
-set_tests_properties(nd_tests PROPERTIES LABELS threads)
+    LINKS nd_bench
+    LABELS quick threads)
 
 add_executable(nd_peer peer.cpp)
 target_link_libraries(nd_peer PRIVATE nd_bench)
 ndcm_defaults(nd_peer)
 
 # Apart, for the reasons that ioctl_fork_tests is.
-ndcm_suite(nd_fork_tests SOURCES fork_test.cpp LINKS nd_bench)
-set_tests_properties(nd_fork_tests PROPERTIES
-    ENVIRONMENT "NDCM_FABRIC=roce;NDCM_TEST_ADDRESS=127.0.0.1;ASAN_OPTIONS=detect_leaks=0")
+ndcm_suite(nd_fork_tests SOURCES fork_test.cpp LINKS nd_bench
+    ENVIRONMENT ${on_loopback} ASAN_OPTIONS=detect_leaks=0)

@@ -5,17 +5,18 @@ ndcm_suite(win32_tests
         system_test.cpp
         text_test.cpp
         wait_test.cpp
-    LINKS ndcm::compat)
+    LINKS ndcm::compat
+    # One program has the archive twice, as has any that links it into a library too.
+    ENVIRONMENT ASAN_OPTIONS=detect_odr_violation=1)
 # The suite stands in for a device, and so sees the headers in compat/win32.
 target_include_directories(win32_tests PRIVATE ${PROJECT_BINARY_DIR}/compat/include)
 target_compile_definitions(win32_tests PRIVATE
     NDCM_NO_OLD_SAL PROGRAMS="$<TARGET_FILE_DIR:win32_tests>")
 
-# One program has the archive twice, as has any that links it into a library too.
-set_tests_properties(win32_tests PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_odr_violation=1)
-
-# Adds a program that the suite runs. It is built as a legacy client would be.
+# Adds a program that the suite runs. It is built as a legacy client would be, so with the usual
+# linker.
 function(win32_program name source)
+    set(NDCM_FAST_LINK OFF)
     add_executable(${name} programs/${source})
     set_target_properties(${name} PROPERTIES CXX_STANDARD 17)
     target_compile_definitions(${name} PRIVATE ${ARGN})
