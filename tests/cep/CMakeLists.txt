@@ -5,14 +5,15 @@ ndcm_suite(cep_tests
         describe_test.cpp
         diagram_test.cpp
         endpoint_test.cpp
+        foreign_packet_test.cpp
         handshake_test.cpp
         listener_test.cpp
         memory_test.cpp
-        stranger_test.cpp
         teardown_test.cpp
         transitions_test.cpp
         wire_test.cpp
-    LINKS ndcm_cep_detail ndcm::cep_testing counted_allocations)
+    LINKS ndcm_cep_detail ndcm::cep_testing counted_allocations
+    LABELS quick)
 target_include_directories(cep_tests PRIVATE ../../cli/bench) # For its pair of Managers.
 
 target_compile_definitions(cep_tests PRIVATE

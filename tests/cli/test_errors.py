@@ -1,7 +1,6 @@
 """Each failure names its cause, and sets the exit status."""
 
 import re
-import time
 
 import pytest
 
@@ -11,11 +10,9 @@ LOOPBACK = "127.0.0.1"
 NOT_OURS = "203.0.113.1"
 
 
-def test_nobody_listening_is_said_within_a_second(ndcm, closed_port):
-    began = time.monotonic()
-    client = ndcm.connect(LOOPBACK, closed_port)
+def test_nobody_listening_is_said_without_waiting_for_a_timer(ndcm, closed_port):
+    client = ndcm.connect(LOOPBACK, closed_port, "--timeout", 3600, "--cm-timeout", 3600)
     rejected = client.expect("rejected")
-    assert time.monotonic() - began < 1
     assert rejected["reason"] == NOBODY_LISTENS
     assert f"{LOOPBACK}:{closed_port}: nobody listens on that port" in rejected["message"]
     assert client.wait() == 1
@@ -77,7 +74,7 @@ def test_too_much_private_data_names_the_limit_and_sends_nothing(ndcm, silent_pe
 def test_a_listener_refuses_private_data_that_it_could_not_send(ndcm, options, limit):
     server = ndcm.start("listen", f"{LOOPBACK}:0", "--pdata", "x" * (limit + 1), *options)
     assert re.search(rf"\b{limit}\b", failure(server)["message"])
-    assert server.story() == ["error"]
+    assert server.event_names() == ["error"]
 
 
 @pytest.mark.parametrize("command", ["listen", "connect"])

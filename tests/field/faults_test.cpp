@@ -1,6 +1,6 @@
 // Injected faults, and the counters that show them.
 #include "data_bench.hpp"
-#include "stranger.hpp"
+#include "raw_peer.hpp"
 
 #include <ndi/context.hpp>
 
@@ -54,8 +54,8 @@ std::vector<std::uint32_t> arrivals(const Faults& faults)
 {
     Bench net;
     set_faults(net.executor, faults);
-    Stranger stranger{net.address};
-    for (std::uint32_t id = 2; id < 102; ++id) stranger.send(stranger.request(id));
+    RawPeer raw_peer{net.address};
+    for (std::uint32_t id = 2; id < 102; ++id) raw_peer.send(raw_peer.request(id));
     net.run_until([&] {
         const Counters counters = net.adapter.counters();
         return counters.packets_received + counters.dropped.injected == 100;
@@ -65,10 +65,10 @@ std::vector<std::uint32_t> arrivals(const Faults& faults)
     set_faults(net.executor, {});
     std::vector<std::uint32_t> ids;
     while (ids.size() < count) {
-        net.next_request(); // Which rejects it.
-        cep::wire::Packet answer = stranger.next_message().value();
-        while (std::holds_alternative<cep::wire::Mra>(answer.body)) // If we were slow.
-            answer = stranger.next_message().value();
+        net.next_request(); // Dropping the request rejects it.
+        cep::wire::Packet answer = raw_peer.next_message().value();
+        while (std::holds_alternative<cep::wire::Mra>(answer.body)) // A slow test gets MRAs first.
+            answer = raw_peer.next_message().value();
         ids.push_back(static_cast<std::uint32_t>(answer.remote_id));
     }
     return ids;
@@ -82,12 +82,21 @@ TEST_CASE("a seed settles which packets are lost", "[roce]")
     CHECK(arrivals({.loss = 0.3, .seed = 8}) != first);
 }
 
-TEST_CASE("a delay keeps the order and takes its time, and reordering does not", "[roce]")
+TEST_CASE("a delay keeps the order, and reordering does not", "[roce]")
 {
-    const auto start = std::chrono::steady_clock::now();
     CHECK(std::ranges::is_sorted(arrivals({.delay = 100ms})));
-    CHECK(std::chrono::steady_clock::now() - start >= 100ms);
     CHECK(!std::ranges::is_sorted(arrivals({.reorder = 0.5})));
+}
+
+TEST_CASE("a delay holds an arriving packet back, and does not lose it", "[roce]")
+{
+    Bench net;
+    set_faults(net.executor, {.delay = 1h});
+    RawPeer raw_peer{net.address};
+    raw_peer.send(raw_peer.request(2));
+    net.io.run_for(50ms);
+    CHECK(net.adapter.counters().packets_received == 0);
+    CHECK(net.adapter.counters().dropped.injected == 0);
 }
 
 TEST_CASE("data arrives whole through loss, repeats and reordering, which are counted", "[roce]")
@@ -112,24 +121,23 @@ TEST_CASE("data arrives whole through loss, repeats and reordering, which are co
 TEST_CASE("a connect outlasts a partition, by retries", "[roce]")
 {
     Bench net;
-    const auto start = std::chrono::steady_clock::now();
     set_faults(net.executor, Faults::parse("partition=0+300ms"));
     net.establish();
-    CHECK(std::chrono::steady_clock::now() - start >= 300ms);
+    CHECK(net.adapter.counters().dropped.injected != 0);
     CHECK(net.adapter.counters().handshake_retries != 0);
 }
 
-TEST_CASE("a delayed last word still leaves when the context runs out of work", "[roce]")
+TEST_CASE("a delayed reject still leaves when the context runs out of work", "[roce]")
 {
     Bench net;
-    Stranger stranger{net.address};
-    stranger.send(stranger.request(2));
+    RawPeer raw_peer{net.address};
+    raw_peer.send(raw_peer.request(2));
     net.server = net.next_request();
     set_faults(net.executor, {.delay = 1h});
     net.server.reject();
-    CHECK(!stranger.next_message());
+    CHECK(!raw_peer.next_message());
     net.listener.close();
-    CHECK(stranger.next_message());
+    CHECK(raw_peer.next_message());
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "bench.hpp"
 
 #include <filesystem>
+#include <fstream>
 
 namespace ndcm::tests {
 namespace {
@@ -37,11 +38,34 @@ error_code Bench::await(const std::function<void(Outcome<>)>& start)
     return await(outcome);
 }
 
-bool Bench::runs_dry()
+bool Bench::runs_out_of_work()
 {
     io.restart();
     io.run_for(patience);
     return io.stopped();
+}
+
+bool Bench::is_iwarp() const
+{
+    if (info.fabric == Fabric::roce) return false;
+    std::string type;
+    std::getline(std::ifstream{"/sys/class/infiniband/" + info.device + "/node_type"}, type);
+    REQUIRE(!type.empty());
+    return type.ends_with("RNIC");
+}
+
+bool Bench::has_rtu() const
+{
+    const bool expected = !is_iwarp();
+    CHECK(info.has_rtu == expected);
+    return info.has_rtu;
+}
+
+bool Bench::is_acknowledged() const
+{
+    const bool expected = !is_iwarp();
+    CHECK(info.can.acknowledged == expected);
+    return info.can.acknowledged;
 }
 
 Connector Bench::next_request()

@@ -2,14 +2,15 @@
 ndcm_suite(roce_tests
     SOURCES
         congestion_test.cpp
+        deferred_sends_test.cpp
         liveness_test.cpp
         packet_test.cpp
         page_check_test.cpp
-        promptness_test.cpp
         rc_pair.cpp
         responder_test.cpp
         socket_test.cpp
         transport_test.cpp
-    LINKS ndi_bench ndi_modules ndcm::cep_testing fmt::fmt)
-set_tests_properties(roce_tests PROPERTIES LABELS threads
-    ENVIRONMENT "NDCM_FABRIC=roce;NDCM_TEST_ADDRESS=127.0.0.1")
+    LINKS ndi_bench ndi_modules ndcm::cep_testing fmt::fmt
+    PRECOMPILE ${asio_headers}
+    LABELS quick threads
+    ENVIRONMENT ${on_loopback})
