@@ -5,6 +5,7 @@
 namespace ndcm::cep {
 
 /// The states that a connection takes its QP through.
+/// Up to `rts`, these have the numbers that InfiniBand and the verbs give them.
 enum class QpState : std::uint8_t { reset, init, rtr, rts, error };
 
 /// A QP's state and attributes, under their verbs names. A move to a state applies the members

@@ -23,3 +23,18 @@ function(ndcm_glob variable)
     file(GLOB found CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN})
     set(${variable} ${found} PARENT_SCOPE)
 endfunction()
+
+# Adds a module of ndi: a target that can include its own folder, its HEADERS and the modules that
+# it USES. Without SOURCES, it has all of its folder's.
+function(ndi_module name)
+    cmake_parse_arguments(module "" "" "SOURCES;HEADERS;USES;LINKS" ${ARGN})
+    if(NOT module_SOURCES)
+        ndcm_glob(module_SOURCES ${name}/*.cpp)
+    endif()
+    add_library(ndi_${name} OBJECT ${module_SOURCES})
+    ndcm_library_defaults(ndi_${name})
+    ndcm_expose(ndi_${name} PUBLIC ${name} ${module_HEADERS})
+    ndcm_precompile(ndi_${name} ${ndi_precompiled})
+    list(TRANSFORM module_USES PREPEND ndi_)
+    target_link_libraries(ndi_${name} PUBLIC ${module_USES} PRIVATE ${module_LINKS})
+endfunction()

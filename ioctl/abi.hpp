@@ -63,8 +63,7 @@ public:
     }
 
     /// Runs `work()` without the device's lock. Meanwhile any handle may be freed, so hold a share
-    /// of what it uses. Not after pend(). @throws StatusError if the file has been closed
-    /// meanwhile.
+    /// of what it uses. Not after pend(). @throws StatusError if the file is closed by then.
     void unlocked(const std::function<void()>& work) const;
 
     /// Makes this a call that pends. If the function then throws, it never was one.
@@ -148,8 +147,7 @@ struct Abi {
     /// Whether a buffer that is too long is as wrong as one that is too short.
     bool exact_sizes = false;
     ndcm_status wrong_size = NDCM_STATUS_BUFFER_TOO_SMALL;
-    /// For a call before the session is started, and for starting it twice. Empty if none is
-    /// needed.
+    /// For a call before the session starts, and for a second start. Empty if it needs no session.
     std::optional<ndcm_status> wrong_bind_state;
     std::vector<Entry> entries;
 

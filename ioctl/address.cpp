@@ -32,10 +32,9 @@ ndi::Address from_abi(const ndcm_sockaddr& address)
 ndcm_sockaddr to_abi(const ndi::Address& address)
 {
     const bool is_v4 = address.ip.is_v4();
-    ndcm_sockaddr result{.family =
-                             is_v4 ? std::uint16_t{NDCM_AF_INET} : std::uint16_t{NDCM_AF_INET6},
-                         .port = swap_network(address.port),
-                         .scope_id = address.scope};
+    const std::uint16_t family = is_v4 ? NDCM_AF_INET : NDCM_AF_INET6;
+    ndcm_sockaddr result{
+        .family = family, .port = swap_network(address.port), .scope_id = address.scope};
     std::ranges::copy(address.ip.on_wire(),
                       is_v4 ? std::data(result.ipv4) : std::data(result.ipv6));
     return result;

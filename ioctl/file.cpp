@@ -174,11 +174,7 @@ void File::update_descriptor() noexcept
     if (descriptor_ < 0 || readable_ != finished_.empty()) return;
     readable_ = !readable_;
     eventfd_t count = 0;
-    if (readable_) {
-        eventfd_write(descriptor_, 1);
-    } else {
-        eventfd_read(descriptor_, &count);
-    }
+    readable_ ? eventfd_write(descriptor_, 1) : eventfd_read(descriptor_, &count);
 }
 
 } // namespace ndcm::ioctl

@@ -9,14 +9,12 @@ namespace ndcm::ioctl {
 class Session;
 
 /// What ndcm_open() makes: the calls that were sent on it, their results, and its Session.
-class File {
+class File : boost::noncopyable {
 public:
     /// Pending calls and uncollected results, together.
     static constexpr std::size_t max_calls = std::size_t{1} << 20U;
 
     explicit File(std::shared_ptr<Engine> engine) : engine_{std::move(engine)} {}
-    File(const File&) = delete;
-    File& operator=(const File&) = delete;
     ~File();
 
     /// Null once it is closed.

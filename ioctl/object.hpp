@@ -6,11 +6,8 @@ namespace ndcm::ioctl {
 
 /// What a handle names. Each kind has a static `noun`, for messages. An object keeps alive the
 /// objects that it uses, so handles may be freed in any order.
-class Object : public std::enable_shared_from_this<Object> {
+class Object : public std::enable_shared_from_this<Object>, boost::noncopyable {
 public:
-    Object() = default;
-    Object(const Object&) = delete;
-    Object& operator=(const Object&) = delete;
     virtual ~Object() = default;
 
     /// Ends its pending calls, oldest first.

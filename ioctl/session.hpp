@@ -39,13 +39,11 @@ template <class T>
 }
 
 /// The handles of one client, and the ABI that it speaks. Several files may share it.
-class Session {
+class Session : boost::noncopyable {
 public:
     static constexpr std::size_t max_handles = std::size_t{1} << 22U;
 
     explicit Session(const Abi& abi) : abi_{abi} {}
-    Session(const Session&) = delete;
-    Session& operator=(const Session&) = delete;
     ~Session();
 
     [[nodiscard]] const Abi& abi() const { return abi_; }

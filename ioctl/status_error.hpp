@@ -3,6 +3,7 @@
 
 #include <uapi/status.h>
 
+#include <boost/core/noncopyable.hpp>
 #include <pthread.h>
 
 #include <stdexcept>
@@ -51,11 +52,9 @@ void require_size(const char* what, std::uint64_t size, std::uint64_t least, std
 void set_last_error(std::string_view cause) noexcept;
 
 /// Puts off pthread_cancel(), whose unwinding must not pass through the device.
-class Uncancellable {
+class Uncancellable : boost::noncopyable {
 public:
     Uncancellable() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before_); }
-    Uncancellable(const Uncancellable&) = delete;
-    Uncancellable& operator=(const Uncancellable&) = delete;
     ~Uncancellable() { pthread_setcancelstate(before_, nullptr); }
 
 private:

@@ -1,16 +1,6 @@
-# Each module is a target that can include its own folder and the modules that it uses.
-# docs/architecture.md says what each does. Their objects make up the one library, ndcm::ndi.
-function(ndi_module name)
-    cmake_parse_arguments(module "" "" "SOURCES;HEADERS;USES;LINKS" ${ARGN})
-    if(NOT module_SOURCES)
-        ndcm_glob(module_SOURCES ${name}/*.cpp)
-    endif()
-    add_library(ndi_${name} OBJECT ${module_SOURCES})
-    ndcm_library_defaults(ndi_${name})
-    ndcm_expose(ndi_${name} PUBLIC ${name} ${module_HEADERS})
-    list(TRANSFORM module_USES PREPEND ndi_)
-    target_link_libraries(ndi_${name} PUBLIC ${module_USES} PRIVATE ${module_LINKS})
-endfunction()
+# docs/architecture.md says what each module does. Their objects make up the one library.
+set(ndi_precompiled <algorithm> <boost/asio/any_io_executor.hpp> <boost/system/system_error.hpp>
+    <chrono> <fmt/format.h> <functional> <map> <memory> <mutex> <unordered_map>)
 
 # Of the public headers, those with plain values belong to base. The others have the handles.
 set(values access adapter_info address buffer completion counters error faults options refusal trace
@@ -39,6 +29,7 @@ endif()
 
 ndcm_library(ndi adapter.cpp completion_queue.cpp connector.cpp context.cpp listener.cpp
     memory.cpp native.cpp queue_pair.cpp shared_receive_queue.cpp)
+ndcm_precompile(ndcm_ndi ${ndi_precompiled} <boost/asio/use_awaitable.hpp>)
 ndcm_glob(public *.hpp)
 ndcm_expose(ndcm_ndi PUBLIC ${public})
 ndcm_expose(ndcm_ndi PRIVATE detail)

@@ -3,7 +3,6 @@
 #include <ndi/adapter_monitor.hpp>
 #include <ndi/cm/monitor.hpp>
 #include <ndi/detail/asio_operation.hpp>
-#include <ndi/detail/handles.hpp>
 #include <ndi/rdmacm/fabric.hpp>
 
 namespace ndcm::ndi {

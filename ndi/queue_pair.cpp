@@ -64,8 +64,6 @@ QueuePair::QueuePair(const Adapter& adapter, const QueuePairOptions& options)
     : QueuePair{adapter.get_executor(), Handles::core(adapter)->create_qp(parts_of(options))}
 {}
 
-// Posting
-
 error_code QueuePair::post_receive(std::uint64_t context, const Sinks& buffers)
 {
     return post(*core_, Receive{.context = context}, SgeList{buffers.list()});
@@ -112,8 +110,6 @@ error_code QueuePair::post_invalidate(std::uint64_t context, MemoryWindow& windo
     return post(*core_, Request{Opcode::invalidate, context, options, {}, binding}, {});
 }
 
-// Asynchronous requests
-
 void QueuePair::start_receive(const QueuePair& self, const Buffers& buffers,
                               detail::Handler<Completion> done)
 {
@@ -126,8 +122,6 @@ void QueuePair::start_request(const QueuePair& self, Opcode opcode, const Buffer
 {
     start(self, Request{opcode, 0, options, remote}, SgeList{std::span{buffers}}, std::move(done));
 }
-
-// The rest
 
 void QueuePair::flush()
 {

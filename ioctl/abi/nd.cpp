@@ -38,8 +38,7 @@ std::uint64_t create_in(Exchange& x, const Handle& in)
 template <class T>
 void bind_address(Exchange& x, const ndcm_nd_bind& in)
 {
-    T& object = x.get<T>(in.handle);
-    object.bind(from_abi(in.address));
+    x.get<T>(in.handle).bind(from_abi(in.address));
 }
 
 template <class T, void (T::*start)(Call&)>
@@ -331,9 +330,8 @@ void listen(Exchange& x, const ndcm_nd_listen& in)
 
 void get_request(Exchange& x, const ndcm_nd_get_request& in)
 {
-    auto& listener = x.get<Listener>(in.listener);
     auto& connector = x.get<Connector>(in.connector);
-    listener.get_request(connector, x.pend());
+    x.get<Listener>(in.listener).get_request(connector, x.pend());
 }
 
 } // namespace

@@ -35,14 +35,9 @@ Qp::Qp(const Parts& parts)
 
 std::uint8_t Qp::state() const
 {
-    switch (queue_.query().state) {
-    case cep::QpState::reset: return NDCM_QP_RESET;
-    case cep::QpState::init: return NDCM_QP_INIT;
-    case cep::QpState::rtr: return NDCM_QP_RTR;
-    case cep::QpState::rts: return NDCM_QP_RTS;
-    case cep::QpState::error: break;
-    }
-    return NDCM_QP_ERROR;
+    // Up to RTS, both have InfiniBand's numbers.
+    const cep::QpState state = queue_.query().state;
+    return state == cep::QpState::error ? NDCM_QP_ERROR : static_cast<std::uint8_t>(state);
 }
 
 void Qp::set_connector(Connector& connector)

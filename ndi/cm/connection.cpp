@@ -204,10 +204,8 @@ bool Connection::reject(cep::Bytes data)
 
 void Connection::give(const cep::Input& input)
 {
-    std::shared_ptr
-    {
-        id_
-    } -> handle(input); // A copy, since a notice may replace it.
+    const std::shared_ptr<Id> id = id_; // A notice may replace it.
+    id->handle(input);
 }
 
 /// Gives Connect or Accept to the id.

@@ -80,9 +80,7 @@ private:
     bool try_again(const Failure& failure);
 
     // connection.cpp
-
     [[nodiscard]] Phase phase() const { return id_ ? id_->phase() : Phase::address; }
-
     [[nodiscard]] bool was_established() const { return id_ && id_->was_established(); }
     [[nodiscard]] bool has_ended_in(Phase ended) const;
     [[nodiscard]] Failure wrong_state(std::string_view call) const;

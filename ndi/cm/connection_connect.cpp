@@ -72,8 +72,7 @@ void Connection::send_request(const Address& peer)
             Errc::bad_address, Phase::address,
             "{} has no port; write HOST:PORT, with brackets around IPv6 as in [::1]:7471", peer)};
     }
-    const std::shared_ptr<Connect> current =
-        connect_; // The id may end the connect before it returns.
+    const auto current = connect_; // The id may end the connect before it returns.
     const Request& request = current->request;
     const auto source =
         source_ ? source_ : runtime_->open(runtime_->route_to(peer).source, options_.fabric);

@@ -1,11 +1,7 @@
 // The words for how a handshake ended.
 #pragma once
 
-#include <cep/messages.hpp>
-#include <cep/private_data.hpp>
 #include <ndi/cm/id.hpp>
-
-#include <optional>
 
 namespace ndcm::ndi::cm {
 

@@ -87,8 +87,7 @@ private:
 
     void on_network_change()
     {
-        if (forks_ != os::fork_count())
-            return end(Errc::forked); // What the socket has is the parent's.
+        if (forks_ != os::fork_count()) return end(Errc::forked); // The socket is the parent's.
         os::discard_network_changes(changes_);
         try {
             os::within_memory("monitor an adapter", [this] { compare_with_network(); });

@@ -73,8 +73,6 @@ os::Route Runtime::route_to(const Address& peer, const std::optional<Address>& s
     return routes_.get({peer, source}, [&] { return os::route_to(peer, source); });
 }
 
-// Settings
-
 void Runtime::apply_environment()
 {
     if (!has_chosen_tracer_ && is_switched_on("NDCM_TRACE")) tracer_ = printer();

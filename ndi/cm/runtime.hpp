@@ -6,7 +6,6 @@
 #pragma once
 
 #include <ndi/cm/provider.hpp>
-#include <ndi/faults.hpp>
 #include <ndi/os/network.hpp>
 #include <ndi/os/ttl_cache.hpp>
 #include <ndi/trace.hpp>

@@ -7,13 +7,13 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/strand.hpp>
+#include <boost/asio/thread_pool.hpp>
 
 #include <fcntl.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include <optional>
-#include <thread>
 
 namespace ndcm::ndi::os {
 
@@ -34,7 +34,7 @@ public:
     /// Where it waits.
     [[nodiscard]] asio::any_io_executor executor() const
     {
-        return thread_ ? thread_->executor() : executor_;
+        return thread_ ? thread_->get_executor() : executor_;
     }
 
     /// Harmless if it is waiting already. `fd` may change only by a fork().
@@ -42,7 +42,7 @@ public:
     {
         if (inherited_) deregister();
         if (waiting_) return;
-        if (wants_thread_ && !thread_) thread_ = std::make_unique<Thread>();
+        if (wants_thread_ && !thread_) thread_ = std::make_unique<asio::thread_pool>(1);
         if (!registered_)
             registered_ = std::make_unique<asio::posix::stream_descriptor>(executor(), fd);
 
@@ -69,7 +69,7 @@ public:
     /// Moves to a thread of its own. Call wait() again.
     void start_thread()
     {
-        auto thread = std::make_unique<Thread>();
+        auto thread = std::make_unique<asio::thread_pool>(1);
         deregister();
         thread_ = std::move(thread);
         wants_thread_ = true;
@@ -82,8 +82,7 @@ public:
     void on_fork(Descriptor shared)
     {
         if (thread_) {
-            // The thread was not copied, and may have held its context's locks. Both are left
-            // alone.
+            // The thread was not copied, and may have held its context's locks. Leave both alone.
             std::ignore = thread_.release();
             std::ignore = registered_.release();
             waiting_ = false;
@@ -99,24 +98,6 @@ public:
     }
 
 private:
-    class Thread : Pinned {
-    public:
-        Thread() = default;
-
-        ~Thread()
-        {
-            context_.stop();
-            thread_.join();
-        }
-
-        asio::any_io_executor executor() { return context_.get_executor(); }
-
-    private:
-        asio::io_context context_;
-        asio::executor_work_guard<asio::io_context::executor_type> work_{context_.get_executor()};
-        std::thread thread_{[this] { context_.run(); }};
-    };
-
     /// The executor of the first object serves them all, so it must neither queue behind that
     /// object's strand nor keep the context running.
     static asio::any_io_executor plain(const asio::any_io_executor& executor)
@@ -149,7 +130,7 @@ private:
     asio::any_io_executor executor_;
     std::function<void(std::uint64_t)> on_ready_;
     bool wants_thread_ = false;
-    std::unique_ptr<Thread> thread_;
+    std::unique_ptr<asio::thread_pool> thread_;
     std::unique_ptr<asio::posix::stream_descriptor> registered_;
     std::optional<Descriptor> inherited_; // The registered one, while the parent shares it.
     std::uint64_t waits_ = 0;

@@ -103,8 +103,6 @@ Failure unreachable(Phase phase, const Address& peer, int error)
                                : "");
 }
 
-// The reserve
-
 void hold_reserve()
 {
     if (reserve.load(std::memory_order_relaxed) == nullptr)

@@ -1,5 +1,6 @@
 #include <ndi/os/pages.hpp>
 
+#include <ndi/base/text.hpp>
 #include <ndi/os/errors.hpp>
 #include <ndi/os/system.hpp>
 
@@ -7,11 +8,6 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-#include <algorithm>
-#include <array>
-#include <charconv>
-#include <string>
 
 namespace ndcm::ndi::os {
 namespace {
@@ -87,13 +83,6 @@ std::string_view take_until(std::string_view& text, char separator)
     const std::string_view field = text.substr(0, text.find(separator));
     text.remove_prefix(std::min(field.size() + 1, text.size()));
     return field;
-}
-
-std::uintptr_t from_hex(std::string_view digits)
-{
-    std::uintptr_t number = 0;
-    std::from_chars(digits.data(), digits.data() + digits.size(), number, 16);
-    return number;
 }
 
 /// The first page from `start` to `end` that MADV_GUARD_INSTALL has made a guard, if Linux tells.
@@ -260,7 +249,8 @@ std::vector<Vma> parse_vmas(std::string_view maps, std::uintptr_t first, std::ui
     while (!maps.empty()) {
         // START-END RIGHTS OFFSET DEVICE INODE NAME
         std::string_view line = take_until(maps, '\n');
-        Vma vma{.start = from_hex(take_until(line, '-')), .end = from_hex(take_until(line, ' '))};
+        Vma vma{.start = to_number<std::uintptr_t>(take_until(line, '-'), 16).value_or(0),
+                .end = to_number<std::uintptr_t>(take_until(line, ' '), 16).value_or(0)};
         if (vma.start > last) break;
         if (vma.end <= first) continue;
         const std::string_view rights = take_until(line, ' ');

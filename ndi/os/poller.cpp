@@ -2,22 +2,12 @@
 
 #include <ndi/os/errors.hpp>
 
+#include <boost/scope_exit.hpp>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
 
 namespace ndcm::ndi::os {
 namespace {
-
-/// Calls `action` at the end of a scope, however that is left.
-template <class Action>
-struct AtExit {
-    ~AtExit() { action(); }
-
-    Action action;
-};
-
-template <class Action>
-AtExit(Action) -> AtExit<Action>;
 
 /// `callback` must be a copy, as it may destroy its owner.
 void call_back(const std::function<void()>& callback)
@@ -77,12 +67,13 @@ void Poller::poll()
     held.unlock();
 
     // A tracer may throw. What is still ready or due then comes again.
-    const AtExit finish{[this] {
+    BOOST_SCOPE_EXIT_ALL(this)
+    {
         ready_.clear();
         const std::lock_guard held_again{mutex_};
         is_polling_ = false;
         update_alarm();
-    }};
+    };
     call_watchers(epoll);
     // Timers come last: if it was this process that stalled, the answers wait in its sockets.
     polled_at_.store(now(), std::memory_order_relaxed);
@@ -102,8 +93,6 @@ void Poller::call_watchers(int epoll)
         if (watcher.enabled_) call_back(std::function{watcher.on_ready_});
     }
 }
-
-// Timers
 
 void Timer::change(cep::Time due, bool only_to_earlier)
 {
@@ -142,10 +131,11 @@ void Poller::fire_timers(cep::Time until)
         timer.due_ = Timer::never; // Last, since from here on its destructor takes no lock.
         held.unlock();
 
-        const AtExit finish{[this] {
+        BOOST_SCOPE_EXIT_ALL(this)
+        {
             firing_ = nullptr;
             firing_.notify_all();
-        }};
+        };
         call_back(callback);
     }
 }
@@ -162,8 +152,6 @@ void Poller::update_alarm()
     const itimerspec setting{.it_value = to_timespec(due)};
     timerfd_settime(alarm_.get(), TFD_TIMER_ABSTIME, &setting, nullptr);
 }
-
-// Watchers
 
 Watcher::Watcher(Poller& poller, int fd, std::function<void()> on_ready)
     : poller_{poller}, fd_{fd}, on_ready_{std::move(on_ready)}

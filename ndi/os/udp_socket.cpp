@@ -168,11 +168,9 @@ private:
 
 std::size_t receive_buffer_size(const Descriptor& fd)
 {
-    int room = 0;
+    unsigned room = 0;
     socklen_t size = sizeof room;
-    return getsockopt(fd.get(), SOL_SOCKET, SO_RCVBUF, &room, &size) == 0
-               ? static_cast<std::size_t>(room)
-               : 0;
+    return getsockopt(fd.get(), SOL_SOCKET, SO_RCVBUF, &room, &size) == 0 ? room : 0;
 }
 
 bool is_congestion(int error)
@@ -275,8 +273,7 @@ int UdpSocket::receive()
     }
     if (unanswered != 0) receiver_.on_batch_end();
     // Errors come last, since a peer's last datagrams come before the news that it has gone.
-    if (received < batch_size) report_errors();
-    if (has_undelivered_) report_soon_.set(now());
+    if (has_undelivered_) received < batch_size ? report_errors() : report_soon_.set(now());
     return received;
 }
 
@@ -304,7 +301,6 @@ try {
 
 void UdpSocket::report_errors()
 {
-    if (!has_undelivered_) return;
     std::unique_lock held{errors_mutex_};
     const std::vector<Undelivered> taken = std::exchange(undelivered_, {});
     has_undelivered_ = false;

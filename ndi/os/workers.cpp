@@ -11,9 +11,6 @@
 #include <cstdlib>
 #include <deque>
 #include <list>
-#include <memory>
-#include <mutex>
-#include <system_error>
 #include <thread>
 #include <utility>
 

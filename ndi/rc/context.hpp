@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cep/qp.hpp>
+#include <ndi/base/statistics.hpp>
 #include <ndi/rc/keys.hpp>
 #include <ndi/rc/peer_window.hpp>
+
+#include <utility>
 
 namespace ndcm::ndi::rc {
 
@@ -23,16 +26,6 @@ protected:
     ~Owner() = default;
 };
 
-/// What the transport has to add to the Counters.
-struct Counts {
-    std::uint32_t retries = 0;
-    std::uint32_t duplicates = 0;
-    std::uint32_t out_of_sequence = 0;
-    std::uint32_t not_ready = 0;
-
-    friend bool operator==(const Counts&, const Counts&) = default;
-};
-
 /// What both halves of a transport work on.
 struct Context {
     cep::QpAttributes qp;
@@ -41,7 +34,7 @@ struct Context {
     Protection protection;
     PeerWindow& peer;
     Owner& owner;
-    Counts counts{};
+    Statistics& statistics;
 
     [[nodiscard]] std::size_t mtu() const { return to_bytes(qp.path_mtu); }
 };

@@ -1,8 +1,6 @@
 // From requests to packets.
 #include <ndi/rc/requester.hpp>
 
-#include <algorithm>
-
 namespace ndcm::ndi::rc {
 
 Requester::Requester(Context& context)
@@ -150,7 +148,7 @@ void Requester::on_sent(cep::Time now, Sequence from)
     if (acked_ == sent_ || !expires_at_) start_ack_timeout(now);
     if (from == acked_) start_repeat_timer(now);
     if (from >= sent_ && asked_until_ == next_ && !timed_) timed_.emplace(from, now);
-    if (from < sent_) ++context_->counts.retries;
+    if (from < sent_) ++context_->statistics.data_retries;
     bypasses_window_ = false;
     sent_at_ = now;
     sent_ = std::max(sent_, next_);

@@ -1,8 +1,6 @@
 // From responses to completions, and to going back.
 #include <ndi/rc/requester.hpp>
 
-#include <utility>
-
 namespace ndcm::ndi::rc {
 namespace {
 
@@ -118,8 +116,6 @@ void Requester::retire_finished()
     // After going back, an acknowledgement may leap ahead of what is being sent again.
     if (next_ < acked_ || cursor_ < sends.first()) go_back();
 }
-
-// Going back
 
 void Requester::on_gap(cep::Time now)
 {

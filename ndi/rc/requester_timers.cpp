@@ -7,8 +7,6 @@
 // retries, unless our own load has caused the silence.
 #include <ndi/rc/requester.hpp>
 
-#include <utility>
-
 namespace ndcm::ndi::rc {
 namespace {
 
@@ -81,7 +79,7 @@ void Requester::start_repeat_timer(cep::Time now)
 void Requester::on_not_ready(cep::Time now, cep::RnrTimer timer)
 {
     if (resume_at_) return;
-    ++context_->counts.not_ready;
+    ++context_->statistics.receiver_not_ready;
     if (rnr_retries_left_ == 0) return fail(Status::rnr_retry_exceeded);
 
     cep::Duration wait = to_duration(timer);

@@ -41,7 +41,7 @@ void Responder::receive(const Packet& request)
     if (psn < expected_) return on_duplicate(psn, request);
     if (!receiving_) return;
     if (psn > expected_) {
-        ++context_.counts.out_of_sequence;
+        ++context_.statistics.out_of_sequence;
         if (psn - expected_ < farthest_answered && !std::exchange(gap_reported_, true))
             answer_ = {expected_, Syndrome::sequence_error};
         return;
@@ -71,7 +71,7 @@ bool Responder::is_well_formed(const Packet& request) const
 
 void Responder::on_duplicate(Sequence psn, const Packet& request)
 {
-    ++context_.counts.duplicates;
+    ++context_.statistics.data_duplicates;
     if (request.kind != Kind::read_request) {
         // Never a PSN of a read: Soft-RoCE would take that for the read's success.
         if (request.wants_ack && newest_data_ && !answer_ && expected_ - psn < farthest_answered)

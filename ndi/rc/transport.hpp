@@ -1,13 +1,12 @@
 // rc/ is the reliable-connected transport. Like cep it does no I/O and reads no clock.
 //
 // Threading: one thread at a time may use a Transport. Transports on different threads may share a
-// KeyTable and a PeerWindow.
+// KeyTable, a PeerWindow and Statistics.
 #pragma once
 
+#include <ndi/base/pinned.hpp>
 #include <ndi/rc/requester.hpp>
 #include <ndi/rc/responder.hpp>
-
-#include <utility>
 
 namespace ndcm::ndi::rc {
 
@@ -16,12 +15,10 @@ namespace ndcm::ndi::rc {
 ///
 /// After a post, receive() or advance(), poll() until it gives nothing. If it has failed by then,
 /// the request at fault has its status, and the rest is the owner's to flush.
-class Transport {
+class Transport : Pinned {
 public:
     /// For a QP in RTR, which only responds, or in RTS.
     explicit Transport(const Context& context) : context_{context} {}
-    Transport(const Transport&) = delete;
-    Transport& operator=(const Transport&) = delete;
 
     /// The QP has moved from RTR to RTS. No request was posted before.
     void start_sending(const cep::QpAttributes& attributes)
@@ -74,9 +71,6 @@ public:
     {
         return requester_.has_failed() || responder_.has_failed();
     }
-
-    /// Since the last call.
-    [[nodiscard]] Counts take_counts() { return std::exchange(context_.counts, {}); }
 
     /// Flushes the receive that is being filled, which the owner no longer has in its queue.
     void stop() { responder_.abandon_receive(Status::flushed); }

@@ -1,6 +1,5 @@
 #include <ndi/rdmacm/channel.hpp>
 
-#include <ndi/os/errors.hpp>
 #include <ndi/os/mutex.hpp>
 #include <ndi/os/network.hpp>
 #include <ndi/rdmacm/causes.hpp>
@@ -53,16 +52,6 @@ IdHandle adopt_id(rdma_cm_id* id, const Channel& channel)
             }};
 }
 
-template <class T>
-void set_option(const IdHandle& id, int name, T value)
-{
-    if (rdma_set_option(id.get(), RDMA_OPTION_ID, name, &value, sizeof value) != 0)
-        os::fail_with_errno("set an option of an RDMA id");
-}
-
-template void set_option(const IdHandle&, int, int);
-template void set_option(const IdHandle&, int, std::uint8_t);
-
 void bind_id(const IdHandle& id, const Address& address)
 {
     sockaddr_storage local = address.to_sockaddr();
@@ -90,8 +79,7 @@ void bind_id(const IdHandle& id, const Address& address)
 
 int reject(const IdHandle& id, cep::Bytes data)
 {
-    return rdma_reject(id.get(), data.data(), static_cast<std::uint8_t>(data.size())) == 0 ? 0
-                                                                                           : errno;
+    return errno_of(rdma_reject(id.get(), data.data(), static_cast<std::uint8_t>(data.size())));
 }
 
 Address local_address(const IdHandle& id)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cep/private_data.hpp>
-#include <ndi/address.hpp>
+#include <ndi/os/errors.hpp>
 
 #include <rdma/rdma_cma.h>
 
@@ -25,6 +25,12 @@ struct Event {
     cep::PrivateData data;
 };
 
+/// For the `result` of a call of librdmacm.
+inline int errno_of(int result)
+{
+    return result == 0 ? 0 : errno;
+}
+
 /// A channel that never blocks. Throws an error that says what is missing.
 Channel open_channel();
 
@@ -37,8 +43,11 @@ IdHandle open_id(const Channel& channel);
 IdHandle adopt_id(rdma_cm_id* id, const Channel& channel);
 
 /// Throws.
-template <class T>
-void set_option(const IdHandle& id, int name, T value);
+void set_option(const IdHandle& id, int name, auto value)
+{
+    if (rdma_set_option(id.get(), RDMA_OPTION_ID, name, &value, sizeof value) != 0)
+        os::fail_with_errno("set an option of an RDMA id");
+}
 
 /// Throws an error that names the cause.
 void bind_id(const IdHandle& id, const Address& address);

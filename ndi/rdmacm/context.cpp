@@ -9,7 +9,8 @@ Context::Context(os::Reactor& reactor, const std::shared_ptr<Device>& device, Id
     : verbs::Context{reactor, device},
       sentinel_{std::move(sentinel)},
       bounce_timer_{reactor, [this] {
-                        if (this->device().free_stale_bounces()) free_bounces_later();
+                        if (this->device().free_bounces(&BouncePool::free_stale))
+                            free_bounces_later();
                     }}
 {
     const std::shared_ptr<ibv_context> open = device->context();
@@ -118,8 +119,6 @@ void Context::act_on(const ibv_async_event& event)
     for (Qp* qp : qps) locked(*qp)->on_port_down();
 }
 
-// Source addresses
-
 AdapterInfo SourceAddress::info() const
 {
     const DeviceTraits& traits = device().traits();
@@ -144,11 +143,6 @@ AdapterInfo SourceAddress::info() const
             .driver = std::string{traits.driver.name()},
             .firmware = {firmware, strnlen(firmware, sizeof firmware)},
             .tells_closed_port = tells_closed_port()};
-}
-
-bool SourceAddress::tells_closed_port() const
-{
-    return !device().has(Quirk::reset_may_be_closed_port);
 }
 
 /// An address has an entry for each version of RoCE, and the kernel's default is the later.

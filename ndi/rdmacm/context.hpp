@@ -73,7 +73,10 @@ public:
 
     [[nodiscard]] Fabric fabric() const override { return Fabric::rdmacm; }
     [[nodiscard]] AdapterInfo info() const override;
-    [[nodiscard]] bool tells_closed_port() const override;
+    [[nodiscard]] bool tells_closed_port() const override
+    {
+        return !device().has(Quirk::reset_may_be_closed_port);
+    }
     std::shared_ptr<verbs::Qp> wrap_qp(ibv_qp& qp) override;
 
     [[nodiscard]] Context& context() const { return *port_.context; }

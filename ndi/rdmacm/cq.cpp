@@ -18,14 +18,14 @@ Cq::Cq(Context& context, std::size_t capacity, bool shared)
     if (shared && !device_.capabilities().resizable_completions)
         slack_ = std::max(slack_, capacity);
 
-    constexpr std::string_view action = "create a completion queue";
     const std::shared_ptr<ibv_comp_channel> channel = context.completion_channel();
     ibv_cq* cq = device_.with_locked_memory([&] {
         return ibv_create_cq(channel->context, device_size(capacity + slack_), own_tag(),
                              channel.get(), 0);
     });
-    if (cq == nullptr) fail_in_verbs(action, device_.locked_by_queue(capacity));
-    cq_ = own(cq, ibv_destroy_cq, action, channel);
+    if (cq == nullptr)
+        fail_in_verbs("create a completion queue", device_.locked_by_queue(capacity));
+    cq_ = own(cq, ibv_destroy_cq, {}, channel);
     address_ = cq;
     arm();
 }

@@ -168,20 +168,16 @@ void Device::add(Resource& resource)
     regions_and_windows_.push_back(resource);
 }
 
-bool Device::free_idle_bounces()
+bool Device::free_bounces(bool (BouncePool::*free)())
 {
     const std::lock_guard held{mutex()};
-    return std::ranges::count_if(domains_, [](Resource& pd) {
-               return static_cast<Pd&>(pd).bounces().free_idle();
-           }) != 0;
+    const auto free_in = [&](Resource& pd) { return (static_cast<Pd&>(pd).bounces().*free)(); };
+    return std::ranges::count_if(domains_, free_in) != 0;
 }
 
-bool Device::free_stale_bounces()
+bool Device::free_idle_bounces()
 {
-    const std::lock_guard held{mutex()};
-    return std::ranges::count_if(domains_, [](Resource& pd) {
-               return static_cast<Pd&>(pd).bounces().free_stale();
-           }) != 0;
+    return free_bounces(&BouncePool::free_idle);
 }
 
 void Device::remove()
@@ -249,8 +245,7 @@ void Device::await_last_wqe(const QueueEvents& qp)
 
     const cep::Time limit = os::now() + std::chrono::milliseconds{100};
     for (;;) {
-        const bool is_late =
-            os::now() >= limit; // Before reading, as the process may have been stopped.
+        const bool is_late = os::now() >= limit; // First, as the process may be stopped.
         read_events();
         has_waited_in_vain_ = !qp.has(IBV_EVENT_QP_LAST_WQE_REACHED) && is_late;
         if (is_late || qp.has(IBV_EVENT_QP_LAST_WQE_REACHED)) return;

@@ -18,6 +18,7 @@ inline cep::Mtu to_mtu(unsigned code)
     return static_cast<cep::Mtu>(std::clamp<unsigned>(code, IBV_MTU_256, IBV_MTU_4096));
 }
 
+class BouncePool;
 class Pd;
 
 /// A domain, a region or a window.
@@ -107,9 +108,8 @@ public:
         return made == nullptr && errno == ENOMEM && free_idle_bounces() ? make() : made;
     }
 
-    /// As BouncePool's, for every domain.
-    bool free_idle_bounces();
-    bool free_stale_bounces();
+    /// Calls `free` for every domain. True if any call gave that.
+    bool free_bounces(bool (BouncePool::*free)());
 
     /// Hands out the asynchronous events that have come.
     void read_events();
@@ -131,6 +131,7 @@ public:
     void add(ContextEvents& context);
 
 private:
+    bool free_idle_bounces();
     [[nodiscard]] std::shared_ptr<ibv_context> handle() const;
 
     std::uint64_t forks_ = os::fork_count();

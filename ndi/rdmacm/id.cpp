@@ -2,7 +2,6 @@
 
 #include <cep/describe.hpp>
 #include <ndi/cm/explain.hpp>
-#include <ndi/cm/id.hpp>
 #include <ndi/os/errors.hpp>
 #include <ndi/rdmacm/causes.hpp>
 #include <ndi/rdmacm/qp_base.hpp>
@@ -20,11 +19,6 @@ constexpr int resolve_timeout_ms = 10'000;
 /// that comes in between. It looks again only when its time is over, so the tries start short.
 constexpr int first_try_ms = 10;
 constexpr int longest_try_ms = 500;
-
-int errno_of(int result)
-{
-    return result == 0 ? 0 : errno;
-}
 
 /// The PSNs stay with the kernel, which gives them to the QP moves.
 cep::LocalQp peer_qp(const Event& event)
@@ -294,7 +288,7 @@ void Id::move_qp(const cep::QpAttributes& attributes)
     if (phase() == Phase::address) return resolve_address();
     if (phase() == Phase::route) enter(Phase::reply);
 
-    ibv_qp_attr path{.qp_state = to_verbs(attributes.state)};
+    ibv_qp_attr path{.qp_state = static_cast<ibv_qp_state>(attributes.state)};
     int mask = 0;
     if (rdma_init_qp_attr(id_.get(), &path, &mask) != 0)
         return abort(why_failed("get the path", errno));

@@ -4,7 +4,6 @@
 #include <ndi/os/errors.hpp>
 #include <ndi/rdmacm/causes.hpp>
 #include <ndi/rdmacm/id.hpp>
-#include <ndi/rdmacm/provider.hpp>
 
 #include <climits>
 
@@ -153,8 +152,7 @@ private:
         IdHandle id;
         try {
             // The connection must outlive this listener and its channel.
-            const int error =
-                rdma_migrate_id(request.id, provider_.channel().get()) == 0 ? 0 : errno;
+            const int error = errno_of(rdma_migrate_id(request.id, provider_.channel().get()));
             id = adopt_id(request.id, error == 0 ? provider_.channel() : channel_);
             if (error != 0) throw Error{why_call_failed(Phase::accept, "take the request", error)};
 

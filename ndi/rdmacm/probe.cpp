@@ -1,5 +1,4 @@
 // What RDMA hardware this machine has, and what is missing if it cannot be used.
-
 #include <ndi/os/errors.hpp>
 #include <ndi/os/network.hpp>
 #include <ndi/rdmacm/causes.hpp>
@@ -10,7 +9,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <filesystem>
 #include <fstream>
 

@@ -63,8 +63,6 @@ void Provider::on_events()
     }
 }
 
-// Addresses
-
 std::shared_ptr<verbs::SourceAddress> Provider::open(const Address& local)
 {
     return cached({local.with_port(0), nullptr, 0}, [&] {
@@ -135,8 +133,6 @@ std::shared_ptr<void> Provider::watch_address(const Address& local,
                              });
     return watched;
 }
-
-// Ids
 
 std::unique_ptr<cm::ListenId> Provider::listen(const Address& local, const Options& options,
                                                cm::ListenId::Owner& owner)

@@ -405,14 +405,11 @@ void Qp::reset()
         drain();
     }
 
-    ibv_qp_attr last{};
-    ibv_qp_init_attr created{};
-    const bool knows_path =
-        may_hold_receive && has(Quirk::keeps_taken_receive) &&
-        ibv_query_qp(handle().get(), &last, IBV_QP_AV | IBV_QP_RQ_PSN, &created) == 0;
+    const bool keeps_receive = may_hold_receive && has(Quirk::keeps_taken_receive);
+    const auto last = keeps_receive ? ask(IBV_QP_AV | IBV_QP_RQ_PSN) : std::nullopt;
     force(IBV_QPS_RESET);
     drain();
-    if (knows_path && receives().size() != 0) complete_taken_receive(*handle(), last);
+    if (last && receives().size() != 0) complete_taken_receive(*handle(), *last);
 }
 
 void Qp::drain()

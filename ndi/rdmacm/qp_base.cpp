@@ -5,27 +5,13 @@
 namespace ndcm::ndi::rdmacm {
 namespace {
 
+/// Up to RTS, both have InfiniBand's numbers.
 cep::QpState from_verbs(ibv_qp_state state)
 {
-    if (state == IBV_QPS_RESET) return cep::QpState::reset;
-    if (state == IBV_QPS_INIT) return cep::QpState::init;
-    if (state == IBV_QPS_RTR) return cep::QpState::rtr;
-    return state == IBV_QPS_RTS ? cep::QpState::rts : cep::QpState::error;
+    return state <= IBV_QPS_RTS ? static_cast<cep::QpState>(state) : cep::QpState::error;
 }
 
 } // namespace
-
-ibv_qp_state to_verbs(cep::QpState state)
-{
-    switch (state) {
-    case cep::QpState::reset: return IBV_QPS_RESET;
-    case cep::QpState::init: return IBV_QPS_INIT;
-    case cep::QpState::rtr: return IBV_QPS_RTR;
-    case cep::QpState::rts: return IBV_QPS_RTS;
-    case cep::QpState::error: break;
-    }
-    return IBV_QPS_ERR;
-}
 
 QpBase::QpBase(SourceAddress& source, verbs::QpParts parts)
     : verbs::Qp{source, std::move(parts)}, context_{source.context()}
@@ -124,20 +110,23 @@ void QpBase::set_rights(const cep::QpAttributes& attributes, ibv_qp_attr& path, 
 
     mask &= ~IBV_QP_ACCESS_FLAGS;
     if (!is_rtr || attributes.remote_read) return;
-    ibv_qp_attr found{}; // If the query fails, no right is left.
-    ibv_qp_init_attr created{};
-    ibv_query_qp(qp_.get(), &found, IBV_QP_ACCESS_FLAGS, &created);
-    path.qp_access_flags =
-        found.qp_access_flags & ~unsigned{IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC};
+    // If the query fails, no right is left.
+    path.qp_access_flags = ask(IBV_QP_ACCESS_FLAGS).value_or(ibv_qp_attr{}).qp_access_flags &
+                           ~unsigned{IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC};
     mask |= IBV_QP_ACCESS_FLAGS;
+}
+
+std::optional<ibv_qp_attr> QpBase::ask(int mask) const
+{
+    ibv_qp_attr found{};
+    ibv_qp_init_attr created{};
+    errno = ibv_query_qp(qp_.get(), &found, mask, &created);
+    return errno == 0 ? std::optional{found} : std::nullopt;
 }
 
 bool QpBase::is_in_error() const
 {
-    ibv_qp_attr found{};
-    ibv_qp_init_attr created{};
-    return is_stopped() || (ibv_query_qp(qp_.get(), &found, IBV_QP_STATE, &created) == 0 &&
-                            found.qp_state == IBV_QPS_ERR);
+    return is_stopped() || ask(IBV_QP_STATE).value_or(ibv_qp_attr{}).qp_state == IBV_QPS_ERR;
 }
 
 void QpBase::force(ibv_qp_state state)
@@ -148,14 +137,12 @@ void QpBase::force(ibv_qp_state state)
 
 Gid QpBase::gid() const
 {
-    ibv_qp_attr found{};
-    ibv_qp_init_attr created{};
+    const auto found = is_stopped() ? std::nullopt : ask(IBV_QP_AV | IBV_QP_PORT);
+    if (!found) return {};
     ibv_gid_entry entry{};
-    const bool known =
-        !is_stopped() && ibv_query_qp(qp_.get(), &found, IBV_QP_AV | IBV_QP_PORT, &created) == 0 &&
-        ibv_query_gid_ex(qp_->context, found.port_num, found.ah_attr.grh.sgid_index, &entry, 0) ==
-            0;
-    return known ? to_gid(entry) : Gid{};
+    const std::uint8_t index = found->ah_attr.grh.sgid_index;
+    return ibv_query_gid_ex(qp_->context, found->port_num, index, &entry, 0) == 0 ? to_gid(entry)
+                                                                                  : Gid{};
 }
 
 cep::QpAttributes QpBase::query() const
@@ -164,15 +151,14 @@ cep::QpAttributes QpBase::query() const
                      IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
                      IBV_QP_MIN_RNR_TIMER | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC |
                      IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY;
-    ibv_qp_attr found{};
-    ibv_qp_init_attr created{};
-    const int error = is_stopped() ? ENOTCONN : ibv_query_qp(qp_.get(), &found, mask, &created);
-    if (error == EOPNOTSUPP) {
+    if (is_stopped()) return {.state = cep::QpState::error};
+    const std::optional<ibv_qp_attr> answer = ask(mask);
+    if (!answer) {
         cep::QpAttributes asked = moved_to_;
-        asked.state = from_verbs(qp_->state);
+        asked.state = errno == EOPNOTSUPP ? from_verbs(qp_->state) : cep::QpState::error;
         return asked;
     }
-    if (error != 0) return {.state = cep::QpState::error};
+    ibv_qp_attr found = *answer;
     if (device().has(Quirk::swaps_queried_depths))
         std::swap(found.max_rd_atomic, found.max_dest_rd_atomic);
 

@@ -5,8 +5,6 @@
 
 namespace ndcm::ndi::rdmacm {
 
-ibv_qp_state to_verbs(cep::QpState state);
-
 /// What a connection needs of a verbs QP: to move it. By itself this is a QP of the caller's.
 class QpBase : public verbs::Qp {
 public:
@@ -39,6 +37,7 @@ protected:
 
     void adopt(std::shared_ptr<ibv_qp> qp);
     void force(ibv_qp_state state);
+    [[nodiscard]] std::optional<ibv_qp_attr> ask(int mask) const; // Empty, with errno.
     [[nodiscard]] Context& context() const { return context_; }
     [[nodiscard]] Device& device() const { return context_.device(); }
     [[nodiscard]] const QueueEvents& events() const { return events_; }

@@ -38,12 +38,11 @@ Srq::Srq(Context& context, std::shared_ptr<verbs::Pd> pd, std::size_t depth,
       receives_{context, static_cast<Pd&>(*this->pd()), queue()}
 {
     const std::shared_ptr<ibv_pd> domain = static_cast<Pd&>(*this->pd()).handle();
-    const ibv_srq_init_attr wanted{
-        .srq_context = own_tag(),
-        .attr = {static_cast<std::uint32_t>(depth), static_cast<std::uint32_t>(max_buffers)}};
+    const ibv_srq_attr sizes{static_cast<std::uint32_t>(depth),
+                             static_cast<std::uint32_t>(max_buffers)};
     constexpr std::string_view action = "create a shared receive queue";
     ibv_srq* srq = device_.with_locked_memory([&] {
-        ibv_srq_init_attr granted = wanted;
+        ibv_srq_init_attr granted{own_tag(), sizes};
         return ibv_create_srq(domain.get(), &granted);
     });
     if (srq == nullptr) fail_in_verbs(action, device_.locked_by_queue(depth));

@@ -3,8 +3,6 @@
 #include <ndi/rdmacm/memory.hpp>
 #include <ndi/verbs/srq.hpp>
 
-#include <infiniband/verbs.h>
-
 namespace ndcm::ndi::rdmacm {
 
 /// Set in the id of a receive, beside its slot. Any other request's id is its serial number.
@@ -21,8 +19,8 @@ public:
 
     ~Receives() { release_all(); }
 
-    [[nodiscard]] error_code submit(Slot slot, ibv_qp* qp) { return submit(slot, qp, nullptr); }
-    [[nodiscard]] error_code submit(Slot slot, ibv_srq* srq) { return submit(slot, nullptr, srq); }
+    /// Posts it to `qp`, or else to `srq`.
+    [[nodiscard]] error_code submit(Slot slot, ibv_qp* qp, ibv_srq* srq = nullptr);
 
     /// The device has put `length` bytes into it.
     void finish(Slot slot, std::size_t length);
@@ -35,8 +33,6 @@ public:
     void release_all();
 
 private:
-    error_code submit(Slot slot, ibv_qp* qp, ibv_srq* srq);
-
     Context& context_;
     Pd& pd_;
     const ReceiveQueue& queue_;
@@ -53,7 +49,10 @@ public:
     [[nodiscard]] Receives& receives() { return receives_; }
 
 private:
-    error_code submit(Receives::Slot slot) override { return receives_.submit(slot, srq_.get()); }
+    error_code submit(Receives::Slot slot) override
+    {
+        return receives_.submit(slot, nullptr, srq_.get());
+    }
 
     void grow(std::size_t depth) override;
     void on_removed(const Failure& cause) override;

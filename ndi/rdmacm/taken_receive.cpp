@@ -3,15 +3,12 @@
 #include <ndi/os/system.hpp>
 #include <ndi/rdmacm/owned.hpp>
 
-#include <chrono>
-#include <memory>
 #include <thread>
 
 namespace ndcm::ndi::rdmacm {
 namespace {
 
-/// Moves `qp` from RESET to RTR, with no remote rights, and with QP `other` of its own port as
-/// peer.
+/// Moves `qp` from RESET to RTR, with no remote rights, and `other` on its own port as the peer.
 bool pair_up(ibv_qp& qp, const ibv_qp& other, const ibv_ah_attr& to_self, std::uint32_t psn)
 {
     ibv_qp_attr init{.qp_state = IBV_QPS_INIT, .port_num = to_self.port_num};
@@ -20,12 +17,10 @@ bool pair_up(ibv_qp& qp, const ibv_qp& other, const ibv_ah_attr& to_self, std::u
                     .rq_psn = psn,
                     .dest_qp_num = other.qp_num,
                     .ah_attr = to_self};
-    return ibv_modify_qp(&qp, &init,
-                         IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS) ==
-               0 &&
-           ibv_modify_qp(&qp, &rtr,
-                         IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
-                             IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER) == 0;
+    const int to_init = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
+    const int to_rtr = IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
+                       IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+    return ibv_modify_qp(&qp, &init, to_init) == 0 && ibv_modify_qp(&qp, &rtr, to_rtr) == 0;
 }
 
 /// Sends an empty write from `qp`, which is in RTR, and waits for the answer. Both QPs are in this

@@ -4,7 +4,7 @@
 
 namespace ndcm::ndi::roce {
 
-Context::Context(os::Reactor& reactor, Wire& wire, std::shared_ptr<verbs::Statistics> statistics)
+Context::Context(os::Reactor& reactor, Wire& wire, std::shared_ptr<Statistics> statistics)
     : verbs::Context{reactor, shared_device(), std::move(statistics)}, wire_{wire}
 {}
 

@@ -13,7 +13,7 @@ inline constexpr cep::Settings device_settings{.max_depths = {128, 128}};
 /// The data path on one execution context: it hands each RC packet to its QP.
 class Context final : public verbs::Context {
 public:
-    Context(os::Reactor& reactor, Wire& wire, std::shared_ptr<verbs::Statistics> statistics);
+    Context(os::Reactor& reactor, Wire& wire, std::shared_ptr<Statistics> statistics);
 
     bool progress(bool) override
     {

@@ -110,7 +110,7 @@ private:
     }
 
     cm::Runtime& runtime_;
-    std::shared_ptr<verbs::Statistics> statistics_ = std::make_shared<verbs::Statistics>();
+    std::shared_ptr<Statistics> statistics_ = std::make_shared<Statistics>();
     Wire wire_{runtime_, *statistics_, *this};
     Agent agent_{runtime_, wire_, statistics_->counters};
     std::shared_ptr<Context> context_ = make_context(); // An injected removal replaces it.

@@ -1,7 +1,6 @@
 #include <ndi/roce/id.hpp>
 
 #include <cep/describe.hpp>
-#include <ndi/cm/id.hpp>
 #include <ndi/os/errors.hpp>
 #include <ndi/roce/context.hpp>
 #include <ndi/roce/packet.hpp>
@@ -68,7 +67,7 @@ std::error_code Id::handle(const cep::Input& input)
 {
     Agent& agent = agent_; // A notice may be the end of this Id.
     const std::error_code error = agent.manager().handle(os::now(), own_id, input);
-    if (state() == State::dreq_sent) stop_receiving();
+    if (state() == State::dreq_sent) locked(roce_qp())->stop_receiving();
     agent.pump();
     return error;
 }
@@ -87,9 +86,8 @@ void Id::on_event(const cep::MoveQp& event)
             peer_ = Peer::at(agent_.peers, view_.path.remote,
                              is_same_host(view_.path) ? socket_->buffer_size() : 0);
         }
-        moved =
-            locked(static_cast<Qp&>(*qp()))
-                ->modify(attributes, {socket_, view_.path, attributes.traffic_class}, peer_.get());
+        const AddressVector route{socket_, view_.path, attributes.traffic_class};
+        moved = locked(roce_qp())->modify(attributes, route, peer_.get());
     } catch (const std::bad_alloc&) {
         set_cause(os::out_of_memory(Phase::setup, "start the QP"));
         reason = cep::RejectReason::no_resources;
@@ -135,11 +133,6 @@ try {
     liveness_->add(*this);
 } catch (const std::bad_alloc&) {
     abort(os::out_of_memory(Phase::connected, "watch the peer"));
-}
-
-void Id::stop_receiving()
-{
-    locked(static_cast<Qp&>(*qp()))->stop_receiving();
 }
 
 /// A QP that has reached RTR uses the socket and the Peer until it stops.
@@ -233,7 +226,7 @@ void Id::transmit(const cep::Datagram& datagram)
         // The Manager disconnects by itself only from a stale connection.
         if (phase() != Phase::disconnect && !cause())
             set_cause(lost_peer("it offers the same QP for a new connection"));
-        stop_receiving();
+        locked(roce_qp())->stop_receiving();
     }
     if (!search_ || !search_->own_port_refused)
         agent_.send(datagram.path, datagram.mad, traffic_class());

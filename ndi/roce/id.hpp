@@ -2,6 +2,7 @@
 
 #include <ndi/cm/id.hpp>
 #include <ndi/roce/agent.hpp>
+#include <ndi/roce/qp.hpp>
 
 namespace ndcm::ndi::roce {
 
@@ -49,12 +50,11 @@ private:
 
     void on_port_unreachable() override;
     void start_probing();
-    void stop_receiving();
     void release_route();
     void close_silently();
 
+    [[nodiscard]] Qp& roce_qp() const { return static_cast<Qp&>(*qp()); }
     [[nodiscard]] cep::Path standard_path() const;
-
     [[nodiscard]] std::uint8_t traffic_class() const
     {
         return endpoint().qp_attributes().traffic_class;

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <ndi/cm/id.hpp>
 #include <ndi/os/errors.hpp>
-#include <ndi/roce/agent.hpp>
 #include <ndi/roce/context.hpp>
 #include <ndi/roce/id.hpp>
 

@@ -107,8 +107,6 @@ std::optional<cep::Bytes> mad_in(cep::Bytes packet)
     return packet.subspan(mad_offset, sizeof(cep::wire::Mad));
 }
 
-// The ICRC
-
 IpAndUdpHeaders headers_of(const cep::Address& source, const cep::Address& destination,
                            std::size_t size, std::uint8_t traffic_class)
 {

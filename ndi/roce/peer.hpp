@@ -55,7 +55,7 @@ public:
         if (waits != qp.is_linked()) waits ? waiting_.push_back(qp) : qp.unlink();
         has_waiters_ = !waiting_.empty();
         // With room for a packet of any MTU, the first is sure to send.
-        if (has_waiters_ && window.room(rc::PeerWindow::cost_of(cep::Mtu::b4096)) != 0)
+        if (has_waiters_ && window.room(rc::PeerWindow::largest_cost()) != 0)
             waiting_.front().timer.defer();
     }
 

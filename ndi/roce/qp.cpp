@@ -17,7 +17,8 @@ constexpr int burst = 96;
 Qp::Connected::Connected(Qp& qp, AddressVector its_route, Peer& its_peer)
     : route{std::move(its_route)},
       peer{its_peer},
-      transport{{qp.attributes_, qp.sends(), qp.receives(), qp.protection(), peer.window, qp}}
+      transport{{qp.attributes_, qp.sends(), qp.receives(), qp.protection(), peer.window, qp,
+                 qp.context().statistics()}}
 {}
 
 Qp::Qp(verbs::SourceAddress& source, verbs::QpParts parts)
@@ -69,11 +70,6 @@ void Qp::halt()
     connected_->peer.update(waiter_, false);
     timer().stop();
     connected_.reset();
-}
-
-void Qp::stop_receiving()
-{
-    if (connected_) connected_->transport.stop_receiving();
 }
 
 rc::Protection Qp::protection() const
@@ -130,7 +126,6 @@ void Qp::send_due()
         if (!batch.add(route, packet)) return fail_for_mtu();
     }
     batch.flush();
-    count(transport.take_counts());
     if (transport.has_failed()) {
         const Status fault = transport.responder_fault();
         return fault != Status::success ? fail(fault) : fail();
@@ -147,16 +142,6 @@ void Qp::charge(std::size_t packets)
 {
     const std::size_t cost = packets * rc::PeerWindow::cost_of(attributes_.path_mtu);
     connected_->peer.window.account(std::exchange(connected_->charged, cost), cost);
-}
-
-void Qp::count(const rc::Counts& counts)
-{
-    if (counts == rc::Counts{}) return;
-    verbs::Statistics& statistics = context().statistics();
-    statistics.data_retries += counts.retries;
-    statistics.data_duplicates += counts.duplicates;
-    statistics.out_of_sequence += counts.out_of_sequence;
-    statistics.receiver_not_ready += counts.not_ready;
 }
 
 /// A router that drops a packet for its size says so by ICMP, and the kernel then refuses the next.

@@ -32,7 +32,10 @@ public:
     void send_due();
 
     /// As rc::Transport's.
-    void stop_receiving();
+    void stop_receiving()
+    {
+        if (connected_) connected_->transport.stop_receiving();
+    }
 
 private:
     /// What it has in RTR and RTS.
@@ -53,7 +56,6 @@ private:
     [[nodiscard]] std::string why_silent() const override;
     void fail_for_mtu();
     void charge(std::size_t packets);
-    void count(const rc::Counts& counts);
     [[nodiscard]] rc::Protection protection() const;
 
     bool bind(const Request& request) override;

@@ -7,11 +7,11 @@
 
 namespace ndcm::ndi::roce {
 
-Wire::Wire(os::Poller& poller, verbs::Statistics& statistics, os::UdpSocket::Receiver& receiver)
+Wire::Wire(os::Poller& poller, Statistics& statistics, os::UdpSocket::Receiver& receiver)
     : statistics_{statistics},
       receiver_{receiver},
       sockets_{poller, *this},
-      delivery_{poller, [this] { deliver_due(); }}
+      delivery_{poller, [this] { deliver(os::now(), true); }}
 {}
 
 void Wire::on_fork()
@@ -21,8 +21,6 @@ void Wire::on_fork()
     is_capturing_ = false;
     capture_ = {}; // It stays with the parent.
 }
-
-// Out
 
 bool GsoBatch::add(const AddressVector& route, std::span<std::byte> packet)
 {
@@ -62,8 +60,6 @@ bool Wire::intercept(const AddressVector& route, cep::Bytes packet)
         route.socket->send(route.path, packet, route.traffic_class);
     return true;
 }
-
-// In
 
 void Wire::on_datagram(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class)
 try {
@@ -107,8 +103,6 @@ bool Wire::is_from_ourselves(const cep::Path& path) const
     return is_same_host(path) && sockets_.find(path.remote);
 }
 
-// The capture
-
 void Wire::start_capture(const std::string& path)
 {
     stop_capture();
@@ -124,8 +118,6 @@ void Wire::stop_capture()
     is_capturing_ = false;
     std::exchange(capture_, {}).check_written();
 }
-
-// Faults
 
 void Wire::set_faults(const Faults& faults)
 {
@@ -161,31 +153,21 @@ std::optional<Impairment::Packet> Wire::release(cep::Time time)
     return packet;
 }
 
-void Wire::deliver_due()
+/// Lets go of the packets that are due by `time`. Those that were to arrive do so if `takes_in`.
+void Wire::deliver(cep::Time time, bool takes_in)
 {
-    for (const cep::Time now = os::now(); const auto packet = release(now);) {
-        const auto& [socket, path, traffic_class] = packet->route;
-        if (socket) {
-            socket->send(path, packet->bytes, traffic_class);
-        } else {
-            take_in(path, packet->bytes, traffic_class);
-            on_batch_end();
-        }
-    }
-}
-
-void Wire::send_held()
-{
-    while (const auto packet = release(cep::Time::max())) {
+    while (const auto packet = release(time)) {
         const auto& [socket, path, traffic_class] = packet->route;
         if (socket) socket->send(path, packet->bytes, traffic_class);
+        if (socket || !takes_in) continue;
+        take_in(path, packet->bytes, traffic_class);
+        on_batch_end();
     }
 }
 
 void Wire::drop_held()
 {
-    while (release(cep::Time::max())) {
-    }
+    while (release(cep::Time::max())) continue;
 }
 
 } // namespace ndcm::ndi::roce

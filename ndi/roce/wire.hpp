@@ -1,9 +1,9 @@
 #pragma once
 
+#include <ndi/base/statistics.hpp>
 #include <ndi/rc/packet.hpp>
 #include <ndi/roce/capture.hpp>
 #include <ndi/roce/impairment.hpp>
-#include <ndi/verbs/device.hpp>
 
 namespace ndcm::ndi::roce {
 
@@ -12,7 +12,7 @@ namespace ndcm::ndi::roce {
 class Wire final : os::UdpSocket::Receiver, Pinned {
 public:
     /// `receiver` gets the packets that are intact, each with the path to answer on.
-    Wire(os::Poller& poller, verbs::Statistics& statistics, os::UdpSocket::Receiver& receiver);
+    Wire(os::Poller& poller, Statistics& statistics, os::UdpSocket::Receiver& receiver);
     virtual ~Wire() = default;
 
     [[nodiscard]] Sockets& sockets() { return sockets_; }
@@ -23,7 +23,7 @@ public:
     [[nodiscard]] bool is_device_absent() const;
 
     /// Sends at once what faults have delayed, and drops what was to arrive.
-    void send_held();
+    void send_held() { deliver(cep::Time::max(), false); }
     void drop_held();
 
     void on_fork();
@@ -35,7 +35,7 @@ private:
     bool intercept(const AddressVector& route, cep::Bytes packet);
     int admit(const AddressVector& route, cep::Bytes packet);
     std::optional<Impairment::Packet> release(cep::Time time);
-    void deliver_due();
+    void deliver(cep::Time time, bool takes_in);
 
     void on_datagram(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class) override;
 
@@ -49,7 +49,7 @@ private:
     void on_no_memory();
     [[nodiscard]] bool is_from_ourselves(const cep::Path& path) const;
 
-    verbs::Statistics& statistics_;
+    Statistics& statistics_;
     os::UdpSocket::Receiver& receiver_;
     Sockets sockets_;
 

@@ -9,11 +9,15 @@ void Cq::add(Qp& qp)
     if (error_)
         base::fail(error_, "cannot make a QP on this completion queue: {}", error_.message());
     qps_[qp.identity().qpn] = &qp;
+    const QpParts& parts = qp.parts();
+    if (parts.owns_cq && parts.send_cq.get() == this && parts.receive_cq.get() == this)
+        owner_ = &qp;
 }
 
 void Cq::remove(const Qp& qp)
 {
     qps_.erase(qp.identity().qpn);
+    if (owner_ == &qp) owner_ = nullptr;
 }
 
 Qp* Cq::find_qp(cep::Qpn qpn) const
@@ -67,9 +71,8 @@ void Cq::resize(std::size_t capacity)
 {
     collect();
     // Its QP posts only while there is room beside what the shared receives may bring.
-    const Qp* const qp = owner();
     const std::size_t least =
-        qp != nullptr && qp->parts().srq ? qp->parts().srq->queue().depth() + 1 : 1;
+        owner_ != nullptr && owner_->parts().srq ? owner_->parts().srq->queue().depth() + 1 : 1;
     check_size("a completion queue's capacity", capacity, std::max(size(), least),
                context().capabilities().max_completions);
     set_capacity(capacity);
@@ -77,21 +80,10 @@ void Cq::resize(std::size_t capacity)
 
 void Cq::fit_shared_receives(std::size_t depth)
 {
-    const Qp* const qp = owner();
-    if (qp == nullptr) return;
+    if (owner_ == nullptr) return;
     const std::size_t wanted =
-        std::min(qp->parts().send_depth + depth, context().capabilities().max_completions);
+        std::min(owner_->parts().send_depth + depth, context().capabilities().max_completions);
     if (wanted > capacity()) set_capacity(wanted);
-}
-
-/// The QP that it was made for, if that receives here too.
-const Qp* Cq::owner() const
-{
-    const auto found = std::ranges::find_if(qps_, [&](const auto& entry) {
-        const QpParts& parts = entry.second->parts();
-        return parts.owns_cq && parts.send_cq.get() == this && parts.receive_cq.get() == this;
-    });
-    return found == qps_.end() ? nullptr : found->second;
 }
 
 void Cq::set_capacity(std::size_t capacity)
@@ -104,8 +96,6 @@ void Cq::set_capacity(std::size_t capacity)
     }
     entries_.set_capacity(capacity);
 }
-
-// Waiting
 
 void Cq::wait(Notify kind, const Pending<>& done)
 {
@@ -141,8 +131,6 @@ void Cq::suspect_solicited()
     has_solicited_ = !entries_.empty();
     wake();
 }
-
-// Failing
 
 void Cq::fail(error_code error)
 {

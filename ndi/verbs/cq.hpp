@@ -85,7 +85,6 @@ protected:
     [[nodiscard]] virtual std::size_t reserved() const { return capacity(); }
 
 private:
-    [[nodiscard]] const Qp* owner() const;
     void set_capacity(std::size_t capacity);
     void wake();
     void fail_qps();
@@ -97,6 +96,7 @@ private:
     std::size_t kept_armed_ = 0;
     WaitList<Notify> waiters_;
     std::unordered_map<cep::Qpn, Qp*> qps_;
+    const Qp* owner_ = nullptr; // The QP that it was made for, if that receives here too.
     std::unordered_set<Srq*> srqs_;
     std::size_t signaled_ = 0; // Requests under way, other than shared receives.
     std::size_t unsignaled_ = 0;

@@ -88,19 +88,6 @@ std::shared_ptr<Pd> Device::default_pd()
     }
 }
 
-Counters Statistics::snapshot() const
-{
-    Counters all = counters;
-    all.access_violations += access_violations;
-    all.packets_sent += packets_sent;
-    all.data_retries += data_retries;
-    all.data_duplicates += data_duplicates;
-    all.receiver_not_ready += receiver_not_ready;
-    all.dropped.out_of_sequence += out_of_sequence;
-    all.dropped.injected += injected;
-    return all;
-}
-
 Context::Context(os::Reactor& reactor, std::shared_ptr<Device> device,
                  std::shared_ptr<Statistics> statistics)
     : reactor_{reactor}, device_{std::move(device)}, statistics_{std::move(statistics)}

@@ -10,7 +10,7 @@
 #pragma once
 
 #include <ndi/adapter_info.hpp>
-#include <ndi/counters.hpp>
+#include <ndi/base/statistics.hpp>
 #include <ndi/error.hpp>
 #include <ndi/os/reactor.hpp>
 
@@ -65,19 +65,6 @@ public:
 
 protected:
     ~Observer() = default;
-};
-
-/// What one execution context counts on one device.
-struct Statistics {
-    /// Counted under the context lock.
-    Counters counters;
-
-    /// Counted by any thread. snapshot() adds them to their namesakes.
-    std::atomic<std::uint64_t> access_violations, packets_sent, data_retries, data_duplicates,
-        receiver_not_ready, out_of_sequence, injected;
-
-    /// Needs the context lock.
-    [[nodiscard]] Counters snapshot() const;
 };
 
 /// A Device as one execution context has opened it: the queues there, and their events.

@@ -40,7 +40,7 @@ std::string name_of(const rc::Packet& packet)
 } // namespace
 
 RcSide::RcSide(const cep::QpAttributes& qp)
-    : transport{{qp, sends, receives, {keys, cep::Qpn{}}, peer, *this}}
+    : transport{{qp, sends, receives, {keys, cep::Qpn{}}, peer, *this, statistics}}
 {}
 
 RemoteAddress RcSide::expose(std::span<std::byte> memory, Access access)

@@ -24,6 +24,7 @@ public:
     SendQueue sends{1024, 1, 0};
     ReceiveQueue receives{1024, 1};
     rc::PeerWindow peer;
+    Statistics statistics;
     rc::Transport transport;
     std::vector<Status> done;
     std::vector<Completion> received;

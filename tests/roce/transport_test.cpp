@@ -106,9 +106,9 @@ TEST_CASE("on a slow link, nothing is repeated once the round trip is known")
         net.run();
     };
     for (int i = 0; i < 3; ++i) write();
-    static_cast<void>(net.a.transport.take_counts());
+    net.a.statistics.data_retries = 0;
     for (int i = 0; i < 50; ++i) write();
-    CHECK(net.a.transport.take_counts().retries == 0);
+    CHECK(net.a.statistics.data_retries == 0);
     CHECK(net.a.done == Statuses(53, success));
 }
 
