@@ -13,6 +13,10 @@ def test_field_suite(rdma_machine, rdma_address):
     Ndcm(rdma_machine, "rdmacm").suite("field_tests", rdma_address, "~[roce]~[.]")
 
 
+def test_threads_suite(rdma_machine, rdma_address):
+    Ndcm(rdma_machine, "rdmacm").suite("threads_tests", rdma_address, "~[roce]~[.]")
+
+
 @pytest.mark.guest_only
 def test_a_monitor_hears_of_the_port_and_the_address(guest, driver):
     guest.shell("ip link add spare type dummy; ip address add 203.0.113.1/24 dev spare;"
