@@ -1,4 +1,4 @@
-// RDMA read depths. docs/depths.md says how they are negotiated.
+// RDMA read depths. docs/connections.md says how they are negotiated.
 #pragma once
 
 #include <algorithm>

@@ -38,8 +38,8 @@ public:
     /// Waits for the next request, and ends with a Connector to accept or reject it with. That has
     /// the listener's executor and options, and outlives the listener. Dropping it rejects.
     ///
-    /// Several calls may pend, and are served in order. It fails only with Errc::device_removed or
-    /// Errc::forked, which end the listener. Cancelling it loses no request.
+    /// Several calls may pend, and are served in order. Cancelling one loses no request. Any other
+    /// failure ends the listener: a removal, a fork, or an address that moved and cannot be bound.
     template <TokenFor<Connector> Token = DefaultToken>
     auto async_get_request(Token&& token = {})
     {

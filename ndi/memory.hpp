@@ -1,4 +1,4 @@
-// Protection domains, regions and windows. docs/memory.md tells when each is needed.
+// Protection domains, regions and windows. docs/data.md tells when each is needed.
 #pragma once
 
 #include <ndi/access.hpp>

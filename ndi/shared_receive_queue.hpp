@@ -35,7 +35,7 @@ public:
     /// Cancels every pending wait.
     void cancel();
 
-    /// Changes the depth, and keeps the receives. The completion queues do not grow with it.
+    /// Changes the depth, and keeps the receives. Of the completion queues, only a QP's own grows.
     /// @throws Error if they would not fit, or with Errc::not_supported if the device cannot grow.
     void resize(std::size_t depth);
 

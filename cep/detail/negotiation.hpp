@@ -1,4 +1,4 @@
-// The negotiation of RDMA read depths. docs/depths.md has the rules in words.
+// The negotiation of RDMA read depths. docs/connections.md has the rules in words.
 #pragma once
 
 #include <cep/depths.hpp>

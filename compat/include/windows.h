@@ -1,4 +1,4 @@
-// As much of Win32 as NetworkDirect clients use. docs/win32.md has the list.
+// As much of Win32 as NetworkDirect clients use. docs/porting.md has the differences.
 #pragma once
 
 #include "ndcm_win32/clocks.h"

@@ -27,7 +27,7 @@ public:
     explicit Run(Choices& choices)
         : choices_{choices},
           qp_{attributes()},
-          transport_{{qp_, sends_, receives_, {keys_, qpn}, peer_, *this}},
+          transport_{{qp_, sends_, receives_, {keys_, qpn}, peer_, *this, statistics_}},
           peer_next_{static_cast<rc::Sequence>(qp_.rq_psn)},
           asked_{static_cast<rc::Sequence>(qp_.sq_psn)}
     {
@@ -246,6 +246,7 @@ private:
     ReceiveQueue receives_{4, 2};
     cep::QpAttributes qp_;
     rc::PeerWindow peer_;
+    Statistics statistics_;
     rc::Transport transport_;
     cep::Time now_;
     rc::Sequence peer_next_;
