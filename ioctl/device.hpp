@@ -34,7 +34,7 @@ inline thread_local bool in_callback = false;
 
 /// Holds device_mutex.
 struct DeviceLock {
-    /// A share that is dropped only after the unlock, since ~Engine() takes the mutex.
+    /// A reference that is dropped only after the unlock, since ~Engine() takes the mutex.
     std::shared_ptr<Engine> engine;
     std::unique_lock<std::mutex> held{device_mutex};
 };

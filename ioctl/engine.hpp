@@ -16,7 +16,7 @@ class Engine : public AutoUnlink {
 public:
     Engine();
 
-    /// Takes the device's lock and waits for the thread: do not hold that.
+    /// Takes device_mutex and waits for the thread: do not hold that.
     ~Engine();
 
     [[nodiscard]] auto executor() const { return work_.get_executor(); }

@@ -167,7 +167,7 @@ void Connection::complete(cep::Complete call, const Pending<>& done)
     if (state() != State::rep_rcvd) return finish(done, wrong_state("complete"));
 
     begin_handshake(done);
-    give(call);
+    handle(call);
 }
 
 void Connection::accept(cep::Depths depths, cep::Bytes data, const Pending<>& done)
@@ -183,7 +183,7 @@ void Connection::accept(cep::Depths depths, cep::Bytes data, const Pending<>& do
         end_handshake(error.failure());
         // The caller may try again with shorter data, but not without a QP.
         if (!qp_ && error.code() != Errc::private_data_too_long)
-            give(cep::QpFailed{cep::RejectReason::no_resources});
+            handle(cep::QpFailed{cep::RejectReason::no_resources});
     }
 }
 
@@ -197,12 +197,12 @@ bool Connection::reject(cep::Bytes data)
         throw Error{wrong_state("reject")};
 
     check_private_data(data, id_->endpoint().settings().max_data.reject, "reject");
-    give(cep::Reject{data});
+    handle(cep::Reject{data});
     if (id_->cause()) failure_ = *id_->cause();
     return !id_->cause();
 }
 
-void Connection::give(const cep::Input& input)
+void Connection::handle(const cep::Input& input)
 {
     const std::shared_ptr<Id> id = id_; // A notice may replace it.
     id->handle(input);
@@ -213,7 +213,7 @@ void Connection::offer(const cep::Input& call, cep::Depths wish)
 {
     if (!id_->use(qp_)) fail(Errc::wrong_state, "the QP serves another connection; make a new one");
     wish_ = wish;
-    give(call);
+    handle(call);
 }
 
 void Connection::begin_handshake(const Pending<>& done)
@@ -234,7 +234,7 @@ void Connection::abandon_handshake()
 {
     if (!handshake_) return;
     end_handshake(cancelled());
-    if (id_) give(cep::Destroy{});
+    if (id_) handle(cep::Destroy{});
 }
 
 // Ending
@@ -246,7 +246,7 @@ void Connection::disconnect(const Pending<>& done)
 
     done->on_cancel(Cancel::terminal, [this] {
         finish_disconnects(cancelled());
-        give(cep::Destroy{});
+        handle(cep::Destroy{});
     });
     disconnects_.push_back(done);
     if (!deadline_.is_set()) deadline_.set(after(options_.disconnect_timeout));
@@ -266,7 +266,7 @@ void Connection::cancel()
     waits_.finish_all(cancelled());
     if (!disconnects_.empty()) {
         finish_disconnects(cancelled());
-        give(cep::Destroy{});
+        handle(cep::Destroy{});
     }
     abandon_handshake();
 }
@@ -277,8 +277,8 @@ void Connection::close()
     cancel();
     // The peer must not take a shortage here for the application's answer.
     if (lacked_resources_ && state() == State::req_rcvd)
-        give(cep::QpFailed{cep::RejectReason::no_resources});
-    if (id_) give(cep::Destroy{});
+        handle(cep::QpFailed{cep::RejectReason::no_resources});
+    if (id_) handle(cep::Destroy{});
     flush_own_qp();
 }
 
@@ -312,7 +312,7 @@ void Connection::on_notice(cep::Notice notice)
     switch (notice) {
     case cep::Notice::request: break;
     case cep::Notice::reply:
-        connect_ && connect_->request.complete ? give(cep::Complete{}) : end_handshake();
+        connect_ && connect_->request.complete ? handle(cep::Complete{}) : end_handshake();
         break;
     case cep::Notice::established: on_established(); break;
     case cep::Notice::closed: on_closed(); break;
@@ -374,7 +374,7 @@ void Connection::on_deadline()
         if (due > os::now()) return deadline_.set(due);
     }
     expired_after_ = was_established() ? options_.disconnect_timeout : options_.timeout;
-    give(cep::Timeout{});
+    handle(cep::Timeout{});
 }
 
 // Finishing operations

@@ -70,6 +70,7 @@ private:
         Request request;
         std::vector<Address> untried;
         std::optional<Failure> best_failure;
+        Runtime::Lookup lookup;
     };
 
     // connection_connect.cpp: from a name to a request
@@ -93,7 +94,7 @@ private:
     void check_can_attach() const;
     void ensure_qp(verbs::SourceAddress& source);
     void flush_own_qp();
-    void give(const cep::Input& input);
+    void handle(const cep::Input& input);
     void offer(const cep::Input& call, cep::Depths wish);
     void begin_handshake(const Pending<>& done);
     void end_handshake(const Failure& failure = {});

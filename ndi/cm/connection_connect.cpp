@@ -31,12 +31,15 @@ void Connection::connect(Request request, const Pending<>& done)
 
 void Connection::look_up(const std::string& name)
 {
+    connect_->lookup.on_fork = [this] { end_handshake(os::forked()); };
+    runtime_->lookups.push_back(connect_->lookup);
     // The destructor drops the Connect under the lock. So while that lives, this Connection does.
     runtime_->offload([this, name, wanted = std::weak_ptr{connect_}]() -> std::function<void()> {
         if (wanted.expired()) return {};
         try {
             return [this, wanted, addresses = resolve(name)]() mutable {
                 if (wanted.expired()) return;
+                connect_->lookup.unlink();
                 connect_->untried = std::move(addresses);
                 try_next_address();
             };

@@ -92,7 +92,7 @@ void Id::trace(cep::Rung rung, bool received) const
     runtime_.tracer()({std::move(rung), received, path.local, path.remote});
 }
 
-void Id::tell(cep::Notice notice)
+void Id::notify(cep::Notice notice)
 {
     if (notice == cep::Notice::reply) phase_ = Phase::complete;
     if (notice == cep::Notice::established) {

@@ -108,13 +108,13 @@ protected:
 
     void enter(Phase phase) { phase_ = phase; }
     void trace(cep::Rung rung, bool received) const;
-    void tell(cep::Notice notice);
+    void notify(cep::Notice notice);
 
     /// Names the cause of the ending that follows. The first stands.
     void set_cause(Failure cause);
 
     /// The id has closed by a reject, which turns out to have this `cause`.
-    void overrule(Failure cause) { cause_ = std::move(cause); }
+    void replace_cause(Failure cause) { cause_ = std::move(cause); }
 
     /// Ends it at once.
     void abort(Failure cause);

@@ -128,6 +128,7 @@ void Runtime::on_fork()
     for (const auto& provider : providers_) {
         if (provider) provider->on_fork();
     }
+    while (!lookups.empty()) std::function{lookups.front().on_fork}(); // It destroys the Lookup.
 }
 
 } // namespace ndcm::ndi::cm

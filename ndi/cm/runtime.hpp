@@ -61,6 +61,12 @@ public:
     [[nodiscard]] bool has_faults() const { return faults_ && faults_->any(); }
     [[nodiscard]] bool wants_paging() const { return wants_paging_.value_or(false); }
 
+    /// A name lookup. fork() does not copy its thread, so a child calls `on_fork` to end it.
+    struct Lookup : ListHook {
+        std::function<void()> on_fork;
+    };
+    List<Lookup> lookups;
+
 private:
     void on_idle() override;
     void on_fork() override;

@@ -125,7 +125,7 @@ private:
         auto& self = *static_cast<AsioOperation*>(owner.get());
         std::unique_lock held{*self.lock_, std::defer_lock};
         if (self.lock_.get() != &reactor) held.lock();
-        if (!self.work_) return nullptr; // Asio has it by now.
+        if (!self.work_) return nullptr; // Its handler is on the way.
         self.is_finished_ = true;
         self.unposted_.reset();
         self.post_again_.stop();
@@ -141,7 +141,6 @@ private:
         // While a context is being destroyed, its strands drop what is posted. The handler must not
         // be destroyed here, under the lock, so it waits for abandon().
         unposted_ = was_dropped_ ? self : nullptr;
-        if (!unposted_) work_.reset();
     } catch (const std::exception&) {
         os::release_reserve();
         unposted_ = this->weak_from_this().lock();
@@ -153,6 +152,7 @@ private:
         // Another thread may still hold the lock under which it finished us. What that thread has
         // yet to send, such as the ACK for our message, must leave before the handler runs.
         self->lock_->lock();
+        self->work_.reset(); // Until now that thread held us too, so abandon() had to find us.
         self->lock_->unlock();
         self->parts_->executor = {}; // A handler on another executor must not keep this one busy.
         const auto executor = self->parts_->handler_executor;

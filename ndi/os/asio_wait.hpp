@@ -114,8 +114,8 @@ private:
     void deregister()
     {
         // Unless Asio was told of the fork, the parent shares its epoll instance, and would
-        // lose its own entry. An entry names an open file, so with another under that number,
-        // none is removed.
+        // lose its own entry. So another file takes over the descriptor's number, and
+        // EPOLL_CTL_DEL misses that entry.
         if (inherited_) {
             const int number = inherited_->get();
             const Descriptor other{eventfd(0, EFD_CLOEXEC)};

@@ -66,7 +66,7 @@ void Poller::poll()
     is_polling_ = true;
     held.unlock();
 
-    // A tracer may throw. What is still ready or due then comes again.
+    // If a callback throws, what is still ready or due comes again.
     BOOST_SCOPE_EXIT_ALL(this)
     {
         ready_.clear();

@@ -95,8 +95,8 @@ protected:
     Poller() = default;
     ~Poller() = default;
 
-    /// Calls back the Watchers that are ready, and then the Timers that are due. It never blocks.
-    /// It needs the context lock, and is not for a callback.
+    /// Calls back the Watchers that are ready, and then the Timers that are due. It waits for no
+    /// event. It needs the context lock, and is not for a callback.
     void poll();
 
     /// Readable while poll() has work. It is opened on first use. Needs timers_mutex(). Throws.

@@ -93,11 +93,11 @@ void Reactor::offload(std::function<std::function<void()>()> work)
             const auto self = weak.lock();
             if (!self || !then) return;
 
-            const std::lock_guard held{*self};
-            if (self->is_shut_down()) return;
+            // Not the context lock: if no thread could be started, the caller runs this under it.
             const std::lock_guard timers{self->timers_mutex()};
+            if (!self->wait_) return;
             asio::post(self->wait_->executor(), [self, then = std::move(then)] {
-                const std::lock_guard held_again{*self};
+                const std::lock_guard held{*self};
                 then();
             });
         });
@@ -151,7 +151,7 @@ WorkGuard::~WorkGuard()
 {
     const std::lock_guard held{reactor_.timers_mutex()};
     unlink();
-    // A thread of its own holds up nobody's run(), so it goes on waiting.
+    // A progress thread does not keep run() from returning, so it goes on waiting.
     if (!reactor_.guards_.empty() || (reactor_.wait_ && reactor_.wait_->has_thread())) return;
     // The cancelled wait takes the context lock, whose release calls on_idle().
     reactor_.became_idle_ = true;
@@ -190,13 +190,15 @@ void Reactor::on_ready(std::uint64_t wait_number)
 
 void Reactor::become_child() noexcept
 {
-    forks_ = fork_count();
+    is_becoming_child_ = true;
     {
         const std::lock_guard timers{timers_mutex()};
         Descriptor shared = disown();
         if (wait_) wait_->on_fork(std::move(shared));
     }
     on_fork();
+    is_becoming_child_ = false;
+    forks_ = fork_count(); // Last, so that the child's other threads wait in check_fork().
 }
 
 void Reactor::on_context_forked()

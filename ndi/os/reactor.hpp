@@ -58,11 +58,10 @@ public:
     /// without the context lock calls this before it takes any other.
     void check_fork()
     {
-        if (forks_.load(std::memory_order_relaxed) != fork_count())
-            const std::lock_guard held{*this};
+        if (forks_ != fork_count() && !is_becoming_child_) const std::lock_guard held{*this};
     }
 
-    /// Does what is ready and due, unless another thread has the lock. It never blocks.
+    /// Does what is ready and due, unless another thread has the lock. It waits for no event.
     void try_poll();
 
     /// Runs `work`, which may block, on another thread. Then calls what that returns, if anything,
@@ -99,6 +98,7 @@ private:
     void resume();
     void on_ready(std::uint64_t wait_number);
 
+    static inline thread_local bool is_becoming_child_ = false;
     Mutex mutex_{Rank::context};
     std::atomic<std::uint64_t> forks_ = fork_count();
     std::atomic<bool> became_idle_ = false;

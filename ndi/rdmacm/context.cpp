@@ -116,7 +116,8 @@ void Context::act_on(const ibv_async_event& event)
         observer.on_port(static_cast<std::uint8_t>(event.element.port_num), is_up);
     if (is_up || !device().has(Quirk::stops_qps_with_port)) return;
     const auto table = lock_table();
-    for (Qp* qp : qps) locked(*qp)->on_port_down();
+    for (verbs::Queue& queue : queues())
+        if (auto* qp = dynamic_cast<Qp*>(&queue)) locked(*qp)->on_port_down();
 }
 
 AdapterInfo SourceAddress::info() const

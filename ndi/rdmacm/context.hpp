@@ -3,12 +3,9 @@
 #include <ndi/rdmacm/channel.hpp>
 #include <ndi/rdmacm/device.hpp>
 
-#include <unordered_set>
-
 namespace ndcm::ndi::rdmacm {
 
 class Cq;
-class Qp;
 
 /// A Device on one execution context: a completion channel for its CQs, and the device's events.
 class Context final : public verbs::Context {
@@ -37,9 +34,8 @@ public:
     /// The device has gone, or this is the child of a fork(). Fails and frees everything.
     void remove();
 
-    // Under the table lock. Each queue enters itself, and leaves when it goes.
+    /// Under the table lock. Each Cq adds and removes itself.
     std::unordered_map<const ibv_cq*, Cq*> cqs;
-    std::unordered_set<Qp*> qps;
 
 private:
     void on_completion_events();

@@ -93,7 +93,7 @@ void Cq::on_event()
     arm();
     poll_device();
     suspect_solicited();
-    let_qps_act();
+    process_completions();
 }
 
 void Cq::on_timer()
@@ -102,14 +102,14 @@ void Cq::on_timer()
         poll_device();
         fail(Status::queue_overflow);
     }
-    let_qps_act();
+    process_completions();
     verbs::Cq::on_timer();
 }
 
 void Cq::collect()
 {
     poll_device();
-    let_qps_act();
+    process_completions();
 }
 
 void Cq::drain()
@@ -118,7 +118,7 @@ void Cq::drain()
     if (!completed_.empty()) timer().defer();
 }
 
-void Cq::let_qps_act()
+void Cq::process_completions()
 {
     while (!completed_.empty()) {
         Qp& qp = completed_.front();

@@ -5,6 +5,8 @@
 
 namespace ndcm::ndi::rdmacm {
 
+class Qp;
+
 /// A device's completion queue, whose entries go to their QPs, and from there into the base class.
 class Cq final : public verbs::Cq {
 public:
@@ -35,7 +37,7 @@ private:
     void on_close() override;
     void on_timer() override;
     void poll_device();
-    void let_qps_act();
+    void process_completions();
     void arm() override;
     void grow(std::size_t capacity) override;
     bool has_room_for(std::size_t entries) override;

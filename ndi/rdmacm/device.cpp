@@ -91,7 +91,7 @@ Device::Device(const ibv_context& library, bool wants_paging)
     }
     if (has(Quirk::refuses_one_offset)) {
         // The kernel maps this queue's first MiB from offset 0, so no other can start there.
-        placeholder_ = own(ibv_create_cq(context_.get(), 16'384, own_tag(), nullptr, 0),
+        placeholder_ = own(ibv_create_cq(context_.get(), 32'768, own_tag(), nullptr, 0),
                            ibv_destroy_cq, "create a completion queue", context_);
     }
     make_non_blocking(context_->async_fd);
@@ -158,14 +158,7 @@ std::vector<ibv_gid_entry> Device::gids() const
 
 void Device::add(Pd& pd)
 {
-    if (is_gone()) throw Error{why_gone()};
-    domains_.push_back(pd);
-}
-
-void Device::add(Resource& resource)
-{
-    if (is_gone()) throw Error{why_gone()};
-    regions_and_windows_.push_back(resource);
+    link(domains_, pd);
 }
 
 bool Device::free_bounces(bool (BouncePool::*free)())
@@ -196,12 +189,6 @@ void Device::remove()
 }
 
 // Asynchronous events
-
-void Device::add(ContextEvents& context)
-{
-    if (is_gone()) throw Error{why_gone()};
-    contexts_.push_back(context);
-}
 
 void Device::subscribe(const void* object, QueueEvents& events)
 {
@@ -241,13 +228,13 @@ void Device::await_last_wqe(const QueueEvents& qp)
 {
     // Some drivers never raise the event, and each QP would then cost the whole time.
     const std::shared_ptr<ibv_context> open = handle();
-    if (!open || (has_waited_in_vain_ && !has_seen_last_wqe_)) return;
+    if (!open || (last_wqe_timed_out_ && !has_seen_last_wqe_)) return;
 
     const cep::Time limit = os::now() + std::chrono::milliseconds{100};
     for (;;) {
         const bool is_late = os::now() >= limit; // First, as the process may be stopped.
         read_events();
-        has_waited_in_vain_ = !qp.has(IBV_EVENT_QP_LAST_WQE_REACHED) && is_late;
+        last_wqe_timed_out_ = !qp.has(IBV_EVENT_QP_LAST_WQE_REACHED) && is_late;
         if (is_late || qp.has(IBV_EVENT_QP_LAST_WQE_REACHED)) return;
         pollfd readable{open->async_fd, POLLIN};
         poll(&readable, 1, 1); // Briefly, since another thread may read our event.

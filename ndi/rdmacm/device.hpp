@@ -127,10 +127,16 @@ public:
 
     // These need the device lock, as does leaving. They throw once it is gone.
     void add(Pd& pd);
-    void add(Resource& resource);
-    void add(ContextEvents& context);
+    void add(Resource& resource) { link(regions_and_windows_, resource); }
+    void add(ContextEvents& context) { link(contexts_, context); }
 
 private:
+    void link(auto& list, auto& member) const
+    {
+        if (is_gone()) throw Error{why_gone()};
+        list.push_back(member);
+    }
+
     bool free_idle_bounces();
     [[nodiscard]] std::shared_ptr<ibv_context> handle() const;
 
@@ -145,7 +151,7 @@ private:
     cep::Settings settings_;
     std::atomic<bool> is_gone_ = false;
     std::atomic<bool> has_seen_last_wqe_ = false;
-    std::atomic<bool> has_waited_in_vain_ = false;
+    std::atomic<bool> last_wqe_timed_out_ = false;
 
     // Under the device lock.
     List<Resource> domains_;

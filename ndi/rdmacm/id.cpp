@@ -74,7 +74,7 @@ std::error_code Id::handle(const cep::Input& input)
     const bool driver_is_done = state() == State::rep_sent || state() == State::established;
     if (has(Quirk::moves_qp_itself) && driver_is_done) start_sending();
     if (state() == State::closed) release_id();
-    for (const cep::Notice notice : actions.tell) tell(notice);
+    for (const cep::Notice notice : actions.tell) notify(notice);
     return actions.error;
 }
 
@@ -370,7 +370,7 @@ int Id::send_reject(const cep::Rej& rej, State from)
         if (rej.reason != cep::RejectReason::consumer && from != State::rep_sent)
             reject(id_, cm::state_reason(rej.reason).bytes());
     } else if (const int error = reject(id_, rej.data); error != 0) {
-        overrule(why_failed("reject", error));
+        replace_cause(why_failed("reject", error));
         return 0;
     }
     ++counters().rejects_sent[cep::RejectReason::consumer];

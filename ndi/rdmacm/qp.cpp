@@ -53,15 +53,8 @@ Qp::~Qp()
     close();
 }
 
-void Qp::on_open()
-{
-    QpBase::on_open();
-    context().qps.insert(this);
-}
-
 void Qp::on_close()
 {
-    context().qps.erase(this);
     TaggedHook<Cq>::unlink();
     QpBase::on_close();
 }
@@ -125,7 +118,7 @@ void Qp::advance()
         return *post_failure_ == Status::flushed ? on_stopped_by_device() : fail();
     }
 
-    look_again_later();
+    schedule_poll();
 
     // What is held back must leave even if the application never polls.
     const bool holding_back = submitted_ != sends().end();
@@ -137,7 +130,7 @@ void Qp::advance()
 
 /// An adapter signals a failed request as it does a solicited message. Where one does not, the
 /// connection would outlive its peer for as long as the application does not poll.
-void Qp::look_again_later()
+void Qp::schedule_poll()
 {
     if (has(Quirk::fails_without_notice) && !sends().empty() && !timer().is_set())
         timer().set_at_latest(os::now() + std::chrono::milliseconds{100});
@@ -147,7 +140,7 @@ void Qp::on_timer()
 {
     act_on_events();
     if (has(Quirk::fails_without_notice)) send_cq().collect();
-    look_again_later();
+    schedule_poll();
 }
 
 Status Qp::submit_next(const Request& request)
@@ -179,8 +172,8 @@ Status Qp::post_to_device(ibv_send_wr& work)
     if (is_bind) {
         windows.lock();
         const auto* window = static_cast<const Mw*>(find_window(RemoteKey{work.bind_mw.rkey}));
-        if (window == nullptr)
-            return Status::window_bind; // It or its region has gone since the post.
+        // It, its region or the device may have gone since the post.
+        if (window == nullptr || device().is_gone()) return Status::window_bind;
         work.bind_mw.mw = window->handle();
         work.bind_mw.bind_info.mr = window->bounds();
     }
@@ -199,7 +192,7 @@ Status Qp::post_to_device(ibv_send_wr& work)
 void Qp::on_completion(const ibv_wc& entry)
 {
     const bool is_receive = (entry.wr_id & receive_mark) != 0;
-    // What was ours is flushed already. A shared receive is not ours to flush.
+    // halt() has flushed this QP's own requests, but no shared receive.
     if (halted_ && !(is_receive && parts().srq)) return;
 
     is_receive ? on_receive_done(entry) : on_request_done(entry);
@@ -299,7 +292,7 @@ void Qp::on_stopped_by_device()
     if (device().is_gone()) return stop(); // The Context is about to end the connection for that.
     act_on_events();
     if (is_stopped()) return;
-    drain();
+    poll_cqs();
 
     if (send_cq().was_overrun() || receive_cq().was_overrun()) return fail(Status::queue_overflow);
     // This may be a disconnect, whose event follows.
@@ -330,7 +323,7 @@ void Qp::on_port_down()
 void Qp::look_for_failure()
 {
     if (is_stopped()) return;
-    drain();
+    poll_cqs();
     const bool has_failed = has_error_ || (has(Quirk::refuses_without_event) && is_in_error());
     if (has_failed) return on_stopped_by_device();
     read_last_events();
@@ -348,13 +341,13 @@ void Qp::read_last_events()
 /// Here and below, a request that has failed with a cause of its own comes first.
 void Qp::fail_for(Status cause)
 {
-    if (!is_stopped()) drain();
+    if (!is_stopped()) poll_cqs();
     fail(cause);
 }
 
 void Qp::fail_for_port()
 {
-    drain();
+    poll_cqs();
     report_cause([&] {
         return failure(Errc::device_unusable, Phase::connected,
                        "lost {}: port {} of our RDMA device {} went down; check the cable, "
@@ -366,7 +359,7 @@ void Qp::fail_for_port()
 
 void Qp::fail_unexplained(std::string_view guess)
 {
-    drain();
+    poll_cqs();
     report_cause([&] {
         return failure(Errc::qp_failed, Phase::connected,
                        "the QP to {} failed, and the driver does not say why: either an access "
@@ -385,12 +378,12 @@ void Qp::halt()
     force(IBV_QPS_ERR);
     send_cq().add_flushed_queue();
     receive_cq().add_flushed_queue();
-    drain();
+    poll_cqs();
     // An error state may still be finishing a packet. iWARP's is not, and has no way back.
-    has(Quirk::moves_qp_itself) ? drain() : reset();
+    has(Quirk::moves_qp_itself) ? poll_cqs() : reset();
 
     halted_ = true;
-    drain();
+    poll_cqs();
     if (std::exchange(holding_back_, false)) parts().send_cq->release_armed();
     for (Bounce& bounce : bounces_) pd_.unstage(bounce, context());
     own_receives_.release_all();
@@ -402,17 +395,17 @@ void Qp::reset()
     // RESET deletes the completions that have not been polled, and shared receives would be lost.
     if (may_hold_receive) {
         device().await_last_wqe(events());
-        drain();
+        poll_cqs();
     }
 
     const bool keeps_receive = may_hold_receive && has(Quirk::keeps_taken_receive);
     const auto last = keeps_receive ? ask(IBV_QP_AV | IBV_QP_RQ_PSN) : std::nullopt;
     force(IBV_QPS_RESET);
-    drain();
+    poll_cqs();
     if (last && receives().size() != 0) complete_taken_receive(*handle(), *last);
 }
 
-void Qp::drain()
+void Qp::poll_cqs()
 {
     send_cq().drain();
     receive_cq().drain();

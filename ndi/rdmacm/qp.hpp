@@ -23,7 +23,6 @@ public:
     bool drain_sends() override;
 
 private:
-    void on_open() override;
     void on_close() override;
     void on_timer() override;
     void on_error_event(ibv_event_type type) override;
@@ -49,8 +48,8 @@ private:
     void fail_for(Status cause);
     void create();
     void reset();
-    void drain();
-    void look_again_later();
+    void poll_cqs();
+    void schedule_poll();
 
     [[nodiscard]] bool has(Quirk quirk) const { return device().has(quirk); }
     [[nodiscard]] Cq& send_cq() const { return static_cast<Cq&>(*parts().send_cq); }

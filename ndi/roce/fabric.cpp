@@ -64,7 +64,7 @@ public:
     }
 
 private:
-    /// Timers rest while the context has no work, so opening anything calls this too.
+    /// No timer fires while the context has no work, so opening anything calls this too.
     void remove_if_due()
     {
         if (os::now() < removal_due_) return;

@@ -122,7 +122,7 @@ void Id::on_event(const cep::Told& event)
         agent_.linger(own_id, socket_);
         release_route();
     }
-    tell(event.notice);
+    notify(event.notice);
     if (event.notice == cep::Notice::established && state() == State::established) start_probing();
 }
 
@@ -164,7 +164,7 @@ void Id::on_received(const cep::wire::Packet& packet)
     if (rej == nullptr || rej->terms.reason != cep::RejectReason::invalid_comm_id) return;
     liveness_->begin_sweep();
     if (endpoint().ending() != cep::Ending::peer_rejected) return;
-    overrule(lost_peer("it no longer has the connection: it has restarted, or gave up on us"));
+    replace_cause(lost_peer("it no longer has the connection: it has restarted, or gave up on us"));
     const Locked ours{*qp()};
     ours->explain(*cause());
     ours->stop(Status::retry_exceeded); // As it would have ended, only sooner.

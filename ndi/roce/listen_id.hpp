@@ -58,8 +58,8 @@ public:
         return nullptr;
     }
 
-    /// In the child of a fork() it rests until the parent has closed it or ended, or until the
-    /// child asks for a request. A call that it merely inherited must not take the parent's
+    /// In the child of a fork() it receives nothing until the parent has closed it or ended, or
+    /// the child asks for a request. A call that it merely inherited must not take the parent's
     /// packets.
     void on_fork() { wait_for_parent_.set(os::now()); }
 

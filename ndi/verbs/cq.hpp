@@ -51,7 +51,7 @@ public:
     /// If it was made for one QP, makes room for a shared receive queue of that `depth`. Throws.
     void fit_shared_receives(std::size_t depth);
 
-    /// Takes a completion. Each one that an application polls comes through here.
+    /// Takes a completion. Each one that is polled comes through here, except an overflow's.
     void push(const Completion& completion, bool solicited);
 
     /// While it is kept armed, completions are collected as they come, without a poll or a wait.

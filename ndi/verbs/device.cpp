@@ -59,7 +59,8 @@ std::shared_ptr<Device> Device::shared(const std::function<bool(const Device&)>&
                                        const std::function<std::shared_ptr<Device>()>& open)
 {
     Registry& registry = no_destructor<Registry>();
-    std::vector<std::shared_ptr<Device>> seen; // Outlives the lock, as it may hold the last share.
+    std::vector<std::shared_ptr<Device>>
+        seen; // Outlives the lock, as it may hold the last reference.
     const std::lock_guard held{registry.mutex};
     for (Device& device : registry.devices) {
         seen.emplace_back();

@@ -103,6 +103,7 @@ protected:
             std::shared_ptr<Statistics> statistics = std::make_shared<Statistics>());
 
     [[nodiscard]] List<Observer, Observer>& observers() { return observers_; }
+    [[nodiscard]] List<Queue>& queues() { return queues_; } // Needs the table lock.
 
     /// Tells the observers and then the queues, so that a connection ends with this cause rather
     /// than with its QP's failure. Needs the context lock.

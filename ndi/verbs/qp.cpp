@@ -9,7 +9,7 @@ Qp::Qp(SourceAddress& source, QpParts parts)
     : Queue{source.context(), parts.queues()},
       source_{source.shared_from_this()},
       parts_{std::move(parts)},
-      sends_{parts_.send_depth + 1, parts_.max_buffers, parts_.max_inline}, // One is ours.
+      sends_{parts_.send_depth + 1, parts_.max_buffers, parts_.max_inline}, // 1 is internal.
       own_receives_{parts_.receive_depth, parts_.max_buffers}
 {}
 
@@ -79,7 +79,7 @@ void Qp::explain(const Failure& cause) noexcept
 void Qp::keep_alive()
 {
     if (std::exchange(was_answered_, false) || internal_requests_ != 0) return;
-    // A QP of the caller's refuses.
+    // A wrapped ibv_qp refuses the post, which is harmless.
     static_cast<void>(post(Request{.opcode = Opcode::write, .internal = true}, {}));
 }
 

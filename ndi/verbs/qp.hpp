@@ -46,8 +46,8 @@ struct QpEventChannel {
 /// A reliable-connected QP. It is made in INIT, and moved from there by its fabric's modify(). It
 /// serves the peer from RTR, and takes requests from RTS.
 ///
-/// This part checks, keeps and completes the requests, and the fabric's carries them out. That
-/// one's destructor must stop() it first. Without a domain it is the caller's own, and takes none.
+/// This class checks, keeps and completes requests. A fabric's derived class carries them out, and
+/// calls stop() first in its destructor. A wrapped ibv_qp has no domain, and takes no requests.
 class Qp : public Queue {
 public:
     // These three need no lock.

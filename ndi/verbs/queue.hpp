@@ -5,10 +5,10 @@
 namespace ndcm::ndi::verbs {
 
 /// The lock of a set of queues. A QP completes into its CQs and takes from its SRQ, and polling a
-/// CQ moves every QP on it. So making a QP joins the sets of its queues, for good, and a post or a
-/// poll takes this one lock. Queues that no QP connects share none.
+/// CQ advances every QP on it. So making a QP joins the sets of its queues, for good, and a post or
+/// a poll takes this one lock. Queues that no QP connects share none.
 ///
-/// The sets are a union-find forest, in which the mutex of the root counts.
+/// The sets are a union-find forest, in which only a root's mutex is used.
 class QueueLock final : public Lockable {
 public:
     explicit QueueLock(os::Reactor& reactor) : reactor_{reactor.shared_from_this()} {}
@@ -59,7 +59,7 @@ private:
 /// What a Cq, an Srq and a Qp share: a lock, a timer, and a place in their Context's table.
 ///
 /// Other threads reach a queue through that table and that timer. So it is made by make_queue(),
-/// which enters it once it is whole, and its most derived destructor first calls close().
+/// which adds it once it is constructed, and its most derived destructor first calls close().
 class Queue : public ListHook, Pinned {
 public:
     virtual ~Queue() = default;

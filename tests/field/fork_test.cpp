@@ -103,6 +103,23 @@ TEST_CASE("in a child, an inherited connection has ended, and names fork", "[sce
     CHECK(!ended.done());
 }
 
+TEST_CASE("in a child, a connect that was looking up its name has ended too", "[scenario-26]")
+{
+    Bench net;
+    const Outcome<> connect;
+    net.client.async_connect("localhost:1", {}, connect);
+
+    net.io.notify_fork(Fork::fork_prepare);
+    const pid_t child = in_child([&] {
+        net.io.notify_fork(Fork::fork_child);
+        while (!connect.done()) net.io.run_one();
+        return connect.error() == Errc::forked;
+    });
+    net.io.notify_fork(Fork::fork_parent);
+    CHECK(status_of(child) == 0);
+    CHECK(!connect.done());
+}
+
 TEST_CASE("a child that runs the context leaves the parent its socket, though a call pends",
           "[roce][scenario-25]")
 {

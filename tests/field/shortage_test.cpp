@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 
 #include <fstream>
+#include <thread>
 
 namespace ndcm::tests {
 namespace {
@@ -79,6 +80,29 @@ TEST_CASE("with no descriptor left a connect fails, and the rest goes on")
     CHECK_THAT(late.failure().message, mentions("ulimit -n"));
     net.client = std::move(late);
     net.establish();
+}
+
+TEST_CASE("a name is looked up even if no thread can be started")
+{
+    Bench net;
+    const std::string name = "localhost:" + std::to_string(net.address.port);
+    net.listener.close();
+
+    // No address space holds a stack of this size. RLIMIT_NPROC would not stop root.
+    pthread_attr_t usual;
+    pthread_attr_t impossible;
+    pthread_getattr_default_np(&usual);
+    pthread_attr_init(&impossible);
+    pthread_attr_setstacksize(&impossible, std::size_t{1} << 60U);
+    pthread_setattr_default_np(&impossible);
+    CHECK_THROWS_AS(std::jthread{[] {}}, std::system_error);
+
+    Connector connector{net.executor,
+                        with([](Options& options) { options.fabric = Fabric::roce; })};
+    const Outcome<> connect;
+    connector.async_connect(name, {}, connect);
+    pthread_setattr_default_np(&usual);
+    CHECK(net.await(connect) == Errc::no_listener);
 }
 
 TEST_CASE("a queue that memory cannot hold is an error")

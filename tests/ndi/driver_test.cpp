@@ -39,7 +39,7 @@ TEST_CASE("a request is served by the device that it came in on, whoever has its
         request.value().async_accept({}, accept);
         net.run_until([&] { return far.poll(), accept.done() && connect.done(); });
         CHECK((!accept.error() && !connect.error()));
-        CHECK(NDCM_MODEL(open_contexts)() == contexts + 1);
+        CHECK(NDCM_MODEL(open_contexts)() == contexts); // The process has the device open.
     }
 }
 

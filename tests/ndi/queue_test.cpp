@@ -30,8 +30,10 @@ TEST_CASE("the smallest queues can be made in any number")
 {
     Bench net;
     const Adapter adapter{net.executor, test_address()};
-    std::vector<CompletionQueue> queues;
-    for (int i = 0; i < 200; ++i) REQUIRE_NOTHROW(queues.emplace_back(adapter, 1));
+    // Each of their queues maps one page, so together they take every offset up to 1.2 MB.
+    const QueuePairOptions smallest{.send_depth = 1, .receive_depth = 1};
+    std::vector<QueuePair> qps;
+    for (int i = 0; i < 100; ++i) REQUIRE_NOTHROW(qps.emplace_back(adapter, smallest));
 }
 
 TEST_CASE("unpolled requests leave room in the QP's own queue for its shared receives")
