@@ -190,14 +190,14 @@ void Reactor::on_ready(std::uint64_t wait_number)
 
 void Reactor::become_child() noexcept
 {
-    is_becoming_child_ = true;
+    is_becoming_child = true;
     {
         const std::lock_guard timers{timers_mutex()};
         Descriptor shared = disown();
         if (wait_) wait_->on_fork(std::move(shared));
     }
     on_fork();
-    is_becoming_child_ = false;
+    is_becoming_child = false;
     forks_ = fork_count(); // Last, so that the child's other threads wait in check_fork().
 }
 

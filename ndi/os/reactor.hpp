@@ -58,7 +58,7 @@ public:
     /// without the context lock calls this before it takes any other.
     void check_fork()
     {
-        if (forks_ != fork_count() && !is_becoming_child_) const std::lock_guard held{*this};
+        if (forks_ != fork_count() && !is_becoming_child) const std::lock_guard held{*this};
     }
 
     /// Does what is ready and due, unless another thread has the lock. It waits for no event.
@@ -98,7 +98,7 @@ private:
     void resume();
     void on_ready(std::uint64_t wait_number);
 
-    static inline thread_local bool is_becoming_child_ = false;
+    static inline thread_local bool is_becoming_child = false;
     Mutex mutex_{Rank::context};
     std::atomic<std::uint64_t> forks_ = fork_count();
     std::atomic<bool> became_idle_ = false;

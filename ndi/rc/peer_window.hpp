@@ -92,9 +92,10 @@ public:
 
     void on_acknowledged(std::size_t bytes)
     {
-        // A loss costs a timeout, which is hundreds of round trips, so a window gains a quarter
-        // packet.
-        if (size_ == limit_ || (acknowledged_ += bytes) < size_) return;
+        // A loss costs a timeout of hundreds of round trips, so a window gains a quarter packet.
+        if (size_ == limit_) return;
+        acknowledged_ += bytes;
+        if (acknowledged_ < size_) return;
         acknowledged_ = 0;
         size_ = std::min(size_ + largest_cost() / 4, limit_);
     }

@@ -29,7 +29,7 @@ public:
         socket_->try_own();
     }
 
-    ~ListenId() override
+    ~ListenId() override // NOLINT(bugprone-exception-escape): no event's variant is valueless.
     {
         agent_.listen_ids.erase(address_);
         agent_.manager().stop_listening(os::now(), address_);

@@ -2,8 +2,8 @@
 #include "data_bench.hpp"
 
 #include <ndi/context.hpp>
-#include <ndi/os/system.hpp>
 #include <ndi/native.hpp>
+#include <ndi/os/system.hpp>
 
 #include <fcntl.h>
 #include <infiniband/verbs.h>

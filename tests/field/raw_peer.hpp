@@ -2,8 +2,8 @@
 
 #include <ndi/address.hpp>
 #include <ndi/os/system.hpp>
-#include <ndi/roce/packet.hpp>
 #include <ndi/rc/packet.hpp>
+#include <ndi/roce/packet.hpp>
 
 namespace ndcm::tests {
 

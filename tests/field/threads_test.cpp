@@ -355,6 +355,5 @@ TEST_CASE("a registration delays no post or poll in its domain")
     CHECK(connection.round_trip(*late, 0));
 }
 
-
 } // namespace
 } // namespace ndcm::tests

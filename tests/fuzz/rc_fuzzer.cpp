@@ -2,8 +2,8 @@
 // out well-formed and near the PSNs that are in use, or few would get past the first check.
 #include "fuzz.hpp"
 
-#include <ndi/roce/packet.hpp>
 #include <ndi/rc/transport.hpp>
+#include <ndi/roce/packet.hpp>
 
 namespace ndcm::fuzz {
 namespace {
@@ -93,7 +93,8 @@ private:
         regions_[key].assign(region_size, fill);
         grant.memory = regions_[key];
         grant.start = region_start;
-        if (key != other_domain) keys_.remote[RemoteKey{key}] = grant; // A domain has its own table.
+        if (key != other_domain)
+            keys_.remote[RemoteKey{key}] = grant; // A domain has its own table.
     }
 
     // The user
@@ -119,8 +120,7 @@ private:
         request.options.fence = choices_.one_in(8);
         request.remote.key = RemoteKey{window};
         const bool reads = request.opcode == Opcode::read;
-        sends_.push(request,
-                    request.is_local() ? SgeList{} : buffers_in(reads ? sink_ : source_));
+        sends_.push(request, request.is_local() ? SgeList{} : buffers_in(reads ? sink_ : source_));
     }
 
     void post_receive()
@@ -150,8 +150,7 @@ private:
         sends_.pop();
     }
 
-    void on_receive_done(ReceiveQueue::Slot slot, const Completion& completion,
-                         bool) override
+    void on_receive_done(ReceiveQueue::Slot slot, const Completion& completion, bool) override
     {
         expect(receives_.size() != 0, "each receive ends once");
         const std::size_t room = receives_.finish(slot).length;

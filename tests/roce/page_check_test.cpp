@@ -51,8 +51,8 @@ TEST_CASE("the text of /proc/self/maps gives the same mappings as the kernel's q
     std::ostringstream text;
     text << std::ifstream{"/proc/self/maps"}.rdbuf();
     const std::vector<os::Vma> expected{{start + page, start + 2 * page, false, false, false},
-                                          {start + 2 * page, start + 3 * page, true, true, false},
-                                          {start + 3 * page, start + 4 * page, true, false, true}};
+                                        {start + 2 * page, start + 3 * page, true, true, false},
+                                        {start + 3 * page, start + 4 * page, true, false, true}};
     CHECK(os::parse_vmas(text.str(), start + page, start + 4 * page - 1) == expected);
     CHECK(os::vmas_in(start + page, start + 4 * page - 1) == expected);
 }

@@ -2,8 +2,8 @@
 #include "data_bench.hpp"
 
 #include <ndi/context.hpp>
-#include <ndi/roce/packet.hpp>
 #include <ndi/rc/packet.hpp>
+#include <ndi/roce/packet.hpp>
 
 #include <boost/asio/ip/udp.hpp>
 
@@ -118,8 +118,8 @@ TEST_CASE("a packet from another socket, with the right QP and PSN, is not taken
     udp::socket raw_socket{net.io, endpoint_of(test_address())};
     rc::PacketBuffer buffer;
     const auto packet =
-        rc::encode(
-            {.dest_qpn = net.b.number(), .psn = net.b.query().rq_psn, .immediate = 666}, 0, buffer)
+        rc::encode({.dest_qpn = net.b.number(), .psn = net.b.query().rq_psn, .immediate = 666}, 0,
+                   buffer)
             .whole;
     roce::seal(test_address().with_port(raw_socket.local_endpoint().port()), net.address, packet);
     raw_socket.send_to(asio::buffer(packet.data(), packet.size()), endpoint_of(net.address));
