@@ -56,7 +56,7 @@ public:
     void cancel() { pending_.cancel(); }
 
 private:
-    void on_event(const AdapterEvent& event) override
+    void on_adapter_event(const AdapterEvent& event) override
     {
         events_.push_back(event);
         if (events_.size() > capacity_) {
@@ -74,14 +74,14 @@ private:
         const std::string port = known_.device.empty()
                                      ? "the interface of " + known_.address.host()
                                      : fmt::format("port {} of {}", number, known_.device);
-        on_event({is_up ? AdapterEvent::Kind::port_up : AdapterEvent::Kind::port_down,
-                  port + (is_up ? " is up" : " is down")});
+        on_adapter_event({is_up ? AdapterEvent::Kind::port_up : AdapterEvent::Kind::port_down,
+                          port + (is_up ? " is up" : " is down")});
     }
 
     void on_removed(const Failure& cause) override
     {
         if (cause.code == Errc::device_removed)
-            on_event({AdapterEvent::Kind::removed, cause.message});
+            on_adapter_event({AdapterEvent::Kind::removed, cause.message});
         end(cause.code);
     }
 
@@ -101,10 +101,11 @@ private:
         const AdapterInfo found = source_->info();
         if (found.interface != known_.interface) {
             known_.interface = found.interface;
-            on_event({AdapterEvent::Kind::address_changed,
-                      found.address.host() + (found.interface.empty()
-                                                  ? " is no longer an address of this machine"
-                                                  : " is now on " + quoted(found.interface))});
+            on_adapter_event(
+                {AdapterEvent::Kind::address_changed,
+                 found.address.host() + (found.interface.empty()
+                                             ? " is no longer an address of this machine"
+                                             : " is now on " + quoted(found.interface))});
         }
         if (found.interface.empty()) return;
         on_port(found.port, found.port_state == "active");
@@ -117,10 +118,10 @@ private:
             address_watcher_.reset();
             address_watcher_ =
                 runtime().provider(source_->fabric()).watch_address(source_->address(), [this] {
-                    on_event({AdapterEvent::Kind::address_changed,
-                              known_.address.host() +
-                                  " has moved to another port, as when a bond fails "
-                                  "over; open the adapter anew"});
+                    on_adapter_event({AdapterEvent::Kind::address_changed,
+                                      known_.address.host() +
+                                          " has moved to another port, as when a bond fails "
+                                          "over; open the adapter anew"});
                     watch_address();
                 });
         } catch (const Error& error) {

@@ -107,7 +107,7 @@ void Context::act_on(const ibv_async_event& event)
         const AdapterEvent native{AdapterEvent::Kind::native,
                                   fmt::format("{}: {}", device().name(), ibv_event_type_str(type)),
                                   std::make_shared<ibv_async_event>(event)};
-        for (verbs::Observer& observer : observers()) observer.on_event(native);
+        for (verbs::Observer& observer : observers()) observer.on_adapter_event(native);
         return;
     }
 

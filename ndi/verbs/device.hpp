@@ -60,7 +60,7 @@ private:
 class Observer : public TaggedHook<Observer> {
 public:
     virtual void on_removed(const Failure& cause) = 0;
-    virtual void on_event(const AdapterEvent& /*event*/) {}
+    virtual void on_adapter_event(const AdapterEvent& /*event*/) {}
     virtual void on_port(std::uint8_t /*number*/, bool /*is_up*/) {}
 
 protected:
