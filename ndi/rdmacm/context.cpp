@@ -23,12 +23,6 @@ Context::Context(os::Reactor& reactor, const std::shared_ptr<Device>& device, Id
     device->add(events_);
 }
 
-Context::~Context()
-{
-    const std::lock_guard held{device().mutex()};
-    events_.unlink();
-}
-
 std::shared_ptr<verbs::Cq> Context::create_cq(std::size_t capacity, bool shared)
 {
     return verbs::make_queue<Cq>(*this, capacity, shared);
@@ -72,6 +66,7 @@ void Context::remove()
     sentinel_.reset();
     device().remove();
     announce_removal(device().why_gone());
+    device().leave(events_);
     const auto table = lock_table();
     channel_.reset();
 }

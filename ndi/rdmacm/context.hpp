@@ -2,6 +2,7 @@
 
 #include <ndi/rdmacm/channel.hpp>
 #include <ndi/rdmacm/device.hpp>
+#include <ndi/verbs/queue.hpp>
 
 namespace ndcm::ndi::rdmacm {
 
@@ -13,7 +14,7 @@ public:
     /// `sentinel`, if any, is an id that is bound to the device, and so hears of its removal. An
     /// adapter's driver raises an asynchronous event as well.
     Context(os::Reactor& reactor, const std::shared_ptr<Device>& device, IdHandle sentinel);
-    ~Context() override;
+    ~Context() override { device().leave(events_); }
 
     std::shared_ptr<verbs::Cq> create_cq(std::size_t capacity, bool shared) override;
     std::shared_ptr<verbs::Srq> create_srq(std::shared_ptr<verbs::Pd> pd, std::size_t depth,

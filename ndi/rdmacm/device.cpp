@@ -175,17 +175,23 @@ bool Device::free_idle_bounces()
 
 void Device::remove()
 {
-    {
-        const std::lock_guard held{mutex()};
-        if (!std::exchange(context_, nullptr)) return;
-        is_gone_ = true;
-        placeholder_.reset();
-        for (Resource& resource : regions_and_windows_) resource.release();
-        for (Resource& pd : domains_) pd.release();
-        if (is_inherited()) return; // Each Context finds that out for itself.
-        for (ContextEvents& context : contexts_) context.timer.defer();
-    }
-    os::run_in_background(release_library_);
+    const std::lock_guard held{mutex()};
+    if (!std::exchange(context_, nullptr)) return;
+    is_gone_ = true;
+    placeholder_.reset();
+    for (Resource& resource : regions_and_windows_) resource.release();
+    for (Resource& pd : domains_) pd.release();
+    if (is_inherited()) return; // Each Context finds that out for itself.
+    for (ContextEvents& context : contexts_) context.timer.defer();
+}
+
+void Device::leave(ContextEvents& context)
+{
+    const std::lock_guard held{mutex()};
+    context.unlink();
+    // Not sooner: librdmacm frees its domain with the last id, and needs its context for that.
+    if (is_gone_ && !is_inherited() && contexts_.empty() && release_library_)
+        os::run_in_background(std::exchange(release_library_, nullptr));
 }
 
 // Asynchronous events

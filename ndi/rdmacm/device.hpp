@@ -125,7 +125,10 @@ public:
     /// the child's alone.
     void remove();
 
-    // These need the device lock, as does leaving. They throw once it is gone.
+    /// A Context has no ids left on it, and wants no more events.
+    void leave(ContextEvents& context);
+
+    // These need the device lock, as does unlinking a Resource. They throw once it is gone.
     void add(Pd& pd);
     void add(Resource& resource) { link(regions_and_windows_, resource); }
     void add(ContextEvents& context) { link(contexts_, context); }

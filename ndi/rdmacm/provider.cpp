@@ -7,14 +7,6 @@
 #include <ndi/rdmacm/listen_id.hpp>
 
 namespace ndcm::ndi::rdmacm {
-namespace {
-
-bool is_removed(const std::shared_ptr<Context>& context)
-{
-    return context->removal() != nullptr;
-}
-
-} // namespace
 
 std::unique_ptr<cm::Provider> start(cm::Runtime& runtime)
 {
@@ -102,6 +94,7 @@ Port Provider::port_of(const IdHandle& id)
 
 std::shared_ptr<Context> Provider::context_of(const IdHandle& id)
 {
+    const auto is_removed = [](const auto& context) { return context->removal() != nullptr; };
     if (std::erase_if(contexts_, is_removed) != 0) ports_.forget();
     for (const auto& context : contexts_) {
         if (context->device().is(id->verbs->device)) return context;
