@@ -51,17 +51,15 @@ void check(const verbs::RegionSpec& spec, const Capabilities& can)
 
 ProtectionDomain::ProtectionDomain(const Adapter& adapter) : adapter_{adapter}
 {
-    verbs::Device& device = Handles::context_of(*this).device();
+    verbs::Device& device = Handles::context_of(adapter).device();
     core_ = os::within_memory("create a protection domain", [&] { return device.create_pd(); });
 }
 
 ProtectionDomain ProtectionDomain::default_of(const Adapter& adapter)
 {
-    ProtectionDomain domain{adapter, nullptr};
-    verbs::Device& device = Handles::context_of(domain).device();
-    domain.core_ =
-        os::within_memory("create a protection domain", [&] { return device.default_pd(); });
-    return domain;
+    verbs::Device& device = Handles::context_of(adapter).device();
+    const auto make = [&] { return device.default_pd(); };
+    return {adapter, os::within_memory("create a protection domain", make)};
 }
 
 MemoryRegion::MemoryRegion(const ProtectionDomain& domain, ConstBuffer memory,
@@ -79,7 +77,7 @@ MemoryRegion::MemoryRegion(const ProtectionDomain& domain, MutableBuffer memory,
                                  .remote_start = remote_start.value_or(
                                      reinterpret_cast<std::uintptr_t>(memory.bytes.data()))};
 
-    check(spec, Handles::context_of(domain).capabilities());
+    check(spec, Handles::context_of(Handles::adapter(domain)).capabilities());
     core_ = os::within_memory("register memory",
                               [&] { return Handles::core(domain)->create_mr(spec); });
 }
@@ -103,7 +101,7 @@ bool MemoryRegion::has_windows() const
 
 MemoryWindow::MemoryWindow(const ProtectionDomain& domain)
 {
-    if (!Handles::context_of(domain).capabilities().memory_windows)
+    if (!Handles::context_of(Handles::adapter(domain)).capabilities().memory_windows)
         fail(Errc::not_supported,
              "memory windows are not supported by this device; register a region");
     core_ = os::within_memory("create a memory window",

@@ -9,9 +9,18 @@ using detail::Handles;
 
 SharedReceiveQueue::SharedReceiveQueue(const ProtectionDomain& domain, std::size_t depth,
                                        std::size_t max_buffers)
-    : executor_{domain.get_executor()}
+    : SharedReceiveQueue{Handles::adapter(domain), domain, depth, max_buffers}
+{}
+
+SharedReceiveQueue::SharedReceiveQueue(const Adapter& adapter, const ProtectionDomain& domain,
+                                       std::size_t depth, std::size_t max_buffers)
+    : executor_{adapter.get_executor()}
 {
-    verbs::Context& context = Handles::context_of(domain);
+    verbs::Context& context = Handles::context_of(adapter);
+    if (locked(context.reactor())->is_shut_down())
+        fail(Errc::wrong_state, "the queue's execution context is gone; pass a live one's adapter");
+    if (&Handles::core(domain)->device() != &context.device())
+        fail(Errc::bad_argument, "a shared receive queue's domain must be from its own device");
     const Capabilities& can = context.capabilities();
     if (!can.shared_receive_queues)
         fail(Errc::not_supported, "shared receive queues are not supported by this device");

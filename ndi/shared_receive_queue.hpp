@@ -17,7 +17,10 @@ public:
 
     /// A queue for `depth` receives of up to `max_buffers` buffers each. That number is lowered
     /// to the device's, unless it is above the default.
-    /// @throws Error if a size is 0 or above its limit, or with Errc::not_supported.
+    /// It serves QPs on the execution context of `adapter`, or else of the domain's own adapter.
+    /// @throws Error if that is gone, if a size is 0 or above its limit, or with not_supported.
+    SharedReceiveQueue(const Adapter& adapter, const ProtectionDomain& domain, std::size_t depth,
+                       std::size_t max_buffers = default_buffers);
     SharedReceiveQueue(const ProtectionDomain& domain, std::size_t depth,
                        std::size_t max_buffers = default_buffers);
 

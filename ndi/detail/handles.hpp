@@ -20,11 +20,12 @@ struct Handles {
 
     static const auto& core(const auto& handle) { return handle.core_; }
     static const auto& connection(const auto& connector) { return connector.core(); }
+    static const auto& adapter(const auto& domain) { return domain.adapter_; }
 
-    /// The Context of the adapter that `domain` came from. Throws if its device has gone.
-    static verbs::Context& context_of(const auto& domain)
+    /// Throws if the adapter's device has gone.
+    static verbs::Context& context_of(const auto& adapter)
     {
-        verbs::Context& context = core(domain.adapter_)->context();
+        verbs::Context& context = core(adapter)->context();
         context.check_present();
         return context;
     }

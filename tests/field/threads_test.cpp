@@ -340,6 +340,18 @@ TEST_CASE("a domain and a region of one context serve the QPs of two others")
     CHECK(second.get() == count);
 }
 
+TEST_CASE("a domain that outlives its context serves a shared receive queue on another")
+{
+    const ProtectionDomain domain{RunningContext{}.adapter()};
+    CHECK_THROWS_WITH(SharedReceiveQueue(domain, 4), mentions("context is gone"));
+
+    RunningContext own;
+    const Adapter adapter = own.adapter();
+    SharedReceiveQueue shared{adapter, domain, 4};
+    CHECK(QueuePair{adapter, {.shared_receives = shared}}.domain() == domain);
+    CHECK_NOTHROW(shared.async_wait_below(1, asio::use_future).get());
+}
+
 TEST_CASE("a registration delays no post or poll in its domain")
 {
     RunningContext context;

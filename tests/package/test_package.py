@@ -141,7 +141,7 @@ def symbols(kinds, *arguments):
 
 def exported(layer):
     """Ours, and not a compiler's choice of what to inline."""
-    return symbols("T", "--dynamic", next(BUILD.rglob(f"libndcm_{layer}.so")))
+    return symbols("T", "--dynamic", next(BUILD.glob(f"*/libndcm_{layer}.so")))
 
 
 @pytest.mark.parametrize("layer", LAYERS)
@@ -158,7 +158,7 @@ def test_exported_symbols_are_as_recorded(layer):
 
 @pytest.mark.parametrize("layer", LAYERS)
 def test_what_is_public_is_exported_and_nothing_else(layer):
-    library = next(BUILD.rglob(f"libndcm_{layer}.so"))
+    library = next(BUILD.glob(f"*/libndcm_{layer}.so"))
     assert f"soname: [libndcm_{layer}.so.1]" in run("readelf", "--dynamic", library)
 
     inner = r"(.*thunk to )?ndcm::(ioctl|compat|\w+::(detail|base|os|rc|verbs|cm|roce|rdmacm))::"
