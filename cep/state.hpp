@@ -6,17 +6,17 @@ namespace ndcm::cep {
 
 /// Where a connection stands. In a `_pending` state the message waits for the QP to be moved.
 enum class State : std::uint8_t {
-    idle,
-    req_pending,
-    req_sent,
-    req_rcvd,
-    rep_pending,
-    rep_sent,
-    rep_rcvd,
-    rtu_pending,
-    established,
-    dreq_sent,
-    closed,
+    idle,        ///< No request has been made or received.
+    req_pending, ///< The REQ waits for the QP to reach INIT.
+    req_sent,    ///< It waits for the REP.
+    req_rcvd,    ///< It waits for the caller to accept or reject.
+    rep_pending, ///< The REP waits for the QP to reach RTS.
+    rep_sent,    ///< It waits for the RTU, or for the first data.
+    rep_rcvd,    ///< It waits for the caller to complete or reject.
+    rtu_pending, ///< The RTU waits for the QP to reach RTS.
+    established, ///< Both sides may send.
+    dreq_sent,   ///< It waits for the DREP.
+    closed,      ///< It has ended, by a disconnect, a reject, a failure or its destruction.
 };
 
 /// Why a connection or an attempt ended. The first cause stands.

@@ -151,7 +151,7 @@ public:
     [[nodiscard]] Address peer_address() const;
 
     /// Where it stands now, which may be ahead of the handlers that have run. It is `idle` until a
-    /// connect or a request, `req_pending` while a name is looked up, and `closed` after close().
+    /// request is made or received, `req_pending` during a name lookup, and `closed` once it ends.
     [[nodiscard]] cep::State state() const;
 
     /// Whether state() is `established`.

@@ -35,9 +35,6 @@ struct Overloaded : Lambdas... {
     using Lambdas::operator()...;
 };
 
-template <class... Lambdas>
-Overloaded(Lambdas...) -> Overloaded<Lambdas...>;
-
 /// One attempt at a connection, like an rdma_cm_id: an Endpoint, and the means to carry out its
 /// actions. A fabric sends the messages and moves the QP.
 ///
