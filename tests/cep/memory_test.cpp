@@ -97,7 +97,7 @@ TEST_CASE("in a fixed arena a Manager never touches the heap, and a full table r
     cep::Time now;
     std::uint32_t opened = 0;
     for (;; ++opened) {
-        // Each from an address of its own, so that the server has a lane for each.
+        // Each from an address of its own, so that the server has a window for each.
         const cep::Path path{{cep::IpAddress::v4(10, 0, static_cast<std::uint8_t>(opened >> 8U),
                                                  static_cast<std::uint8_t>(opened)),
                               1},

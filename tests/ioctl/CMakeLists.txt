@@ -21,5 +21,5 @@ ndcm_suite(ioctl_tests
 
 # Apart, since ThreadSanitizer allows no thread in a child. A child also cannot free what the
 # parent's other threads held.
-ndcm_suite(ioctl_fork_tests SOURCES fork_test.cpp LINKS ioctl_bench
+ndcm_suite(ioctl_fork_tests SOURCES fork_test.cpp ../support/held_registration.cpp LINKS ioctl_bench
     ENVIRONMENT ${on_loopback} ASAN_OPTIONS=detect_leaks=0)

@@ -2,6 +2,7 @@
 #include "catch.hpp"
 #include "client.hpp"
 #include "forked.hpp"
+#include "held_registration.hpp"
 
 #include <poll.h>
 
@@ -153,6 +154,25 @@ TEST_CASE("a child can close and open files though other threads were inside the
                     use_the_device_anew();
                 }) == "ok");
     }
+}
+
+TEST_CASE("a fork during another thread's registration waits for nothing, and both go on")
+{
+    NdClient client;
+    std::vector<char> memory(4096);
+    const std::uint64_t start = address_of(memory.data());
+    const auto mr =
+        client.file.get<std::uint64_t>(NDCM_ND_MR_CREATE, ndcm_nd_handle{1, 0, client.pd});
+    HeldRegistration held{[&] {
+        const ndcm_nd_mr_register in{1, NDCM_ND_MR_LOCAL_WRITE, memory.size(), start, mr, start};
+        client.file.call(NDCM_ND_MR_REGISTER, in).succeed();
+    }};
+
+    CHECK(in_child([&] {
+              expect(ndcm_close(client.file.id) == NDCM_STATUS_SUCCESS);
+              use_the_device_anew();
+          }) == "ok");
+    CHECK(held.release());
 }
 
 TEST_CASE("a listener that is carried into a daemon serves")
