@@ -52,7 +52,10 @@ struct Engines {
     std::condition_variable changed;
 };
 
-constexpr auto engines = no_destructor<Engines>;
+Engines& engines()
+{
+    return no_destructor<Engines>();
+}
 
 } // namespace
 

@@ -6,6 +6,7 @@
 #include <boost/core/noncopyable.hpp>
 #include <pthread.h>
 
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 #include <string_view>
