@@ -3,6 +3,7 @@
 #include "client.hpp"
 #include "forked.hpp"
 #include "held_registration.hpp"
+#include "lone_region.hpp"
 
 #include <poll.h>
 
@@ -156,23 +157,16 @@ TEST_CASE("a child can close and open files though other threads were inside the
     }
 }
 
-TEST_CASE("a fork during another thread's registration waits for nothing, and both go on")
+TEST_CASE_METHOD(LoneRegion,
+                 "a fork during another thread's registration waits for nothing, and both go on")
 {
-    NdClient client;
-    std::vector<char> memory(4096);
-    const std::uint64_t start = address_of(memory.data());
-    const auto mr =
-        client.file.get<std::uint64_t>(NDCM_ND_MR_CREATE, ndcm_nd_handle{1, 0, client.pd});
-    HeldRegistration held{[&] {
-        const ndcm_nd_mr_register in{1, NDCM_ND_MR_LOCAL_WRITE, memory.size(), start, mr, start};
-        client.file.call(NDCM_ND_MR_REGISTER, in).succeed();
-    }};
-
+    HeldRegistration held{[&] { status = {register_memory()}; }};
     CHECK(in_child([&] {
-              expect(ndcm_close(client.file.id) == NDCM_STATUS_SUCCESS);
+              expect(ndcm_close(file.id) == NDCM_STATUS_SUCCESS);
               use_the_device_anew();
           }) == "ok");
     CHECK(held.release());
+    CHECK(status == NDCM_STATUS_SUCCESS);
 }
 
 TEST_CASE("a listener that is carried into a daemon serves")
