@@ -17,8 +17,8 @@ ndcm_suite(field_tests
 
 # CI also builds what is labelled `threads` under ThreadSanitizer.
 ndcm_suite(threads_tests
-    SOURCES threads_test.cpp ../support/held_registration.cpp
-    LINKS ndcm::ndi
+    SOURCES threads_test.cpp
+    LINKS ndcm::ndi held_registration
     LABELS quick threads
     ENVIRONMENT ${on_loopback})
 

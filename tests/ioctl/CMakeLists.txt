@@ -13,13 +13,12 @@ ndcm_suite(ioctl_tests
         pairing_test.cpp
         post_test.cpp
         registration_test.cpp
-        ../support/held_registration.cpp
         spin_test.cpp
         sweep_test.cpp
-    LINKS ioctl_bench counted_allocations
+    LINKS ioctl_bench counted_allocations held_registration
     LABELS quick threads)
 
 # Apart, since ThreadSanitizer allows no thread in a child. A child also cannot free what the
 # parent's other threads held.
-ndcm_suite(ioctl_fork_tests SOURCES fork_test.cpp ../support/held_registration.cpp LINKS ioctl_bench
+ndcm_suite(ioctl_fork_tests SOURCES fork_test.cpp LINKS ioctl_bench held_registration
     ENVIRONMENT ${on_loopback} ASAN_OPTIONS=detect_leaks=0)

@@ -9,6 +9,10 @@ ndcm_defaults(counted_allocations)
 
 # These replace calls of Linux's C library, which the core does not use.
 if(NOT NDCM_CEP_ONLY)
+    add_library(held_registration OBJECT held_registration.cpp)
+    target_compile_features(held_registration PUBLIC cxx_std_20)
+    ndcm_defaults(held_registration)
+
     add_library(stock_buffers OBJECT stock_buffers.c)
     add_library(stock_buffers_preload MODULE $<TARGET_OBJECTS:stock_buffers>)
     set_target_properties(stock_buffers PROPERTIES POSITION_INDEPENDENT_CODE ON)

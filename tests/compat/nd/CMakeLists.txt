@@ -7,8 +7,7 @@ ndcm_defaults(nd_bench)
 # tests/vm runs it again on rdmacm.
 ndcm_suite(nd_tests
     SOURCES connect_test.cpp data_test.cpp overlapped_test.cpp provider_test.cpp v1_test.cpp
-        ../../support/held_registration.cpp
-    LINKS nd_bench
+    LINKS nd_bench held_registration
     LABELS quick threads)
 
 add_executable(nd_peer peer.cpp)
