@@ -11,7 +11,7 @@ inline constexpr std::uint32_t max_depth = 255;
 
 /// One side's read depths, in that side's own view. By default, as many as can be had.
 struct Depths {
-    std::uint32_t init_depth = max_depth; ///< How many RDMA reads I may have in flight.
+    std::uint32_t init_depth = max_depth; ///< How many reads and atomics I may have in flight.
     std::uint32_t resp_res = max_depth;   ///< How many of the peer's I serve at once.
 
     friend constexpr bool operator==(Depths, Depths) = default;

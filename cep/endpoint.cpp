@@ -211,7 +211,7 @@ void EndpointState::set_depths(Depths depths)
     peer_.depths = lowered(depths, Depths{});
     qp_.max_rd_atomic = static_cast<std::uint8_t>(peer_.depths.init_depth);
     qp_.max_dest_rd_atomic = static_cast<std::uint8_t>(peer_.depths.resp_res);
-    qp_.remote_read = depths.resp_res != 0;
+    qp_.remote_read = qp_.remote_atomic = depths.resp_res != 0;
 }
 
 // Following the table

@@ -56,6 +56,21 @@ std::optional<CommId> Manager::take_request(const Address& listener)
     return core_->take_request(listener);
 }
 
+std::optional<Manager::Request> Manager::request_of(CommId endpoint) const
+{
+    return core_->request_of(endpoint);
+}
+
+void Manager::hand_over(CommId endpoint)
+{
+    core_->hand_over(endpoint);
+}
+
+std::optional<CommId> Manager::adopt(Time now, const Request& request)
+{
+    return core_->adopt(now, request);
+}
+
 std::optional<CommId> Manager::open(const Path& ends, const Path& path, const Settings& settings,
                                     const Timing& timing)
 {

@@ -104,6 +104,30 @@ public:
     /// now owns it, and must release() it in the end.
     [[nodiscard]] std::optional<CommId> take_request(const Address& listener);
 
+    /// A request on its way from one Manager to another.
+    struct Request {
+        EndpointState endpoint; ///< In State::req_rcvd.
+        Timing timing;          ///< As its REQ and its listener had it.
+        Path ends;              ///< As in View.
+        Path path;              ///< Change the local port, if the answer is to leave from another.
+        CommId peer_id{};       ///< The `local_id` of every message from its sender.
+        Guid peer_guid{};       ///< Its sender's.
+        std::uint64_t tid = 0;  ///< Of its REQ.
+    };
+
+    /// The request that `endpoint` is, for adopt(). Empty unless the caller owns it, and it is in
+    /// State::req_rcvd.
+    [[nodiscard]] std::optional<Request> request_of(CommId endpoint) const;
+
+    /// Frees such an endpoint without a message, in place of release(). From now on, give its
+    /// sender's messages to the Manager that adopts it: here, a repeated REQ would be a new
+    /// request.
+    void hand_over(CommId endpoint);
+
+    /// Continues another Manager's request. The caller owns the result, and must release() it in
+    /// the end. Empty if the table is full.
+    [[nodiscard]] std::optional<CommId> adopt(Time now, const Request& request);
+
     /// An idle endpoint, ready for Connect. The caller owns it, and must release() it in the
     /// end. Empty if the table is full.
     ///

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cassert>
+#include <optional>
+#include <ranges>
 
 namespace ndcm::cep {
 
@@ -14,6 +17,11 @@ struct DataLimits {
     std::uint8_t reply = 196;  ///< With a REP.
     std::uint8_t reject = 148; ///< With a REJ.
 };
+
+/// A struct that can travel as its bytes, in this machine's byte order. It should hold no pointer.
+template <class T>
+concept PlainStruct = std::is_class_v<T> && std::is_aggregate_v<T> &&
+                      std::is_trivially_copyable_v<T> && !std::ranges::range<T>;
 
 /// The private data of one message, owned.
 ///
@@ -47,6 +55,18 @@ public:
     {
         const std::string_view all{reinterpret_cast<const char*>(bytes_.data()), size_};
         return all.substr(0, all.find('\0'));
+    }
+
+    /// Its first bytes as a `T`. Empty if there are fewer than that. Where the wire pads, a peer
+    /// that sent less seems to have sent zeros, so begin the struct with a version other than 0.
+    template <PlainStruct T>
+    [[nodiscard]] std::optional<T> as() const
+    {
+        static_assert(sizeof(T) <= capacity, "no message carries this much private data");
+        if (size_ < sizeof(T)) return std::nullopt;
+        std::array<std::byte, sizeof(T)> copy;
+        std::copy_n(bytes_.begin(), copy.size(), copy.begin());
+        return std::bit_cast<T>(copy);
     }
 
 private:

@@ -13,9 +13,10 @@ enum class QpState : std::uint8_t { reset, init, rtr, rts, error };
 struct QpAttributes {
     QpState state = QpState::reset;
 
-    // INIT, and RTR again: only the reply settles whether the initiator serves reads.
+    // INIT, and RTR again: only the reply settles whether the initiator serves reads and atomics.
     bool remote_write = false;
     bool remote_read = false;
+    bool remote_atomic = false; ///< Leave it out on a device that has no atomics.
 
     // RTR
     Qpn dest_qpn{};

@@ -151,6 +151,8 @@ std::uint8_t type_of(const ndi::Completion& completion)
     case ndi::Opcode::invalidate: return NDCM_REQUEST_INVALIDATE;
     case ndi::Opcode::receive: return NDCM_REQUEST_RECEIVE;
     case ndi::Opcode::receive_write: return NDCM_REQUEST_RECEIVE_WRITE;
+    case ndi::Opcode::fetch_add:
+    case ndi::Opcode::compare_swap: break; // No ABI can post them.
     }
     return NDCM_REQUEST_NONE;
 }

@@ -38,6 +38,7 @@ ndcm_status status_of(ndi::Errc errc)
     case timed_out: return NDCM_STATUS_IO_TIMEOUT;
     case queue_full: return NDCM_STATUS_NO_MORE_ENTRIES;
     case too_many_buffers: return NDCM_STATUS_DATA_OVERRUN;
+    case receive_too_small:
     case message_too_long: return NDCM_STATUS_BUFFER_OVERFLOW;
     case needs_registration: return NDCM_STATUS_ACCESS_VIOLATION;
     case forked: return NDCM_STATUS_INVALID_HANDLE;

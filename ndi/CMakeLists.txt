@@ -7,7 +7,7 @@ set(values access adapter_info address buffer completion counters error faults o
     units)
 list(TRANSFORM values APPEND .hpp)
 ndi_module(base HEADERS ${values}
-    SOURCES counters.cpp error.cpp faults.cpp options.cpp units.cpp)
+    SOURCES counters.cpp error.cpp faults.cpp options.cpp trace.cpp units.cpp)
 target_link_libraries(ndi_base PUBLIC ndcm::cep Boost::headers fmt::fmt Threads::Threads)
 ndi_module(os USES base)
 ndi_module(rc USES base)
@@ -28,7 +28,7 @@ if(NDCM_BUILD_TESTS) # So that it is compiled and linted with the rest.
 endif()
 
 ndcm_library(ndi adapter.cpp completion_queue.cpp connector.cpp context.cpp listener.cpp
-    memory.cpp native.cpp queue_pair.cpp shared_receive_queue.cpp)
+    memory.cpp native.cpp queue_pair.cpp shared_receive_queue.cpp timer.cpp)
 ndcm_precompile(ndcm_ndi ${ndi_precompiled} <boost/asio/use_awaitable.hpp>)
 ndcm_glob(public *.hpp)
 ndcm_expose(ndcm_ndi PUBLIC ${public})

@@ -20,6 +20,8 @@ enum class Access : std::uint8_t {
     relaxed_ordering = 1U << 5U,
     /// Gives Errc::not_supported, because Linux's verbs have no such flag.
     no_snoop = 1U << 6U,
+    /// The peer may use atomics on it, which also shows it the values. Includes local_write.
+    remote_atomic = 1U << 7U,
 };
 
 /// Both.
@@ -35,11 +37,16 @@ constexpr bool has(Access access, Access flags)
 }
 
 namespace detail {
+/// The rights that change the memory.
+inline constexpr Access filling =
+    Access::local_write | Access::remote_write | Access::read_sink | Access::remote_atomic;
+
 /// Not constexpr, so that a call to it is a compile error that shows its name.
 inline void constant_memory_cannot_be_filled() {}
 } // namespace detail
 
-/// The rights that constant memory may have: any but local_write, remote_write and read_sink.
+/// The rights that constant memory may have: any but local_write, remote_write, read_sink and
+/// remote_atomic.
 class ReadOnlyAccess {
 public:
     /// Access::none.
@@ -49,8 +56,7 @@ public:
     /// rights at run time, or to pass them through emplace(), make them a ReadOnlyAccess first.
     consteval ReadOnlyAccess(Access access) : access_{access}
     {
-        if (has(access, Access::local_write | Access::remote_write | Access::read_sink))
-            detail::constant_memory_cannot_be_filled();
+        if (has(access, detail::filling)) detail::constant_memory_cannot_be_filled();
     }
 
     /// The same rights.

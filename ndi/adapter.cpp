@@ -30,18 +30,20 @@ AdapterInfo Adapter::info() const
 
 Counters Adapter::counters() const
 {
+    core_->context().publish_counters();
     return locked(cm::Runtime::of(core_->context()))->provider(fabric()).counters(core_->context());
 }
 
 cep::Mtu Adapter::mtu_to(const Address& peer) const
 {
-    return std::min(os::route_to(peer, core_->address()).mtu, info().mtu);
+    return std::min(core_->context().reactor().machine().route_to(peer, core_->address()).mtu,
+                    info().mtu);
 }
 
 std::vector<Address> local_addresses()
 {
     std::vector<Address> addresses;
-    const std::vector<os::Interface> interfaces = os::interfaces();
+    const std::vector<os::Interface> interfaces = os::Machine::current().interfaces();
     for (const bool loopback : {false, true}) {
         for (const os::Interface& interface : interfaces) {
             if (interface.up && interface.address.ip.is_loopback() == loopback)

@@ -64,6 +64,11 @@ struct Capabilities {
     bool acknowledged = true;
     /// Whether the acceptor must not send until something has arrived. See Options::peer_to_peer.
     bool initiator_sends_first = false;
+
+    /// Fetch-and-add and compare-and-swap, with Access::remote_atomic.
+    bool atomics = true;
+    /// A CompletionQueue's vector is below this.
+    std::size_t completion_vectors = 1;
 };
 
 /// The entry of a port's GID table that packets leave under.

@@ -18,6 +18,8 @@ enum class Opcode : std::uint8_t {
     invalidate,
     receive,
     receive_write, ///< A receive that was taken by a write with immediate data, and not filled.
+    fetch_add,
+    compare_swap,
 };
 
 /// How to carry out one request. One that makes no sense for it gives Errc::bad_argument.
@@ -26,7 +28,7 @@ struct PostOptions {
     bool silent = false;
     /// For a send, or a write with immediate data: wakes a peer that waits for Notify::solicited.
     bool solicited = false;
-    /// Starts only once all earlier reads have completed.
+    /// Starts only once all earlier reads and atomics have completed.
     bool fence = false;
     /// For a send or a write: copies the bytes during the call, whatever their keys, so that the
     /// buffers are free when it returns. Up to the QP's max_inline bytes.
@@ -46,17 +48,17 @@ enum class Status : std::uint8_t {
     local_protection = 4, ///< A buffer is outside its region, or its key, domain or access wrong.
     flushed =
         5, ///< The QP stopped first. It may have arrived. Equals std::errc::operation_canceled.
-    window_bind = 6,  ///< A bind or an invalidate was refused.
-    bad_response = 7, ///< The peer's answer made no sense.
-    local_access = 8, ///< The peer's request for this receive broke our protection.
-    remote_invalid_request =
-        9,                   ///< Too long for the peer's receive, or a read that it does not serve.
-    remote_access = 10,      ///< The remote key, domain, bounds or access right is wrong.
-    remote_operation = 11,   ///< The peer could not carry it out.
-    retry_exceeded = 12,     ///< The peer stopped acknowledging. Equals std::errc::timed_out.
-    rnr_retry_exceeded = 13, ///< It posted no receive in time. Equals std::errc::timed_out.
-    fatal = 19,              ///< Any other error of the device.
-    queue_overflow = 255,    ///< Of no request: later completions were lost. See CompletionQueue.
+    window_bind = 6,            ///< A bind or an invalidate was refused.
+    bad_response = 7,           ///< The peer's answer made no sense.
+    local_access = 8,           ///< The peer's request for this receive broke our protection.
+    remote_invalid_request = 9, ///< Too long for the peer's receive, a read or an atomic that it
+                                ///< does not serve, or an atomic that is not aligned.
+    remote_access = 10,         ///< The remote key, domain, bounds or access right is wrong.
+    remote_operation = 11,      ///< The peer could not carry it out.
+    retry_exceeded = 12,        ///< The peer stopped acknowledging. Equals std::errc::timed_out.
+    rnr_retry_exceeded = 13,    ///< It posted no receive in time. Equals std::errc::timed_out.
+    fatal = 19,                 ///< Any other error of the device.
+    queue_overflow = 255, ///< Of no request: later completions were lost. See CompletionQueue.
 };
 
 /// Lets a Status stand wherever an error_code is wanted. `success` is no error.
@@ -72,6 +74,7 @@ struct Completion {
     std::size_t length = 0;                 ///< The bytes that were moved. 0 after a failure.
     std::optional<std::uint32_t> immediate; ///< Of a receive: what the peer sent along.
     std::optional<RemoteKey> invalidated;   ///< Of a receive: the window that the peer revoked.
+    std::uint64_t original = 0; ///< Of an atomic: what the peer's memory held before it.
 };
 
 /// What ends a wait on a CompletionQueue. Each kind includes those before it.

@@ -5,21 +5,23 @@
 
 namespace ndcm::ndi {
 
-CompletionQueue::CompletionQueue(const Adapter& adapter, std::size_t capacity)
+CompletionQueue::CompletionQueue(const Adapter& adapter, std::size_t capacity, std::size_t vector)
     : executor_{adapter.get_executor()}
 {
     verbs::Context& context = detail::Handles::core(adapter)->context();
     check_size("a completion queue's capacity", capacity, 1,
                context.capabilities().max_completions);
+    check_size("a completion vector", vector, 0, context.capabilities().completion_vectors - 1);
     context.check_present();
-    core_ = os::within_memory("create a completion queue",
-                              [&] { return context.create_cq(capacity, true); });
+    core_ = os::within_memory("create a completion queue", [&] {
+        return context.create_cq({.capacity = capacity, .vector = vector});
+    });
 }
 
 std::size_t CompletionQueue::poll(std::span<Completion> out)
 {
     const std::size_t count = locked(*core_)->poll(out);
-    if (count == out.size() || !core_->context().progress(count == 0)) return count;
+    if (count == out.size() || !core_->progress(count == 0)) return count;
     return count + locked(*core_)->poll(out.subspan(count));
 }
 
@@ -38,6 +40,12 @@ void CompletionQueue::start_wait(const CompletionQueue& self, Notify kind, detai
 void CompletionQueue::cancel()
 {
     locked(*core_)->cancel();
+}
+
+int CompletionQueue::descriptor()
+{
+    return os::within_memory("make a completion queue's descriptor",
+                             [&] { return locked(*core_)->descriptor(); });
 }
 
 void CompletionQueue::resize(std::size_t capacity)

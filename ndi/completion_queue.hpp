@@ -16,8 +16,10 @@ class Cq;
 /// Status::queue_overflow, and poll() gives one entry with that status after those that fitted.
 class CompletionQueue {
 public:
-    /// A queue for `capacity` completions. @throws Error if that is 0 or above the limit.
-    CompletionQueue(const Adapter& adapter, std::size_t capacity);
+    /// A queue for `capacity` completions. The device signals it by its interrupt `vector`, which
+    /// is below Capabilities::completion_vectors. Give each thread's queues another one.
+    /// @throws Error if the capacity is 0, or either number is above its limit.
+    CompletionQueue(const Adapter& adapter, std::size_t capacity, std::size_t vector = 0);
 
     /// Moves the oldest completions into `out`, and returns how many. It never blocks, allocates
     /// nothing, and needs no running context: on roce it moves the data itself.
@@ -37,6 +39,13 @@ public:
 
     /// Cancels every pending wait.
     void cancel();
+
+    /// A descriptor for an event loop that is not Asio's, so that the context need not run. It is
+    /// readable while poll() has work, which need not bring a completion. Wait for it
+    /// level-triggered, and then poll until that gives nothing. There is nothing to arm or read.
+    /// The queue owns it, and makes it on the first call.
+    /// @throws Error if descriptors have run out, or with Errc::not_supported on a simulated host.
+    [[nodiscard]] int descriptor();
 
     /// Changes the capacity, and keeps the completions.
     /// @throws Error if they would not fit, or with Errc::not_supported.

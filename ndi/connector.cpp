@@ -87,6 +87,21 @@ void Connector::attach(const QueuePair& qp)
     locked(*core())->attach(Handles::core(qp));
 }
 
+void Connector::move_to(const Executor& executor)
+{
+    core_ = Connection::move(core(), detail::runtime_of(executor), executor);
+}
+
+error_code Connector::post_receive(std::uint64_t context, const Sinks& buffers)
+{
+    return locked(*core())->post_receive(context, SgeList{buffers.list()});
+}
+
+QpCounters Connector::counters() const
+{
+    return locked(*core())->counters();
+}
+
 bool Connector::reject(Bytes data)
 {
     return locked(*core())->reject(data);

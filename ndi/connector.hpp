@@ -57,10 +57,23 @@ public:
     /// @throws Error as Adapter's constructor does, or with Errc::wrong_state after a connect.
     void bind(const Address& source);
 
-    /// Uses `qp` for the coming connect or accept. Without this, the connector makes a QP itself.
+    /// Uses `qp` for the coming connect or accept. Without this, the connector makes a QP itself,
+    /// of the sizes in its Options.
     /// @throws Error with Errc::wrong_state if that is too late or `qp` has been used, and with
     /// Errc::bad_argument if `qp` is on another device than the request or the bound address.
     void attach(const QueuePair& qp);
+
+    /// Hands a request to `executor`, which may be of another execution context. Its QP, its
+    /// completions and its operations then live there. Like moving the Connector, this is the
+    /// owner's alone. If that context cannot take the request, it is rejected, and the accept fails
+    /// with the cause.
+    /// @throws Error with Errc::wrong_state unless this is a request with no accept and no QP yet.
+    void move_to(const Executor& executor);
+
+    /// As QueuePair::post_receive() on queue_pair(), but also before a connect, when there is no
+    /// adapter and no QP yet. Those receives are posted once the route is known, before the request
+    /// leaves. If the connect fails earlier than that, they do not complete, and wait for the next.
+    [[nodiscard]] error_code post_receive(std::uint64_t context, const Sinks& buffers = {});
 
     /// Connects to `peer`: async_request() and async_complete() in one.
     template <TokenFor Token = DefaultToken>
@@ -160,6 +173,9 @@ public:
     /// The particulars of the latest failure: of an operation, or of the connection itself, which
     /// are here by the time that its failed request completes. Its code is empty if there is none.
     [[nodiscard]] Failure failure() const;
+
+    /// What the requests on its QP have done. All zero while it has none.
+    [[nodiscard]] QpCounters counters() const;
 
     /// The adapter that the connection is on.
     /// @throws Error with Errc::wrong_state until a bind, an attach or a request has settled it.

@@ -30,17 +30,18 @@ bool is_sound(const Faults& faults)
 
 cm::Runtime& detail::runtime_of(const Executor& executor)
 {
-    const auto make = [](const Executor& first) -> std::shared_ptr<os::Reactor> {
-        return std::make_shared<cm::Runtime>(first, fabrics);
+    const auto make = [](const Executor& first,
+                         std::shared_ptr<os::Machine> machine) -> std::shared_ptr<os::Reactor> {
+        return std::make_shared<cm::Runtime>(first, std::move(machine), fabrics);
     };
     return static_cast<cm::Runtime&>(os::Reactor::of(executor, make));
 }
 
 using detail::runtime_of;
 
-void set_tracer(const Executor& executor, Tracer tracer)
+void set_tracer(const Executor& executor, Tracer tracer, TraceLevel least)
 {
-    const Tracer earlier = locked(runtime_of(executor))->set_tracer(std::move(tracer));
+    runtime_of(executor).tracing().set(std::move(tracer), least);
 }
 
 void set_faults(const Executor& executor, const Faults& faults)

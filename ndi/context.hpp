@@ -9,9 +9,10 @@
 
 namespace ndcm::ndi {
 
-/// Reports the steps of every connection on `executor`'s context. An empty `tracer` stops that.
-/// Until this is called, NDCM_TRACE=1 draws them on the standard error.
-void set_tracer(const Executor& executor, Tracer tracer);
+/// Reports the steps of every connection on `executor`'s context, from the level `least` up. An
+/// empty `tracer` stops that. When this returns, the earlier one is running on no other thread.
+/// Until this is called, NDCM_TRACE=1 draws the steps on the standard error.
+void set_tracer(const Executor& executor, Tracer tracer, TraceLevel least = TraceLevel::debug);
 
 /// Gives the roce fabric on that context these `faults` from now on, in place of any others. Until
 /// this is called, NDCM_FAULTS sets them, from the first use of an address. While there are any,

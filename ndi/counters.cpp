@@ -1,11 +1,25 @@
 #include <ndi/counters.hpp>
 
+#include <algorithm>
+
 namespace ndcm::ndi {
+
+std::vector<std::pair<std::string, std::uint64_t>> QpCounters::by_name() const
+{
+    return {
+        {"bytes_sent", bytes_sent},
+        {"bytes_received", bytes_received},
+        {"successful_completions", successful_completions},
+        {"failed_completions", failed_completions},
+        {"flushed_completions", flushed_completions},
+    };
+}
 
 std::vector<std::pair<std::string, std::uint64_t>> Counters::by_name() const
 {
     std::vector<std::pair<std::string, std::uint64_t>> all{
         {"established", established},
+        {"open_connections", open_connections},
         {"peers_lost", peers_lost},
         {"access_violations", access_violations},
         {"packets_sent", packets_sent},
@@ -26,6 +40,7 @@ std::vector<std::pair<std::string, std::uint64_t>> Counters::by_name() const
         {"dropped.no_memory", dropped.no_memory},
         {"dropped.injected", dropped.injected},
     };
+    std::ranges::move(QpCounters::by_name(), std::back_inserter(all));
     const auto add = [&](const std::string& prefix, const auto& by_reason) {
         for (const auto& [reason, count] : by_reason)
             all.emplace_back(prefix + std::to_string(static_cast<unsigned>(reason)), count);

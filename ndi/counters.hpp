@@ -8,10 +8,23 @@
 
 namespace ndcm::ndi {
 
-/// What one execution context has seen on one device. On rdmacm the packets are the kernel's and
-/// the adapter's business, so only connections, rejects and access violations count there;
-/// `rdma statistic` has the rest.
-struct Counters {
+/// What the application's requests on one QP have done, silent and awaited ones included. The
+/// peer's reads, writes and atomics are left out, since an adapter does not report them.
+struct QpCounters {
+    std::uint64_t bytes_sent = 0;     ///< By sends and writes that succeeded.
+    std::uint64_t bytes_received = 0; ///< By receives, reads and atomics that succeeded.
+    std::uint64_t successful_completions = 0;
+    std::uint64_t failed_completions = 0;  ///< With any error but Status::flushed.
+    std::uint64_t flushed_completions = 0; ///< Also after an orderly disconnect.
+
+    /// Each under its name, for a log or a metrics system.
+    [[nodiscard]] std::vector<std::pair<std::string, std::uint64_t>> by_name() const;
+};
+
+/// What one execution context has seen on one device, with the sum of its QPs' counters. On rdmacm
+/// the packets are the kernel's and the adapter's business, so they do not count there;
+/// `rdma statistic` has them.
+struct Counters : QpCounters {
     /// Packets that arrived and had no effect, by cause.
     struct Drops {
         std::uint64_t bad_icrc = 0;        ///< Damaged, rewritten by NAT, or not RoCE at all.
@@ -25,7 +38,8 @@ struct Counters {
     };
 
     std::uint64_t established = 0;
-    std::uint64_t peers_lost = 0; ///< Connections that found their peer dead.
+    std::uint64_t open_connections = 0; ///< Established, and not yet closed. It also goes down.
+    std::uint64_t peers_lost = 0;       ///< Connections that found their peer dead.
     /// By reason. On roce, reason 0 takes those that InfiniBand does not define.
     std::map<cep::RejectReason, std::uint64_t> rejects_sent;
     std::map<cep::RejectReason, std::uint64_t> rejects_received;

@@ -93,8 +93,9 @@ Meaning meaning_of(int value)
         return {errc::message_size, "more unregistered memory than the adapter can copy for this "
                                     "request; register a MemoryRegion"};
     case Errc::no_read_depth:
-        return {errc::operation_not_permitted, "cannot read: the connection's init_depth is 0; ask "
-                                               "for more, and have the peer offer resp_res"};
+        return {errc::operation_not_permitted,
+                "no reads or atomics: the connection's init_depth is 0; ask "
+                "for more, and have the peer offer resp_res"};
     case Errc::locked_memory_limit:
         return {errc::not_enough_memory,
                 "RLIMIT_MEMLOCK allows no more locked memory; raise `ulimit -l`"};
@@ -104,6 +105,9 @@ Meaning meaning_of(int value)
     case Errc::address_moved:
         return {errc::network_reset,
                 "our address has moved to another port; open the adapter anew, and connect again"};
+    case Errc::receive_too_small:
+        return {errc::message_size, "this receive resumes a cancelled one, and is too small for "
+                                    "its message; make it as large as that one"};
     }
     return {errc::invalid_argument, "unknown error"};
 }

@@ -44,6 +44,7 @@ enum class Errc : std::uint8_t {
     locked_memory_limit,   ///< not_enough_memory
     forked,                ///< bad_file_descriptor
     address_moved,         ///< network_reset
+    receive_too_small,     ///< message_size
 };
 
 /// Lets an Errc stand wherever an error_code is wanted.

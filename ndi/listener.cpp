@@ -19,7 +19,7 @@ Listener::Listener(const Executor& executor, const Address& address, const Optio
 }
 
 Listener::Listener(const Executor& executor, std::string_view address, const Options& options)
-    : Listener{executor, resolve(address).front(), options}
+    : Listener{executor, detail::runtime_of(executor).machine().resolve(address).front(), options}
 {}
 
 Listener& Listener::operator=(Listener&& other) noexcept
@@ -31,9 +31,20 @@ Listener& Listener::operator=(Listener&& other) noexcept
 }
 
 void Listener::start_get_request(const std::shared_ptr<cm::Listener>& core,
-                                 detail::Handler<Connector> done)
+                                 const Executor& executor, detail::Handler<Connector> done)
 {
-    const auto pending = detail::make_pending(core->runtime(), core->executor(), std::move(done));
+    const bool moves = executor != core->executor();
+    cm::Runtime& from = core->runtime();
+    cm::Runtime& to = moves ? detail::runtime_of(executor) : from;
+    cm::Connection::check_same_machine(from, to);
+
+    const auto pending = detail::AsioOperation<Connector>::make(from, from.shared(),
+                                                                core->executor(), std::move(done));
+    if (moves) {
+        pending->before_handler = [to = to.shared(), executor](auto& request) {
+            request = cm::Connection::move(request, *to, executor);
+        };
+    }
     locked(*core)->get_request(pending);
 }
 

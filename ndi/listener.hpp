@@ -40,10 +40,20 @@ public:
     ///
     /// Several calls may pend, and are served in order. Cancelling one loses no request. Any other
     /// failure ends the listener: a removal, a fork, or an address that moved and cannot be bound.
-    template <TokenFor<Connector> Token = DefaultToken>
+    template <class Token = DefaultToken>
+        requires(!std::convertible_to<Token, Executor>) && TokenFor<Token, Connector>
     auto async_get_request(Token&& token = {})
     {
-        return detail::initiate<Connector>(std::forward<Token>(token), &start_get_request, core_);
+        return async_get_request(get_executor(), std::forward<Token>(token));
+    }
+
+    /// The same, but the Connector is on `executor`, as after Connector::move_to(). The operation
+    /// itself still completes on the listener's.
+    template <TokenFor<Connector> Token = DefaultToken>
+    auto async_get_request(const Executor& executor, Token&& token = {})
+    {
+        return detail::initiate<Connector>(std::forward<Token>(token), &start_get_request, core_,
+                                           executor);
     }
 
     /// Has `handler` called, on the executor, for each request that ndcm refuses without asking the
@@ -70,7 +80,7 @@ public:
 
 private:
     static void start_get_request(const std::shared_ptr<cm::Listener>& core,
-                                  detail::Handler<Connector> done);
+                                  const Executor& executor, detail::Handler<Connector> done);
 
     std::shared_ptr<cm::Listener> core_;
 };

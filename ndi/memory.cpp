@@ -22,6 +22,9 @@ void check(const verbs::RegionSpec& spec, const Capabilities& can)
         fail(Errc::not_supported, "no-snoop is not supported: Linux's verbs have no flag to pass "
                                   "it to a device; register without it");
     }
+    if (has(spec.access, Access::remote_atomic) && !can.atomics)
+        fail(Errc::not_supported,
+             "atomics are not supported by this device; register without them");
     if (start == 0 || size == 0)
         fail(Errc::bad_argument,
              "cannot register no memory; requests of length zero need no region");
@@ -33,7 +36,7 @@ void check(const verbs::RegionSpec& spec, const Capabilities& can)
     }
     if (size - 1 > UINT64_MAX - spec.remote_start)
         fail(Errc::bad_argument, "the region's addresses would wrap around");
-    if (spec.remote_start == start) return;
+    if (!spec.is_start_chosen || spec.remote_start == start) return;
 
     if (!can.chosen_remote_address) {
         fail(Errc::not_supported, "a chosen remote address is not supported: this device would "
@@ -70,12 +73,13 @@ MemoryRegion::MemoryRegion(const ProtectionDomain& domain, ConstBuffer memory,
 MemoryRegion::MemoryRegion(const ProtectionDomain& domain, MutableBuffer memory, Access access,
                            std::optional<std::uint64_t> remote_start)
 {
-    if (has(access, Access::remote_write | Access::read_sink))
-        access = access | Access::local_write;
-    const verbs::RegionSpec spec{.memory = memory.bytes,
-                                 .access = access,
-                                 .remote_start = remote_start.value_or(
-                                     reinterpret_cast<std::uintptr_t>(memory.bytes.data()))};
+    if (has(access, detail::filling)) access = access | Access::local_write;
+    os::Machine& machine = Handles::core(domain)->device().machine();
+    const verbs::RegionSpec spec{
+        .memory = memory.bytes,
+        .access = access,
+        .remote_start = remote_start ? *remote_start : machine.remote_address_of(memory.bytes),
+        .is_start_chosen = remote_start.has_value()};
 
     check(spec, Handles::context_of(Handles::adapter(domain)).capabilities());
     core_ = os::within_memory("register memory",

@@ -20,8 +20,8 @@ namespace ndcm::ndi::native {
 ///
 /// If you move it to INIT, the remote rights that you set there stay. None is added, and only
 /// reads and atomics are taken away, when resp_res ends at 0. A peer's keepalive needs remote
-/// write. A QP that is left in RESET gets remote write, and remote read unless resp_res is 0. On
-/// iWARP the driver decides the rights.
+/// write. A QP that is left in RESET gets remote write, and unless resp_res is 0 also reads and
+/// atomics. On iWARP the driver decides the rights.
 /// @throws Error as Connector::attach() does, or with Errc::not_supported on roce. For a connector
 /// that has no adapter yet, the connect fails so instead.
 void attach(Connector& connector, ibv_qp& qp);

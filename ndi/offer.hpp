@@ -10,7 +10,7 @@ namespace ndcm::ndi {
 
 using cep::Depths;
 
-/// A view of private data: text, or any contiguous range of plain values.
+/// A view of private data: text, a plain struct, or any contiguous range of plain values.
 class Bytes : public cep::Bytes {
 public:
     /// No bytes.
@@ -32,6 +32,20 @@ public:
         requires(!detail::ConstChars<Range>)
     Bytes(Range&& range) : cep::Bytes{ConstBuffer{range}.bytes}
     {}
+
+    /// The bytes of `value`, which the peer reads with cep::PrivateData::as(). It does not compile
+    /// if it is larger than any message, or has padding, which would show the peer stray memory.
+    template <cep::PlainStruct Struct>
+        requires(!detail::Indirect<Struct>)
+    Bytes(const Struct& value) : cep::Bytes{std::as_bytes(std::span{&value, 1})}
+    {
+        static_assert(sizeof(Struct) <= cep::PrivateData::capacity,
+                      "no message carries this much private data");
+        static_assert(
+            std::has_unique_object_representations_v<Struct>,
+            "private data must have no padding and no floating-point member. Fill the gaps with "
+            "members; in place of a RemoteAddress, have its address, its key and 4 more bytes");
+    }
 };
 
 /// The private data of an Offer: a copy, so an Offer may outlive what it was made from.

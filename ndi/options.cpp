@@ -66,6 +66,14 @@ constexpr auto table = std::to_array<Tunable>({
      [](Options& o, Text text) { o.peer_to_peer = parse_switch(text); }},
     {"keepalive", "SECONDS", "Check an idle peer this often with an empty write; 0 for never (0)",
      [](Options& o, Text text) { o.keepalive = parse_duration(is_off(text) ? "0" : text); }},
+    {"send-depth", "N", "Requests other than receives that a connector's own QP holds (120)",
+     [](Options& o, Text text) { o.send_depth = parse_number(text, 1, UINT32_MAX); }},
+    {"receive-depth", "N", "Receives that it holds (120)",
+     [](Options& o, Text text) { o.receive_depth = parse_number(text, 0, UINT32_MAX); }},
+    {"max-buffers", "N", "Buffers in one of its requests (4)",
+     [](Options& o, Text text) { o.max_buffers = parse_number(text, 1, UINT32_MAX); }},
+    {"max-inline", "BYTES", "Bytes that it takes inline (64)",
+     [](Options& o, Text text) { o.max_inline = parse_size(text); }},
 });
 
 std::string variable_of(const Tunable& tunable)

@@ -18,6 +18,14 @@ enum class Fabric : std::uint8_t {
 /// "auto", "rdmacm" or "roce".
 [[nodiscard]] std::string_view name(Fabric fabric);
 
+/// The default sizes of a QP. The depth is just under 128: we and the device each add an entry, and
+/// it rounds up to a power of two.
+inline constexpr std::size_t default_queue_depth = 120;
+/// @copydoc default_queue_depth
+inline constexpr std::size_t default_max_buffers = 4;
+/// Every adapter takes that many bytes inline, if need be by our own copy.
+inline constexpr std::size_t default_max_inline = 64;
+
 /// The tunables of a Connector or a Listener. A member that is left empty takes its default from
 /// the protocol or the path. Times are rounded up to what the protocol can express.
 ///
@@ -63,6 +71,15 @@ struct Options {
     /// application sees. If that uses up its retries, the connection ends.
     /// Zero means never, and so it is for an ibv_qp of the caller's.
     cep::Duration keepalive{};
+
+    /// @name The sizes of the QP that a connector makes itself
+    /// They are as in QueuePairOptions, and do not affect a QP that is attached.
+    /// @{
+    std::size_t send_depth = default_queue_depth;
+    std::size_t receive_depth = default_queue_depth;
+    std::size_t max_buffers = default_max_buffers;
+    std::size_t max_inline = default_max_inline;
+    /// @}
 
     /// The defaults, changed by any NDCM_* variables that are set and not empty.
     /// @throws Error with Errc::bad_argument, naming the variable.

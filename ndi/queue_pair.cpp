@@ -23,33 +23,53 @@ verbs::QpParts parts_of(const QueuePairOptions& options)
             .send_depth = options.send_depth,
             .receive_depth = options.receive_depth,
             .max_buffers = options.max_buffers,
-            .max_inline = options.max_inline.value_or(default_inline),
+            .max_inline = options.max_inline.value_or(default_max_inline),
             .context = options.context,
             .outlives_refusal = options.outlives_refusal};
 }
 
-/// `work` is a Request or a Receive.
-error_code post(verbs::Qp& qp, const auto& work, const SgeList& buffers)
+/// Calls `post()` under the lock of `qp`, and again if the queue was full and may no longer be.
+error_code with_room(verbs::Qp& qp, const auto& post)
 {
-    const error_code error = locked(qp)->post(work, buffers);
+    const auto attempt = [&] {
+        const Locked held{qp};
+        return post();
+    };
+    const error_code error = attempt();
     // On roce, the acknowledgements that make room may be waiting in a socket.
     if (!error || error != Errc::queue_full || !qp.context().progress(false)) return error;
-    return locked(qp)->post(work, buffers);
+    return attempt();
 }
 
-/// Posts `work` so that it ends in `handler`.
-template <class... Results>
-void start(const QueuePair& self, auto work, const SgeList& buffers,
-           detail::Handler<Results...> handler)
+/// `work` is a Request or a Receive.
+error_code post_one(verbs::Qp& qp, const auto& work, const SgeList& buffers)
 {
-    verbs::Qp& qp = *Handles::core(self);
-    work.done = detail::make_pending(qp, self.get_executor(), std::move(handler));
-    work.done->on_cancel(Cancel::terminal, [&qp] { qp.fail("we cancelled a request on it"); });
-    if (const error_code error = post(qp, work, buffers)) {
+    return with_room(qp, [&] { return qp.post(work, buffers); });
+}
+
+/// Posts `request`, whose continuation finishes `operation`.
+void start(verbs::Qp& qp, const Request& request, const SgeList& buffers, auto& operation)
+{
+    operation.on_cancel(Cancel::terminal, [&qp] { qp.fail("we cancelled a request on it"); });
+    if (const error_code error = post_one(qp, request, buffers)) {
         const Locked held{qp};
-        work.done->finish(error, Results{}...);
+        request.done->finish(error);
     }
 }
+
+/// Holds the buffer of an awaited atomic, and gives its value to the operation.
+struct AtomicResult final : Continuation<> {
+    explicit AtomicResult(Pending<std::uint64_t> its_operation)
+        : operation{std::move(its_operation)}
+    {}
+    virtual ~AtomicResult() = default;
+
+    void explain(const Failure& failure) noexcept override { operation->explain(failure); }
+    void finish(error_code error) noexcept override { operation->finish(error, original[0]); }
+
+    Pending<std::uint64_t> operation;
+    std::array<std::uint64_t, 1> original{};
+};
 
 auto ours(const auto& part)
 {
@@ -66,25 +86,65 @@ QueuePair::QueuePair(const Adapter& adapter, const QueuePairOptions& options)
 
 error_code QueuePair::post_receive(std::uint64_t context, const Sinks& buffers)
 {
-    return post(*core_, Receive{.context = context}, SgeList{buffers.list()});
+    return post_one(*core_, Receive{.context = context}, SgeList{buffers.list()});
 }
 
 error_code QueuePair::post_send(std::uint64_t context, const Sources& buffers,
                                 const PostOptions& options)
 {
-    return post(*core_, Request{Opcode::send, context, options}, SgeList{buffers.list()});
+    return post_one(*core_, Request{Opcode::send, context, options}, SgeList{buffers.list()});
 }
 
 error_code QueuePair::post_write(std::uint64_t context, const Sources& buffers, RemoteAddress to,
                                  const PostOptions& options)
 {
-    return post(*core_, Request{Opcode::write, context, options, to}, SgeList{buffers.list()});
+    return post_one(*core_, Request{Opcode::write, context, options, to}, SgeList{buffers.list()});
 }
 
 error_code QueuePair::post_read(std::uint64_t context, const Sinks& buffers, RemoteAddress from,
                                 const PostOptions& options)
 {
-    return post(*core_, Request{Opcode::read, context, options, from}, SgeList{buffers.list()});
+    return post_one(*core_, Request{Opcode::read, context, options, from}, SgeList{buffers.list()});
+}
+
+error_code QueuePair::post_fetch_add(std::uint64_t context, RemoteAddress at, std::uint64_t add,
+                                     const PostOptions& options)
+{
+    return post_one(*core_, Request{Opcode::fetch_add, context, options, at, {}, {add}}, {});
+}
+
+error_code QueuePair::post_compare_swap(std::uint64_t context, RemoteAddress at,
+                                        std::uint64_t expected, std::uint64_t desired,
+                                        const PostOptions& options)
+{
+    return post_one(
+        *core_, Request{Opcode::compare_swap, context, options, at, {}, {desired, expected}}, {});
+}
+
+Posted QueuePair::post(std::span<const WorkRequest> requests)
+{
+    std::size_t count = 0;
+    const error_code error = with_room(*core_, [&] {
+        error_code refusal;
+        while (count < requests.size() && !(refusal = enqueue(requests[count]))) ++count;
+        core_->start_enqueued();
+        return refusal;
+    });
+    return {count, error};
+}
+
+/// Needs the lock.
+error_code QueuePair::enqueue(const WorkRequest& request)
+{
+    if (request.opcode_ == Opcode::receive)
+        return core_->post(Receive{.context = request.context_}, SgeList{request.sinks_.list()});
+    return core_->enqueue({.opcode = request.opcode_,
+                           .context = request.context_,
+                           .options = request.options_,
+                           .remote = request.remote_,
+                           .atomic = {request.swap_or_add_, request.compare_}},
+                          request.opcode_ == Opcode::read ? SgeList{request.sinks_.list()}
+                                                          : SgeList{request.sources_.list()});
 }
 
 error_code QueuePair::post_bind(std::uint64_t context, MemoryWindow& window,
@@ -93,7 +153,7 @@ error_code QueuePair::post_bind(std::uint64_t context, MemoryWindow& window,
 {
     const Binding binding{Handles::core(window).get(), Handles::core(region).get(), part.bytes,
                           access};
-    return post(*core_, Request{Opcode::bind, context, options, {}, binding}, {});
+    return post_one(*core_, Request{Opcode::bind, context, options, {}, binding}, {});
 }
 
 error_code QueuePair::post_bind(std::uint64_t context, MemoryWindow& window,
@@ -107,20 +167,49 @@ error_code QueuePair::post_invalidate(std::uint64_t context, MemoryWindow& windo
                                       const PostOptions& options)
 {
     const Binding binding{Handles::core(window).get()};
-    return post(*core_, Request{Opcode::invalidate, context, options, {}, binding}, {});
+    return post_one(*core_, Request{Opcode::invalidate, context, options, {}, binding}, {});
 }
 
 void QueuePair::start_receive(const QueuePair& self, const Buffers& buffers,
                               detail::Handler<Completion> done)
 {
-    start(self, Receive{}, SgeList{std::span{buffers}}, std::move(done));
+    verbs::Qp& qp = *self.core_;
+    const auto operation = detail::make_pending(qp, self.executor_, std::move(done));
+    const SgeList list{std::span{buffers}};
+    if (const error_code error = with_room(qp, [&] { return qp.receive(list, operation); })) {
+        const Locked held{qp};
+        operation->finish(error, {});
+    }
 }
 
 void QueuePair::start_request(const QueuePair& self, Opcode opcode, const Buffers& buffers,
                               RemoteAddress remote, const PostOptions& options,
                               detail::Handler<> done)
 {
-    start(self, Request{opcode, 0, options, remote}, SgeList{std::span{buffers}}, std::move(done));
+    const auto operation = detail::make_pending(*self.core_, self.executor_, std::move(done));
+    start(*self.core_, {.opcode = opcode, .options = options, .remote = remote, .done = operation},
+          SgeList{std::span{buffers}}, *operation);
+}
+
+void QueuePair::start_atomic(const QueuePair& self, const WorkRequest& request,
+                             detail::Handler<std::uint64_t> done)
+{
+    const auto result = std::make_shared<AtomicResult>(
+        detail::make_pending(*self.core_, self.executor_, std::move(done)));
+    start(*self.core_,
+          {.opcode = request.opcode_,
+           .options = request.options_,
+           .remote = request.remote_,
+           .atomic = {request.swap_or_add_, request.compare_},
+           .done = result},
+          SgeList{Sinks{result->original}.list()}, *result->operation);
+}
+
+void QueuePair::start_drain(const QueuePair& self, detail::Handler<> done)
+{
+    const auto operation = detail::make_pending(*self.core_, self.executor_, std::move(done));
+    const Locked qp{*self.core_};
+    qp->parts().pd ? qp->drain(operation) : operation->finish(Errc::not_supported);
 }
 
 void QueuePair::flush()
@@ -133,6 +222,11 @@ void QueuePair::flush()
 void QueuePair::set_context(std::uint64_t context)
 {
     locked(*core_)->set_context(context);
+}
+
+QpCounters QueuePair::counters() const
+{
+    return locked(*core_)->counters();
 }
 
 cep::Qpn QueuePair::number() const

@@ -4,6 +4,7 @@
 #include <ndi/completion.hpp>
 #include <ndi/completion_queue.hpp>
 #include <ndi/shared_receive_queue.hpp>
+#include <ndi/work_request.hpp>
 
 namespace ndcm::ndi {
 
@@ -25,12 +26,11 @@ struct QueuePairOptions {
     /// Takes its receives from here, and has none of its own.
     std::optional<SharedReceiveQueue> shared_receives{};
 
-    // Just under 128: we and the device each add an entry, and it rounds up to a power of two.
-    std::size_t send_depth = 120;    ///< Requests other than receives that may be under way.
-    std::size_t receive_depth = 120; ///< Receives that may be posted.
-    std::size_t max_buffers = 4;     ///< In one request, not counting empty ones.
-    std::optional<std::size_t> max_inline{}; ///< Bytes. By default 64.
-    std::uint64_t context = 0;               ///< Comes back in each completion.
+    std::size_t send_depth = default_queue_depth;    ///< Requests other than receives.
+    std::size_t receive_depth = default_queue_depth; ///< Receives that may be posted.
+    std::size_t max_buffers = default_max_buffers;   ///< In one request, empty ones aside.
+    std::optional<std::size_t> max_inline{};         ///< Bytes. By default 64.
+    std::uint64_t context = 0;                       ///< Comes back in each completion.
 
     /// Leaves it as it was, receives and all, when a handshake ends before it has left INIT, so
     /// that another connector can try with it. By default, and always on iWARP, it is flushed.
@@ -75,9 +75,25 @@ public:
     [[nodiscard]] error_code post_read(std::uint64_t context, const Sinks& buffers,
                                        RemoteAddress from, const PostOptions& options = {});
 
-    /// Opens `window` to this QP's peer, on `part` of `region`, for Access::remote_read,
-    /// remote_write or both. Gives Status::window_bind if the domains, the range or the region's
-    /// rights are wrong, or if the window is still open: its invalidate must have completed.
+    /// Adds to the 64-bit integer `at` the peer, and gives its earlier value in
+    /// Completion::original. The address must be a multiple of 8, in memory that has
+    /// Access::remote_atomic. It counts against init_depth as a read does.
+    [[nodiscard]] error_code post_fetch_add(std::uint64_t context, RemoteAddress at,
+                                            std::uint64_t add, const PostOptions& options = {});
+
+    /// The same, but sets the integer to `desired` if it is `expected`.
+    [[nodiscard]] error_code post_compare_swap(std::uint64_t context, RemoteAddress at,
+                                               std::uint64_t expected, std::uint64_t desired,
+                                               const PostOptions& options = {});
+
+    /// Posts `requests` in order, and stops at the first that gives an error. That takes the lock
+    /// once, and on roce sends their packets together.
+    [[nodiscard]] Posted post(std::span<const WorkRequest> requests);
+
+    /// Opens `window` to this QP's peer, on `part` of `region`, for any of Access::remote_read,
+    /// remote_write and remote_atomic. Gives Status::window_bind if the domains, the range or the
+    /// region's rights are wrong, or if the window is still open: its invalidate must have
+    /// completed.
     [[nodiscard]] error_code post_bind(std::uint64_t context, MemoryWindow& window,
                                        const MemoryRegion& region, MutableBuffer part,
                                        Access access, const PostOptions& options = {});
@@ -94,11 +110,18 @@ public:
 
     /// @name Asynchronous requests
     /// These post as above, and end with that error or with the request's Status. They leave
-    /// nothing in the completion queue, and may be mixed with posting. A request cannot be
-    /// recalled, so terminal cancellation flushes the QP.
+    /// nothing in the completion queue, and may be mixed with posting. Only a receive can be
+    /// given up: terminal cancellation of any other request flushes the QP.
     /// @{
 
     /// Ends with the Completion, which has the message's length.
+    ///
+    /// Terminal cancellation, as in `async_receive || timer`, keeps the connection and loses no
+    /// message. The receive stays posted, and your next one, awaited or posted, resumes it and
+    /// gets its message. That next one gives Errc::receive_too_small if the message may not fit.
+    /// - Unregistered buffers are yours again at once. With Unregistered::on_demand the QP is
+    ///   flushed for that.
+    /// - Registered buffers stay the QP's until that next receive completes, or the QP is flushed.
     template <TokenFor<Completion> Token = DefaultToken>
     auto async_receive(const Sinks& buffers = {}, Token&& token = {})
     {
@@ -132,7 +155,35 @@ public:
         return detail::initiate(std::forward<Token>(token), &start_request, *this, Opcode::read,
                                 copy(buffers), from, options);
     }
+
+    /// As post_fetch_add(). Ends with the earlier value.
+    template <TokenFor<std::uint64_t> Token = DefaultToken>
+    auto async_fetch_add(RemoteAddress at, std::uint64_t add, const PostOptions& options = {},
+                         Token&& token = {})
+    {
+        return detail::initiate<std::uint64_t>(std::forward<Token>(token), &start_atomic, *this,
+                                               WorkRequest::fetch_add(0, at, add, options));
+    }
+
+    /// As post_compare_swap(). Ends with the earlier value, which is `expected` if it swapped.
+    template <TokenFor<std::uint64_t> Token = DefaultToken>
+    auto async_compare_swap(RemoteAddress at, std::uint64_t expected, std::uint64_t desired,
+                            const PostOptions& options = {}, Token&& token = {})
+    {
+        return detail::initiate<std::uint64_t>(
+            std::forward<Token>(token), &start_atomic, *this,
+            WorkRequest::compare_swap(0, at, expected, desired, options));
+    }
     /// @}
+
+    /// Waits until every request that has been posted so far has completed, silent ones too, and
+    /// receives not. Await it before a disconnect, which would flush them. It fails with the Status
+    /// of the first such request on this QP that failed. Cancelling it changes nothing.
+    template <TokenFor Token = DefaultToken>
+    auto async_drain(Token&& token = {})
+    {
+        return detail::initiate(std::forward<Token>(token), &start_drain, *this);
+    }
 
     /// Moves it to the error state for good, which ends its connection. When this returns, every
     /// request has completed, and its buffers are free.
@@ -140,6 +191,9 @@ public:
 
     /// Changes QueuePairOptions::context, for the requests that complete from now on.
     void set_context(std::uint64_t context);
+
+    /// What its requests have done.
+    [[nodiscard]] QpCounters counters() const;
 
     /// The QP's number.
     [[nodiscard]] cep::Qpn number() const;
@@ -179,6 +233,10 @@ private:
     static void start_request(const QueuePair& self, Opcode opcode, const Buffers& buffers,
                               RemoteAddress remote, const PostOptions& options,
                               detail::Handler<> done);
+    static void start_atomic(const QueuePair& self, const WorkRequest& request,
+                             detail::Handler<std::uint64_t> done);
+    static void start_drain(const QueuePair& self, detail::Handler<> done);
+    [[nodiscard]] error_code enqueue(const WorkRequest& request);
 
     Executor executor_;
     std::shared_ptr<verbs::Qp> core_;

@@ -13,7 +13,7 @@ class Srq;
 class SharedReceiveQueue {
 public:
     /// How many buffers a receive may have by default.
-    static constexpr std::size_t default_buffers = 4;
+    static constexpr std::size_t default_buffers = default_max_buffers;
 
     /// A queue for `depth` receives of up to `max_buffers` buffers each. That number is lowered
     /// to the device's, unless it is above the default.

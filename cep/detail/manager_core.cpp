@@ -73,6 +73,40 @@ ManagerCore::Listeners::iterator ManagerCore::listener_for(const Address& addres
                                 [&](const auto& entry) { return entry.first.covers(address); });
 }
 
+// Handing a request to another Manager
+
+std::optional<Manager::Request> ManagerCore::request_of(CommId endpoint) const
+{
+    const std::optional<View> view = find(endpoint);
+    if (!view || view->endpoint.state() != State::req_rcvd) return std::nullopt;
+    const Connection& connection = connections_[slot_of(endpoint)];
+    return Manager::Request{view->endpoint, connection.timing,    view->ends,    view->path,
+                            view->peer_id,  connection.peer_guid, connection.tid};
+}
+
+void ManagerCore::hand_over(CommId endpoint)
+{
+    if (!request_of(endpoint)) return;
+    Connection& connection = connections_[slot_of(endpoint)];
+    unindex_peer_qp(connection);
+    connection.owned = false;
+    forget(connection);
+}
+
+std::optional<CommId> ManagerCore::adopt(Time now, const Manager::Request& request)
+{
+    Connection* connection = create(Side::passive, request.ends, request.path,
+                                    request.endpoint.settings(), request.timing);
+    if (connection == nullptr) return std::nullopt;
+    static_cast<EndpointState&>(connection->endpoint) = request.endpoint;
+    connection->owned = true;
+    connection->tid = request.tid;
+    index_peer(*connection, request.peer_id, request.peer_guid,
+               request.endpoint.qp_attributes().dest_qpn);
+    retime(now, *connection);
+    return connection->id;
+}
+
 // Endpoints
 
 std::optional<CommId> ManagerCore::open(const Path& ends, const Path& path,

@@ -20,6 +20,9 @@ public:
                            const Timing& timing);
     void stop_listening(Time now, const Address& address);
     std::optional<CommId> take_request(const Address& listener);
+    [[nodiscard]] std::optional<Manager::Request> request_of(CommId endpoint) const;
+    void hand_over(CommId endpoint);
+    std::optional<CommId> adopt(Time now, const Manager::Request& request);
     std::optional<CommId> open(const Path& ends, const Path& path, const Settings& settings,
                                const Timing& timing);
     std::error_code handle(Time now, CommId endpoint, const Input& input);

@@ -15,6 +15,8 @@
 #include <cstring>
 #include <thread>
 
+#include <utility>
+
 namespace ndcm::cli::check {
 namespace {
 

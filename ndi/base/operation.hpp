@@ -15,18 +15,34 @@ namespace ndcm::ndi::inline base {
 /// Whether giving up leaves the object as it was. If not, only terminal cancellation is honoured.
 enum class Cancel : std::uint8_t { harmless, terminal };
 
+/// Takes the result of an awaited request.
 template <class... Results>
-class Operation : Pinned {
+class Continuation : Pinned {
 public:
     /// Gives the message of the failure that follows, for a token that throws it.
     virtual void explain(const Failure& failure) noexcept = 0;
 
-    /// Posts the handler. Later calls do nothing.
+    /// Later calls do nothing.
     virtual void finish(error_code error, Results... results) noexcept = 0;
+
+protected:
+    Continuation() = default;
+    ~Continuation() = default;
+};
+
+/// A Continuation that posts a handler of the application's.
+template <class... Results>
+class Operation : public Continuation<Results...> {
+public:
+    [[nodiscard]] virtual bool is_cancellable() const = 0;
 
     /// If the operation is cancelled while it pends, `react` runs under the lock and must finish
     /// it. Whatever the error then, the handler gets operation_aborted.
     virtual void on_cancel(Cancel kind, std::function<void()> react) = 0;
+
+    /// If it is cancelled after it has succeeded and before its handler runs, `take_back` runs
+    /// under the lock. If that returns true, the handler gets operation_aborted instead.
+    virtual void on_late_cancel(std::function<bool()> take_back) = 0;
 
 protected:
     Operation() = default;

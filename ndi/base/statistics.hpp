@@ -2,6 +2,7 @@
 
 #include <ndi/counters.hpp>
 
+#include <array>
 #include <atomic>
 
 namespace ndcm::ndi::inline base {
@@ -15,7 +16,14 @@ struct Statistics {
     std::atomic<std::uint64_t> access_violations, packets_sent, data_retries, data_duplicates,
         receiver_not_ready, out_of_sequence, injected;
 
-    /// Both kinds together. Needs the context lock.
+    /// A QP's counters have gone from `before` to `now`. Any thread may call it.
+    void add(const QpCounters& before, const QpCounters& now)
+    {
+        for (std::size_t i = 0; i < of_qp.size(); ++i)
+            of_qps[i] += now.*of_qp[i] - before.*of_qp[i];
+    }
+
+    /// All together. Needs the context lock.
     [[nodiscard]] Counters snapshot() const
     {
         Counters all = counters;
@@ -26,8 +34,15 @@ struct Statistics {
         all.receiver_not_ready += receiver_not_ready;
         all.dropped.out_of_sequence += out_of_sequence;
         all.dropped.injected += injected;
+        for (std::size_t i = 0; i < of_qp.size(); ++i) all.*of_qp[i] = of_qps[i];
         return all;
     }
+
+private:
+    static constexpr std::array of_qp{
+        &QpCounters::bytes_sent, &QpCounters::bytes_received, &QpCounters::successful_completions,
+        &QpCounters::failed_completions, &QpCounters::flushed_completions};
+    std::array<std::atomic<std::uint64_t>, of_qp.size()> of_qps{};
 };
 
 } // namespace ndcm::ndi::inline base

@@ -57,4 +57,12 @@ bool is_off(std::string_view text);
 /// that it throws then names the variable.
 void read_variable(const std::string& name, const std::function<void(std::string_view)>& read);
 
+/// Whether that environment variable is set, and on. Throws as parse_switch() does.
+inline bool is_switched_on(const std::string& variable)
+{
+    bool on = false;
+    read_variable(variable, [&](std::string_view text) { on = parse_switch(text); });
+    return on;
+}
+
 } // namespace ndcm::ndi::inline base

@@ -19,17 +19,10 @@ class Mw;
 namespace ndcm::ndi::inline base {
 
 template <class... Results>
-class Operation;
+class Continuation;
 
 /// No adapter of ours takes more buffers in one request.
 inline constexpr std::size_t most_buffers = 32;
-
-/// QueuePairOptions' defaults.
-inline constexpr std::size_t default_depth = 120;
-inline constexpr std::size_t default_buffers = 4;
-
-/// What a QP takes inline by default. Every adapter offers that much, if need be by our own copy.
-inline constexpr std::size_t default_inline = 64;
 
 /// Constness ends at the public calls. Below them, the opcode and the keys decide what is written.
 inline std::span<std::byte> writable(std::span<const std::byte> bytes)
@@ -97,6 +90,13 @@ struct Binding {
     Access access = Access::none;
 };
 
+/// The numbers of an atomic.
+struct Atomic {
+    std::uint64_t swap_or_add = 0;
+    std::uint64_t compare = 0;
+    std::uint64_t original = 0; // The request's buffer, if it was posted with none.
+};
+
 /// Anything but a receive.
 struct Request {
     Opcode opcode = Opcode::send;
@@ -104,8 +104,9 @@ struct Request {
     PostOptions options;
     RemoteAddress remote; // For a bind or an invalidate, the window's.
     Binding binding;
-    std::shared_ptr<Operation<>> done; // If it is asynchronous.
-    bool internal = false;             // Posted by ndcm, and never reported.
+    Atomic atomic;
+    std::shared_ptr<Continuation<>> done; // If it is asynchronous.
+    bool internal = false;                // Posted by ndcm, and never reported.
 
     std::span<const Sge> buffers;
     std::size_t length = 0;
@@ -116,6 +117,14 @@ struct Request {
     /// Whether the application expects it in the completion queue, and so has made room for it.
     [[nodiscard]] bool is_signaled() const { return !is_awaited() && !options.silent; }
 
+    [[nodiscard]] bool is_atomic() const
+    {
+        return opcode == Opcode::fetch_add || opcode == Opcode::compare_swap;
+    }
+
+    /// Whether the peer's answer fills its buffers. These requests count against the depths.
+    [[nodiscard]] bool is_read_or_atomic() const { return opcode == Opcode::read || is_atomic(); }
+
     /// Whether it sends no packet.
     [[nodiscard]] bool is_local() const
     {
@@ -125,7 +134,7 @@ struct Request {
 
 struct Receive {
     std::uint64_t context = 0;
-    std::shared_ptr<Operation<Completion>> done; // If it is asynchronous.
+    std::shared_ptr<Continuation<Completion>> done; // If it is asynchronous.
 
     std::span<const Sge> buffers;
     std::size_t length = 0;
@@ -168,6 +177,13 @@ public:
             request.buffers = {elements, std::ranges::copy(buffers.elements, elements).out};
         }
         requests_.push_back(std::move(request));
+
+        if (Request& kept = requests_.back(); kept.is_atomic() && kept.buffers.empty()) {
+            kept.length = sizeof kept.atomic.original;
+            *elements = {reinterpret_cast<std::byte*>(&kept.atomic.original), kept.length,
+                         LocalKey::any};
+            kept.buffers = {elements, 1};
+        }
     }
 
     void take_back() { requests_.pop_back(); }
@@ -254,6 +270,21 @@ public:
     {
         finish(waiting_.back());
         waiting_.pop_back();
+    }
+
+    /// The one that was pushed last. No message may have claimed it.
+    [[nodiscard]] Slot newest() const { return waiting_.back(); }
+
+    /// Whether no message has claimed it yet.
+    [[nodiscard]] bool is_waiting(Slot slot) const
+    {
+        return std::ranges::count(waiting_, slot) != 0;
+    }
+
+    /// Gives it other `buffers`, of the same number and sizes.
+    void move_buffers(Slot slot, std::span<const Sge> buffers)
+    {
+        std::ranges::copy(buffers, &elements_[slot * max_buffers_]);
     }
 
     /// The oldest that no message has claimed yet.

@@ -20,14 +20,6 @@ std::string summary(cep::Depths wish, cep::Depths granted)
                        text(wish.resp_res), granted.init_depth, granted.resp_res);
 }
 
-/// Empty for no time at all, which means never.
-std::optional<cep::Time> after(cep::Duration time)
-{
-    const cep::Time start = os::now();
-    const bool comes = time > cep::Duration{} && time < cep::Time::max() - start;
-    return comes ? std::optional{start + time} : std::nullopt;
-}
-
 Failure not_connected()
 {
     return failure(Errc::not_connected, Phase::setup, "no connection has been established");
@@ -116,6 +108,8 @@ void Connection::attach(std::shared_ptr<verbs::Qp> qp)
     }
     if (locked(*qp)->was_used())
         fail(Errc::wrong_state, "a QP serves one connection; make a new one");
+    post_early_receives(*qp);
+    early_receives_.clear();
     if (!settled) source_ = qp->source();
     qp_ = std::move(qp);
     qp_owner_ = QpOwner::caller;
@@ -144,13 +138,53 @@ std::shared_ptr<verbs::Qp> Connection::qp()
         lacked_resources_ = false;
     }
     if (qp_owner_ == QpOwner::us) qp_owner_ = QpOwner::us_and_seen;
+    early_receives_.clear();
     return qp_;
 }
 
 void Connection::ensure_qp(verbs::SourceAddress& source)
 {
-    if (qp_owner_ == QpOwner::us) qp_ = source.create_qp({});
-    if (!qp_) qp_ = make_attached_qp_(source);
+    if (qp_ && qp_owner_ != QpOwner::us) return;
+    auto made = qp_owner_ == QpOwner::caller
+                    ? make_attached_qp_(source)
+                    : source.create_qp({.send_depth = options_.send_depth,
+                                        .receive_depth = options_.receive_depth,
+                                        .max_buffers = options_.max_buffers,
+                                        .max_inline = options_.max_inline});
+    post_early_receives(*made);
+    qp_ = std::move(made);
+}
+
+error_code Connection::post_receive(std::uint64_t context, const SgeList& buffers)
+{
+    if (qp_ || id_ || source_) {
+        try {
+            return locked(*qp())->post(Receive{.context = context}, buffers);
+        } catch (const Error& error) {
+            failure_ = error.failure();
+            return error.code();
+        }
+    }
+    if (closed_) return Errc::wrong_state;
+    if (buffers.error) return buffers.error;
+    if (buffers.elements.size() > options_.max_buffers) return Errc::too_many_buffers;
+    if (early_receives_.size() >= options_.receive_depth) return Errc::queue_full;
+    early_receives_.emplace_back(context, buffers);
+    return {};
+}
+
+/// They are kept, since each of a name's addresses gets a new QP.
+void Connection::post_early_receives(verbs::Qp& qp)
+{
+    for (const auto& [context, buffers] : early_receives_) {
+        if (const error_code error = locked(qp)->post(Receive{.context = context}, buffers))
+            fail(error, "cannot post the receives that came before the QP: {}", error.message());
+    }
+}
+
+QpCounters Connection::counters() const
+{
+    return qp_ ? locked(*qp_)->counters() : QpCounters{};
 }
 
 /// Our QP will serve no other connection, so its receives must end even if it was never moved.
@@ -226,6 +260,7 @@ void Connection::begin_handshake(const Pending<>& done)
 void Connection::end_handshake(const Failure& failure)
 {
     deadline_.stop();
+    if (connect_ && !id_ && failure.code) trace_ending(failure); // An Id's is traced as it closes.
     connect_.reset();
     if (handshake_) finish(std::exchange(handshake_, nullptr), failure);
 }
@@ -322,7 +357,7 @@ void Connection::on_notice(cep::Notice notice)
 void Connection::on_established()
 {
     const cep::Depths depths = id_->endpoint().peer_data_and_depths().depths;
-    id_->remark([&] { return summary(wish_, depths); });
+    id_->trace(TraceCode::established, [&] { return summary(wish_, depths); });
     if (options_.peer_to_peer && id_->side() == cep::Side::active &&
         qp_->context().capabilities().initiator_sends_first) {
         // The acceptor may not send until something has arrived. A QP of the caller's refuses this
@@ -332,6 +367,7 @@ void Connection::on_established()
             locked(*qp_)->post(base::Request{.opcode = opcode, .internal = true}, {}));
     }
     keepalive_.set(after(options_.keepalive));
+    early_receives_ = decltype(early_receives_){};
     end_handshake();
 }
 
@@ -348,7 +384,7 @@ void Connection::keep_alive()
 void Connection::on_closed()
 {
     const Failure failure = ending();
-    if (failure.code) id_->remark([&] { return failure.message; });
+    trace_ending(failure);
     keepalive_.stop();
     flush_own_qp();
     if (connect_ && try_again(failure)) return;
@@ -358,6 +394,27 @@ void Connection::on_closed()
     if (was_established() && has_failed) failure_ = copy_of(failure);
     failure.code == Errc::timed_out ? finish_disconnects(failure) : finish_disconnects({});
     finish_waits(failure);
+}
+
+void Connection::trace_ending(const Failure& ending)
+{
+    const bool is_orderly =
+        !ending.code || ending.code == aborted() ||
+        (id_ && id_->endpoint().ending() == cep::Ending::rejected && !id_->cause());
+    const TraceCode if_failed =
+        was_established() ? TraceCode::connection_failed : TraceCode::handshake_failed;
+    runtime_->tracing().add(
+        is_orderly ? TraceCode::closed : if_failed, id_ ? id_->side() : cep::Side::active, ends(),
+        [&] { return ending.code ? ending.message : "disconnected"; },
+        is_orderly ? error_code{} : ending.code);
+}
+
+/// Empty for no time at all, which means never.
+std::optional<cep::Time> Connection::after(cep::Duration time) const
+{
+    const cep::Time start = runtime_->now();
+    const bool comes = time > cep::Duration{} && time < cep::Time::max() - start;
+    return comes ? std::optional{start + time} : std::nullopt;
 }
 
 void Connection::on_deadline()
@@ -371,7 +428,7 @@ void Connection::on_deadline()
     }
     if (was_established()) {
         const cep::Time due = id_->disconnect_waits_since() + options_.disconnect_timeout;
-        if (due > os::now()) return deadline_.set(due);
+        if (due > runtime_->now()) return deadline_.set(due);
     }
     expired_after_ = was_established() ? options_.disconnect_timeout : options_.timeout;
     handle(cep::Timeout{});

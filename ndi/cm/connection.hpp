@@ -36,6 +36,13 @@ public:
     void lock();
     void unlock() { runtime_->unlock(); }
 
+    /// As Connector::move_to(), which then has the result. It takes each Runtime's lock in turn.
+    [[nodiscard]] static std::shared_ptr<Connection> move(std::shared_ptr<Connection> request,
+                                                          Runtime& to, const Executor& executor);
+
+    /// Throws unless a request can move from one to the other. It needs no lock.
+    static void check_same_machine(const Runtime& from, const Runtime& to);
+
     // These two need no lock.
     [[nodiscard]] Runtime& runtime() const { return *runtime_; }
     [[nodiscard]] const Executor& executor() const { return executor_; }
@@ -45,6 +52,7 @@ public:
     void attach(std::shared_ptr<verbs::Qp> qp);
     /// Attaches what `make` gives, as soon as the source address is known.
     void attach_made_by(MakeQp make);
+    [[nodiscard]] error_code post_receive(std::uint64_t context, const SgeList& buffers);
     void connect(Request request, const Pending<>& done);
     void complete(cep::Complete call, const Pending<>& done);
     void accept(cep::Depths depths, cep::Bytes data, const Pending<>& done);
@@ -57,6 +65,7 @@ public:
     [[nodiscard]] cep::State state() const;
     [[nodiscard]] cep::Path ends() const;
     [[nodiscard]] cep::PeerDataAndDepths peer_data_and_depths() const;
+    [[nodiscard]] QpCounters counters() const;
     [[nodiscard]] const Failure& last_failure() const { return failure_; }
     [[nodiscard]] std::shared_ptr<verbs::SourceAddress> source() const;
     [[nodiscard]] std::shared_ptr<verbs::Qp> qp();
@@ -93,7 +102,10 @@ private:
     void adopt(std::shared_ptr<Id> id);
     void check_can_attach() const;
     void ensure_qp(verbs::SourceAddress& source);
+    void post_early_receives(verbs::Qp& qp);
     void flush_own_qp();
+    [[nodiscard]] std::optional<cep::Time> after(cep::Duration time) const;
+    void trace_ending(const Failure& ending);
     void handle(const cep::Input& input);
     void offer(const cep::Input& call, cep::Depths wish);
     void begin_handshake(const Pending<>& done);
@@ -116,6 +128,7 @@ private:
     std::uint16_t source_port_ = 0;
     std::shared_ptr<verbs::Qp> qp_;
     MakeQp make_attached_qp_;
+    std::vector<std::pair<std::uint64_t, SgeList>> early_receives_; // Posted before there was a QP.
     QpOwner qp_owner_ = QpOwner::us;
     bool lacked_resources_ = false; // For its QP, at the last try.
     bool closed_ = false;           // By close().

@@ -2,7 +2,6 @@
 #include <ndi/cm/connection.hpp>
 #include <ndi/cm/explain.hpp>
 #include <ndi/os/errors.hpp>
-#include <ndi/os/network.hpp>
 
 namespace ndcm::ndi::cm {
 
@@ -15,8 +14,8 @@ void Connection::connect(Request request, const Pending<>& done)
         connect_ = std::make_shared<Connect>(Connect{std::move(request)});
         const auto& peer = connect_->request.peer;
         const auto* text = std::get_if<std::string>(&peer);
-        const auto address =
-            text != nullptr ? os::parse_unless_named(*text) : std::get<Address>(peer);
+        const auto address = text != nullptr ? runtime_->machine().parse_unless_named(*text)
+                                             : std::get<Address>(peer);
         if (address) {
             try_address(*address);
         } else {
@@ -34,10 +33,11 @@ void Connection::look_up(const std::string& name)
     connect_->lookup.on_fork = [this] { end_handshake(os::forked()); };
     runtime_->lookups.push_back(connect_->lookup);
     // The destructor drops the Connect under the lock. So while that lives, this Connection does.
-    runtime_->offload([this, name, wanted = std::weak_ptr{connect_}]() -> std::function<void()> {
+    runtime_->offload([this, name, machine = runtime_->shared_machine(),
+                       wanted = std::weak_ptr{connect_}]() -> std::function<void()> {
         if (wanted.expired()) return {};
         try {
-            return [this, wanted, addresses = resolve(name)]() mutable {
+            return [this, wanted, addresses = machine->resolve(name)]() mutable {
                 if (wanted.expired()) return;
                 connect_->lookup.unlink();
                 connect_->untried = std::move(addresses);

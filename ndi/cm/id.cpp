@@ -49,8 +49,9 @@ bool Id::use(const std::shared_ptr<verbs::Qp>& qp)
 {
     if (!locked(*qp)->use(qp_channel_, ends().remote)) return false;
     qp_ = qp;
-    remark([&] { return path_of(source_->info()); });
-    if (runtime_.has_faults()) remark([] { return std::string{"faults are being injected"}; });
+    trace(TraceCode::path, [&] { return path_of(source_->info()); });
+    if (runtime_.has_faults())
+        trace(TraceCode::path, [] { return std::string{"faults are being injected"}; });
     return true;
 }
 
@@ -86,19 +87,15 @@ void Id::read_qp_events()
     is_cut_off ? handle(cep::Destroy{}) : handle(cep::QpFailed{});
 }
 
-void Id::trace(cep::Rung rung, bool received) const
-{
-    const cep::Path path = ends();
-    runtime_.tracer()({std::move(rung), received, path.local, path.remote});
-}
-
 void Id::notify(cep::Notice notice)
 {
     if (notice == cep::Notice::reply) phase_ = Phase::complete;
     if (notice == cep::Notice::established) {
         phase_ = Phase::connected;
         ++counters().established;
+        ++counters().open_connections;
     }
+    if (notice == cep::Notice::closed && was_established()) --counters().open_connections;
     if (owner_ != nullptr) owner_->on_notice(notice);
     if (notice == cep::Notice::closed) work_.reset();
 }
@@ -133,14 +130,14 @@ Failure Id::lost_peer(std::string_view why) const
 
 void Id::start_sending()
 {
-    if (!locked(*qp_)->is_sending()) remark([&] { return path_of(*qp_); });
+    if (!locked(*qp_)->is_sending()) trace(TraceCode::path, [&] { return path_of(*qp_); });
     locked(*qp_)->start_sending(endpoint().peer_data_and_depths().depths.init_depth);
 }
 
 void Id::on_moved(cep::QpState state)
 {
-    remark([&] { return cep::describe(locked(*qp_)->query()); });
-    if (state == cep::QpState::rts) remark([&] { return path_of(*qp_); });
+    trace(TraceCode::qp_moved, [&] { return cep::describe(locked(*qp_)->query()); });
+    if (state == cep::QpState::rts) trace(TraceCode::path, [&] { return path_of(*qp_); });
     if (state != cep::QpState::error) handle(cep::QpMoved{});
 }
 

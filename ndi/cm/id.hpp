@@ -89,10 +89,19 @@ public:
     void read_qp_events();
 
     /// Adds a line to the trace. `text()` is called only if there is one.
-    void remark(const auto& text) const
+    void trace(TraceCode code, const auto& text, error_code error = {}) const
     {
-        if (runtime_.tracer()) trace({cep::Rung::Kind::remark, side_, text()}, false);
+        if (runtime_.tracing().wants(code))
+            runtime_.tracing().add(code, side_, ends(), text, error);
     }
+
+    /// Makes the Id that continues a request on another Runtime, under that one's lock. If it
+    /// throws, the request is rejected.
+    using Successor = std::function<std::shared_ptr<Id>(Runtime&)>;
+
+    /// Gives up a request that has no QP yet. Destroy this Id before the lock is released, and then
+    /// call the result. If this throws, nothing has changed.
+    [[nodiscard]] virtual Successor hand_over(const Options& options) = 0;
 
 protected:
     Id(verbs::SourceAddress& source, cep::Side side, Phase phase);
@@ -104,7 +113,6 @@ protected:
     [[nodiscard]] verbs::Qp* qp() const { return qp_.get(); }
 
     void enter(Phase phase) { phase_ = phase; }
-    void trace(cep::Rung rung, bool received) const;
     void notify(cep::Notice notice);
 
     /// Names the cause of the ending that follows. The first stands.

@@ -83,7 +83,7 @@ private:
                 add(fabric(), address);
                 if (other == fabric()) return ids;
                 const Address picked = address.with_port(ids.front()->address().port);
-                for (const os::Interface& interface : os::interfaces()) {
+                for (const os::Interface& interface : runtime_->machine().interfaces()) {
                     const Address local = interface.address.with_port(picked.port);
                     if (interface.up && local.ip.is_loopback() && picked.covers(local))
                         add(other, local);
@@ -109,6 +109,9 @@ private:
 
     void on_refusal(Refusal refusal) override
     {
+        runtime_->tracing().add(
+            TraceCode::refused, cep::Side::passive, {address_, refusal.peer},
+            [&] { return fmt::format("refused {}: {}", refusal.peer, refusal.message); });
         constexpr long most_posted = 1024;
         if (!on_refusal_ || runtime_->is_shut_down() || reports_.use_count() > most_posted) return;
         boost::asio::post(executor_, [wanted = std::weak_ptr{on_refusal_}, counted = reports_,

@@ -22,7 +22,10 @@ public:
         const Locked held{*this};
         source_->context().check_present();
         try {
-            watcher_.emplace(runtime(), changes_.get(), [this] { on_network_change(); });
+            if (!runtime().machine().is_simulated()) { // There, no interface ever changes.
+                changes_ = os::open_network_changes();
+                watcher_.emplace(runtime(), changes_.get(), [this] { on_network_change(); });
+            }
             source_->context().add(*this);
             watch_address();
             if (ending_) fail(ending_, "cannot monitor an adapter: {}", ending_.message());
@@ -151,7 +154,7 @@ private:
     std::shared_ptr<verbs::SourceAddress> source_;
     std::size_t capacity_;
     std::uint64_t forks_ = os::fork_count();
-    os::Descriptor changes_ = os::open_network_changes();
+    os::Descriptor changes_;
     std::optional<os::Watcher> watcher_;
     std::shared_ptr<void> address_watcher_;
     AdapterInfo known_; // As of the last event.

@@ -3,38 +3,15 @@
 #include <ndi/base/text.hpp>
 #include <ndi/os/errors.hpp>
 
-#include <cstdio>
-
 namespace ndcm::ndi::cm {
-namespace {
-
-/// Draws the ladder on the standard error, with the two ends after each line.
-Tracer printer()
-{
-    return [start = std::optional<cep::Time>{}](const TraceEvent& event) mutable {
-        const std::string head = start ? "" : cep::draw_ladder_head() + '\n';
-        start = start.value_or(os::now());
-        const std::string text =
-            fmt::format("{}{} {} {}\n", head, cep::draw(event.rung, os::now() - *start),
-                        event.local, event.peer);
-        std::fputs(text.c_str(), stderr);
-    };
-}
-
-bool is_switched_on(const std::string& variable)
-{
-    bool on = false;
-    read_variable(variable, [&](std::string_view text) { on = parse_switch(text); });
-    return on;
-}
-
-} // namespace
 
 Fabric Runtime::choose(const Address& local, Fabric wish)
 {
     apply_environment();
+    // So that a program which asks for an adapter runs unchanged in a simulation.
+    if (machine().is_simulated()) return fabrics_.back().fabric;
     if (wish == Fabric::automatic) {
-        wish = choices_.get(local, [&] {
+        wish = choices_.get(now(), local, [&] {
             return std::ranges::find_if(fabrics_, [&](auto& one) { return one.claims(local); })
                 ->fabric;
         });
@@ -70,21 +47,14 @@ std::shared_ptr<verbs::SourceAddress> Runtime::open(const Address& local, Fabric
 
 os::Route Runtime::route_to(const Address& peer, const std::optional<Address>& source)
 {
-    return routes_.get({peer, source}, [&] { return os::route_to(peer, source); });
+    return routes_.get(now(), {peer, source}, [&] { return machine().route_to(peer, source); });
 }
 
 void Runtime::apply_environment()
 {
-    if (!has_chosen_tracer_ && is_switched_on("NDCM_TRACE")) tracer_ = printer();
-    has_chosen_tracer_ = true;
+    tracing_.apply_environment();
     if (!wants_paging_) wants_paging_ = is_switched_on("NDCM_ON_DEMAND_PAGING");
     if (!faults_) set_faults(Faults::from_environment());
-}
-
-Tracer Runtime::set_tracer(Tracer tracer)
-{
-    has_chosen_tracer_ = true;
-    return std::exchange(tracer_, std::move(tracer));
 }
 
 void Runtime::set_faults(const Faults& faults)
@@ -123,8 +93,15 @@ void Runtime::on_idle()
     }
 }
 
+void Runtime::on_unlocked()
+{
+    const auto keep_alive = shared_from_this(); // The tracer may destroy anything.
+    tracing_.deliver();
+}
+
 void Runtime::on_fork()
 {
+    tracing_.on_fork();
     for (const auto& provider : providers_) {
         if (provider) provider->on_fork();
     }

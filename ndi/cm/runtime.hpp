@@ -6,9 +6,8 @@
 #pragma once
 
 #include <ndi/cm/provider.hpp>
-#include <ndi/os/network.hpp>
+#include <ndi/cm/tracing.hpp>
 #include <ndi/os/ttl_cache.hpp>
-#include <ndi/trace.hpp>
 
 namespace ndcm::ndi::cm {
 
@@ -17,8 +16,9 @@ namespace ndcm::ndi::cm {
 class Runtime final : public os::Reactor {
 public:
     /// The automatic choice takes the first of `fabrics` that claims an address.
-    Runtime(const Executor& executor, std::span<const FabricEntry> fabrics)
-        : Reactor{executor}, fabrics_{fabrics}, providers_(fabrics.size())
+    Runtime(const Executor& executor, std::shared_ptr<os::Machine> machine,
+            std::span<const FabricEntry> fabrics)
+        : Reactor{executor, std::move(machine)}, fabrics_{fabrics}, providers_(fabrics.size())
     {}
 
     /// The Runtime that `context` is on. Needs no lock.
@@ -43,21 +43,19 @@ public:
     /// `local` on the chosen fabric.
     [[nodiscard]] std::shared_ptr<verbs::SourceAddress> open(const Address& local, Fabric wish);
 
-    /// As os::route_to(), with a cache.
+    /// As os::Machine::route_to(), with a cache.
     [[nodiscard]] os::Route route_to(const Address& peer,
                                      const std::optional<Address>& source = {});
 
     // As in ndi/context.hpp. What the program has not set comes from the environment, at the first
     // choose().
 
-    /// Returns the earlier one, to be destroyed without the lock.
-    [[nodiscard]] Tracer set_tracer(Tracer tracer);
     void set_faults(const Faults& faults);
     void set_paging(bool wanted);
     void start_capture(const std::string& path);
     void stop_capture();
 
-    [[nodiscard]] const Tracer& tracer() const { return tracer_; }
+    [[nodiscard]] Tracing& tracing() { return tracing_; }
     [[nodiscard]] bool has_faults() const { return faults_ && faults_->any(); }
     [[nodiscard]] bool wants_paging() const { return wants_paging_.value_or(false); }
 
@@ -70,6 +68,7 @@ public:
 private:
     void on_idle() override;
     void on_fork() override;
+    void on_unlocked() override;
     void apply_environment();
     [[nodiscard]] std::size_t index_of(Fabric fabric) const;
 
@@ -78,8 +77,7 @@ private:
     std::span<const FabricEntry> fabrics_;
     os::TtlCache<std::pair<Address, std::optional<Address>>, os::Route> routes_;
     os::TtlCache<Address, Fabric> choices_;
-    Tracer tracer_;
-    bool has_chosen_tracer_ = false;
+    Tracing tracing_{*this, [this] { call_after_unlock(); }};
     std::optional<Faults> faults_;
     std::optional<bool> wants_paging_;
     bool is_capturing_ = false;

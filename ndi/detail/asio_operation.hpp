@@ -57,6 +57,10 @@ public:
 
     virtual ~AsioOperation() = default;
 
+    /// If it is set before the start, it gets the results of a success, on the object's executor
+    /// and under no lock.
+    std::function<void(typename Stored<Results>::type&...)> before_handler;
+
     void explain(const Failure& failure) noexcept override
     {
         if (!is_finished_ && parts_->throws()) failure_ = copy_of(failure);
@@ -71,24 +75,29 @@ public:
         post();
     }
 
+    [[nodiscard]] bool is_cancellable() const override { return slot().is_connected(); }
+
     void on_cancel(Cancel kind, std::function<void()> react) override
     {
         using boost::asio::cancellation_type;
-        auto slot = std::visit([](const auto& any) { return any.get_cancellation_slot(); },
-                               parts_->handler);
-        if (!slot.is_connected()) return;
+        if (!is_cancellable()) return;
 
         react_ = std::move(react);
         // The slot outlives the operation, and is not ours to clear from another thread.
-        slot.assign([kind, weak = this->weak_from_this()](cancellation_type type) {
+        slot().assign([kind, weak = this->weak_from_this()](cancellation_type type) {
             const bool terminal = (type & cancellation_type::terminal) != cancellation_type::none;
             const auto self = weak.lock();
             if (!self || (kind == Cancel::terminal && !terminal)) return;
             const Locked held{*self->lock_};
-            if (self->is_finished_) return;
+            if (self->is_finished_) return self->cancel_late();
             self->is_cancelled_ = true;
             self->react_();
         });
+    }
+
+    void on_late_cancel(std::function<bool()> take_back) override
+    {
+        take_back_ = std::move(take_back);
     }
 
 private:
@@ -120,6 +129,19 @@ private:
         std::shared_ptr<AsioOperation> operation;
     };
 
+    [[nodiscard]] boost::asio::cancellation_slot slot() const
+    {
+        return std::visit([](const auto& any) { return any.get_cancellation_slot(); },
+                          parts_->handler);
+    }
+
+    void cancel_late()
+    {
+        if (!take_back_ || is_invoked_ || !parts_ || failure_.code || !take_back_()) return;
+        failure_ = {aborted()};
+        parts_->results.emplace();
+    }
+
     static std::shared_ptr<void> abandon(os::Reactor& reactor, const std::shared_ptr<void>& owner)
     {
         auto& self = *static_cast<AsioOperation*>(owner.get());
@@ -144,7 +166,7 @@ private:
     } catch (const std::exception&) {
         os::release_reserve();
         unposted_ = this->weak_from_this().lock();
-        post_again_.set(os::now() + std::chrono::milliseconds{1});
+        post_again_.set_after(std::chrono::milliseconds{1});
     }
 
     static void dispatch(std::shared_ptr<AsioOperation> self)
@@ -154,6 +176,8 @@ private:
         self->lock_->lock();
         self->work_.reset(); // Until now that thread held us too, so abandon() had to find us.
         self->lock_->unlock();
+        if (self->before_handler && !self->failure_.code)
+            std::apply(self->before_handler, *self->parts_->results);
         self->parts_->executor = {}; // A handler on another executor must not keep this one busy.
         const auto executor = self->parts_->handler_executor;
         executor.execute(Step{invoke, std::move(self)});
@@ -161,6 +185,10 @@ private:
 
     static void invoke(std::shared_ptr<AsioOperation> self)
     {
+        if (self->take_back_) {
+            const Locked held{*self->lock_};
+            self->is_invoked_ = true;
+        }
         Parts parts = *std::exchange(self->parts_, std::nullopt);
         Failure failure = std::move(self->failure_);
         self.reset();
@@ -183,7 +211,9 @@ private:
     bool is_finished_ = false;
     bool is_cancelled_ = false;
     std::atomic<bool> was_dropped_ = false;
+    bool is_invoked_ = false; // Set only where take_back_ is.
     std::function<void()> react_;
+    std::function<bool()> take_back_;
     os::Timer post_again_;
     std::shared_ptr<AsioOperation> unposted_; // Itself, while Asio does not have it.
 };

@@ -2,7 +2,7 @@
 
 #include <ndi/base/text.hpp>
 #include <ndi/os/errors.hpp>
-#include <ndi/os/network.hpp>
+#include <ndi/os/machine.hpp>
 
 #include <arpa/inet.h>
 #include <net/if.h>
@@ -73,11 +73,11 @@ std::uint32_t interface_index(std::string_view whole, const std::string& name)
 
 } // namespace
 
-std::optional<Address> os::parse_unless_named(std::string_view text)
+std::optional<Address> os::Machine::parse_unless_named(std::string_view text) const
 {
     const auto [host, port] = split(text);
     Address address{{cep::IpAddress::v4(0, 0, 0, 0), port}};
-    if (host.empty() || host == "*") return os::has_ipv6() ? Address{}.with_port(port) : address;
+    if (host.empty() || host == "*") return has_ipv6() ? Address{}.with_port(port) : address;
     if (inet_pton(AF_INET, host.c_str(), &address.ip.bytes[12]) == 1) return address;
 
     const std::size_t percent = host.find('%');
@@ -96,16 +96,28 @@ std::optional<Address> os::parse_unless_named(std::string_view text)
 
 Address Address::parse(std::string_view text)
 {
-    const std::optional<Address> address = os::parse_unless_named(text);
+    const std::optional<Address> address = os::Machine::current().parse_unless_named(text);
     if (!address) refuse(text, "it has a host name, which needs resolve()");
     return *address;
 }
 
 std::vector<Address> resolve(std::string_view text)
 {
-    if (const auto address = os::parse_unless_named(text)) return {*address};
+    return os::Machine::current().resolve(text);
+}
+
+std::vector<Address> os::Machine::resolve(std::string_view text) const
+{
+    if (const auto address = parse_unless_named(text)) return {*address};
 
     const auto [host, port] = split(text);
+    std::vector<Address> addresses = look_up(host);
+    for (Address& address : addresses) address.port = port;
+    return addresses;
+}
+
+std::vector<Address> os::look_up(const std::string& host)
+{
     const addrinfo hints{.ai_socktype = SOCK_DGRAM};
     addrinfo* first = nullptr;
     errno = 0;
@@ -119,8 +131,7 @@ std::vector<Address> resolve(std::string_view text)
     std::vector<Address> addresses;
     for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
         const auto address = Address::from_sockaddr(*entry->ai_addr);
-        if (address && std::ranges::count(addresses, address->with_port(port)) == 0)
-            addresses.push_back(address->with_port(port));
+        if (address && std::ranges::count(addresses, *address) == 0) addresses.push_back(*address);
     }
     if (addresses.empty()) {
         const bool no_answer = error == EAI_AGAIN || error == EAI_FAIL || error == EAI_SYSTEM;

@@ -72,15 +72,6 @@ std::vector<Interface> interfaces()
     return result;
 }
 
-std::string interface_of(const Address& address)
-{
-    for (const Interface& interface : interfaces()) {
-        const bool both_loopback = interface.address.ip.is_loopback() && address.ip.is_loopback();
-        if (both_loopback || interface.address == address.with_port(0)) return interface.name;
-    }
-    return {};
-}
-
 cep::Mtu mtu_of(const std::string& interface)
 {
     return path_mtu_within(ask_interface(interface, SIOCGIFMTU).ifr_mtu);
@@ -136,7 +127,7 @@ bool is_group(const Address& address)
            connect_socket(probe, address) == 0;
 }
 
-Route route_to(const Address& peer, const std::optional<Address>& source)
+void check_destination(const Address& peer, const std::optional<Address>& source)
 {
     // Linux would take the wildcard for this host.
     if (peer.ip.is_wildcard() || is_multicast(peer.ip)) throw Error{no_single_host(peer)};
@@ -145,7 +136,11 @@ Route route_to(const Address& peer, const std::optional<Address>& source)
                             "cannot reach {} from {}: one is IPv4 and the other IPv6", peer,
                             source->host())};
     }
+}
 
+Route route_to(const Address& peer, const std::optional<Address>& source)
+{
+    check_destination(peer, source);
     const Descriptor probe = udp_socket(peer);
     if (source) bind_socket(probe, source->with_port(0));
     if (const int error = connect_socket(probe, peer); error != 0) {

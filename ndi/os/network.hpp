@@ -7,9 +7,6 @@
 
 namespace ndcm::ndi::os {
 
-/// What Address::parse() gives, or nothing where the host is a name. Throws if `text` is neither.
-std::optional<Address> parse_unless_named(std::string_view text);
-
 struct Interface {
     Address address;
     std::string name;
@@ -18,9 +15,6 @@ struct Interface {
 
 /// One entry for each address of this machine.
 std::vector<Interface> interfaces();
-
-/// The name of the interface that has `address`, or nothing.
-std::string interface_of(const Address& address);
 
 /// The path MTU that the interface's own MTU allows.
 cep::Mtu mtu_of(const std::string& interface);
@@ -39,6 +33,9 @@ void discard_network_changes(const Descriptor& socket);
 
 bool has_ipv6();
 
+/// The addresses of the host with that name, best first and with port 0. It blocks. Throws.
+std::vector<Address> look_up(const std::string& host);
+
 /// Whether `address` stands for many hosts: multicast, or a broadcast, that of a subnet too.
 bool is_group(const Address& address);
 
@@ -46,6 +43,9 @@ struct Route {
     Address source;
     cep::Mtu mtu = cep::Mtu::b256;
 };
+
+/// Throws if `peer` is a wildcard or multicast, or of another family than `source`.
+void check_destination(const Address& peer, const std::optional<Address>& source);
 
 /// How packets would go to `peer`. Throws if they cannot, or if `peer` is no single host.
 Route route_to(const Address& peer, const std::optional<Address>& source = {});

@@ -1,6 +1,7 @@
 #include <ndi/os/poller.hpp>
 
 #include <ndi/os/errors.hpp>
+#include <ndi/os/machine.hpp>
 
 #include <boost/scope_exit.hpp>
 #include <sys/epoll.h>
@@ -30,6 +31,11 @@ timespec to_timespec(cep::Time time)
 }
 
 } // namespace
+
+cep::Time Poller::now() const
+{
+    return machine_->now();
+}
 
 int Poller::descriptor()
 {
@@ -62,7 +68,7 @@ void Poller::poll()
 {
     std::unique_lock held{mutex_};
     const int epoll = epoll_.get();
-    if (epoll < 0) return;
+    if (epoll < 0 && !machine_->is_simulated()) return;
     is_polling_ = true;
     held.unlock();
 
@@ -74,7 +80,7 @@ void Poller::poll()
         is_polling_ = false;
         update_alarm();
     };
-    call_watchers(epoll);
+    if (epoll >= 0) call_watchers(epoll);
     // Timers come last: if it was this process that stalled, the answers wait in its sockets.
     polled_at_.store(now(), std::memory_order_relaxed);
     fire_timers(polled_at());
@@ -103,6 +109,11 @@ void Timer::change(cep::Time due, bool only_to_earlier)
     if (!is_set()) return;
     poller_.timers_.insert(*this);
     poller_.update_alarm();
+}
+
+void Timer::set_after(cep::Duration time)
+{
+    set(poller_.now() + time);
 }
 
 void Timer::disable()
@@ -144,7 +155,7 @@ void Poller::update_alarm()
 {
     if (is_polling_ || alarm_.get() < 0) return;
     // Waking too early costs less than setting the timerfd anew for each stopped timer.
-    const cep::Time due = timers_.empty() ? Timer::never : timers_.begin()->due_.load();
+    const cep::Time due = earliest();
     const bool has_expired = alarm_due_ <= polled_at();
     if (alarm_due_ <= due && !has_expired) return;
 

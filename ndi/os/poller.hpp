@@ -8,10 +8,12 @@
 #include <boost/intrusive/set.hpp>
 
 #include <atomic>
+#include <memory>
 #include <optional>
 
 namespace ndcm::ndi::os {
 
+class Machine;
 class Poller;
 
 /// Calls back once, under the context lock. Any thread may set and stop it, and that never
@@ -36,6 +38,9 @@ public:
     {
         if (due < due_.load()) change(due, true);
     }
+
+    /// Sets it for `time` from now, by its Poller's clock.
+    void set_after(cep::Duration time);
 
     /// Makes it a deferred call, which runs before the timers of the current or next poll.
     void defer() { set(deferred); }
@@ -85,6 +90,11 @@ private:
 /// The part of a Reactor that knows epoll.
 class Poller : Pinned {
 public:
+    /// These three need no lock.
+    [[nodiscard]] Machine& machine() const { return *machine_; }
+    [[nodiscard]] const std::shared_ptr<Machine>& shared_machine() const { return machine_; }
+    [[nodiscard]] cep::Time now() const;
+
     /// Runs the deferred calls. It needs the context lock, and is not for a callback.
     void run_deferred() { fire_timers(Timer::deferred); }
 
@@ -92,7 +102,7 @@ public:
     [[nodiscard]] cep::Time polled_at() const { return polled_at_.load(std::memory_order_relaxed); }
 
 protected:
-    Poller() = default;
+    explicit Poller(std::shared_ptr<Machine> machine) : machine_{std::move(machine)} {}
     ~Poller() = default;
 
     /// Calls back the Watchers that are ready, and then the Timers that are due. It waits for no
@@ -107,6 +117,12 @@ protected:
     /// called. Needs timers_mutex().
     Descriptor disown();
 
+    /// When the earliest Timer is due. Needs timers_mutex().
+    [[nodiscard]] cep::Time earliest() const
+    {
+        return timers_.empty() ? Timer::never : timers_.begin()->due_.load();
+    }
+
     [[nodiscard]] Mutex& timers_mutex() { return mutex_; }
 
 private:
@@ -117,6 +133,7 @@ private:
     void fire_timers(cep::Time until);
     void update_alarm();
 
+    std::shared_ptr<Machine> machine_;
     List<Watcher, Watcher> ready_; // Under the context lock.
     std::atomic<const Timer*> firing_ = nullptr;
     std::atomic<cep::Time> polled_at_;

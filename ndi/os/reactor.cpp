@@ -26,6 +26,7 @@ struct Service final : asio::execution_context::service {
 
     static inline asio::execution_context::id id;
     std::mutex mutex;
+    std::shared_ptr<Machine> machine = Machine::real();
     std::shared_ptr<Reactor> reactor;
 };
 
@@ -43,7 +44,8 @@ void setting_up(std::string_view action, const auto& step)
 
 } // namespace
 
-Reactor& Reactor::of(const Executor& executor, std::shared_ptr<Reactor> (*make)(const Executor&))
+Reactor& Reactor::of(const Executor& executor,
+                     std::shared_ptr<Reactor> (*make)(const Executor&, std::shared_ptr<Machine>))
 {
     asio::execution_context& context = asio::query(executor, asio::execution::context);
     // Asio tells its services of a fork() in the order of their making, and ours needs its reactor.
@@ -52,14 +54,26 @@ Reactor& Reactor::of(const Executor& executor, std::shared_ptr<Reactor> (*make)(
 
     auto& service = asio::use_service<Service>(context);
     const std::lock_guard held{service.mutex};
-    if (!service.reactor) service.reactor = make(executor);
+    if (!service.reactor) service.reactor = make(executor, service.machine);
     return *service.reactor;
 }
 
-Reactor::Reactor(const Executor& executor)
-    : wait_{std::make_unique<AsioWait>(executor, [this](std::uint64_t wait) { on_ready(wait); })}
+void Reactor::simulate(asio::execution_context& context, std::shared_ptr<Machine> machine)
 {
-    within_memory("start the event loop", [&] { descriptor(); });
+    asio::use_service<Service>(context).machine = std::move(machine);
+}
+
+Reactor* Reactor::find(asio::execution_context& context)
+{
+    return asio::use_service<Service>(context).reactor.get();
+}
+
+Reactor::Reactor(const Executor& executor, std::shared_ptr<Machine> machine)
+    : Poller{std::move(machine)},
+      wait_{std::make_unique<AsioWait>(executor, [this](std::uint64_t wait) { on_ready(wait); })}
+{
+    if (!this->machine().is_simulated())
+        within_memory("start the event loop", [&] { descriptor(); });
 }
 
 Reactor::~Reactor() = default;
@@ -73,7 +87,9 @@ void Reactor::lock()
 void Reactor::unlock()
 {
     if (became_idle_ && became_idle_.exchange(false)) on_idle();
+    const bool has_call = std::exchange(has_call_after_unlock_, false);
     mutex_.unlock();
+    if (has_call) on_unlocked();
 }
 
 void Reactor::try_poll()
@@ -84,30 +100,47 @@ void Reactor::try_poll()
     poll();
 }
 
+cep::Time Reactor::next_due()
+{
+    if (became_idle_) const std::lock_guard held{*this}; // Its release calls on_idle().
+    const std::lock_guard timers{timers_mutex()};
+    return guards_.empty() && !simulates_thread_ ? cep::Time::max() : earliest();
+}
+
+int Reactor::open_descriptor()
+{
+    if (machine().is_simulated())
+        fail(Errc::not_supported, "a simulated host has no descriptors; use async_wait()");
+    const std::lock_guard timers{timers_mutex()};
+    return descriptor();
+}
+
 void Reactor::offload(std::function<std::function<void()>()> work)
 {
-    run_in_background(
-        [weak = weak_from_this(), work = std::move(work), running = offloads_]() mutable {
-            std::function<void()> then = work();
-            running.reset();
-            const auto self = weak.lock();
-            if (!self || !then) return;
+    std::function job = [weak = weak_from_this(), work = std::move(work),
+                         running = offloads_]() mutable {
+        std::function<void()> then = work();
+        running.reset();
+        const auto self = weak.lock();
+        if (!self || !then) return;
 
-            // Not the context lock: if no thread could be started, the caller runs this under it.
-            const std::lock_guard timers{self->timers_mutex()};
-            if (!self->wait_) return;
-            asio::post(self->wait_->executor(), [self, then = std::move(then)] {
-                const std::lock_guard held{*self};
-                then();
-            });
+        // Not the context lock: if no thread could be started, the caller runs this under it.
+        const std::lock_guard timers{self->timers_mutex()};
+        if (!self->wait_) return;
+        asio::post(self->wait_->executor(), [self, then = std::move(then)] {
+            const std::lock_guard held{*self};
+            then();
         });
+    };
+    machine().is_simulated() ? job() : run_in_background(std::move(job));
 }
 
 void Reactor::start_thread()
 {
     const std::lock_guard held{*this};
     const std::lock_guard timers{timers_mutex()};
-    if (is_shut_down() || wait_->has_thread()) return;
+    simulates_thread_ = machine().is_simulated();
+    if (is_shut_down() || simulates_thread_ || wait_->has_thread()) return;
     setting_up("start a progress thread", [&] { wait_->start_thread(); });
     resume();
 }
@@ -152,7 +185,9 @@ WorkGuard::~WorkGuard()
     const std::lock_guard held{reactor_.timers_mutex()};
     unlink();
     // A progress thread does not keep run() from returning, so it goes on waiting.
-    if (!reactor_.guards_.empty() || (reactor_.wait_ && reactor_.wait_->has_thread())) return;
+    if (!reactor_.guards_.empty() || reactor_.simulates_thread_ ||
+        (reactor_.wait_ && reactor_.wait_->has_thread()))
+        return;
     // The cancelled wait takes the context lock, whose release calls on_idle().
     reactor_.became_idle_ = true;
     if (reactor_.wait_) reactor_.wait_->cancel();
@@ -161,7 +196,8 @@ WorkGuard::~WorkGuard()
 /// Needs timers_mutex().
 void Reactor::resume()
 {
-    if (wait_) setting_up("start the event loop", [&] { wait_->wait(descriptor()); });
+    if (wait_ && !machine().is_simulated())
+        setting_up("start the event loop", [&] { wait_->wait(descriptor()); });
 }
 
 void Reactor::on_ready(std::uint64_t wait_number)

@@ -6,12 +6,13 @@
 // of all of ndi's locks.
 #pragma once
 
-#include <ndi/os/poller.hpp>
+#include <ndi/os/machine.hpp>
 
 #include <memory>
 
 namespace boost::asio {
 class any_io_executor;
+class execution_context;
 } // namespace boost::asio
 
 namespace ndcm::ndi::os {
@@ -47,7 +48,14 @@ public:
     using Executor = boost::asio::any_io_executor;
 
     /// The Reactor of `executor`'s context. On first use, `make` makes it. The context keeps it.
-    static Reactor& of(const Executor& executor, std::shared_ptr<Reactor> (*make)(const Executor&));
+    static Reactor& of(const Executor& executor,
+                       std::shared_ptr<Reactor> (*make)(const Executor&, std::shared_ptr<Machine>));
+
+    /// Puts a new `context` on a simulated `machine`.
+    static void simulate(boost::asio::execution_context& context, std::shared_ptr<Machine> machine);
+
+    /// Null if the context has none yet.
+    static Reactor* find(boost::asio::execution_context& context);
 
     virtual ~Reactor();
 
@@ -63,6 +71,13 @@ public:
 
     /// Does what is ready and due, unless another thread has the lock. It waits for no event.
     void try_poll();
+
+    /// For a simulation, which stands in for Asio's wait: when try_poll() next has work. As there,
+    /// that is never without a WorkGuard.
+    [[nodiscard]] cep::Time next_due();
+
+    /// Readable while try_poll() has work. It takes only the timers' lock. Throws.
+    [[nodiscard]] int open_descriptor();
 
     /// Runs `work`, which may block, on another thread. Then calls what that returns, if anything,
     /// under the lock. Neither may own an object of ours. Needs the lock.
@@ -82,7 +97,11 @@ public:
 
 protected:
     /// Throws.
-    explicit Reactor(const Executor& executor);
+    Reactor(const Executor& executor, std::shared_ptr<Machine> machine);
+
+    /// Has the thread that holds the lock call on_unlocked(), once it has let go.
+    void call_after_unlock() { has_call_after_unlock_ = true; }
+    virtual void on_unlocked() = 0;
 
     /// The last WorkGuard has gone, so no Timer will fire for a while.
     virtual void on_idle() = 0;
@@ -102,10 +121,12 @@ private:
     Mutex mutex_{Rank::context};
     std::atomic<std::uint64_t> forks_ = fork_count();
     std::atomic<bool> became_idle_ = false;
+    bool has_call_after_unlock_ = false;
     std::shared_ptr<void> offloads_ = std::make_shared<char>(); // Shared by each that is running.
 
     // Under timers_mutex().
     std::unique_ptr<AsioWait> wait_;
+    bool simulates_thread_ = false;
     List<WorkGuard> guards_;
 };
 

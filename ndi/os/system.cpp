@@ -1,35 +1,16 @@
 #include <ndi/os/system.hpp>
 
-#include <ndi/os/errors.hpp>
-#include <ndi/os/mutex.hpp>
-
 #include <fcntl.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include <cerrno>
 
 namespace ndcm::ndi::os {
 
 cep::Time now()
 {
     return std::chrono::steady_clock::now();
-}
-
-std::chrono::microseconds wall_clock()
-{
-    return std::chrono::floor<std::chrono::microseconds>(
-        std::chrono::system_clock::now().time_since_epoch());
-}
-
-std::uint64_t Random::operator()()
-{
-    if (left_ == 0 || forks_ != fork_count()) {
-        // Up to 256 bytes come whole and uninterrupted.
-        if (getrandom(batch_.data(), sizeof batch_, 0) < 0) fail_with_errno("get random bytes");
-        left_ = batch_.size();
-        forks_ = fork_count();
-    }
-    return batch_[--left_];
 }
 
 Descriptor::~Descriptor()

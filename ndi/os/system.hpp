@@ -1,4 +1,4 @@
-// The clock, randomness, descriptors, files and background threads.
+// The real system's clock, descriptors, files and background threads.
 #pragma once
 
 #include <cep/types.hpp>
@@ -10,25 +10,8 @@
 
 namespace ndcm::ndi::os {
 
-/// The steady clock. All of ndi reads the time here.
+/// The steady clock. Code that a simulation may run asks its Poller instead.
 cep::Time now();
-
-/// The time since 1970, for captures.
-std::chrono::microseconds wall_clock();
-
-/// The kernel's randomness, fetched in batches. RoCE has no authentication, so only ids, QP
-/// numbers, PSNs and keys that cannot be guessed stop a blind sender. One thread at a time may use
-/// it. The child of a fork() draws other numbers than its parent.
-class Random {
-public:
-    std::uint64_t operator()();
-    std::uint32_t bits24() { return (*this)() & 0xff'ffffU; }
-
-private:
-    std::array<std::uint64_t, 32> batch_{};
-    std::size_t left_ = 0;
-    std::uint64_t forks_ = 0;
-};
 
 /// Owns a file descriptor.
 class Descriptor {

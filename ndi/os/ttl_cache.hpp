@@ -13,9 +13,8 @@ template <class Question, class Answer>
 class TtlCache {
 public:
     /// The cached answer, or else what `ask()` gives. A failure is not cached.
-    Answer get(const Question& question, const auto& ask)
+    Answer get(cep::Time now, const Question& question, const auto& ask)
     {
-        const cep::Time now = os::now();
         if (now >= expiry_) entries_.clear();
         for (const auto& [known, answer] : entries_) {
             if (known == question) return answer;

@@ -178,9 +178,46 @@ bool is_congestion(int error)
     return error == EAGAIN || error == ENOBUFS || error == ENOMEM || error == EINTR;
 }
 
-} // namespace
+class KernelSocket final : public UdpSocket {
+public:
+    KernelSocket(Poller& poller, const Address& address, Receiver& receiver);
 
-UdpSocket::UdpSocket(Poller& poller, const Address& address, Receiver& receiver)
+    [[nodiscard]] const Address& address() const override { return address_; }
+    [[nodiscard]] std::size_t buffer_size() const override { return buffer_size_; }
+    bool try_own() override;
+
+private:
+    struct Undelivered {
+        cep::Address remote;
+        std::vector<std::byte> quoted;
+        int error = 0;
+    };
+
+    /// The most that the kernel joins into one read (GRO).
+    using Buffer = std::array<std::byte, 65'536>;
+
+    bool transmit(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class,
+                  std::size_t segment) override;
+    void enable_receiving(bool enabled) override;
+    void on_ready();
+    int receive();
+    void collect_errors();
+    void keep(const cep::Address& remote, cep::Bytes quoted, int error) noexcept;
+    void report_errors();
+
+    Receiver& receiver_;
+    Descriptor fd_;
+    Address address_;
+    std::size_t buffer_size_;
+    std::unique_ptr<Buffer> buffer_ = std::make_unique_for_overwrite<Buffer>();
+    Mutex errors_mutex_{Rank::list};
+    std::vector<Undelivered> undelivered_; // Under that.
+    std::atomic<bool> has_undelivered_ = false;
+    Watcher watcher_;
+    Timer report_soon_;
+};
+
+KernelSocket::KernelSocket(Poller& poller, const Address& address, Receiver& receiver)
     : receiver_{receiver},
       fd_{open_socket(address)},
       address_{local_address(fd_)},
@@ -189,10 +226,9 @@ UdpSocket::UdpSocket(Poller& poller, const Address& address, Receiver& receiver)
       report_soon_{poller, [this] { receive(); }}
 {}
 
-bool UdpSocket::send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class,
-                     std::size_t segment)
+bool KernelSocket::transmit(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class,
+                            std::size_t segment)
 {
-    if (is_inherited()) return true;
     MessageHeader header{bytes};
     const msghdr* message = header.for_sending(path.remote);
     // A wildcard socket must be told its source, which the ICRC covers.
@@ -216,26 +252,20 @@ bool UdpSocket::send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traff
     return error != EMSGSIZE;
 }
 
-void UdpSocket::on_fork()
+void KernelSocket::enable_receiving(bool enabled)
 {
-    watcher_.enable(false);
-    report_soon_.stop();
+    watcher_.enable(enabled);
+    if (!enabled) report_soon_.stop();
 }
 
-void UdpSocket::take_over()
-{
-    forks_ = fork_count();
-    watcher_.enable(true);
-}
-
-bool UdpSocket::try_own()
+bool KernelSocket::try_own()
 {
     // A child does not inherit a record lock.
     const struct flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
     return fcntl(fd_.get(), F_SETLK, &whole) == 0 || (errno != EAGAIN && errno != EACCES);
 }
 
-void UdpSocket::on_ready()
+void KernelSocket::on_ready()
 {
     const auto keep_alive = shared_from_this();
     if (receive() != 0) return;
@@ -244,7 +274,7 @@ void UdpSocket::on_ready()
 }
 
 /// Hands a batch of what has arrived to the Receiver, and returns how many datagrams.
-int UdpSocket::receive()
+int KernelSocket::receive()
 {
     const auto keep_alive = shared_from_this();
     int received = 0;
@@ -277,7 +307,7 @@ int UdpSocket::receive()
     return received;
 }
 
-void UdpSocket::collect_errors()
+void KernelSocket::collect_errors()
 {
     for (;;) {
         std::array<std::byte, 512> buffer{};
@@ -289,7 +319,7 @@ void UdpSocket::collect_errors()
     }
 }
 
-void UdpSocket::keep(const cep::Address& remote, cep::Bytes quoted, int error) noexcept
+void KernelSocket::keep(const cep::Address& remote, cep::Bytes quoted, int error) noexcept
 try {
     const std::lock_guard held{errors_mutex_};
     undelivered_.push_back({remote, {quoted.begin(), quoted.end()}, error});
@@ -299,7 +329,7 @@ try {
     release_reserve(); // The error is lost, as an ICMP message may be.
 }
 
-void UdpSocket::report_errors()
+void KernelSocket::report_errors()
 {
     std::unique_lock held{errors_mutex_};
     const std::vector<Undelivered> taken = std::exchange(undelivered_, {});
@@ -308,6 +338,14 @@ void UdpSocket::report_errors()
     held.unlock();
     for (const Undelivered& datagram : taken)
         receiver_.on_undelivered({address_, datagram.remote}, datagram.quoted, datagram.error);
+}
+
+} // namespace
+
+std::shared_ptr<UdpSocket> open_kernel_socket(Poller& poller, const Address& address,
+                                              UdpSocket::Receiver& receiver)
+{
+    return std::make_shared<KernelSocket>(poller, address, receiver);
 }
 
 } // namespace ndcm::ndi::os

@@ -28,56 +28,48 @@ public:
         ~Receiver() = default;
     };
 
-    /// Binds `address`, or throws. `::` takes IPv4 too.
-    UdpSocket(Poller& poller, const Address& address, Receiver& receiver);
+    virtual ~UdpSocket() = default;
 
-    [[nodiscard]] const Address& address() const { return address_; }
+    [[nodiscard]] virtual const Address& address() const = 0;
 
     /// The size of its receive buffer, as the kernel counts.
-    [[nodiscard]] std::size_t buffer_size() const { return buffer_size_; }
+    [[nodiscard]] virtual std::size_t buffer_size() const = 0;
 
-    /// Never blocks. A full buffer loses the datagram, as a network might. The kernel cuts more
-    /// than `segment` bytes into datagrams of that size (GSO). False if the kernel knows that the
-    /// route cannot carry a datagram of that size.
+    /// Never blocks. A full buffer loses the datagram, as a network might. More than `segment`
+    /// bytes are cut into datagrams of that size (GSO). False if the kernel knows that the route
+    /// cannot carry a datagram of that size.
     bool send(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class,
-              std::size_t segment = SIZE_MAX);
+              std::size_t segment = SIZE_MAX)
+    {
+        return is_inherited() || transmit(path, bytes, traffic_class, segment);
+    }
 
     /// The child of a fork() shares the socket with its parent. There it does not send, and after
     /// on_fork() does not receive, until take_over().
     [[nodiscard]] bool is_inherited() const { return forks_ != fork_count(); }
-    void on_fork();
-    void take_over();
+    void on_fork() { enable_receiving(false); }
+    void take_over()
+    {
+        forks_ = fork_count();
+        enable_receiving(true);
+    }
 
     /// Marks it as this process's, until that closes it or ends. False if another process has.
-    bool try_own();
+    virtual bool try_own() { return true; }
+
+protected:
+    UdpSocket() = default;
 
 private:
-    struct Undelivered {
-        cep::Address remote;
-        std::vector<std::byte> quoted;
-        int error = 0;
-    };
+    virtual bool transmit(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class,
+                          std::size_t segment) = 0;
+    virtual void enable_receiving(bool /*enabled*/) {}
 
-    /// The most that the kernel joins into one read (GRO).
-    using Buffer = std::array<std::byte, 65'536>;
-
-    void on_ready();
-    int receive();
-    void collect_errors();
-    void keep(const cep::Address& remote, cep::Bytes quoted, int error) noexcept;
-    void report_errors();
-
-    Receiver& receiver_;
-    Descriptor fd_;
-    Address address_;
-    std::size_t buffer_size_;
     std::atomic<std::uint64_t> forks_ = fork_count();
-    std::unique_ptr<Buffer> buffer_ = std::make_unique_for_overwrite<Buffer>();
-    Mutex errors_mutex_{Rank::list};
-    std::vector<Undelivered> undelivered_; // Under that.
-    std::atomic<bool> has_undelivered_ = false;
-    Watcher watcher_;
-    Timer report_soon_;
 };
+
+/// Machine::open_udp() on the real system.
+std::shared_ptr<UdpSocket> open_kernel_socket(Poller& poller, const Address& address,
+                                              UdpSocket::Receiver& receiver);
 
 } // namespace ndcm::ndi::os

@@ -49,9 +49,13 @@ bool Protection::with_remote(RemoteAddress at, std::size_t length, Access access
     if (length == 0) return true;
     const std::shared_lock held{keys_->mutex};
     const auto found = keys_->remote.find(at.key);
-    if (found == keys_->remote.end() || !opens(found->second, at.address, length, access))
-        return false;
-    use(found->second.memory.subspan(at.address - found->second.start, length));
+    if (found == keys_->remote.end()) return false;
+
+    const Grant& grant = found->second;
+    const std::uint64_t offset = at.address - reinterpret_cast<std::uintptr_t>(grant.memory.data());
+    if (grant.takes_pointers && offset < grant.memory.size()) at.address = grant.start + offset;
+    if (!opens(grant, at.address, length, access)) return false;
+    use(grant.memory.subspan(at.address - grant.start, length));
     return true;
 }
 
@@ -115,10 +119,34 @@ bool Protection::write_for_peer(RemoteAddress at, std::size_t length, cep::Bytes
                        [&](std::span<std::byte> memory) { place(in, memory); });
 }
 
+/// Returns `use(word)`. A remote address has its memory's alignment.
+std::optional<std::uint64_t> Protection::with_word(RemoteAddress at, const auto& use) const
+{
+    std::optional<std::uint64_t> original;
+    with_remote(at, sizeof(std::uint64_t), Access::remote_atomic, [&](std::span<std::byte> memory) {
+        original = use(std::atomic_ref{*reinterpret_cast<std::uint64_t*>(memory.data())});
+    });
+    return original;
+}
+
+std::optional<std::uint64_t> Protection::fetch_add(RemoteAddress at, std::uint64_t add) const
+{
+    return with_word(at, [&](std::atomic_ref<std::uint64_t> word) { return word.fetch_add(add); });
+}
+
+std::optional<std::uint64_t> Protection::compare_swap(RemoteAddress at, std::uint64_t compare,
+                                                      std::uint64_t swap) const
+{
+    return with_word(at, [&](std::atomic_ref<std::uint64_t> word) {
+        word.compare_exchange_strong(compare, swap); // If it fails, `compare` gets the value.
+        return compare;
+    });
+}
+
 bool Protection::bind(RemoteAddress at, std::span<std::byte> memory, Access access)
 {
     const std::lock_guard held{keys_->mutex};
-    return keys_->remote.try_emplace(at.key, Grant{memory, at.address, access, qpn_}).second;
+    return keys_->remote.try_emplace(at.key, Grant{memory, at.address, access, qpn_, true}).second;
 }
 
 bool Protection::invalidate(RemoteKey key)

@@ -14,6 +14,7 @@ struct Grant {
     std::uint64_t start = 0; // The address by which the key's holder names the first byte.
     Access access = Access::none;
     std::optional<cep::Qpn> window_of; // A window works only through the QP that bound it.
+    bool takes_pointers = false; // Its real addresses work too. A simulation makes up `start`.
 };
 
 /// The keys of one domain. A local key is of no use to a peer, even with a remote key's number.
@@ -50,6 +51,12 @@ public:
     /// Copies `in` to the memory that the peer names, if it may write `length` bytes there.
     [[nodiscard]] bool write_for_peer(RemoteAddress at, std::size_t length, cep::Bytes in) const;
 
+    /// Carry out the peer's atomic, and give the earlier value. The address must be a multiple
+    /// of 8.
+    [[nodiscard]] std::optional<std::uint64_t> fetch_add(RemoteAddress at, std::uint64_t add) const;
+    [[nodiscard]] std::optional<std::uint64_t> compare_swap(RemoteAddress at, std::uint64_t compare,
+                                                            std::uint64_t swap) const;
+
     /// Opens a window. False if the key is taken.
     [[nodiscard]] bool bind(RemoteAddress at, std::span<std::byte> memory, Access access);
 
@@ -59,6 +66,7 @@ public:
 private:
     bool with_local(const Sge& sge, Access access, const auto& use) const;
     bool with_remote(RemoteAddress at, std::size_t length, Access access, const auto& use) const;
+    std::optional<std::uint64_t> with_word(RemoteAddress at, const auto& use) const;
     [[nodiscard]] bool opens(const Grant& grant, std::uint64_t address, std::size_t length,
                              Access access) const;
     bool for_each_piece(std::span<const Sge> buffers, std::size_t offset, std::size_t length,

@@ -24,6 +24,7 @@ struct Shape {
     [[nodiscard]] std::size_t header_size() const
     {
         return bth_size + (has_reth() ? 16 : 0) + (has_aeth() ? 4 : 0) +
+               (is_atomic(kind) ? 28 : 0) + (kind == Kind::atomic_acknowledge ? 8 : 0) +
                (immediate || invalidate ? 4 : 0);
     }
 };
@@ -46,12 +47,13 @@ constexpr auto shapes = [] {
     table[0x0f] = {read_response, false, true};
     table[0x10] = {read_response};
     table[0x11] = {acknowledge};
+    table[0x12] = {atomic_acknowledge};
+    table[0x13] = {compare_swap};
+    table[0x14] = {fetch_add};
     table[0x16] = {send, false, true, false, true};
     table[0x17] = {send, true, true, false, true};
     return table;
 }();
-
-constexpr std::size_t atomic_acknowledge = 0x12;
 
 /// All but the opcode and the padding.
 void layout(const auto& io, const Shape& shape, auto& packet)
@@ -60,11 +62,16 @@ void layout(const auto& io, const Shape& shape, auto& packet)
     io.number(5, 3, packet.dest_qpn);
     io.bits(8, 7, 7, packet.wants_ack);
     io.number(9, 3, packet.psn);
-    if (shape.has_reth()) {
+    if (shape.has_reth() || is_atomic(shape.kind)) {
         io.number(12, 8, packet.remote.address);
         io.number(20, 4, packet.remote.key);
-        io.number(24, 4, packet.message_length);
     }
+    if (shape.has_reth()) io.number(24, 4, packet.message_length);
+    if (is_atomic(shape.kind)) {
+        io.number(24, 8, packet.swap_or_add);
+        io.number(32, 8, packet.compare);
+    }
+    if (shape.kind == Kind::atomic_acknowledge) io.number(16, 8, packet.original);
     if (shape.has_aeth()) {
         io.number(12, 1, packet.syndrome);
         io.number(13, 3, packet.msn);
@@ -105,9 +112,7 @@ std::optional<Packet> decode(cep::Bytes bytes)
     in.bits(1, 5, 4, pad);
     in.bits(1, 3, 0, version);
     in.bits(2, 14, 0, partition);
-    if (opcode >= shapes.size() || opcode == atomic_acknowledge || version != 0 ||
-        partition != 0x7fff)
-        return std::nullopt;
+    if (opcode >= shapes.size() || version != 0 || partition != 0x7fff) return std::nullopt;
 
     const Shape& shape = shapes[opcode];
     const std::size_t overhead = shape.header_size() + pad + icrc_size;

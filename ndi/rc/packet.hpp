@@ -17,10 +17,18 @@ enum class Kind : std::uint8_t {
     send,
     write,
     read_request,
-    unsupported_request, // Such as an atomic.
+    compare_swap,
+    fetch_add,
+    unsupported_request,
     read_response,
     acknowledge,
+    atomic_acknowledge,
 };
+
+constexpr bool is_atomic(Kind kind)
+{
+    return kind == Kind::compare_swap || kind == Kind::fetch_add;
+}
 
 /// What an acknowledgement says. The low 5 bits of the first two are credits and an RNR timer.
 enum class Syndrome : std::uint8_t {
@@ -41,15 +49,19 @@ struct Packet {
     cep::Qpn dest_qpn{};
     cep::Psn psn{};
 
-    RemoteAddress remote; // Of a read request, and of a write's first packet.
+    RemoteAddress remote; // Of a read request, an atomic, and a write's first packet.
     std::uint32_t message_length = 0;
     Syndrome syndrome = Syndrome::ack; // Of a response.
     std::uint32_t msn = 0;
     std::optional<std::uint32_t> immediate; // Of a last packet.
     std::optional<RemoteKey> invalidate;
+    std::uint64_t swap_or_add = 0; // Of an atomic,
+    std::uint64_t compare = 0;
+    std::uint64_t original = 0; // and of its acknowledgement.
 
     cep::Bytes payload;
 
+    [[nodiscard]] bool is_atomic() const { return rc::is_atomic(kind); }
     [[nodiscard]] bool is_response() const { return kind >= Kind::read_response; }
 };
 

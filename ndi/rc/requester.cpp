@@ -43,8 +43,7 @@ Frame Requester::poll(cep::Time now, std::size_t window, PacketRoom buffer)
         }
 
         const Sequence from = next_;
-        const Frame frame = request.opcode == Opcode::read ? next_read(request, window, buffer)
-                                                           : next_data(request, window, buffer);
+        const Frame frame = next_packet(request, window, buffer);
         if (!frame.whole.empty()) on_sent(now, from);
         return frame;
     }
@@ -57,7 +56,7 @@ bool Requester::begin(const Request& request)
     if (request.options.fence && !read_ends_.empty()) return false;
     if (request.opcode == Opcode::invalidate && cursor_ != context_->sends.first()) return false;
 
-    const Access needed = request.opcode == Opcode::read ? Access::local_write : Access::none;
+    const Access needed = request.is_read_or_atomic() ? Access::local_write : Access::none;
     Status status = Status::success;
     if (request.is_local()) status = run_local(request);
     if (!context_->protection.allows(request.buffers, needed)) status = Status::local_protection;
@@ -81,6 +80,13 @@ Status Requester::run_local(const Request& request)
 void Requester::fail_in_turn(Status status)
 {
     if (cursor_ == context_->sends.first()) fail(status);
+}
+
+Frame Requester::next_packet(const Request& request, std::size_t window, PacketRoom buffer)
+{
+    if (request.is_atomic()) return next_atomic(request, buffer);
+    return request.opcode == Opcode::read ? next_read(request, window, buffer)
+                                          : next_data(request, window, buffer);
 }
 
 Frame Requester::next_data(const Request& request, std::size_t window, PacketRoom buffer)
@@ -139,6 +145,24 @@ Frame Requester::next_read(const Request& request, std::size_t window, PacketRoo
                         .remote = request.remote + offset,
                         .message_length = static_cast<std::uint32_t>(length)};
     asked_until_ = next_ = end;
+    return encode(packet, 0, buffer);
+}
+
+Frame Requester::next_atomic(const Request& request, PacketRoom buffer)
+{
+    if (next_ >= sent_) {
+        if (read_ends_.full()) return {};
+        read_ends_.push_back(next_ + 1);
+    }
+    const Packet packet{.kind = request.opcode == Opcode::fetch_add ? Kind::fetch_add
+                                                                    : Kind::compare_swap,
+                        .wants_ack = true,
+                        .dest_qpn = context_->qp.dest_qpn,
+                        .psn = to_psn(next_),
+                        .remote = request.remote,
+                        .swap_or_add = request.atomic.swap_or_add,
+                        .compare = request.atomic.compare};
+    asked_until_ = ++next_;
     return encode(packet, 0, buffer);
 }
 

@@ -10,7 +10,8 @@ namespace ndcm::ndi::rc {
 ///     head_start_ <= acked_ <= next_ <= sent_
 ///
 /// A read takes one PSN for each packet of its response. Nothing paces responses, so a long read is
-/// asked for in parts that fit the window, and each part counts against init_depth.
+/// asked for in parts that fit the window, and each part counts against init_depth. An atomic
+/// is like a read of one packet.
 class Requester {
 public:
     explicit Requester(Context& context);
@@ -36,11 +37,13 @@ private:
     Status run_local(const Request& request);
     Frame next_data(const Request& request, std::size_t window, PacketRoom buffer);
     Frame next_read(const Request& request, std::size_t window, PacketRoom buffer);
+    Frame next_atomic(const Request& request, PacketRoom buffer);
+    Frame next_packet(const Request& request, std::size_t window, PacketRoom buffer);
     void on_sent(cep::Time now, Sequence from);
     void fail_in_turn(Status status);
 
     // requester_responses.cpp: completions, and going back
-    void on_read_response(cep::Time now, Sequence psn, const Packet& response);
+    void on_fetched(cep::Time now, Sequence psn, const Packet& response);
     void on_nak(cep::Time now, Sequence psn, Syndrome syndrome);
     bool acknowledge_before(cep::Time now, Sequence end);
     void on_progress(cep::Time now, Sequence acked);

@@ -19,25 +19,30 @@ void Requester::receive(cep::Time now, const Packet& response)
     const Sequence psn = to_sequence(response.psn, acked_);
     if (failed_ || psn >= sent_) return;
 
-    if (response.kind == Kind::read_response) {
-        if (psn >= acked_) on_read_response(now, psn, response);
-    } else if (response.syndrome > Syndrome::ack) {
+    if (response.kind != Kind::read_response && response.syndrome > Syndrome::ack) {
         on_nak(now, psn, response.syndrome);
+    } else if (response.kind != Kind::acknowledge) {
+        if (psn >= acked_) on_fetched(now, psn, response);
     } else if (!acknowledge_before(now, psn + 1)) {
         on_gap(now);
     }
 }
 
-void Requester::on_read_response(cep::Time now, Sequence psn, const Packet& response)
+/// A read response, or an atomic's acknowledgement.
+void Requester::on_fetched(cep::Time now, Sequence psn, const Packet& response)
 {
     if (!acknowledge_before(now, psn)) return on_gap(now);
 
     const Request& request = context_->sends[context_->sends.first()];
-    if (request.opcode != Opcode::read) return fail(Status::bad_response);
+    const bool is_read = response.kind == Kind::read_response;
+    if (is_read ? request.opcode != Opcode::read : !request.is_atomic())
+        return fail(Status::bad_response);
+    const cep::Bytes data =
+        is_read ? response.payload : std::as_bytes(std::span{&response.original, 1});
     const std::size_t offset = (psn - head_start_) * context_->mtu();
-    if (response.payload.size() != std::min(request.length - offset, context_->mtu()))
+    if (data.size() != std::min(request.length - offset, context_->mtu()))
         return fail(Status::local_length);
-    if (!context_->protection.scatter(request.buffers, offset, response.payload))
+    if (!context_->protection.scatter(request.buffers, offset, data))
         return fail(Status::local_protection);
 
     if (acked_ + 1 == read_ends_.front()) read_ends_.pop_front();
@@ -67,12 +72,13 @@ void Requester::on_nak(cep::Time now, Sequence psn, Syndrome syndrome)
     }
 }
 
-/// Takes everything before `end` as received. False if a read is in the way: only its data ends it.
+/// Takes everything before `end` as received. False if a read or an atomic is in the way: only its
+/// own response ends it.
 bool Requester::acknowledge_before(cep::Time now, Sequence end)
 {
     while (acked_ < end) {
         const Request& request = context_->sends[context_->sends.first()];
-        if (request.opcode == Opcode::read) return false;
+        if (request.is_read_or_atomic()) return false;
         on_progress(now, std::min(end, head_start_ + packets_of(request)));
     }
     return true;

@@ -51,7 +51,8 @@ void Responder::receive(const Packet& request)
     gap_reported_ = false;
     if (!is_well_formed(request))
         return refuse(Syndrome::invalid_request, Status::remote_invalid_request);
-    if (request.kind == Kind::read_request) return on_read(request);
+    if (request.kind == Kind::read_request || request.is_atomic())
+        return on_read_or_atomic(request);
     on_data(request);
 }
 
@@ -66,47 +67,75 @@ bool Responder::is_well_formed(const Packet& request) const
                                         : size == context_.mtu();
     if (request.kind == Kind::send) return size_fits;
     if (request.kind == Kind::write) return size_fits && context_.qp.remote_write;
+    if (request.is_atomic())
+        return size == 0 && context_.qp.remote_atomic && request.remote.address % 8 == 0;
     return request.kind == Kind::read_request && size == 0 && context_.qp.remote_read;
 }
 
 void Responder::on_duplicate(Sequence psn, const Packet& request)
 {
     ++context_.statistics.data_duplicates;
-    if (request.kind != Kind::read_request) {
+    if (request.kind != Kind::read_request && !request.is_atomic()) {
         // Never a PSN of a read: Soft-RoCE would take that for the read's success.
         if (request.wants_ack && newest_data_ && !answer_ && expected_ - psn < farthest_answered)
             answer_ = {*newest_data_};
         return;
     }
 
-    const auto original = std::ranges::find_if(remembered_, [&](const Read& read) {
-        if (psn < read.psn || psn >= end_of(read)) return false;
-        const std::size_t offset = (psn - read.psn) * context_.mtu();
-        return request.remote.key == read.from.key &&
-               request.remote.address == read.from.address + offset &&
-               request.message_length <= read.length - offset;
-    });
-    if (original == remembered_.end()) return;
+    const std::optional<Read> repeat = repeat_of(psn, request);
+    if (!repeat) return;
 
     // The requester has gone back, and will ask for the later reads again too.
     while (!replies_.empty() && end_of(replies_.back()) > psn) replies_.pop_back();
-    if (replies_.size() < remembered_.capacity())
-        replies_.push_back({psn, request.remote, request.message_length, original->msn, true});
+    if (replies_.size() < remembered_.capacity()) replies_.push_back(*repeat);
 }
 
-void Responder::on_read(const Packet& request)
+/// The answer to a duplicate, if we remember the request. An atomic is never executed again.
+std::optional<Responder::Read> Responder::repeat_of(Sequence psn, const Packet& request) const
+{
+    const auto first = std::ranges::find_if(remembered_, [&](const Read& read) {
+        if (psn < read.psn || psn >= end_of(read)) return false;
+        const std::size_t offset = (psn - read.psn) * context_.mtu();
+        return request.is_atomic() == read.original.has_value() &&
+               request.remote.key == read.from.key &&
+               request.remote.address == read.from.address + offset &&
+               request.message_length <= read.length - offset;
+    });
+    if (first == remembered_.end()) return std::nullopt;
+    return Read{.psn = psn,
+                .from = request.remote,
+                .length = request.message_length,
+                .msn = first->msn,
+                .is_repeat = true,
+                .original = first->original};
+}
+
+void Responder::on_read_or_atomic(const Packet& request)
 {
     const auto unanswered = std::ranges::count(replies_, false, &Read::is_repeat);
     if (std::cmp_greater_equal(unanswered, remembered_.capacity()))
         return refuse(Syndrome::invalid_request, Status::remote_invalid_request);
-    if (!context_.protection.peer_may_read(request.remote, request.message_length))
-        return refuse(Syndrome::access_error, Status::local_access);
 
-    const Read read{expected_, request.remote, request.message_length, ++msn_};
+    Read read{expected_, request.remote, request.message_length};
+    if (request.is_atomic()) read.original = execute(request);
+    const bool is_allowed = request.is_atomic()
+                                ? read.original.has_value()
+                                : context_.protection.peer_may_read(request.remote, read.length);
+    if (!is_allowed) return refuse(Syndrome::access_error, Status::local_access);
+
+    read.msn = ++msn_;
     remembered_.push_back(read);
     replies_.push_back(read);
     expected_ = end_of(read);
     answer_.reset(); // The response acknowledges all before it.
+}
+
+std::optional<std::uint64_t> Responder::execute(const Packet& atomic) const
+{
+    return atomic.kind == Kind::fetch_add
+               ? context_.protection.fetch_add(atomic.remote, atomic.swap_or_add)
+               : context_.protection.compare_swap(atomic.remote, atomic.compare,
+                                                  atomic.swap_or_add);
 }
 
 void Responder::on_data(const Packet& request)
@@ -209,13 +238,15 @@ Frame Responder::next_reply(PacketRoom buffer)
     Read& read = replies_.front();
     const std::size_t size = std::min(read.length, context_.mtu());
     const bool last = size == read.length;
-    const Frame frame = encode({.kind = Kind::read_response,
-                                .first = !std::exchange(read.begun, true),
-                                .last = last,
-                                .dest_qpn = context_.qp.dest_qpn,
-                                .psn = to_psn(read.psn),
-                                .msn = read.msn},
-                               size, buffer);
+    const Frame frame =
+        encode({.kind = read.original ? Kind::atomic_acknowledge : Kind::read_response,
+                .first = !std::exchange(read.begun, true),
+                .last = last,
+                .dest_qpn = context_.qp.dest_qpn,
+                .psn = to_psn(read.psn),
+                .msn = read.msn,
+                .original = read.original.value_or(0)},
+               size, buffer);
     if (!context_.protection.read_for_peer(read.from, frame.payload)) {
         if (read.is_repeat) {
             replies_.pop_front(); // It may be a stray copy of a read that has long succeeded.

@@ -37,7 +37,7 @@ public:
     void abandon_receive(Status status);
 
 private:
-    /// What is left of a read.
+    /// What is left of a read, or the answer to an atomic.
     struct Read {
         Sequence psn = 0;
         RemoteAddress from;
@@ -45,6 +45,7 @@ private:
         std::uint32_t msn = 0;
         bool is_repeat = false;
         bool begun = false;
+        std::optional<std::uint64_t> original{}; // Of an atomic.
     };
 
     /// The send or write whose packets are arriving.
@@ -64,7 +65,9 @@ private:
     [[nodiscard]] bool is_well_formed(const Packet& request) const;
     [[nodiscard]] Sequence end_of(const Read& read) const;
     void on_duplicate(Sequence psn, const Packet& request);
-    void on_read(const Packet& request);
+    [[nodiscard]] std::optional<Read> repeat_of(Sequence psn, const Packet& request) const;
+    void on_read_or_atomic(const Packet& request);
+    [[nodiscard]] std::optional<std::uint64_t> execute(const Packet& atomic) const;
     void on_data(const Packet& request);
     bool place_send(const Packet& request);
     bool place_write(const Packet& request);

@@ -1,7 +1,7 @@
 #include <ndi/rdmacm/channel.hpp>
 
+#include <ndi/os/machine.hpp>
 #include <ndi/os/mutex.hpp>
-#include <ndi/os/network.hpp>
 #include <ndi/rdmacm/causes.hpp>
 
 #include <fcntl.h>
@@ -52,6 +52,15 @@ IdHandle adopt_id(rdma_cm_id* id, const Channel& channel)
             }};
 }
 
+IdHandle migrate_id(const IdHandle& id, const Channel& channel)
+{
+    // The id goes before the channel.
+    const auto both = std::make_shared<std::pair<Channel, IdHandle>>(channel, id);
+    if (rdma_migrate_id(id.get(), channel.get()) != 0)
+        throw Error{why_call_failed(Phase::accept, "move the request", errno)};
+    return {both, id.get()};
+}
+
 void bind_id(const IdHandle& id, const Address& address)
 {
     sockaddr_storage local = address.to_sockaddr();
@@ -62,7 +71,8 @@ void bind_id(const IdHandle& id, const Address& address)
     if (bound || error == ENODEV) throw Error{why_not_served(address)};
 
     // A clash with a wildcard is EADDRNOTAVAIL, and so is an address of nobody's, and no free port.
-    const bool ours = address.ip.is_wildcard() || !os::interface_of(address).empty();
+    const bool ours =
+        address.ip.is_wildcard() || !os::Machine::real()->interface_of(address).empty();
     if (error == EADDRNOTAVAIL && !ours) throw Error{os::not_local(address)};
     if (error == EADDRINUSE || (error == EADDRNOTAVAIL && address.port != 0))
         throw Error{os::port_in_use(address)};

@@ -42,6 +42,9 @@ IdHandle open_id(const Channel& channel);
 /// Takes over an id that is on `channel`.
 IdHandle adopt_id(rdma_cm_id* id, const Channel& channel);
 
+/// Moves the id to `channel`, which the result keeps open too. Throws.
+IdHandle migrate_id(const IdHandle& id, const Channel& channel);
+
 /// Throws.
 void set_option(const IdHandle& id, int name, auto value)
 {

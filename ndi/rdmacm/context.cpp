@@ -1,6 +1,6 @@
 #include <ndi/rdmacm/context.hpp>
 
-#include <ndi/os/network.hpp>
+#include <ndi/os/machine.hpp>
 #include <ndi/rdmacm/qp.hpp>
 
 namespace ndcm::ndi::rdmacm {
@@ -23,9 +23,9 @@ Context::Context(os::Reactor& reactor, const std::shared_ptr<Device>& device, Id
     device->add(events_);
 }
 
-std::shared_ptr<verbs::Cq> Context::create_cq(std::size_t capacity, bool shared)
+std::shared_ptr<verbs::Cq> Context::create_cq(const verbs::CqSpec& spec)
 {
-    return verbs::make_queue<Cq>(*this, capacity, shared);
+    return verbs::make_queue<Cq>(*this, spec);
 }
 
 std::shared_ptr<verbs::Srq> Context::create_srq(std::shared_ptr<verbs::Pd> pd, std::size_t depth,
@@ -121,7 +121,7 @@ AdapterInfo SourceAddress::info() const
     const auto& firmware = traits.attributes.fw_ver;
     return {.fabric = fabric(),
             .address = address(),
-            .interface = os::interface_of(address()),
+            .interface = os::Machine::real()->interface_of(address()),
             .device = device().name(),
             .transport = std::string{port_.transport},
             .mtu = mtu(),

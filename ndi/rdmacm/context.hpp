@@ -16,7 +16,7 @@ public:
     Context(os::Reactor& reactor, const std::shared_ptr<Device>& device, IdHandle sentinel);
     ~Context() override { device().leave(events_); }
 
-    std::shared_ptr<verbs::Cq> create_cq(std::size_t capacity, bool shared) override;
+    std::shared_ptr<verbs::Cq> create_cq(const verbs::CqSpec& spec) override;
     std::shared_ptr<verbs::Srq> create_srq(std::shared_ptr<verbs::Pd> pd, std::size_t depth,
                                            std::size_t max_buffers) override;
     bool progress(bool found_nothing) override;

@@ -11,17 +11,20 @@ constexpr std::size_t shared_slack = 1024;
 
 /// The device's queue is the larger, so that ours overflows first and surely. A shared one must
 /// also hold what the caller did not count: silent and awaited requests.
-Cq::Cq(Context& context, std::size_t capacity, bool shared)
-    : verbs::Cq{context, capacity}, context_{context}, slack_{shared ? shared_slack : 2}
+Cq::Cq(Context& context, const verbs::CqSpec& spec)
+    : verbs::Cq{context, spec.capacity},
+      context_{context},
+      slack_{spec.is_shared ? shared_slack : 2}
 {
+    const std::size_t capacity = spec.capacity;
     // Where it cannot grow, a larger capacity is the caller's only way to more of that room.
-    if (shared && !device_.capabilities().resizable_completions)
+    if (spec.is_shared && !device_.capabilities().resizable_completions)
         slack_ = std::max(slack_, capacity);
 
     const std::shared_ptr<ibv_comp_channel> channel = context.completion_channel();
     ibv_cq* cq = device_.with_locked_memory([&] {
         return ibv_create_cq(channel->context, device_size(capacity + slack_), own_tag(),
-                             channel.get(), 0);
+                             channel.get(), static_cast<int>(spec.vector));
     });
     if (cq == nullptr)
         fail_in_verbs("create a completion queue", device_.locked_by_queue(capacity));

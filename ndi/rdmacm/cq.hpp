@@ -10,7 +10,7 @@ class Qp;
 /// A device's completion queue, whose entries go to their QPs, and from there into the base class.
 class Cq final : public verbs::Cq {
 public:
-    Cq(Context& context, std::size_t capacity, bool shared);
+    Cq(Context& context, const verbs::CqSpec& spec);
     ~Cq() override { close(); }
 
     /// Null once the device is removed.

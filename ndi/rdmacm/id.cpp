@@ -78,6 +78,30 @@ std::error_code Id::handle(const cep::Input& input)
     return actions.error;
 }
 
+/// Before the accept the kernel tells the id nothing, so no event is lost while no Id has it.
+cm::Id::Successor Id::hand_over(const Options& options)
+{
+    Successor successor = [id = id_, endpoint = endpoint_, listeners = listeners_, ends = ends_,
+                           options](cm::Runtime& to) {
+        try {
+            auto& provider =
+                static_cast<Provider&>(to.provider(to.choose(ends.local, Fabric::rdmacm)));
+            const auto made =
+                std::make_shared<Id>(provider, *provider.source_of(id), cep::Side::passive,
+                                     migrate_id(id, provider.channel()), ends.remote, options);
+            made->endpoint_ = endpoint;
+            made->hold_listeners(listeners);
+            return made;
+        } catch (const std::exception&) {
+            reject(id, cm::state_reason(cep::RejectReason::no_resources).bytes());
+            throw;
+        }
+    };
+    provider_.ids.erase(id_.get());
+    id_.reset();
+    return successor;
+}
+
 Refusal Id::refusal() const
 {
     return {ends_.remote, cep::RejectReason::invalid_mtu,
@@ -214,8 +238,7 @@ void Id::receive(const cep::Message& message)
 {
     if (const auto* rej = std::get_if<cep::Rej>(&message))
         ++counters().rejects_received[rej->reason];
-    if (runtime().tracer())
-        trace({cep::Rung::Kind::message, opposite(side()), describe(message)}, true);
+    trace(TraceCode::message_received, [&] { return describe(message); });
     std::visit([this](const auto& input) { handle(input); }, message);
 }
 
@@ -318,7 +341,7 @@ void Id::resolve_address()
 int Id::send(const cep::Message& message, State from)
 {
     if (!id_ || device_.is_gone()) return 0;
-    if (runtime().tracer()) trace({cep::Rung::Kind::message, side(), describe(message)}, false);
+    trace(TraceCode::message_sent, [&] { return describe(message); });
 
     return std::visit(cm::Overloaded{
                           [&](const cep::Req& req) { return send_request(req); },

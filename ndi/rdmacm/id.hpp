@@ -21,6 +21,8 @@ public:
     [[nodiscard]] const cep::EndpointState& endpoint() const override { return endpoint_; }
     [[nodiscard]] cep::Path ends() const override { return ends_; }
 
+    [[nodiscard]] Successor hand_over(const Options& options) override;
+
     void on_event(const Event& event);
 
     /// Keeps these ids until the request is answered.

@@ -22,7 +22,8 @@ std::uintptr_t address_of(std::span<const std::byte> memory)
 unsigned remote_flags(Access access)
 {
     return (has(access, Access::remote_read) ? unsigned{IBV_ACCESS_REMOTE_READ} : 0U) |
-           (has(access, Access::remote_write) ? unsigned{IBV_ACCESS_REMOTE_WRITE} : 0U);
+           (has(access, Access::remote_write) ? unsigned{IBV_ACCESS_REMOTE_WRITE} : 0U) |
+           (has(access, Access::remote_atomic) ? unsigned{IBV_ACCESS_REMOTE_ATOMIC} : 0U);
 }
 
 // Domains
@@ -102,9 +103,14 @@ std::shared_ptr<ibv_mr> Pd::register_memory(std::span<std::byte> memory,
 
 error_code Pd::stage(std::span<const Sge> buffers, Bounce& bounce)
 {
+    return address_space_keys_ ? error_code{} : stage_by_copy(buffers, bounce);
+}
+
+error_code Pd::stage_by_copy(std::span<const Sge> buffers, Bounce& bounce)
+{
     std::size_t size = 0;
     for (const Sge& sge : buffers) size += sge.key == LocalKey::any ? sge.size : 0;
-    return size == 0 || address_space_keys_ ? error_code{} : bounces_.take(size, bounce);
+    return size == 0 ? error_code{} : bounces_.take(size, bounce);
 }
 
 Elements Pd::elements(std::span<const Sge> buffers, const Bounce& bounce, Use use) const
@@ -200,7 +206,7 @@ RemoteKey Mw::prepare(const Binding& binding)
     std::shared_ptr<ibv_mr> bounds;
     if (pd_.device().has(Quirk::ignores_window_bounds) &&
         binding.memory.size() != binding.region->spec.memory.size()) {
-        const bool writable = has(binding.access, Access::remote_write);
+        const bool writable = has(binding.access, Access::remote_write | Access::remote_atomic);
         bounds = pd_.register_memory(binding.memory, {},
                                      unsigned{IBV_ACCESS_MW_BIND} |
                                          (writable ? unsigned{IBV_ACCESS_LOCAL_WRITE} : 0U));

@@ -51,6 +51,9 @@ public:
     /// Leaves `bounce` empty if there is no need.
     [[nodiscard]] error_code stage(std::span<const Sge> buffers, Bounce& bounce);
 
+    /// The same, even where the device could page them.
+    [[nodiscard]] error_code stage_by_copy(std::span<const Sge> buffers, Bounce& bounce);
+
     /// Gives that place back, if there is one. `context` frees it if it stays idle.
     void unstage(Bounce& bounce, Context& context)
     {

@@ -1,6 +1,6 @@
 // What RDMA hardware this machine has, and what is missing if it cannot be used.
 #include <ndi/os/errors.hpp>
-#include <ndi/os/network.hpp>
+#include <ndi/os/machine.hpp>
 #include <ndi/rdmacm/causes.hpp>
 #include <ndi/rdmacm/channel.hpp>
 #include <ndi/rdmacm/fabric.hpp>
@@ -216,7 +216,7 @@ Failure why_unavailable(int error)
 
 Failure why_not_served(const Address& local)
 {
-    const std::string interface = os::interface_of(local);
+    const std::string interface = os::Machine::real()->interface_of(local);
     if (interface.empty()) return os::not_local(local);
 
     const Netdevs netdevs;

@@ -75,7 +75,7 @@ std::shared_ptr<SourceAddress> Provider::cached(const PortKey& key,
 {
     if (std::ranges::any_of(contexts_, [](auto& context) { return context->device().is_gone(); }))
         ports_.forget();
-    return std::make_shared<SourceAddress>(ports_.get(key, find));
+    return std::make_shared<SourceAddress>(ports_.get(os::now(), key, find));
 }
 
 Port Provider::port_of(const IdHandle& id)

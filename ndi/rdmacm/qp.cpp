@@ -9,7 +9,7 @@ namespace {
 
 Use use_of(const Request& request)
 {
-    return request.opcode == Opcode::read ? Use::filled : Use::read;
+    return request.is_read_or_atomic() ? Use::filled : Use::read;
 }
 
 [[noreturn]] void fail_to_create(const Device& device, const verbs::QpParts& asked)
@@ -93,7 +93,9 @@ void Qp::create()
 error_code Qp::prepare(std::uint64_t serial)
 {
     const Request& request = sends()[serial];
-    has_sent_ = has_sent_ || (!request.internal && request.opcode != Opcode::read);
+    has_sent_ = has_sent_ || (!request.internal && !request.is_read_or_atomic());
+    // A device may page memory for reads, and not for atomics.
+    if (request.is_atomic()) return pd_.stage_by_copy(request.buffers, bounce_of(serial));
     return goes_inline(request, own_inline_) ? error_code{}
                                              : pd_.stage(request.buffers, bounce_of(serial));
 }
@@ -146,7 +148,7 @@ void Qp::on_timer()
 Status Qp::submit_next(const Request& request)
 {
     const Bounce& bounce = bounce_of(submitted_);
-    const bool is_read = request.opcode == Opcode::read;
+    const bool is_read = request.is_read_or_atomic();
     if (!is_read) bounce.copy_in(request.buffers);
 
     Elements elements = pd_.elements(request.buffers, bounce, use_of(request));
@@ -229,7 +231,7 @@ void Qp::retire_oldest(Status status, std::uint32_t vendor_error)
 {
     const Request& request = sends()[sends().first()];
     Bounce& bounce = bounce_of(sends().first());
-    if (request.opcode == Opcode::read && sends().first() < submitted_) {
+    if (request.is_read_or_atomic() && sends().first() < submitted_) {
         --reads_;
         bounced_reads_ -= bounce.in_use() ? 1U : 0U;
         if (status == Status::success) bounce.copy_out(request.buffers, request.length);

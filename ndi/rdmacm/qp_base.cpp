@@ -102,7 +102,9 @@ void QpBase::set_rights(const cep::QpAttributes& attributes, ibv_qp_attr& path, 
     if (!has_callers_rights_)
         has_callers_rights_ = !parts().pd && query().state == cep::QpState::init;
     if (!*has_callers_rights_) {
-        path.qp_access_flags = (attributes.remote_write ? unsigned{IBV_ACCESS_REMOTE_WRITE} : 0U) |
+        const bool atomics = attributes.remote_atomic && device().capabilities().atomics;
+        path.qp_access_flags = (atomics ? unsigned{IBV_ACCESS_REMOTE_ATOMIC} : 0U) |
+                               (attributes.remote_write ? unsigned{IBV_ACCESS_REMOTE_WRITE} : 0U) |
                                (attributes.remote_read ? unsigned{IBV_ACCESS_REMOTE_READ} : 0U);
         if (is_rtr) mask |= IBV_QP_ACCESS_FLAGS;
         return;
@@ -165,6 +167,7 @@ cep::QpAttributes QpBase::query() const
     return {.state = from_verbs(found.qp_state),
             .remote_write = (found.qp_access_flags & IBV_ACCESS_REMOTE_WRITE) != 0,
             .remote_read = (found.qp_access_flags & IBV_ACCESS_REMOTE_READ) != 0,
+            .remote_atomic = (found.qp_access_flags & IBV_ACCESS_REMOTE_ATOMIC) != 0,
             .dest_qpn = cep::Qpn{found.dest_qp_num},
             .rq_psn = cep::Psn{found.rq_psn},
             .path_mtu = to_mtu(found.path_mtu),

@@ -156,7 +156,7 @@ DeviceTraits probe_traits(ibv_context& context, bool wants_paging)
         .max_completions = size_of(completions - 1),
         .max_buffers = buffers,
         .max_read_buffers = std::min(size_of(device.max_sge_rd), buffers),
-        .max_inline = std::max(own_inline, default_inline),
+        .max_inline = std::max(own_inline, default_max_inline),
         .max_message = message,
         .max_region = region,
         .max_window = windows ? region : 0,
@@ -176,6 +176,8 @@ DeviceTraits probe_traits(ibv_context& context, bool wants_paging)
         .waits_for_receives = !tcp,
         .acknowledged = !tcp,
         .initiator_sends_first = tcp,
+        .atomics = device.atomic_cap != IBV_ATOMIC_NONE,
+        .completion_vectors = size_of(std::max(context.num_comp_vectors, 1)),
     };
     if (driver.has(small_windows))
         can.max_window = std::min<std::uint64_t>(can.max_window, two_gib);

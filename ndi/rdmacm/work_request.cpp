@@ -9,6 +9,8 @@ ibv_wr_opcode opcode_of(const Request& request)
 {
     const PostOptions& options = request.options;
     if (request.opcode == Opcode::read) return IBV_WR_RDMA_READ;
+    if (request.opcode == Opcode::fetch_add) return IBV_WR_ATOMIC_FETCH_AND_ADD;
+    if (request.opcode == Opcode::compare_swap) return IBV_WR_ATOMIC_CMP_AND_SWP;
     if (request.opcode == Opcode::bind) return IBV_WR_BIND_MW;
     if (request.opcode == Opcode::invalidate) return IBV_WR_LOCAL_INV;
     if (request.opcode == Opcode::write)
@@ -50,6 +52,13 @@ ibv_send_wr work_request(const Request& request, Elements& elements, const Drive
             request.length == 0 && driver.has(Quirk::empty_request_needs_key);
         work.wr.rdma.remote_addr = request.remote.address;
         work.wr.rdma.rkey = needs_any_key ? 1 : key;
+    }
+    if (request.is_atomic()) {
+        const bool adds = request.opcode == Opcode::fetch_add;
+        work.wr.atomic = {.remote_addr = request.remote.address,
+                          .compare_add = adds ? request.atomic.swap_or_add : request.atomic.compare,
+                          .swap = adds ? 0 : request.atomic.swap_or_add,
+                          .rkey = key};
     }
     return work;
 }

@@ -13,8 +13,8 @@ constexpr cep::Duration pause_after_shortage = std::chrono::milliseconds{10};
 
 } // namespace
 
-Agent::Agent(cm::Runtime& runtime, Wire& wire, Counters& counters)
-    : runtime_{runtime}, sockets_{wire.sockets()}, counters_{counters}, batch_{wire}
+Agent::Agent(cm::Runtime& runtime, Wire& wire, Inbox& inbox, Counters& counters)
+    : runtime_{runtime}, sockets_{wire.sockets()}, inbox_{inbox}, counters_{counters}, batch_{wire}
 {}
 
 std::unique_ptr<cep::Manager> Agent::make_manager()
@@ -63,6 +63,7 @@ void Agent::add_counters_to(Counters& counters) const
 void Agent::on_fork()
 {
     lingering_.clear();
+    relays_.clear();
     for (const auto& [id, unused] : std::unordered_map{ids}) {
         if (const auto inherited = find(id)) inherited->on_fork();
     }
@@ -110,8 +111,8 @@ void Agent::send(const cep::Path& path, const cep::wire::Mad& mad, std::uint8_t 
 
 void Agent::on_timer()
 {
-    timer_.set(os::now() + pause_after_shortage); // In case memory runs out before pump() sets it.
-    manager_->advance(os::now());
+    timer_.set(now() + pause_after_shortage); // In case memory runs out before pump() sets it.
+    manager_->advance(now());
     std::erase_if(lingering_,
                   [&](const auto& entry) { return !manager_->is_resending(entry.first); });
     pump();
@@ -126,7 +127,7 @@ void Agent::pump()
         timer_.set(manager_->next_deadline());
     } catch (const std::bad_alloc&) {
         os::release_reserve();
-        timer_.set(os::now() + pause_after_shortage); // For the rest.
+        timer_.set(now() + pause_after_shortage); // For the rest.
     }
     is_pumping_ = false;
     if (!is_receiving_) batch_.flush();
@@ -163,10 +164,10 @@ void Agent::dispatch(const cep::Event& event)
 
 // In
 
-void Agent::on_mad(const cep::Path& path, cep::Bytes mad)
+void Agent::on_mad(const cep::Path& path, cep::Bytes mad, bool was_passed_on)
 try {
     is_receiving_ = true;
-    receive(path, mad);
+    receive(path, mad, was_passed_on);
 } catch (const std::bad_alloc&) {
     pump_soon();
     throw;
@@ -178,14 +179,16 @@ void Agent::on_batch_end()
     batch_.flush();
 }
 
-void Agent::receive(const cep::Path& path, cep::Bytes mad)
+void Agent::receive(const cep::Path& path, cep::Bytes mad, bool was_passed_on)
 {
     const auto packet = cep::wire::decode(mad);
     if (const auto addressee = packet ? find(packet->remote_id) : nullptr) {
         if (addressee->disregards(path, *packet)) return;
         addressee->read_qp_events(); // The data that came before this MAD may stand for an RTU.
+    } else if (packet && !was_passed_on && relays_.pass_on(path, *packet, mad)) {
+        return;
     }
-    const cep::CommId endpoint = manager_->receive(os::now(), path, mad);
+    const cep::CommId endpoint = manager_->receive(now(), path, mad);
     const auto target = find(endpoint);
     const bool is_probe =
         target && target->is_probed() && std::holds_alternative<cep::wire::Rtu>(packet->body);
@@ -212,18 +215,15 @@ void Agent::on_undelivered(const cep::Path& path, cep::Bytes quoted, int error)
 
 void Agent::trace(const cep::Path& path, cep::Bytes mad, cep::CommId endpoint, bool received)
 {
-    const auto packet = runtime_.tracer() ? cep::wire::decode(mad) : std::nullopt;
+    const TraceCode code = received ? TraceCode::message_received : TraceCode::message_sent;
+    const auto packet = runtime_.tracing().wants(code) ? cep::wire::decode(mad) : std::nullopt;
     if (!packet) return;
 
     // Only the passive side has endpoints that nobody has collected, or answers without one.
     const auto owner = find(endpoint);
     const cep::Side ours = owner ? owner->side() : cep::Side::passive;
     const cep::Path ends = owner ? owner->ends() : path;
-    runtime_.tracer()(
-        {{cep::Rung::Kind::message, received ? opposite(ours) : ours, cep::describe(*packet)},
-         received,
-         ends.local,
-         ends.remote});
+    runtime_.tracing().add(code, ours, ends, [&] { return cep::describe(*packet); });
 }
 
 } // namespace ndcm::ndi::roce

@@ -4,6 +4,7 @@
 #include <ndi/cm/runtime.hpp>
 #include <ndi/roce/liveness.hpp>
 #include <ndi/roce/peer.hpp>
+#include <ndi/roce/relay.hpp>
 #include <ndi/roce/wire.hpp>
 
 #include <unordered_map>
@@ -17,9 +18,12 @@ class ListenId;
 /// that arrive and the time, sends what it wants sent, and hands its events to the ids.
 class Agent : Pinned {
 public:
-    Agent(cm::Runtime& runtime, Wire& wire, Counters& counters);
+    Agent(cm::Runtime& runtime, Wire& wire, Inbox& inbox, Counters& counters);
 
+    [[nodiscard]] cep::Time now() const { return runtime_.now(); }
     [[nodiscard]] Sockets& sockets() { return sockets_; }
+    [[nodiscard]] Inbox& inbox() { return inbox_; }
+    [[nodiscard]] Relays& relays() { return relays_; }
 
     /// After any call on it, pump(), which may replace it while there is no Id.
     [[nodiscard]] cep::Manager& manager() { return *manager_; }
@@ -27,7 +31,7 @@ public:
     /// Carries out all that the Manager wants done. While a batch of datagrams is being taken in,
     /// the answers leave together at its end.
     void pump();
-    void pump_soon() { timer_.set(os::now()); }
+    void pump_soon() { timer_.set(now()); }
 
     void send(const cep::Path& path, const cep::wire::Mad& mad, std::uint8_t traffic_class);
 
@@ -42,10 +46,14 @@ public:
 
     void add_counters_to(Counters& counters) const;
 
-    void on_mad(const cep::Path& path, cep::Bytes mad);
+    void on_mad(const cep::Path& path, cep::Bytes mad, bool was_passed_on = false);
     void on_undelivered(const cep::Path& path, cep::Bytes quoted, int error);
     void on_batch_end();
-    void on_idle() { lingering_.clear(); }
+    void on_idle()
+    {
+        lingering_.clear();
+        relays_.clear();
+    }
     void on_fork();
 
     // Each object enters itself, and leaves when it goes.
@@ -59,20 +67,22 @@ private:
     void drain_manager();
     void dispatch(const cep::Event& event);
     void shrink();
-    void receive(const cep::Path& path, cep::Bytes mad);
+    void receive(const cep::Path& path, cep::Bytes mad, bool was_passed_on);
     void trace(const cep::Path& path, cep::Bytes mad, cep::CommId endpoint, bool received);
     std::shared_ptr<Id> find(cep::CommId id);
 
     cm::Runtime& runtime_;
     Sockets& sockets_;
+    Inbox& inbox_;
     Counters& counters_;
-    os::Random random_;
+    os::Random random_{runtime_.machine()};
     cep::Guid guid_{random_()};
     std::unique_ptr<cep::Manager> manager_ = make_manager();
     std::size_t peak_endpoints_ = 0;
     os::Timer timer_{runtime_, [this] { on_timer(); }};
     std::unordered_map<cep::CommId, Socket> lingering_;
     std::map<std::pair<cep::Address, cep::Address>, Liveness> probes_; // By our end and the peer's.
+    Relays relays_{runtime_, [this](auto& path, auto& mad) { send(path, mad, 0); }};
     std::uint32_t mads_sent_ = 0;
     std::uint64_t source_ports_used_ = random_.bits24();
     bool is_pumping_ = false;

@@ -77,8 +77,8 @@ void Capture::check_written() const
         throw Error{os::system_failure(Phase::setup, "write the capture " + quoted(path_), error_)};
 }
 
-void Capture::write(cep::Address source, cep::Address destination, cep::Bytes packet,
-                    std::uint8_t traffic_class)
+void Capture::write(std::chrono::microseconds wall_clock, cep::Address source,
+                    cep::Address destination, cep::Bytes packet, std::uint8_t traffic_class)
 {
     if (path_.empty()) return;
     // Wireshark knows RoCE by its destination port, but prefers any protocol with a lower source.
@@ -86,7 +86,7 @@ void Capture::write(cep::Address source, cep::Address destination, cep::Bytes pa
     source.port |= 0xc000U;
     std::vector<std::byte> frame = frame_of(source, destination, packet, traffic_class);
 
-    const auto time = os::wall_clock().count();
+    const auto time = wall_clock.count();
     const auto size = static_cast<std::uint32_t>(frame.size());
     const std::array record{RecordHeader{static_cast<std::uint32_t>(time / 1'000'000),
                                          static_cast<std::uint32_t>(time % 1'000'000), size, size}};

@@ -15,8 +15,8 @@ public:
     explicit Capture(std::string path);
 
     /// The file is whole after each packet, whatever becomes of the process.
-    void write(cep::Address source, cep::Address destination, cep::Bytes packet,
-               std::uint8_t traffic_class);
+    void write(std::chrono::microseconds wall_clock, cep::Address source, cep::Address destination,
+               cep::Bytes packet, std::uint8_t traffic_class);
 
     /// Throws if anything could not be written.
     void check_written() const;

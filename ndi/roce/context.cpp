@@ -1,27 +1,31 @@
 #include <ndi/roce/context.hpp>
 
-#include <ndi/os/network.hpp>
-
 namespace ndcm::ndi::roce {
 
-Context::Context(os::Reactor& reactor, Wire& wire, std::shared_ptr<Statistics> statistics)
-    : verbs::Context{reactor, shared_device(), std::move(statistics)}, wire_{wire}
+Context::Context(os::Reactor& reactor, Wire& wire, Inbox& inbox,
+                 std::shared_ptr<Statistics> statistics)
+    : verbs::Context{reactor, Device::of(reactor.shared_machine()), std::move(statistics)},
+      wire_{wire},
+      inbox_{inbox}
 {}
 
 cep::LocalQp Context::add(Qp& qp)
 {
     cep::LocalQp identity{.psn = cep::Psn{random_.bits24()}, .srq = qp.parts().srq != nullptr};
-    do { // 0 and 1 are the management QPs, and 0xffffff is multicast.
-        identity.qpn = cep::Qpn{2 + random_.bits24() % 0xff'fffdU};
-    } while (!qps_.emplace(identity.qpn, &qp).second);
+    identity.qpn = roce_device().add_qp(inbox_);
+    try {
+        qps_.emplace(identity.qpn, &qp);
+    } catch (const std::bad_alloc&) {
+        roce_device().remove_qp(identity.qpn);
+        throw;
+    }
     return identity;
 }
 
 void Context::remove(cep::Qpn qpn)
 {
-    qps_.erase(qpn);
-    constexpr std::size_t worth_freeing = 32;
-    if (qps_.empty() && qps_.bucket_count() > worth_freeing) decltype(qps_){}.swap(qps_);
+    erase_qp(qps_, qpn);
+    roce_device().remove_qp(qpn);
 }
 
 void Context::on_packet(const cep::Path& path, cep::Bytes bytes)
@@ -38,8 +42,11 @@ void Context::on_packet(const cep::Path& path, cep::Bytes bytes)
         const auto found = qps_.find(packet->dest_qpn);
         if (found != qps_.end()) receiving_ = std::unique_lock{*found->second};
     }
-    if (!receiving_) ++dropped.no_connection;
-    if (receiving_) receiving_.mutex()->on_packet(path, *packet);
+    if (receiving_) return receiving_.mutex()->on_packet(path, *packet);
+
+    // Its connection may have been handed to another context. See relay.hpp.
+    if (path.local.port != standard_port || !roce_device().pass_on(packet->dest_qpn, path, bytes))
+        ++dropped.no_connection;
 }
 
 void Context::acknowledge()
@@ -49,18 +56,19 @@ void Context::acknowledge()
 
 AdapterInfo SourceAddress::info() const
 {
-    const std::string interface = os::interface_of(address());
+    const os::Machine& machine = context().reactor().machine();
+    const std::string interface = machine.interface_of(address());
     return {.fabric = fabric(),
             .address = address(),
             .interface = interface,
             .transport = "RoCE",
-            .mtu = os::mtu_of(interface),
+            .mtu = machine.mtu_of(interface),
             .max_depths = device_settings.max_depths,
             .max_private_data = device_settings.max_data,
             .can = context().capabilities(),
             .port_state = context().removal() != nullptr
                               ? "removed"
-                              : (os::is_running(interface) ? "active" : "down"),
+                              : (machine.is_running(interface) ? "active" : "down"),
             .gid = {.type = gid_type},
             .driver = "ndcm"};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cep/endpoint.hpp>
+#include <ndi/roce/device.hpp>
 #include <ndi/roce/qp.hpp>
 
 #include <unordered_map>
@@ -13,7 +14,7 @@ inline constexpr cep::Settings device_settings{.max_depths = {128, 128}};
 /// The data path on one execution context: it hands each RC packet to its QP.
 class Context final : public verbs::Context {
 public:
-    Context(os::Reactor& reactor, Wire& wire, std::shared_ptr<Statistics> statistics);
+    Context(os::Reactor& reactor, Wire& wire, Inbox& inbox, std::shared_ptr<Statistics> statistics);
 
     bool progress(bool) override
     {
@@ -41,8 +42,11 @@ public:
     }
 
 private:
+    [[nodiscard]] Device& roce_device() const { return static_cast<Device&>(device()); }
+
     Wire& wire_;
-    os::Random random_;
+    Inbox& inbox_;
+    os::Random random_{reactor().machine()};
     std::unordered_map<cep::Qpn, Qp*> qps_;
     std::unique_lock<Qp> receiving_;
 };

@@ -6,6 +6,8 @@
 #include <ndi/roce/listen_id.hpp>
 #include <ndi/roce/packet.hpp>
 
+#include <boost/scope_exit.hpp>
+
 namespace ndcm::ndi::roce {
 namespace {
 
@@ -40,6 +42,8 @@ public:
         return all;
     }
 
+    [[nodiscard]] Agent& agent() { return agent_; }
+
     void on_idle() override
     {
         wire_.send_held();
@@ -58,7 +62,7 @@ public:
     void set_faults(const Faults& faults) override
     {
         wire_.set_faults(faults);
-        removal_due_ = faults.removal ? os::now() + faults.removal->start : cep::Time::max();
+        removal_due_ = faults.removal ? runtime_.now() + faults.removal->start : cep::Time::max();
         removal_timer_.set(removal_due_);
         remove_if_due();
     }
@@ -67,7 +71,7 @@ private:
     /// No timer fires while the context has no work, so opening anything calls this too.
     void remove_if_due()
     {
-        if (os::now() < removal_due_) return;
+        if (runtime_.now() < removal_due_) return;
         removal_due_ = cep::Time::max();
         wire_.drop_held();
         std::exchange(context_, make_context())->remove();
@@ -83,7 +87,7 @@ private:
 
     std::shared_ptr<Context> make_context()
     {
-        return std::make_shared<Context>(runtime_, wire_, statistics_);
+        return std::make_shared<Context>(runtime_, wire_, inbox_, statistics_);
     }
 
     void on_datagram(const cep::Path& path, cep::Bytes packet, std::uint8_t) override
@@ -95,6 +99,26 @@ private:
             ++statistics_->counters.congestion_notices;
         } else {
             context_->on_packet(path, packet);
+        }
+    }
+
+    /// They count as having come to the socket from which their connection answers.
+    void on_passed_on(std::span<const Inbox::Packet> packets)
+    {
+        BOOST_SCOPE_EXIT_ALL(this)
+        {
+            on_batch_end();
+        };
+        for (const auto& [from, bytes, endpoint] : packets) {
+            const Socket socket = wire_.sockets().find(Address{from.local}.with_port(0));
+            if (!socket) continue;
+            const cep::Path path{socket->address(), from.remote};
+            if (endpoint == cep::CommId{}) {
+                context_->on_packet(path, bytes);
+            } else if (agent_.ids.contains(endpoint)) {
+                context_->acknowledge();
+                agent_.on_mad(path, bytes, true);
+            }
         }
     }
 
@@ -112,13 +136,19 @@ private:
     cm::Runtime& runtime_;
     std::shared_ptr<Statistics> statistics_ = std::make_shared<Statistics>();
     Wire wire_{runtime_, *statistics_, *this};
-    Agent agent_{runtime_, wire_, statistics_->counters};
+    Inbox inbox_{runtime_, [this](auto packets) { on_passed_on(packets); }};
+    Agent agent_{runtime_, wire_, inbox_, statistics_->counters};
     std::shared_ptr<Context> context_ = make_context(); // An injected removal replaces it.
     cep::Time removal_due_ = cep::Time::max();
     os::Timer removal_timer_{runtime_, [this] { remove_if_due(); }};
 };
 
 } // namespace
+
+Agent& agent_of(cm::Runtime& runtime)
+{
+    return static_cast<Provider&>(runtime.provider(Fabric::roce)).agent();
+}
 
 std::unique_ptr<cm::Provider> start(cm::Runtime& runtime)
 {

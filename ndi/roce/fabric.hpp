@@ -12,6 +12,11 @@
 
 namespace ndcm::ndi::roce {
 
+class Agent;
+
 std::unique_ptr<cm::Provider> start(cm::Runtime& runtime);
+
+/// Starts the fabric there if need be.
+Agent& agent_of(cm::Runtime& runtime);
 
 } // namespace ndcm::ndi::roce

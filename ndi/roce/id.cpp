@@ -3,6 +3,7 @@
 #include <cep/describe.hpp>
 #include <ndi/os/errors.hpp>
 #include <ndi/roce/context.hpp>
+#include <ndi/roce/fabric.hpp>
 #include <ndi/roce/packet.hpp>
 
 namespace ndcm::ndi::roce {
@@ -30,16 +31,54 @@ std::shared_ptr<Id> Id::create(Agent& agent, verbs::SourceAddress& source, std::
     const auto id = agent.manager().open(
         {local.with_port(port != 0 ? port : agent.next_source_port()), peer},
         {socket->address(), peer}, cm::tuned(settings, options), cm::timing_of(options));
+    return take(agent, source, cep::Side::active, id);
+}
+
+/// `id` is what the Manager has just made, if it had room.
+std::shared_ptr<Id> Id::take(Agent& agent, verbs::SourceAddress& source, cep::Side side,
+                             std::optional<cep::CommId> id)
+{
     if (!id) {
         fail(Errc::too_many_connections, "this context has its limit of {} connections",
              cep::Manager::Config{}.max_endpoints);
     }
     try {
-        return std::make_shared<Id>(agent, source, cep::Side::active, *id);
+        return std::make_shared<Id>(agent, source, side, *id);
     } catch (const std::exception&) {
-        agent.manager().release(os::now(), *id);
+        agent.manager().release(agent.now(), *id);
         throw;
     }
+}
+
+cm::Id::Successor Id::hand_over(const Options&)
+{
+    const cep::Manager::Request request = *agent_.manager().request_of(own_id);
+    if (!relay_) relay_ = agent_.relays().add(request, socket_);
+    Successor successor = [request, relay = relay_](cm::Runtime& to) {
+        try {
+            const std::shared_ptr<Id> made = adopt(to, request);
+            made->relay_ = relay;
+            relay->lead_to(&made->agent_.inbox(), made->own_id);
+            return made;
+        } catch (const std::exception&) {
+            const cep::wire::Rej rej{.terms = {cep::RejectReason::no_resources}};
+            relay->end(cep::wire::encode({request.tid, cep::CommId{}, request.peer_id, rej}));
+            throw;
+        }
+    };
+    std::exchange(relay_, nullptr)->lead_to(nullptr);
+    agent_.manager().hand_over(own_id);
+    return successor;
+}
+
+std::shared_ptr<Id> Id::adopt(cm::Runtime& runtime, cep::Manager::Request request)
+{
+    const auto source = runtime.open(request.ends.local, Fabric::roce);
+    Agent& agent = agent_of(runtime);
+    const Socket socket = agent.sockets().for_initiators(request.path.local);
+    request.path.local.port = socket->address().port;
+    agent.pump_soon();
+    return take(agent, *source, cep::Side::passive, agent.manager().adopt(agent.now(), request));
 }
 
 Id::Id(Agent& agent, verbs::SourceAddress& source, cep::Side side, cep::CommId id)
@@ -58,7 +97,8 @@ Id::Id(Agent& agent, verbs::SourceAddress& source, cep::Side side, cep::CommId i
 Id::~Id() // NOLINT(bugprone-exception-escape): pump() visits no valueless variant.
 {
     agent_.ids.erase(own_id);
-    agent_.manager().release(os::now(), own_id);
+    if (relay_) relay_->end();
+    agent_.manager().release(agent_.now(), own_id);
     agent_.pump();
     release_route();
 }
@@ -66,7 +106,7 @@ Id::~Id() // NOLINT(bugprone-exception-escape): pump() visits no valueless varia
 std::error_code Id::handle(const cep::Input& input)
 {
     Agent& agent = agent_; // A notice may be the end of this Id.
-    const std::error_code error = agent.manager().handle(os::now(), own_id, input);
+    const std::error_code error = agent.manager().handle(agent.now(), own_id, input);
     if (state() == State::dreq_sent) locked(roce_qp())->stop_receiving();
     agent.pump();
     return error;
@@ -118,6 +158,7 @@ void Id::on_event(const cep::Told& event)
 {
     if (!peer_) socket_ = agent_.sockets().find(view_.path.local); // The reply may have changed it.
     search_.reset();
+    if (relay_ && (event.notice == cep::Notice::closed || !relay_->lasts())) relay_->end();
     if (event.notice == cep::Notice::closed) {
         agent_.linger(own_id, socket_);
         release_route();
@@ -158,7 +199,7 @@ void Id::on_received(const cep::wire::Packet& packet)
     if (!is_probed()) return;
     if (std::holds_alternative<cep::wire::Rtu>(packet.body)) liveness_->on_rtu(packet.tid);
     if (std::holds_alternative<cep::wire::Drep>(packet.body))
-        liveness_->disconnected_at = os::now();
+        liveness_->disconnected_at = agent_.now();
 
     const auto* rej = std::get_if<cep::wire::Rej>(&packet.body);
     if (rej == nullptr || rej->terms.reason != cep::RejectReason::invalid_comm_id) return;
@@ -222,12 +263,13 @@ void Id::on_undelivered(const cep::Path& path, const cep::wire::Packet& packet, 
 void Id::transmit(const cep::Datagram& datagram)
 {
     if (state() == State::dreq_sent && !dreq_left_at_) {
-        dreq_left_at_ = os::now();
+        dreq_left_at_ = agent_.now();
         // The Manager disconnects by itself only from a stale connection.
         if (phase() != Phase::disconnect && !cause())
             set_cause(lost_peer("it offers the same QP for a new connection"));
         locked(roce_qp())->stop_receiving();
     }
+    if (relay_ && state() == State::closed && !was_established()) relay_->end(datagram.mad);
     if (!search_ || !search_->own_port_refused)
         agent_.send(datagram.path, datagram.mad, traffic_class());
     if (!search_) return;

@@ -28,6 +28,8 @@ public:
     [[nodiscard]] bool has_heard_peer() const override { return has_heard_peer_; }
     [[nodiscard]] cep::Time disconnect_waits_since() const override;
 
+    [[nodiscard]] Successor hand_over(const Options& options) override;
+
     // From the Agent
     /// The Manager has taken `packet` for this endpoint, and its events are yet to come.
     void on_received(const cep::wire::Packet& packet);
@@ -47,6 +49,10 @@ private:
         bool own_port_refused = false;
         Socket standard_socket;
     };
+
+    static std::shared_ptr<Id> adopt(cm::Runtime& runtime, cep::Manager::Request request);
+    static std::shared_ptr<Id> take(Agent& agent, verbs::SourceAddress& source, cep::Side side,
+                                    std::optional<cep::CommId> id);
 
     void on_port_unreachable() override;
     void start_probing();
@@ -70,6 +76,7 @@ private:
     std::shared_ptr<Peer> peer_;   // From RTR on.
     Liveness* liveness_ = nullptr; // While it is established.
     std::optional<PortSearch> search_;
+    std::shared_ptr<Relay> relay_; // If its request came to another context.
     bool has_heard_peer_ = false;
     std::optional<cep::Time> dreq_left_at_;
 };

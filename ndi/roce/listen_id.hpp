@@ -32,7 +32,7 @@ public:
     ~ListenId() override // NOLINT(bugprone-exception-escape): no event's variant is valueless.
     {
         agent_.listen_ids.erase(address_);
-        agent_.manager().stop_listening(os::now(), address_);
+        agent_.manager().stop_listening(agent_.now(), address_);
         agent_.pump();
     }
 
@@ -49,8 +49,8 @@ public:
             } catch (const std::bad_alloc&) {
                 constexpr auto reason = cep::RejectReason::no_resources;
                 const Failure cause = os::out_of_memory(Phase::accept, "take the request");
-                manager.handle(os::now(), *id, cep::QpFailed{reason});
-                manager.release(os::now(), *id);
+                manager.handle(agent_.now(), *id, cep::QpFailed{reason});
+                manager.release(agent_.now(), *id);
                 agent_.pump_soon();
                 owner().on_refusal({ends.remote, reason, cause.message});
             }
@@ -61,7 +61,7 @@ public:
     /// In the child of a fork() it receives nothing until the parent has closed it or ended, or
     /// the child asks for a request. A call that it merely inherited must not take the parent's
     /// packets.
-    void on_fork() { wait_for_parent_.set(os::now()); }
+    void on_fork() { wait_for_parent_.set(agent_.now()); }
 
     void on_asked() override
     {
@@ -103,8 +103,7 @@ private:
 
     void look_for_parent()
     {
-        if (!socket_->try_own())
-            return wait_for_parent_.set(os::now() + std::chrono::milliseconds{50});
+        if (!socket_->try_own()) return wait_for_parent_.set_after(std::chrono::milliseconds{50});
         on_asked();
         owner().on_ready();
     }

@@ -34,16 +34,17 @@ public:
     /// `on_unused` is called when a probe is due and there is no member. It may destroy this.
     Liveness(os::Poller& poller, std::function<void(const cep::wire::Mad&)> send,
              const std::function<void()>& on_unused)
-        : send_{std::move(send)},
+        : poller_{poller},
+          send_{std::move(send)},
           interval_timer_{poller, [this, on_unused] { size_ == 0 ? on_unused() : on_interval(); }},
           sweep_timer_{poller, [this] { sweep(); }}
     {
-        interval_timer_.set(os::now() + interval);
+        interval_timer_.set_after(interval);
     }
 
     void add(Member& member)
     {
-        member.joined_at = os::now();
+        member.joined_at = poller_.now();
         members_.push_back(member);
         digest_ ^= digest_of(member);
         ++size_;
@@ -66,7 +67,7 @@ public:
     void begin_sweep()
     {
         left_to_sweep_ = std::min(size_, most_in_a_sweep);
-        if (!sweep_timer_.is_set()) sweep_timer_.set(os::now() + sweep_pause);
+        if (!sweep_timer_.is_set()) sweep_timer_.set_after(sweep_pause);
     }
 
     /// ICMP says that an RTU with this `tid` found no socket.
@@ -109,7 +110,7 @@ private:
 
     void on_interval()
     {
-        probed_at_ = os::now();
+        probed_at_ = poller_.now();
         interval_timer_.set(probed_at_ + interval);
         probe(members_.front(), digest_mark << 32U | digest_);
     }
@@ -118,7 +119,7 @@ private:
     {
         const std::size_t count = std::min({left_to_sweep_, size_, sweep_batch});
         left_to_sweep_ -= count;
-        if (count != 0) sweep_timer_.set(os::now() + sweep_pause);
+        if (count != 0) sweep_timer_.set_after(sweep_pause);
         for (std::size_t i = 0; i < count; ++i) {
             members_.splice(members_.end(), members_, members_.begin());
             probe(members_.back(), 0);
@@ -130,6 +131,7 @@ private:
         send_(cep::wire::encode({tid, member.own_id, member.peer_id, cep::wire::Rtu{}}));
     }
 
+    os::Poller& poller_;
     std::function<void(const cep::wire::Mad&)> send_;
     List<Member, Member> members_;
     std::size_t size_ = 0;

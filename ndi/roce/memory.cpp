@@ -5,25 +5,6 @@
 namespace ndcm::ndi::roce {
 namespace {
 
-constexpr Capabilities device_capabilities{.max_queue_depth = 1U << 16U,
-                                           .max_completions = 1U << 22U,
-                                           .max_buffers = most_buffers,
-                                           .max_read_buffers = most_buffers,
-                                           .max_inline = 1024,
-                                           .max_message = std::size_t{1} << 31U,
-                                           .max_region = UINT64_MAX,
-                                           .max_window = UINT64_MAX,
-                                           .max_depth_alone = 1U << 16U,
-                                           .max_shared_depth = 1U << 16U,
-                                           .max_shared_buffers = most_buffers,
-                                           .max_unregistered = std::size_t{1} << 31U};
-
-class Device final : public verbs::Device {
-public:
-    [[nodiscard]] const Capabilities& capabilities() const override { return device_capabilities; }
-    std::shared_ptr<verbs::Pd> create_pd() override { return std::make_shared<Pd>(*this); }
-};
-
 class Mr final : public verbs::Mr {
 public:
     Mr(Pd& pd, const verbs::RegionSpec& its_spec) : verbs::Mr{pd, its_spec}, keys_{pd.keys}
@@ -35,7 +16,8 @@ public:
         const auto address = reinterpret_cast<std::uintptr_t>(spec.memory.data());
         keys_.local[local_key] = {spec.memory, address, spec.access};
         try {
-            keys_.remote[remote_key] = {spec.memory, spec.remote_start, spec.access};
+            keys_.remote[remote_key] = {
+                spec.memory, spec.remote_start, spec.access, {}, !spec.is_start_chosen};
         } catch (const std::bad_alloc&) {
             keys_.local.erase(local_key);
             throw;
@@ -86,13 +68,6 @@ private:
 };
 
 } // namespace
-
-std::shared_ptr<verbs::Device> shared_device()
-{
-    return verbs::Device::shared(
-        [](const verbs::Device& open) { return typeid(open) == typeid(Device); },
-        [] { return std::make_shared<Device>(); });
-}
 
 std::shared_ptr<verbs::Mr> Pd::create_mr(const verbs::RegionSpec& spec)
 {

@@ -1,13 +1,10 @@
-// The roce fabric's one device, with its domains, regions and windows.
+// The roce fabric's domains, regions and windows.
 #pragma once
 
 #include <ndi/rc/keys.hpp>
 #include <ndi/verbs/memory.hpp>
 
 namespace ndcm::ndi::roce {
-
-/// The process's device, for as long as anything uses it.
-std::shared_ptr<verbs::Device> shared_device();
 
 class Pd final : public verbs::Pd {
 public:
@@ -30,7 +27,7 @@ public:
     rc::KeyTable keys;
 
 private:
-    os::Random random_;
+    os::Random random_{device().machine()};
 };
 
 } // namespace ndcm::ndi::roce

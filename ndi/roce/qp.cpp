@@ -1,7 +1,6 @@
 #include <ndi/roce/qp.hpp>
 
 #include <ndi/os/errors.hpp>
-#include <ndi/os/network.hpp>
 #include <ndi/roce/context.hpp>
 #include <ndi/roce/packet.hpp>
 
@@ -95,7 +94,7 @@ void Qp::on_packet(const cep::Path& path, const rc::Packet& packet)
         return;
     }
     rc::Transport& transport = connected_->transport;
-    transport.receive(os::now(), packet);
+    transport.receive(context().reactor().now(), packet);
     if (transport.has_heard_peer()) report_first_data();
     // A read is answered at once, since a later packet may revoke the memory that it asks for.
     if (transport.has_failed() || packet.kind == rc::Kind::read_request) send_due();
@@ -103,7 +102,7 @@ void Qp::on_packet(const cep::Path& path, const rc::Packet& packet)
 
 void Qp::on_timer()
 {
-    if (connected_) connected_->transport.advance(os::now());
+    if (connected_) connected_->transport.advance(context().reactor().now());
     send_due();
 }
 
@@ -111,7 +110,7 @@ void Qp::send_due()
 {
     if (!connected_) return;
     auto& [route, peer, charged, transport] = *connected_;
-    const cep::Time now = os::now();
+    const cep::Time now = context().reactor().now();
 
     charge(transport.in_flight());
     const std::size_t room =
@@ -148,10 +147,11 @@ void Qp::charge(std::size_t packets)
 void Qp::fail_for_mtu()
 try {
     const cep::Path path = connected_->route.path;
-    fail(fmt::format("the path MTU is {}, and the route turns out to carry only {}; connect again, "
-                     "or lower the mtu option",
-                     to_bytes(attributes_.path_mtu),
-                     to_bytes(os::route_to(path.remote, path.local).mtu)));
+    fail(
+        fmt::format("the path MTU is {}, and the route turns out to carry only {}; connect again, "
+                    "or lower the mtu option",
+                    to_bytes(attributes_.path_mtu),
+                    to_bytes(context().reactor().machine().route_to(path.remote, path.local).mtu)));
 } catch (const std::exception&) {
     fail("the route turns out to carry less than the path MTU; connect again");
 }

@@ -1,8 +1,7 @@
 #pragma once
 
 #include <ndi/os/errors.hpp>
-#include <ndi/os/network.hpp>
-#include <ndi/os/udp_socket.hpp>
+#include <ndi/os/machine.hpp>
 #include <ndi/roce/packet.hpp>
 
 #include <map>
@@ -40,7 +39,7 @@ public:
         }
 
         std::erase_if(sockets_, [](const auto& entry) { return entry.second.expired(); });
-        auto socket = std::make_shared<os::UdpSocket>(poller_, address, receiver_);
+        Socket socket = poller_.machine().open_udp(poller_, address, receiver_);
         sockets_[socket->address()] = socket;
         return socket;
     }
@@ -53,7 +52,8 @@ public:
         return nullptr;
     }
 
-    /// The socket that all connections from `address` start from. Throws.
+    /// The socket that all connections from `address` start from, and that requests which were
+    /// handed over answer from. Throws.
     [[nodiscard]] Socket for_initiators(const Address& address)
     {
         const Address key = address.with_port(0);
@@ -68,8 +68,7 @@ public:
     {
         const Address key = address.with_port(0);
         if (address.ip.is_wildcard() || !sockets_[key].expired()) return;
-        if (os::is_group(key)) throw Error{os::not_local(key)}; // Linux would bind to it.
-        os::bind_socket(os::udp_socket(key), key);
+        poller_.machine().check_local(key);
     }
 
     [[nodiscard]] bool any_open() const

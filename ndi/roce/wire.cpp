@@ -8,10 +8,11 @@
 namespace ndcm::ndi::roce {
 
 Wire::Wire(os::Poller& poller, Statistics& statistics, os::UdpSocket::Receiver& receiver)
-    : statistics_{statistics},
+    : poller_{poller},
+      statistics_{statistics},
       receiver_{receiver},
       sockets_{poller, *this},
-      delivery_{poller, [this] { deliver(os::now(), true); }}
+      delivery_{poller, [this] { deliver(poller_.now(), true); }}
 {}
 
 void Wire::on_fork()
@@ -53,7 +54,8 @@ bool Wire::intercept(const AddressVector& route, cep::Bytes packet)
 {
     if (is_capturing_) {
         const std::lock_guard held{mutex_};
-        capture_.write(route.path.local, route.path.remote, packet, route.traffic_class);
+        capture_.write(poller_.machine().wall_clock(), route.path.local, route.path.remote, packet,
+                       route.traffic_class);
     }
     if (!has_faults_) return false;
     for (int copies = admit(route, packet); copies != 0; --copies)
@@ -81,7 +83,8 @@ try {
     }
     if (is_capturing_ && !is_from_ourselves(path)) {
         const std::lock_guard held{mutex_};
-        capture_.write(path.remote, path.local, bytes, traffic_class);
+        capture_.write(poller_.machine().wall_clock(), path.remote, path.local, bytes,
+                       traffic_class);
     }
 
     // Linux and adapters vary the source port only to spread flows, and listen on the standard one.
@@ -121,7 +124,7 @@ void Wire::stop_capture()
 
 void Wire::set_faults(const Faults& faults)
 {
-    auto impairment = faults.any() ? std::make_unique<Impairment>(faults, os::now()) : nullptr;
+    auto impairment = faults.any() ? std::make_unique<Impairment>(faults, poller_.now()) : nullptr;
     send_held();
     const std::lock_guard held{mutex_};
     impairment_.swap(impairment);
@@ -130,7 +133,7 @@ void Wire::set_faults(const Faults& faults)
 
 bool Wire::is_device_absent() const
 {
-    return impairment_ && impairment_->is_device_absent(os::now());
+    return impairment_ && impairment_->is_device_absent(poller_.now());
 }
 
 /// How many copies of the packet pass at once.
@@ -138,7 +141,7 @@ int Wire::admit(const AddressVector& route, cep::Bytes packet)
 {
     const std::lock_guard held{mutex_};
     if (!impairment_) return 1;
-    const std::optional<int> copies = impairment_->admit(os::now(), route, packet);
+    const std::optional<int> copies = impairment_->admit(poller_.now(), route, packet);
     if (!copies) ++statistics_.injected;
     delivery_.set(impairment_->next_due());
     return copies.value_or(0);

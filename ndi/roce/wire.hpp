@@ -49,6 +49,7 @@ private:
     void on_no_memory();
     [[nodiscard]] bool is_from_ourselves(const cep::Path& path) const;
 
+    os::Poller& poller_;
     Statistics& statistics_;
     os::UdpSocket::Receiver& receiver_;
     Sockets sockets_;

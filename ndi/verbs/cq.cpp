@@ -50,6 +50,7 @@ void Cq::push(const Completion& completion, bool solicited)
     entries_.push_back(completion);
     has_solicited_ = has_solicited_ || solicited || completion.status != Status::success;
     if (!waiters_.empty()) wake();
+    update_readiness();
 }
 
 std::size_t Cq::poll(std::span<Completion> out)
@@ -64,7 +65,32 @@ std::size_t Cq::poll(std::span<Completion> out)
 
     if (count < out.size() && std::exchange(overflow_unreported_, false))
         out[count++] = {.status = Status::queue_overflow};
+    update_readiness();
     return count;
+}
+
+bool Cq::progress(bool found_nothing)
+{
+    if (!found_nothing || !has_readiness_) return context().progress(found_nothing);
+    context().reactor().try_poll(); // Its descriptor stays readable until then.
+    return true;
+}
+
+int Cq::descriptor()
+{
+    if (!readiness_) {
+        readiness_ = std::make_unique<os::Readiness>(context().reactor());
+        has_readiness_ = true;
+        keep_armed();
+        collect();
+        update_readiness();
+    }
+    return readiness_->descriptor();
+}
+
+void Cq::update_readiness()
+{
+    if (readiness_) readiness_->set(!entries_.empty() || overflow_unreported_);
 }
 
 void Cq::resize(std::size_t capacity)
@@ -139,6 +165,7 @@ void Cq::fail(error_code error)
     overflow_unreported_ = error == Status::queue_overflow;
     timer().defer();
     wake();
+    update_readiness();
 }
 
 void Cq::fail_qps()

@@ -2,6 +2,7 @@
 
 #include <ndi/base/operation.hpp>
 #include <ndi/completion.hpp>
+#include <ndi/os/readiness.hpp>
 #include <ndi/verbs/queue.hpp>
 
 #include <boost/circular_buffer.hpp>
@@ -28,7 +29,11 @@ public:
     void wait(Notify kind, const Pending<>& done);
     void cancel() { waiters_.cancel(); }
     void resize(std::size_t capacity);
+    [[nodiscard]] int descriptor();
     [[nodiscard]] virtual ibv_cq* native() const { return nullptr; }
+
+    /// As Context::progress(), for a poll of this queue. The caller holds no lock.
+    bool progress(bool found_nothing);
 
     /// Brings in what a device's own queue has by now.
     virtual void collect() {}
@@ -88,6 +93,7 @@ private:
     void set_capacity(std::size_t capacity);
     void wake();
     void fail_qps();
+    void update_readiness();
 
     boost::circular_buffer<Completion> entries_;
     bool has_solicited_ = false;
@@ -95,6 +101,8 @@ private:
     bool overflow_unreported_ = false;
     std::size_t kept_armed_ = 0;
     WaitList<Notify> waiters_;
+    std::unique_ptr<os::Readiness> readiness_;
+    std::atomic<bool> has_readiness_ = false; // For progress().
     std::unordered_map<cep::Qpn, Qp*> qps_;
     const Qp* owner_ = nullptr; // The QP that it was made for, if that receives here too.
     std::unordered_set<Srq*> srqs_;

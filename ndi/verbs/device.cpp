@@ -37,8 +37,10 @@ void complete(QpParts& parts, Context& context)
     if (!parts.send_cq) {
         const std::size_t receives =
             parts.srq ? locked(*parts.srq)->queue().depth() : parts.receive_depth;
-        parts.send_cq = context.create_cq(
-            std::min(parts.send_depth + receives, context.capabilities().max_completions), false);
+        parts.send_cq =
+            context.create_cq({.capacity = std::min(parts.send_depth + receives,
+                                                    context.capabilities().max_completions),
+                               .is_shared = false});
         parts.owns_cq = true;
     }
     if (!parts.receive_cq) parts.receive_cq = parts.send_cq;
@@ -94,9 +96,15 @@ Context::Context(os::Reactor& reactor, std::shared_ptr<Device> device,
     : reactor_{reactor}, device_{std::move(device)}, statistics_{std::move(statistics)}
 {}
 
-std::shared_ptr<Cq> Context::create_cq(std::size_t capacity, bool)
+void Context::publish_counters()
 {
-    return make_queue<Cq>(*this, capacity);
+    const auto table = lock_table();
+    for (Queue& queue : queues_) locked(queue)->publish_counters();
+}
+
+std::shared_ptr<Cq> Context::create_cq(const CqSpec& spec)
+{
+    return make_queue<Cq>(*this, spec.capacity);
 }
 
 std::shared_ptr<Srq> Context::create_srq(std::shared_ptr<Pd> pd, std::size_t depth,

@@ -26,6 +26,12 @@ class Queue;
 class Srq;
 struct QpParts;
 
+struct CqSpec {
+    std::size_t capacity = 0;
+    bool is_shared = true; // If not, it is one QP's own, and has room for all its requests.
+    std::size_t vector = 0;
+};
+
 /// One RDMA device, or the whole roce fabric. Only what was made on one Device works together.
 class Device : public std::enable_shared_from_this<Device>, public ListHook, Pinned {
 public:
@@ -46,10 +52,18 @@ public:
     /// As native::handle().
     [[nodiscard]] virtual ibv_context* native() const { return nullptr; }
 
+    [[nodiscard]] os::Machine& machine() const { return *machine_; }
+
     /// The device lock.
     [[nodiscard]] os::Mutex& mutex() const { return mutex_; }
 
+protected:
+    explicit Device(std::shared_ptr<os::Machine> machine = os::Machine::real())
+        : machine_{std::move(machine)}
+    {}
+
 private:
+    std::shared_ptr<os::Machine> machine_;
     mutable os::Mutex mutex_{os::Rank::device};
     std::weak_ptr<Pd> default_pd_;
     bool is_registered_ = false;
@@ -77,8 +91,10 @@ public:
     [[nodiscard]] const Capabilities& capabilities() const { return capabilities_; }
     [[nodiscard]] Statistics& statistics() const { return *statistics_; }
 
-    /// A queue that is not `shared` is one QP's own, and has room for all its requests.
-    [[nodiscard]] virtual std::shared_ptr<Cq> create_cq(std::size_t capacity, bool shared);
+    /// Brings statistics() up to date. A QP counts by itself, so that threads share no counter.
+    void publish_counters();
+
+    [[nodiscard]] virtual std::shared_ptr<Cq> create_cq(const CqSpec& spec);
     [[nodiscard]] virtual std::shared_ptr<Srq> create_srq(std::shared_ptr<Pd> pd, std::size_t depth,
                                                           std::size_t max_buffers);
 

@@ -12,6 +12,7 @@ struct RegionSpec {
     std::span<std::byte> memory;
     Access access = Access::none;
     std::uint64_t remote_start = 0;
+    bool is_start_chosen = false; // By the application.
 };
 
 /// A protection domain.

@@ -24,6 +24,7 @@ void Qp::on_open()
 
 void Qp::on_close()
 {
+    publish_counters();
     if (!parts_.pd) return;
     if (is_on_srq_) parts_.srq->remove(*parts_.receive_cq);
     parts_.send_cq->remove(*this);
@@ -95,6 +96,7 @@ void Qp::stop(Status oldest)
     }
     if (!sends_.empty()) retire(oldest);
     flush();
+    publish_counters(); // Its Context may have been removed, and is then never asked again.
 }
 
 void Qp::reset_or_stop()
@@ -180,6 +182,11 @@ void Qp::retire(Status status, std::uint32_t vendor_error)
 
     if (!request.internal && !request.is_local()) was_answered_ = true;
     note_fault(status, vendor_error, true);
+    if (!request.internal) {
+        count(status, request.is_read_or_atomic() ? counters_.bytes_received : counters_.bytes_sent,
+              request.length);
+        if (first_failure_ == Status::success) first_failure_ = status;
+    }
 
     parts_.send_cq->drop_request(request.is_signaled());
     if (request.is_awaited()) parts_.send_cq->release_armed();
@@ -194,9 +201,44 @@ void Qp::retire(Status status, std::uint32_t vendor_error)
                               .opcode = request.opcode,
                               .status = status,
                               .vendor_error = vendor_error,
-                              .length = succeeded ? request.length : 0},
+                              .length = succeeded ? request.length : 0,
+                              .original = request.atomic.original},
                              false);
     }
+    finish_drains();
+}
+
+void Qp::drain(const Pending<>& done)
+{
+    drains_.add(done, sends_.end());
+    if (!std::exchange(is_armed_for_drains_, true)) parts_.send_cq->keep_armed();
+    parts_.send_cq->collect();
+    finish_drains();
+}
+
+void Qp::finish_drains()
+{
+    if (!is_armed_for_drains_) return;
+    Failure failure;
+    if (first_failure_ != Status::success) failure = cause_or_none();
+    failure.code = first_failure_;
+    drains_.finish_if([&](std::uint64_t end) { return end <= sends_.first(); }, failure);
+    if (!drains_.empty()) return;
+    is_armed_for_drains_ = false;
+    parts_.send_cq->release_armed();
+}
+
+void Qp::count(Status status, std::uint64_t& bytes, std::size_t length)
+{
+    if (status == Status::success) bytes += length;
+    ++(status == Status::success   ? counters_.successful_completions
+       : status == Status::flushed ? counters_.flushed_completions
+                                   : counters_.failed_completions);
+}
+
+void Qp::publish_counters()
+{
+    context().statistics().add(std::exchange(published_, counters_), counters_);
 }
 
 void Qp::retire(ReceiveQueue::Slot slot, Completion completion, bool solicited)
@@ -206,6 +248,7 @@ void Qp::retire(ReceiveQueue::Slot slot, Completion completion, bool solicited)
     completion.qp_context = parts_.context;
     if (completion.invalidated) on_window_closed(*completion.invalidated);
     note_fault(completion.status, completion.vendor_error, false);
+    count(completion.status, counters_.bytes_received, completion.length);
 
     if (!parts_.srq) parts_.receive_cq->drop_request(!receive.done);
     if (receive.done) {

@@ -11,10 +11,10 @@ struct QpParts {
     std::shared_ptr<Cq> send_cq;
     std::shared_ptr<Cq> receive_cq;
     std::shared_ptr<Srq> srq;
-    std::size_t send_depth = default_depth;
-    std::size_t receive_depth = default_depth;
-    std::size_t max_buffers = default_buffers;
-    std::size_t max_inline = default_inline;
+    std::size_t send_depth = default_queue_depth;
+    std::size_t receive_depth = default_queue_depth;
+    std::size_t max_buffers = default_max_buffers;
+    std::size_t max_inline = default_max_inline;
     std::uint64_t context = 0;
     bool outlives_refusal = false;
     bool owns_cq = false; // Its send_cq was made for it.
@@ -61,7 +61,23 @@ public:
     [[nodiscard]] virtual ibv_qp* native() const { return nullptr; }
 
     [[nodiscard]] error_code post(Request request, const SgeList& buffers);
+
+    /// The two halves of that, for a list. Call the second before the QP is unlocked.
+    [[nodiscard]] error_code enqueue(Request request, const SgeList& buffers);
+    void start_enqueued()
+    {
+        if (!stopped_) advance();
+    }
+
+    /// `receive` is not awaited.
     [[nodiscard]] error_code post(Receive receive, const SgeList& buffers);
+
+    // As QueuePair's async_receive() and async_drain()
+    [[nodiscard]] error_code receive(const SgeList& buffers, const Pending<Completion>& done);
+    void drain(const Pending<>& done);
+
+    [[nodiscard]] const QpCounters& counters() const { return counters_; }
+    void publish_counters() override;
 
     void set_context(std::uint64_t context) { parts_.context = context; }
 
@@ -150,7 +166,21 @@ protected:
     virtual void halt() = 0;
 
 private:
+    class HeldReceive;
+    using HeldReceives = std::list<std::shared_ptr<HeldReceive>>;
+
+    /// Who gets a receive's completion: an operation, or else the CQ.
+    struct Receiver {
+        std::uint64_t context = 0;
+        Pending<Completion> done{};
+    };
+
+    // qp_receive.cpp
+    [[nodiscard]] bool has_cancelled_receive() const { return cancelled_ && !cancelled_->empty(); }
+    [[nodiscard]] error_code resume_receive(Receiver receiver, const SgeList& buffers);
+
     // qp_post.cpp
+    [[nodiscard]] error_code post_new(Receive receive, const SgeList& buffers);
     [[nodiscard]] error_code check(const Request& request, const SgeList& buffers) const;
     [[nodiscard]] error_code check_window(Request& request) const;
     [[nodiscard]] bool has_room_to_complete() const;
@@ -159,6 +189,8 @@ private:
     // qp.cpp
     void on_window_closed(RemoteKey key);
     void flush();
+    void count(Status status, std::uint64_t& bytes, std::size_t length);
+    void finish_drains();
     void note_fault(Status status, std::uint32_t vendor_error, bool of_own_request);
     [[nodiscard]] Failure cause_or_none() const noexcept;
     [[nodiscard]] Failure failed(std::string_view why) const;
@@ -174,6 +206,13 @@ private:
     std::optional<std::uint32_t> init_depth_; // Empty until it may send.
     std::size_t internal_requests_ = 0;
     std::optional<Failure> cause_;
+    std::shared_ptr<HeldReceives> cancelled_; // Oldest first. Null until a receive is cancellable.
+    std::uint64_t cancellable_receives_ = 0;
+    WaitList<std::uint64_t> drains_; // Each for the requests before a serial number.
+    QpCounters counters_;
+    QpCounters published_;
+    Status first_failure_ = Status::success; // Of a request other than a receive.
+    bool is_armed_for_drains_ = false;
     bool is_on_srq_ = false;
     bool has_bound_windows_ = false;
     bool was_answered_ = false;

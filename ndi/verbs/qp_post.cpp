@@ -17,6 +17,9 @@ error_code check_options(const Request& request, const Capabilities& can)
     if (options.solicited && !is_send && !options.immediate) return Errc::bad_argument;
     if (options.immediate && !can.immediate_data) return Errc::not_supported;
     if (options.invalidate && !can.memory_windows) return Errc::not_supported;
+    const bool needs_atomics =
+        request.is_atomic() || has(request.binding.access, Access::remote_atomic);
+    if (needs_atomics && !can.atomics) return Errc::not_supported;
     return {};
 }
 
@@ -29,6 +32,13 @@ error_code check_receive(const ReceiveQueue& queue, const SgeList& buffers, cons
 } // namespace
 
 error_code Qp::post(Request request, const SgeList& buffers)
+{
+    const error_code error = enqueue(std::move(request), buffers);
+    if (!error) start_enqueued();
+    return error;
+}
+
+error_code Qp::enqueue(Request request, const SgeList& buffers)
 {
     if (!parts_.pd) return Errc::not_supported;
     if (const error_code error = check(request, buffers)) return error;
@@ -45,7 +55,7 @@ error_code Qp::post(Request request, const SgeList& buffers)
     if (const error_code error =
             request.is_local() && !stopped_ ? check_window(request) : error_code{})
         return error;
-    if (buffers.length == 0 && !request.is_local()) request.remote = {};
+    if (buffers.length == 0 && !request.is_local() && !request.is_atomic()) request.remote = {};
 
     const std::uint64_t serial = sends_.end();
     sends_.push(std::move(request), buffers);
@@ -63,11 +73,16 @@ error_code Qp::post(Request request, const SgeList& buffers)
         return {};
     }
     if (posted.opcode == Opcode::bind) add_window(posted);
-    advance();
     return {};
 }
 
 error_code Qp::post(Receive receive, const SgeList& buffers)
+{
+    if (has_cancelled_receive()) return resume_receive({receive.context}, buffers);
+    return post_new(std::move(receive), buffers);
+}
+
+error_code Qp::post_new(Receive receive, const SgeList& buffers)
 {
     if (!parts_.pd) return Errc::not_supported;
     if (parts_.srq) return Errc::wrong_state;
@@ -115,7 +130,7 @@ error_code Qp::check(const Request& request, const SgeList& buffers) const
     if (buffers.length > can.max_message) return Errc::message_too_long;
     if (buffers.elements.size() > parts_.max_buffers) return Errc::too_many_buffers;
     if (buffers.unregistered > can.max_unregistered) return Errc::needs_registration;
-    if (request.opcode != Opcode::read) return {};
+    if (!request.is_read_or_atomic()) return {};
 
     if (init_depth_ == 0U) return Errc::no_read_depth;
     if (buffers.elements.size() > can.max_read_buffers) return Errc::too_many_buffers;
@@ -136,15 +151,15 @@ error_code Qp::check_window(Request& request) const
     }
     if (request.opcode == Opcode::invalidate) return {};
 
-    const bool allowed =
-        region != nullptr && &region->pd() == parts_.pd.get() &&
-        has(region->spec.access, Access::bind_windows) &&
-        (has(region->spec.access, Access::local_write) || !has(access, Access::remote_write)) &&
-        !memory.empty() && memory.size() <= context().capabilities().max_window &&
-        contains(region->spec.memory, memory);
+    const bool allowed = region != nullptr && &region->pd() == parts_.pd.get() &&
+                         has(region->spec.access, Access::bind_windows) &&
+                         (has(region->spec.access, Access::local_write) ||
+                          !has(access, Access::remote_write | Access::remote_atomic)) &&
+                         !memory.empty() && memory.size() <= context().capabilities().max_window &&
+                         contains(region->spec.memory, memory);
     if (!allowed) return Status::window_bind;
     try {
-        request.remote = {reinterpret_cast<std::uintptr_t>(memory.data()),
+        request.remote = {context().device().machine().remote_address_of(memory),
                           os::within_memory("bind a window", [&] {
                               return request.binding.window->prepare(request.binding);
                           })};

@@ -73,6 +73,9 @@ public:
     /// The device has gone. The table lock is held too.
     virtual void on_removed(const Failure& cause) = 0;
 
+    /// Adds what it has counted since the last call to its Context's Statistics.
+    virtual void publish_counters() {}
+
     template <std::derived_from<Queue> Made, class... Args>
     friend std::shared_ptr<Made> make_queue(Args&&... args);
 

@@ -29,6 +29,7 @@ TEST_CASE("the passive QP takes the path from the request, and each PSN is its s
     CHECK(endpoint.qp_attributes() == QpAttributes{.state = QpState::rts,
                                                    .remote_write = true,
                                                    .remote_read = true,
+                                                   .remote_atomic = true,
                                                    .dest_qpn = Qpn{0x22},
                                                    .rq_psn = Psn{1000},
                                                    .path_mtu = Mtu::b512,

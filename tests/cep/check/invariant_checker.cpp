@@ -73,6 +73,7 @@ void check_qp(const QpAttributes& qp, const Offer& ours, const Offer& theirs)
     require(qp.max_rd_atomic == reads(ours, theirs) && qp.max_dest_rd_atomic == reads(theirs, ours),
             "each direction gets the lowest of two wishes and two limits");
     require(qp.remote_read == (qp.max_dest_rd_atomic != 0), "a depth of zero means no reads");
+    require(qp.remote_atomic == qp.remote_read, "atomics count as reads");
     require(qp.dest_qpn == theirs.qp.qpn && qp.sq_psn == theirs.qp.psn && qp.rq_psn == ours.qp.psn,
             "a QP leads to the peer's");
 }

@@ -1,0 +1,188 @@
+// Awaited receives that can be cancelled. A device cannot give a receive back, so a cancelled one
+// stays posted, and the application's next receive resumes it.
+#include <ndi/verbs/qp.hpp>
+
+#include <ndi/os/errors.hpp>
+
+#include <cstring>
+
+namespace ndcm::ndi::verbs {
+namespace {
+
+bool is_unregistered(const Sge& sge)
+{
+    return sge.key == LocalKey::any;
+}
+
+/// Both lists have at least `length` bytes.
+void copy_bytes(std::span<const Sge> from, std::span<const Sge> to, std::size_t length)
+{
+    for (std::size_t read = 0, written = 0; length != 0;) {
+        const std::size_t size = std::min({length, from[0].size - read, to[0].size - written});
+        std::byte* const source = from[0].data + read;
+        if (source != to[0].data + written) std::memmove(to[0].data + written, source, size);
+        length -= size;
+        read = (read + size) % from[0].size;
+        written = (written + size) % to[0].size;
+        if (read == 0) from = from.subspan(1);
+        if (written == 0) to = to.subspan(1);
+    }
+}
+
+} // namespace
+
+/// A receive that outlives its operation. It has a Receiver, or else waits in the QP's list.
+class Qp::HeldReceive final : public Continuation<Completion>,
+                              public std::enable_shared_from_this<HeldReceive> {
+public:
+    HeldReceive(Qp& qp, const SgeList& buffers)
+        : qp_{qp},
+          cancelled_{qp.cancelled_},
+          order_{qp.cancellable_receives_++},
+          posted_{buffers.elements.begin(), buffers.elements.end()},
+          length_{buffers.length}
+    {}
+    virtual ~HeldReceive() = default;
+
+    /// The least that a Receiver's buffers must hold.
+    [[nodiscard]] std::size_t needed() const
+    {
+        if (!completion_) return length_;
+        return completion_->opcode == Opcode::receive ? completion_->length : 0;
+    }
+
+    [[nodiscard]] bool has_completed() const { return completion_.has_value(); }
+    void set_slot(ReceiveQueue::Slot slot) { slot_ = slot; }
+
+    /// Delivers the message to `receiver`, now or when it comes.
+    void give_to(Receiver receiver, const SgeList& buffers)
+    {
+        wanted_.assign(buffers.elements.begin(), buffers.elements.end());
+        if (receiver.done) {
+            const auto self = shared_from_this();
+            receiver.done->on_cancel(Cancel::terminal, [self] { self->cancel(); });
+            receiver.done->on_late_cancel([self] { return self->take_back(); });
+        }
+        receiver_ = std::move(receiver);
+        if (completion_) deliver();
+    }
+
+    /// It was not posted after all.
+    void drop() { receiver_.reset(); }
+
+    void explain(const Failure& failure) noexcept override { failure_ = copy_of(failure); }
+
+    void finish(error_code, Completion completion) noexcept override
+    {
+        completion_ = completion;
+        if (receiver_) deliver();
+    }
+
+private:
+    void deliver()
+    {
+        const Receiver receiver = *std::exchange(receiver_, std::nullopt);
+        copy_bytes(posted_, wanted_, needed());
+        completion_->context = receiver.context;
+        if (!receiver.done) return qp_.parts_.receive_cq->push(*completion_, true);
+        receiver.done->explain(failure_);
+        receiver.done->finish(completion_->status, *completion_);
+    }
+
+    void cancel()
+    {
+        try {
+            if (free_buffers()) {
+                enter_list();
+                return std::exchange(receiver_, std::nullopt)->done->finish(aborted(), {});
+            }
+        } catch (const std::bad_alloc&) {
+            os::release_reserve();
+        }
+        qp_.fail("we cancelled a receive on it, whose buffers the device would not give back");
+    }
+
+    /// Moves the posted receive from the caller's unregistered memory to our own.
+    bool free_buffers()
+    {
+        std::size_t size = 0;
+        for (const Sge& sge : posted_) size += is_unregistered(sge) ? sge.size : 0;
+        if (own_memory_ || size == 0) return true;
+        if (qp_.context().capabilities().unregistered == Unregistered::on_demand) return false;
+
+        own_memory_ = std::make_unique_for_overwrite<std::byte[]>(size);
+        const bool is_filling = !qp_.own_receives_.is_waiting(slot_);
+        std::byte* next = own_memory_.get();
+        for (Sge& sge : posted_ | std::views::filter(is_unregistered)) {
+            if (is_filling) std::memcpy(next, sge.data, sge.size);
+            sge.data = std::exchange(next, next + sge.size);
+        }
+        qp_.own_receives_.move_buffers(slot_, posted_);
+        return true;
+    }
+
+    /// The message is in the caller's buffers, but the caller will not look. The QP may be gone.
+    bool take_back()
+    try {
+        auto copy = std::make_unique_for_overwrite<std::byte[]>(needed());
+        std::vector<Sge> kept{{copy.get(), needed(), LocalKey::any}};
+        copy_bytes(wanted_, kept, needed());
+        own_memory_ = std::move(copy);
+        posted_ = std::move(kept);
+        enter_list();
+        return true;
+    } catch (const std::bad_alloc&) {
+        os::release_reserve();
+        return false;
+    }
+
+    void enter_list()
+    {
+        const std::shared_ptr<HeldReceives> list = cancelled_.lock();
+        if (!list) return;
+        const auto is_later = [&](const auto& other) { return other->order_ > order_; };
+        list->insert(std::ranges::find_if(*list, is_later), shared_from_this());
+    }
+
+    Qp& qp_;
+    std::weak_ptr<HeldReceives> cancelled_;
+    std::uint64_t order_;
+    ReceiveQueue::Slot slot_ = 0;
+    std::vector<Sge> posted_; // Where the message lands,
+    std::vector<Sge> wanted_; // and where the Receiver wants it.
+    std::size_t length_;
+    std::unique_ptr<std::byte[]> own_memory_;
+    std::optional<Receiver> receiver_;
+    std::optional<Completion> completion_;
+    Failure failure_;
+};
+
+error_code Qp::receive(const SgeList& buffers, const Pending<Completion>& done)
+{
+    if (has_cancelled_receive()) return resume_receive({.done = done}, buffers);
+    if (!done->is_cancellable()) return post_new({.done = done}, buffers);
+
+    if (!cancelled_) cancelled_ = std::make_shared<HeldReceives>();
+    const auto held = std::make_shared<HeldReceive>(*this, buffers);
+    held->give_to({.done = done}, buffers);
+    const error_code error = post_new({.done = held}, buffers);
+    if (error) held->drop();
+    if (!error && !held->has_completed()) held->set_slot(own_receives_.newest());
+    return error;
+}
+
+error_code Qp::resume_receive(Receiver receiver, const SgeList& buffers)
+{
+    HeldReceive& held = *cancelled_->front();
+    if (buffers.error) return buffers.error;
+    if (buffers.length < held.needed()) return Errc::receive_too_small;
+    const bool needs_room =
+        held.has_completed() && !receiver.done && parts_.receive_cq == parts_.send_cq;
+    if (needs_room && !has_room_to_complete()) return Errc::queue_full;
+
+    held.give_to(std::move(receiver), buffers);
+    cancelled_->pop_front();
+    return {};
+}
+
+} // namespace ndcm::ndi::verbs
