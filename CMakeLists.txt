@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
-project(ndcm VERSION 0.1.0 LANGUAGES CXX
+
+include(cmake/version.cmake)
+project(ndcm VERSION ${ndcm_header_version} LANGUAGES CXX
     DESCRIPTION "An RDMA connection manager in the NetworkDirect style")
 
 option(NDCM_CEP_ONLY "Build only ndcm::cep and ndcm::cep_testing, which need no packages" OFF)

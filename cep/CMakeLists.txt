@@ -4,6 +4,7 @@ ndcm_library(cep
     error.cpp
     ladder.cpp
     manager.cpp
+    version.cpp
     wire.cpp
     detail/containers.cpp
     detail/manager_core.cpp

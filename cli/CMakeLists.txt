@@ -31,7 +31,6 @@ add_executable(ndcm_cli
 set_target_properties(ndcm_cli PROPERTIES OUTPUT_NAME ndcm)
 ndcm_expose_folder(ndcm_cli PRIVATE)
 ndcm_defaults(ndcm_cli)
-target_compile_definitions(ndcm_cli PRIVATE NDCM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ndcm_cli PRIVATE ndcm::ndi CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 # It runs once, and optimising CLI11 would be a fifth of the whole build.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,6 +1,7 @@
 #include <cli/arguments.hpp>
 
 #include <cep/describe.hpp>
+#include <cep/version.hpp>
 #include <cli/output.hpp>
 #include <cli/report.hpp>
 #include <ndi/error.hpp>
@@ -291,7 +292,7 @@ std::variant<Arguments, Status> parse_arguments(std::span<char*> argv)
     app.ignore_case();
     app.option_defaults()->ignore_case()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
     app.require_subcommand(0, 1);
-    app.set_version_flag("--version", "ndcm " NDCM_VERSION);
+    app.set_version_flag("--version", "ndcm " NDCM_VERSION_STRING);
     app.get_formatter()->column_width(32);
 
     Arguments args;

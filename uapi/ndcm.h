@@ -7,5 +7,6 @@
 #include "nd.h"
 #include "query.h"
 #include "queue.h"
+#include "version.h"
 
 #endif

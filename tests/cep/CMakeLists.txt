@@ -11,6 +11,7 @@ ndcm_suite(cep_tests
         memory_test.cpp
         teardown_test.cpp
         transitions_test.cpp
+        version_test.cpp
         wire_test.cpp
     LINKS ndcm_cep_detail ndcm::cep_testing counted_allocations
     LABELS quick)

@@ -1,7 +1,8 @@
-"""The commands that explain: `demo`, `info`, `--trace` and `--help`."""
+"""The commands that explain: `demo`, `info`, `--trace`, `--help` and `--version`."""
 
 import re
 
+from harness.building import configured
 from harness.ndcm import NDCM, depths, endpoint, output, qp_depths
 
 LOOPBACK = "127.0.0.1"
@@ -102,3 +103,7 @@ def test_help_lists_the_commands(host):
     usage = host.start(NDCM, "--help")
     assert usage.wait() == 0
     assert {"demo", "info", "check", "listen", "connect", "ping"} <= set(usage.stdout.split())
+
+
+def test_the_version_is_the_projects(host):
+    assert output(host.start(NDCM, "--version")) == f"ndcm {configured('CMAKE_PROJECT_VERSION')}\n"

@@ -33,7 +33,8 @@ def declarations():
 def facts():
     """Each name, with C expressions for what must not change about it."""
     text = declarations()
-    for name in re.findall(r"#define (NDCM_\w+) +[(\dNU]", text):
+    # The release's version is no part of the ABI.
+    for name in re.findall(r"#define (?!NDCM_VERSION)(NDCM_\w+) +[(\dNU]", text):
         yield name, [f"(uint32_t){name}"]
     for struct, body in re.findall(r"^struct (\w+) \{(.*?)\};", text, re.DOTALL | re.MULTILINE):
         yield struct, [f"sizeof(struct {struct})", f"__alignof__(struct {struct})"]
@@ -77,6 +78,15 @@ def test_every_size_and_offset_is_asserted_in_the_headers():
         struct, _, field = name.partition(".")
         if not name.isupper():
             assert (f"NDCM_OFFSET({struct}, {field}," if field else f"NDCM_SIZE({struct},") in text
+
+
+def test_the_version_macros_are_those_of_cep():
+    """Any difference would be a redefinition in a source that includes both."""
+    ours, theirs = (
+        re.findall(r"^#define NDCM_(?!UAPI_).*", header.read_text(), re.MULTILINE)
+        for header in (UAPI / "version.h", UAPI.parent / "cep" / "version.hpp")
+    )
+    assert ours and ours == theirs
 
 
 if __name__ == "__main__":
