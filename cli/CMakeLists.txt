@@ -5,6 +5,7 @@ add_executable(ndcm_cli
     arguments.cpp
     connect.cpp
     demo.cpp
+    hex.cpp
     info.cpp
     listen.cpp
     main.cpp

@@ -2,6 +2,7 @@
 
 #include <cep/describe.hpp>
 #include <cep/version.hpp>
+#include <cli/hex.hpp>
 #include <cli/output.hpp>
 #include <cli/report.hpp>
 #include <ndi/error.hpp>
@@ -102,6 +103,9 @@ void add_handshake(CLI::App& app, Arguments& args)
     add_value(app, "--resp-res", "N", "RDMA reads that we offer to serve (as many as possible)",
               [&](const std::string& text) { args.depths.resp_res = parse_depth(text); });
     app.add_option("--pdata", args.pdata, "Private data for the peer");
+    add_value(app, "--pdata-hex", "HEX", "Or else, its bytes in hex, as in 0x00ff or 00:FF",
+              [&](const std::string& text) { args.pdata = parse_hex(text); })
+        ->excludes("--pdata");
     app.add_flag("--quiet", args.quiet, "Leave out the lines for each connection");
 }
 

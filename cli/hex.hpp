@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace ndcm::cli {
+
+/// The bytes that `text` gives as pairs of hex digits, in either case. White space and colons may
+/// stand between bytes, and each group of digits may begin with 0x.
+/// @throws ndi::Error with Errc::bad_argument, which names the group that is wrong.
+[[nodiscard]] std::string parse_hex(std::string_view text);
+
+} // namespace ndcm::cli
