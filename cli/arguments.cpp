@@ -109,6 +109,11 @@ void add_handshake(CLI::App& app, Arguments& args)
     app.add_flag("--quiet", args.quiet, "Leave out the lines for each connection");
 }
 
+CLI::Option* add_source(CLI::App& app, Arguments& args, const std::string& help)
+{
+    return app.add_option("--source", args.source, help)->type_name("ADDR");
+}
+
 void add_count(CLI::App& app, Arguments& args, std::string_view help)
 {
     add_value(app, "--count", "N", help, [&](const std::string& text) {
@@ -191,6 +196,7 @@ void describe_commands(CLI::App& app, Arguments& args)
     CLI::App& info = add_command(app, args, Command::info, "info",
                                  "Show the adapters and their limits, or the path to a peer");
     info.add_option("PEER", args.address, "A host name or an address")->type_name("");
+    add_source(info, args, "Show the adapter of this address, or the path from it");
     add_tunables(info, args, true);
 
     CLI::App& check = add_command(app, args, Command::check, "check",
@@ -218,7 +224,7 @@ void describe_commands(CLI::App& app, Arguments& args)
     add_parallel(connect, args);
     add_value(connect, "--hold", "SECONDS", "Stay connected this long, unless the peer goes (0)",
               [&](const std::string& text) { args.hold = ndi::parse_duration(text); });
-    connect.add_option("--source", args.source, "Connect from this address")->type_name("ADDR");
+    add_source(connect, args, "Connect from this address");
     add_observers(connect, args);
     add_tunables(connect, args, false);
 
@@ -226,6 +232,7 @@ void describe_commands(CLI::App& app, Arguments& args)
                                  "Move and check data as rping does; the port defaults to 7174");
     add_address(ping, args);
     ping.add_flag("--listen", args.listen, "Answer pings");
+    add_source(ping, args, "Connect from this address")->excludes("--listen");
     add_count(ping, args,
               "How many pings (10); with --listen, end after answering as many (never)");
     add_size(ping, args, "Of each ping (64); with --listen, the most to take (64MiB)");

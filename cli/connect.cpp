@@ -42,8 +42,7 @@ Status run_connect(Session& session)
 {
     const Arguments& args = session.args();
     const std::uint64_t count = args.count.value_or(1);
-    std::optional<ndi::Address> source;
-    if (!args.source.empty()) source = ndi::resolve(args.source).front();
+    const std::optional<ndi::Address> source = session.source();
 
     Tally tally{.left = count};
     const auto start = std::chrono::steady_clock::now();

@@ -157,9 +157,10 @@ Task<> send_pings(Session& session, ndi::Connector& connector, Mailbox& mailbox,
     }
 }
 
-Task<> ping_client(Session& session, std::string address)
+Task<> ping_client(Session& session, std::string address, std::optional<ndi::Address> local)
 {
     ndi::Connector connector{session.executor(), with_keepalive(session.args().options)};
+    if (local) connector.bind(*local);
     const ndi::Peer peer{address};
     const bool connected = co_await session.connect(connector, peer, ndi::Offer{{1, 1}});
     if (!connected) co_return session.set_status(Status::failed);
@@ -253,7 +254,7 @@ Status run_ping(Session& session)
     const Arguments& args = session.args();
     const std::string address = with_default_port(args.address);
     if (!args.listen) {
-        session.spawn(ping_client(session, address));
+        session.spawn(ping_client(session, address, session.source()));
         return session.run();
     }
 

@@ -53,6 +53,12 @@ ndi::Executor Session::executor() const
     return loop_->context.get_executor();
 }
 
+std::optional<ndi::Address> Session::source() const
+{
+    if (args_.source.empty()) return std::nullopt;
+    return ndi::resolve(args_.source).front();
+}
+
 ndi::Address Session::own_address() const
 {
     if (args_.options.fabric != ndi::Fabric::rdmacm) return ndi::Address::parse("127.0.0.1");

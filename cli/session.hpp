@@ -43,6 +43,9 @@ public:
     [[nodiscard]] ndi::Executor executor() const;
     [[nodiscard]] ndi::Offer offer() const { return {args_.depths, args_.pdata}; }
 
+    /// The address that --source names, if any. Throws an ndi::Error if it cannot be resolved.
+    [[nodiscard]] std::optional<ndi::Address> source() const;
+
     /// Where both ends can be on this machine: loopback, unless the fabric must be rdmacm.
     [[nodiscard]] ndi::Address own_address() const;
 
