@@ -28,7 +28,11 @@ add_executable(ndcm_cli
     check/results.cpp
     check/transfers.cpp
     check/trial.cpp
-    check/unregistered.cpp)
+    check/unregistered.cpp
+    completion/bash.cpp
+    completion/fish.cpp
+    completion/syntax.cpp
+    completion/zsh.cpp)
 set_target_properties(ndcm_cli PROPERTIES OUTPUT_NAME ndcm)
 ndcm_expose_folder(ndcm_cli PRIVATE)
 ndcm_defaults(ndcm_cli)

@@ -2,6 +2,7 @@
 
 #include <cep/describe.hpp>
 #include <cep/version.hpp>
+#include <cli/completion/syntax.hpp>
 #include <cli/hex.hpp>
 #include <cli/output.hpp>
 #include <cli/report.hpp>
@@ -21,6 +22,17 @@ constexpr std::uint64_t most_connections = std::uint64_t{1} << 53U; // What JSON
 constexpr std::uint64_t most_at_once = 1'000'000;
 /// Both ends of a check are on this machine, and an adapter that is silent costs this in each row.
 constexpr std::chrono::seconds check_timeout{10};
+
+/// Which commands get the flags of the tunables. CLI11 compares each flag with every other, so a
+/// run adds them only to its own command.
+enum class TunablesFor : std::uint8_t { command_run, every_command };
+
+struct Shell {
+    const char* name;
+    std::string (*script)(const CommandSyntax& program);
+};
+constexpr auto shells = std::to_array<Shell>(
+    {{"bash", bash_completion}, {"zsh", zsh_completion}, {"fish", fish_completion}});
 
 /// Adds a flag whose value `take` reads, with ndi's own parsers and their messages.
 CLI::Option* add_value(CLI::App& app, const std::string& flag, std::string_view value,
@@ -43,10 +55,9 @@ std::uint32_t parse_depth(const std::string& text)
     return static_cast<std::uint32_t>(ndi::parse_number(text, 0, UINT32_MAX));
 }
 
-void add_tunables(CLI::App& app, Arguments& args, bool path_only)
+void add_tunables(CLI::App& app, Arguments& args, TunablesFor scope, bool path_only)
 {
-    // Only for the command that is run: CLI11 compares each flag with every other.
-    app.preparse_callback([&app, &args, path_only](std::size_t) {
+    const auto add = [&app, &args, path_only] {
         for (const ndi::Tunable& tunable : ndi::tunables()) {
             const std::string_view name = tunable.name;
             if (path_only && name != "fabric" && name != "tos" && name != "mtu") continue;
@@ -57,7 +68,9 @@ void add_tunables(CLI::App& app, Arguments& args, bool path_only)
                 [&args, &tunable](const std::string& text) { tunable.set(args.options, text); })
                 ->group("Tunables (also variables: --rnr-retry is NDCM_RNR_RETRY)");
         }
-    });
+    };
+    if (scope == TunablesFor::every_command) return add();
+    app.preparse_callback([add](std::size_t) { add(); });
 }
 
 CLI::App& add_command(CLI::App& app, Arguments& args, Command command, const std::string& name,
@@ -135,7 +148,7 @@ void add_size(CLI::App& app, Arguments& args, std::string_view help)
     });
 }
 
-void describe_benches(CLI::App& app, Arguments& args)
+void describe_benches(CLI::App& app, Arguments& args, TunablesFor scope)
 {
     CLI::App& benches =
         *app.add_subcommand("bench", "Measure the core, connects, latency or bandwidth");
@@ -161,7 +174,7 @@ void describe_benches(CLI::App& app, Arguments& args)
         add_size(sub, args,
                  "Of a message (64) or a transfer (1MiB); with --listen, the most (64MiB)");
         add_observers(sub, args);
-        add_tunables(sub, args, false);
+        add_tunables(sub, args, scope, false);
         return sub;
     };
     const auto add_open = [&](CLI::App& sub, std::string_view help) {
@@ -186,18 +199,18 @@ void describe_benches(CLI::App& app, Arguments& args)
         .add_flag("--read", args.read, "Of reads instead");
 }
 
-void describe_commands(CLI::App& app, Arguments& args)
+void describe_commands(CLI::App& app, Arguments& args, TunablesFor scope)
 {
     CLI::App& demo = add_command(app, args, Command::demo, "demo",
                                  "Make a connection with both ends in this process, and draw it");
     add_observers(demo, args);
-    add_tunables(demo, args, false);
+    add_tunables(demo, args, scope, false);
 
     CLI::App& info = add_command(app, args, Command::info, "info",
                                  "Show the adapters and their limits, or the path to a peer");
     info.add_option("PEER", args.address, "A host name or an address")->type_name("");
     add_source(info, args, "Show the adapter of this address, or the path from it");
-    add_tunables(info, args, true);
+    add_tunables(info, args, scope, true);
 
     CLI::App& check = add_command(app, args, Command::check, "check",
                                   "Try what each adapter claims, and say what holds");
@@ -206,7 +219,7 @@ void describe_commands(CLI::App& app, Arguments& args)
                     "Of one adapter on this machine, or an RDMA device's name (all adapters)")
         ->type_name("");
     add_faults(check, args);
-    add_tunables(check, args, false);
+    add_tunables(check, args, scope, false);
 
     CLI::App& listen = add_command(app, args, Command::listen, "listen", "Accept connections");
     add_handshake(listen, args);
@@ -215,7 +228,7 @@ void describe_commands(CLI::App& app, Arguments& args)
     add_value(listen, "--accept-delay", "SECONDS", "Wait before each answer (0)",
               [&](const std::string& text) { args.accept_delay = ndi::parse_duration(text); });
     add_observers(listen, args);
-    add_tunables(listen, args, false);
+    add_tunables(listen, args, scope, false);
 
     CLI::App& connect =
         add_command(app, args, Command::connect, "connect", "Connect, hold, and disconnect");
@@ -226,7 +239,7 @@ void describe_commands(CLI::App& app, Arguments& args)
               [&](const std::string& text) { args.hold = ndi::parse_duration(text); });
     add_source(connect, args, "Connect from this address");
     add_observers(connect, args);
-    add_tunables(connect, args, false);
+    add_tunables(connect, args, scope, false);
 
     CLI::App& ping = add_command(app, args, Command::ping, "ping",
                                  "Move and check data as rping does; the port defaults to 7174");
@@ -238,9 +251,70 @@ void describe_commands(CLI::App& app, Arguments& args)
     add_size(ping, args, "Of each ping (64); with --listen, the most to take (64MiB)");
     ping.add_flag("--quiet", args.quiet, "Leave out the lines for each connection");
     add_observers(ping, args);
-    add_tunables(ping, args, false);
+    add_tunables(ping, args, scope, false);
 
-    describe_benches(app, args);
+    describe_benches(app, args, scope);
+
+    CLI::App& completion = *app.add_subcommand("completion", "Print a shell's completion script");
+    completion.require_subcommand(1);
+    for (const Shell& shell : shells)
+        completion.add_subcommand(shell.name, std::string{"The script for "} + shell.name);
+}
+
+void describe_program(CLI::App& app, Arguments& args, TunablesFor scope)
+{
+    app.name("ndcm");
+    app.description("An RDMA connection manager in the NetworkDirect style.");
+    app.ignore_case();
+    app.option_defaults()->ignore_case()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+    app.require_subcommand(0, 1);
+    app.set_version_flag("--version", "ndcm " NDCM_VERSION_STRING);
+    app.get_formatter()->column_width(32);
+    describe_commands(app, args, scope);
+}
+
+/// A value that --help shows as a|b is one of those words, and one that it shows as FILE is a path.
+FlagSyntax syntax_of(const CLI::Option& option, const std::string& name)
+{
+    FlagSyntax flag{.name = name, .help = option.get_description()};
+    if (option.get_items_expected_min() == 0) return flag;
+    flag.value = option.get_type_name();
+    flag.takes_file = flag.value == "FILE";
+    if (flag.value.find('|') == std::string::npos) return flag;
+    std::istringstream choices{flag.value};
+    for (std::string choice; std::getline(choices, choice, '|');) {
+        // Capitals, as in N|off, stand for a value that cannot be listed.
+        if (std::ranges::none_of(choice, [](char c) { return c >= 'A' && c <= 'Z'; }))
+            flag.choices.push_back(choice);
+    }
+    return flag;
+}
+
+CommandSyntax syntax_of(const CLI::App& app, const std::string& path)
+{
+    CommandSyntax command{.name = app.get_name(), .path = path, .help = app.get_description()};
+    for (const CLI::Option* option : app.get_options()) {
+        if (option->get_positional()) command.operand = option->get_name();
+        for (const std::string& name : option->get_snames())
+            command.flags.push_back(syntax_of(*option, '-' + name));
+        for (const std::string& name : option->get_lnames())
+            command.flags.push_back(syntax_of(*option, "--" + name));
+    }
+    for (const CLI::App* below : app.get_subcommands({}))
+        command.commands.push_back(syntax_of(*below, path + ' ' + below->get_name()));
+    return command;
+}
+
+/// Prints the script for the shell that the parsed command `completion` names.
+void print_completion(const CLI::App& completion)
+{
+    CLI::App app;
+    Arguments unused;
+    describe_program(app, unused, TunablesFor::every_command);
+    for (const Shell& shell : shells) {
+        if (completion.got_subcommand(shell.name))
+            write_text(Stream::out, shell.script(syntax_of(app, app.get_name())));
+    }
 }
 
 /// Adds each flag of `app` and its commands that takes a value.
@@ -299,15 +373,10 @@ bool sets_timeout(const CommandLine& line)
 
 std::variant<Arguments, Status> parse_arguments(std::span<char*> argv)
 {
-    CLI::App app{"An RDMA connection manager in the NetworkDirect style.", "ndcm"};
-    app.ignore_case();
-    app.option_defaults()->ignore_case()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-    app.require_subcommand(0, 1);
-    app.set_version_flag("--version", "ndcm " NDCM_VERSION_STRING);
-    app.get_formatter()->column_width(32);
-
+    CLI::App app;
     Arguments args;
-    describe_commands(app, args);
+    describe_program(app, args, TunablesFor::command_run);
+    const CLI::App& completion = *app.get_subcommand("completion");
     CommandLine line = read_command_line(app, argv);
     const auto refuse = [&](const std::string& message, const std::string& help = {}) {
         Report{line.flags.contains("--json"), false}.wrong_usage(message, help);
@@ -315,8 +384,10 @@ std::variant<Arguments, Status> parse_arguments(std::span<char*> argv)
     };
 
     try {
-        // The help must be printed even if a variable that it explains is malformed.
-        if (!line.flags.contains("--help") && !line.flags.contains("-h")) {
+        // The help and the scripts must be printed even if a variable is malformed.
+        const bool only_prints = line.flags.contains("--help") || line.flags.contains("-h") ||
+                                 (!line.words.empty() && completion.check_name(line.words.back()));
+        if (!only_prints) {
             args.options = ndi::Options::from_environment();
             args.faults = ndi::Faults::from_environment();
         }
@@ -333,11 +404,17 @@ std::variant<Arguments, Status> parse_arguments(std::span<char*> argv)
                           app.help());
         if (app.got_subcommand("bench") && app.get_subcommand("bench")->get_subcommands().empty())
             return refuse("choose a benchmark: core, connect, latency or bandwidth");
+        if (completion.parsed() && completion.get_subcommands().empty())
+            return refuse("choose a shell: bash, zsh or fish");
         return refuse(std::string{error.what()} + "; see --help");
     } catch (const ndi::Error& error) {
         return refuse(error.what());
     }
     if (app.get_subcommands().empty()) return refuse("a command is needed", app.help());
+    if (completion.parsed()) {
+        print_completion(completion);
+        return Status::done;
+    }
     if (args.command == Command::check && !sets_timeout(line)) args.options.timeout = check_timeout;
     return args;
 }

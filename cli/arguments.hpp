@@ -54,7 +54,8 @@ struct Arguments {
     std::optional<std::string> pcap;
 };
 
-/// A Status if there is nothing to run: help or the usage error has then been printed.
+/// A Status if there is nothing to run: the help, a completion script or the usage error has then
+/// been printed.
 std::variant<Arguments, Status> parse_arguments(std::span<char*> argv);
 
 } // namespace ndcm::cli

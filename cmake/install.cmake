@@ -68,8 +68,22 @@ install(FILES ${PROJECT_BINARY_DIR}/ndcm-config.cmake ${PROJECT_BINARY_DIR}/ndcm
     DESTINATION ${package})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
+# These files ask the program for its script when a shell first needs it. So the build never runs
+# the program, which a cross build could not do.
+function(ndcm_install_completion)
+    set(data ${CMAKE_INSTALL_DATADIR})
+    set(zsh site-functions)
+    if(CMAKE_INSTALL_PREFIX STREQUAL /usr AND EXISTS /etc/debian_version)
+        set(zsh vendor-completions) # Debian's zsh has site-functions only under /usr/local.
+    endif()
+    install(FILES cli/completion/load.bash DESTINATION ${data}/bash-completion/completions RENAME ndcm)
+    install(FILES cli/completion/load.zsh DESTINATION ${data}/zsh/${zsh} RENAME _ndcm)
+    install(FILES cli/completion/load.fish DESTINATION ${data}/fish/vendor_completions.d RENAME ndcm.fish)
+endfunction()
+
 if(TARGET ndcm_cli)
     install(TARGETS ndcm_cli)
+    ndcm_install_completion()
     install(FILES docs/ndcm.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
     install(FILES README.md CHANGELOG.md CONTRIBUTING.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
     install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR}

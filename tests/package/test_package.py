@@ -53,6 +53,13 @@ def test_the_deb_holds_that_prefix_and_names_what_it_needs(prefix, deb, tmp_path
     assert "libboost1.81-dev" in run("dpkg-deb", "--field", deb, "Recommends")
 
 
+def test_the_deb_has_completion_where_debians_shells_look(deb):
+    files = run("dpkg-deb", "--contents", deb).split()
+    assert "./usr/share/bash-completion/completions/ndcm" in files
+    assert "./usr/share/zsh/vendor-completions/_ndcm" in files
+    assert "./usr/share/fish/vendor_completions.d/ndcm.fish" in files
+
+
 @pytest.fixture(scope="module")
 def origin(tmp_path_factory):
     """A repository of the checkout as it is now."""
