@@ -5,6 +5,7 @@ add_executable(ndcm_cli
     arguments.cpp
     connect.cpp
     demo.cpp
+    hex.cpp
     info.cpp
     listen.cpp
     main.cpp
@@ -27,11 +28,14 @@ add_executable(ndcm_cli
     check/results.cpp
     check/transfers.cpp
     check/trial.cpp
-    check/unregistered.cpp)
+    check/unregistered.cpp
+    completion/bash.cpp
+    completion/fish.cpp
+    completion/syntax.cpp
+    completion/zsh.cpp)
 set_target_properties(ndcm_cli PROPERTIES OUTPUT_NAME ndcm)
 ndcm_expose_folder(ndcm_cli PRIVATE)
 ndcm_defaults(ndcm_cli)
-target_compile_definitions(ndcm_cli PRIVATE NDCM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ndcm_cli PRIVATE ndcm::ndi CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 # It runs once, and optimising CLI11 would be a fifth of the whole build.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
