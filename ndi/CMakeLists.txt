@@ -14,6 +14,7 @@ ndi_module(rc USES base)
 ndi_module(verbs USES os)
 ndi_module(cm USES verbs)
 ndi_module(roce USES cm rc LINKS PkgConfig::NDCM_ISAL)
+ndi_module(testing USES roce)
 if(NDCM_WITH_RDMACM)
     ndcm_glob(rdmacm rdmacm/*.cpp)
     list(REMOVE_ITEM rdmacm rdmacm/absent.cpp)
@@ -33,7 +34,7 @@ ndcm_precompile(ndcm_ndi ${ndi_precompiled} <boost/asio/use_awaitable.hpp>)
 ndcm_glob(public *.hpp)
 ndcm_expose(ndcm_ndi PUBLIC ${public})
 ndcm_expose(ndcm_ndi PRIVATE detail)
-foreach(module IN ITEMS base os rc verbs cm roce rdmacm)
+foreach(module IN ITEMS base os rc verbs cm roce rdmacm testing)
     target_sources(ndcm_ndi PRIVATE $<TARGET_OBJECTS:ndi_${module}>)
     target_include_directories(ndcm_ndi PRIVATE
         $<TARGET_PROPERTY:ndi_${module},INTERFACE_INCLUDE_DIRECTORIES>)
@@ -46,6 +47,13 @@ target_link_libraries(ndcm_ndi
 if(NDCM_WITH_RDMACM)
     target_link_libraries(ndcm_ndi PRIVATE PkgConfig::NDCM_RDMA)
 endif()
+
+# The simulation needs ndi's insides, which a shared library hides, so its code is in ndi too.
+add_library(ndcm_ndi_testing INTERFACE)
+add_library(ndcm::ndi_testing ALIAS ndcm_ndi_testing)
+set_target_properties(ndcm_ndi_testing PROPERTIES EXPORT_NAME ndi_testing)
+ndcm_expose(ndcm_ndi_testing INTERFACE testing)
+target_link_libraries(ndcm_ndi_testing INTERFACE ndcm::ndi)
 
 # For the tests of ndi's insides: the library, and the headers of every module.
 add_library(ndi_modules INTERFACE)

@@ -9,6 +9,7 @@
 // particulars. Every other token gets an error_code.
 #pragma once
 
+#include <cep/version.hpp>
 #include <ndi/error.hpp>
 
 #include <boost/asio/any_completion_handler.hpp>

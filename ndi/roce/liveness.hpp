@@ -42,6 +42,9 @@ public:
         interval_timer_.set_after(interval);
     }
 
+    /// Whether an RTU with this `tid` is a probe of ours.
+    static bool is_probe(std::uint64_t tid) { return tid == 0 || tid >> 32U == digest_mark; }
+
     void add(Member& member)
     {
         member.joined_at = poller_.now();

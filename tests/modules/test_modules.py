@@ -19,12 +19,13 @@ HEADERS = {
     "cm": "ndi/cm/id.hpp",
     "roce": "ndi/roce/fabric.hpp",
     "rdmacm": "ndi/rdmacm/fabric.hpp",
+    "testing": "ndi/testing/network.hpp",
     "handles": "ndi/connector.hpp",
     "ndi/detail": "ndi/detail/handles.hpp",
     "uapi": "uapi/device.h",
     "ioctl": "ioctl/device.hpp",
 }
-MODULES = "base os rc verbs cm roce rdmacm"
+MODULES = "base os rc verbs cm roce rdmacm testing"
 ALLOWED = {
     "ndcm_cep": "cep cep/detail",
     "ndi_base": "cep base",
@@ -34,6 +35,7 @@ ALLOWED = {
     "ndi_cm": "cep base os verbs cm",
     "ndi_roce": "cep base os verbs cm rc roce",
     "ndi_rdmacm": "cep base os verbs cm rdmacm",
+    "ndi_testing": "cep base os verbs cm rc roce testing",
     "ndcm_ndi": f"cep {MODULES} handles ndi/detail",
     "ndcm_ioctl": "cep handles uapi ioctl",
     "ndcm_compat": "uapi",

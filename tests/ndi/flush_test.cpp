@@ -51,19 +51,20 @@ TEST_CASE("an asynchronous request ends with the post's error, or its status")
     net.await_end();
 }
 
-TEST_CASE("cancelling a request flushes its QP")
+TEST_CASE("cancelling a send flushes its QP")
 {
     DataBench net;
     net.connect();
     asio::cancellation_signal signal;
-    const std::array<Outcome<Completion>, 2> receives;
-    net.a.async_receive({}, receives[0]);
-    net.a.async_receive({}, asio::bind_cancellation_slot(signal.slot(), receives[1]));
+    const Outcome<Completion> receive;
+    const Outcome<> send;
+    net.a.async_receive({}, receive);
+    net.a.async_send({}, {}, asio::bind_cancellation_slot(signal.slot(), send));
     signal.emit(asio::cancellation_type::terminal);
 
-    CHECK(net.await(receives[0]) == Status::flushed);
-    CHECK(receives[0].error() == std::errc::operation_canceled);
-    CHECK(net.await(receives[1]) == aborted);
+    CHECK(net.await(receive) == Status::flushed);
+    CHECK(receive.error() == std::errc::operation_canceled);
+    CHECK(net.await(send) == aborted);
     net.await_end();
 }
 

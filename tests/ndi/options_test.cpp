@@ -45,23 +45,14 @@ TEST_CASE("sizes, times and numbers are read as people type them")
 
 TEST_CASE("every tunable is a variable")
 {
-    const std::array<Variable, 16> variables{{
-        {"NDCM_FABRIC", "RoCE"},
-        {"NDCM_TIMEOUT", "1"},
-        {"NDCM_DISCONNECT_TIMEOUT", "2"},
-        {"NDCM_BACKLOG", "3"},
-        {"NDCM_MAX_INIT_DEPTH", "4"},
-        {"NDCM_MAX_RESP_RES", "5"},
-        {"NDCM_CM_TIMEOUT", "6ms"},
-        {"NDCM_CM_RETRIES", "7"},
-        {"NDCM_ACK_TIMEOUT", "8ms"},
-        {"NDCM_RETRY_COUNT", "1"},
-        {"NDCM_RNR_RETRY", "2"},
-        {"NDCM_RNR_TIMER", "3ms"},
-        {"NDCM_MTU", "2KiB"},
-        {"NDCM_TOS", "0x60"},
-        {"NDCM_PEER_TO_PEER", "On"},
-        {"NDCM_KEEPALIVE", "1min"},
+    const std::array<Variable, 20> variables{{
+        {"NDCM_FABRIC", "RoCE"},    {"NDCM_TIMEOUT", "1"},        {"NDCM_DISCONNECT_TIMEOUT", "2"},
+        {"NDCM_BACKLOG", "3"},      {"NDCM_MAX_INIT_DEPTH", "4"}, {"NDCM_MAX_RESP_RES", "5"},
+        {"NDCM_CM_TIMEOUT", "6ms"}, {"NDCM_CM_RETRIES", "7"},     {"NDCM_ACK_TIMEOUT", "8ms"},
+        {"NDCM_RETRY_COUNT", "1"},  {"NDCM_RNR_RETRY", "2"},      {"NDCM_RNR_TIMER", "3ms"},
+        {"NDCM_MTU", "2KiB"},       {"NDCM_TOS", "0x60"},         {"NDCM_PEER_TO_PEER", "On"},
+        {"NDCM_KEEPALIVE", "1min"}, {"NDCM_SEND_DEPTH", "9"},     {"NDCM_RECEIVE_DEPTH", "10"},
+        {"NDCM_MAX_BUFFERS", "2"},  {"NDCM_MAX_INLINE", "1KiB"},
     }};
     REQUIRE(variables.size() == tunables().size());
 
@@ -81,6 +72,10 @@ TEST_CASE("every tunable is a variable")
     CHECK(options.tos == 96);
     CHECK(options.peer_to_peer);
     CHECK(options.keepalive == 60s);
+    CHECK(options.send_depth == 9);
+    CHECK(options.receive_depth == 10);
+    CHECK(options.max_buffers == 2);
+    CHECK(options.max_inline == 1024);
 }
 
 TEST_CASE("a bad variable is named, with what would be right")

@@ -17,6 +17,7 @@ cep::QpAttributes attributes(const RcPair::Config& config, Side side)
     return {.state = QpState::rts,
             .remote_write = true,
             .remote_read = config.depth != 0,
+            .remote_atomic = config.depth != 0,
             .rq_psn = side == Side::active ? other : config.psn,
             .path_mtu = config.mtu,
             .max_dest_rd_atomic = config.depth,
@@ -30,7 +31,8 @@ cep::QpAttributes attributes(const RcPair::Config& config, Side side)
 
 std::string name_of(const rc::Packet& packet)
 {
-    static constexpr std::array kinds{"send", "write", "read", "?", "data", "ack"};
+    static constexpr std::array kinds{"send", "write", "read", "swap",    "add",
+                                      "?",    "data",  "ack",  "original"};
     const auto syndrome = static_cast<unsigned>(packet.syndrome);
     if (syndrome >= 0x60)
         return std::array{"nak", "invalid", "denied", "failed"}.at(syndrome - 0x60);
