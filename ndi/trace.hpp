@@ -23,7 +23,7 @@ enum class TraceCode : std::uint8_t {
     refused,           ///< warning: as Listener::on_refusal().
     handshake_failed,  ///< warning: a connect or an accept.
     connection_failed, ///< error: after it was established.
-    entries_lost,      ///< warning: 65,536 entries were waiting for the tracer.
+    entries_lost,      ///< warning: 16,384 entries were waiting for the tracer.
 };
 
 /// The enumerator's name.

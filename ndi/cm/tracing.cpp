@@ -8,7 +8,7 @@
 namespace ndcm::ndi::cm {
 namespace {
 
-constexpr std::size_t most_waiting = 65'536;
+constexpr std::size_t most_waiting = 16'384;
 
 /// The Tracer that this thread is in.
 constinit thread_local const Tracer* own_tracer = nullptr;

@@ -17,8 +17,8 @@ enum class Rank : std::uint8_t {
     table,    ///< verbs::Context: which queues it has. Packets and events reach a queue through it.
     queue,    ///< verbs::Queue: a QP with its completion queues and its shared receive queue.
     device,   ///< verbs::Device: its domains' regions, windows and bounce buffers, and its events.
-    wire,     ///< roce::Wire: faults and the capture, while there are any.
-    list,     ///< One short list: a socket's errors, or the QPs that wait for a peer's window.
+    wire,     ///< roce::Wire: faults and the capture, while there are any. Or a roce::Relay.
+    list,     ///< One short list: a socket's errors, a peer window's waiting QPs, or an inbox.
     timers,   ///< os::Poller: its timers and watchers, and the work that keeps the context running.
 };
 

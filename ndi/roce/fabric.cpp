@@ -110,9 +110,12 @@ private:
             on_batch_end();
         };
         for (const auto& [from, bytes, endpoint] : packets) {
-            const Socket socket = wire_.sockets().find(Address{from.local}.with_port(0));
-            if (!socket) continue;
-            const cep::Path path{socket->address(), from.remote};
+            cep::Path path = from;
+            if (!wire_.sockets().find(from.local)) {
+                const Socket own = wire_.sockets().find(Address{from.local}.with_port(0));
+                if (!own) continue;
+                path.local.port = own->address().port;
+            }
             if (endpoint == cep::CommId{}) {
                 context_->on_packet(path, bytes);
             } else if (agent_.ids.contains(endpoint)) {

@@ -56,7 +56,7 @@ cm::Id::Successor Id::hand_over(const Options&)
     if (!relay_) relay_ = agent_.relays().add(request, socket_);
     Successor successor = [request, relay = relay_](cm::Runtime& to) {
         try {
-            const std::shared_ptr<Id> made = adopt(to, request);
+            const std::shared_ptr<Id> made = adopt(to, request, relay->origin());
             made->relay_ = relay;
             relay->lead_to(&made->agent_.inbox(), made->own_id);
             return made;
@@ -71,11 +71,13 @@ cm::Id::Successor Id::hand_over(const Options&)
     return successor;
 }
 
-std::shared_ptr<Id> Id::adopt(cm::Runtime& runtime, cep::Manager::Request request)
+std::shared_ptr<Id> Id::adopt(cm::Runtime& runtime, cep::Manager::Request request,
+                              const cep::Address& origin)
 {
     const auto source = runtime.open(request.ends.local, Fabric::roce);
     Agent& agent = agent_of(runtime);
-    const Socket socket = agent.sockets().for_initiators(request.path.local);
+    Socket socket = agent.sockets().find(origin); // If it has come back to its listener's context.
+    if (!socket) socket = agent.sockets().for_initiators(origin);
     request.path.local.port = socket->address().port;
     agent.pump_soon();
     return take(agent, *source, cep::Side::passive, agent.manager().adopt(agent.now(), request));

@@ -50,7 +50,8 @@ private:
         Socket standard_socket;
     };
 
-    static std::shared_ptr<Id> adopt(cm::Runtime& runtime, cep::Manager::Request request);
+    static std::shared_ptr<Id> adopt(cm::Runtime& runtime, cep::Manager::Request request,
+                                     const cep::Address& origin);
     static std::shared_ptr<Id> take(Agent& agent, verbs::SourceAddress& source, cep::Side side,
                                     std::optional<cep::CommId> id);
 

@@ -37,8 +37,7 @@ void Relay::end(const std::optional<cep::wire::Mad>& rej)
 
 Relays::Entry::Entry(Relays& relays, const cep::Manager::Request& request, Socket its_socket)
     : peer_guid{request.peer_guid},
-      relay{std::make_shared<Relay>(request.path.local.port == standard_port &&
-                                    !is_same_host(request.path))},
+      relay{std::make_shared<Relay>(request.path)},
       socket{std::move(its_socket)},
       work{std::in_place, relays.reactor_},
       timer{relays.reactor_,

@@ -37,10 +37,16 @@ private:
 /// What the two contexts share for one request. Any thread may use it.
 class Relay : Pinned {
 public:
-    explicit Relay(bool lasts) : lasts_{lasts} {}
+    explicit Relay(const cep::Path& path) : path_{path} {}
+
+    /// The listener's socket.
+    [[nodiscard]] const cep::Address& origin() const { return path_.local; }
 
     /// Whether the peer goes on sending to the listener's socket after the handshake.
-    [[nodiscard]] bool lasts() const { return lasts_; }
+    [[nodiscard]] bool lasts() const
+    {
+        return path_.local.port == standard_port && !is_same_host(path_);
+    }
 
     /// Where the peer's MADs go from now on. Null while the request is moving.
     void lead_to(Inbox* inbox, cep::CommId endpoint = {});
@@ -51,7 +57,7 @@ public:
 private:
     friend class Relays;
 
-    bool lasts_;
+    cep::Path path_;
     os::Mutex mutex_{os::Rank::wire}; // For the rest.
     Inbox* inbox_ = nullptr;
     cep::CommId endpoint_{};

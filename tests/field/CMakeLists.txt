@@ -17,7 +17,7 @@ ndcm_suite(field_tests
 
 # CI also builds what is labelled `threads` under ThreadSanitizer.
 ndcm_suite(threads_tests
-    SOURCES threads_test.cpp
+    SOURCES threads_test.cpp workers_test.cpp
     LINKS ndcm::ndi held_registration
     LABELS quick threads
     ENVIRONMENT ${on_loopback})

@@ -82,4 +82,12 @@ def test_only_os_and_rdmacm_include_a_system_header():
 def test_only_os_reads_a_clock_or_draws_random_numbers():
     pattern = re.compile(r"(?<!os)::now\(|clock_gettime|gettimeofday|random_device|getrandom")
     assert pattern.search((ROOT / "ndi" / "os" / "system.cpp").read_text())
-    assert [path for path in sources("os") if pattern.search(path.read_text())] == []
+    assert [path for path in sources("os", "testing") if pattern.search(path.read_text())] == []
+
+
+def test_only_os_and_rdmacm_go_round_the_machine():
+    """In a simulation, these would reach the real system."""
+    pattern = re.compile(
+        r"os::(now|interfaces|mtu_of|is_running|has_ipv6|look_up|route_to|run_in_background)\(")
+    assert pattern.search((ROOT / "ndi" / "rdmacm" / "context.cpp").read_text())
+    assert [path for path in sources("os", "rdmacm") if pattern.search(path.read_text())] == []

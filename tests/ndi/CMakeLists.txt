@@ -20,6 +20,7 @@ ndcm_suite(ndi_tests
         monitor_test.cpp
         native_test.cpp
         options_test.cpp
+        own_qp_test.cpp
         queue_test.cpp
         refusal_test.cpp
         region_test.cpp
