@@ -72,7 +72,7 @@ def test_no_include_gets_round_the_paths():
 
 def test_only_os_and_rdmacm_include_a_system_header():
     # The standard library's headers have no suffix. Asio's sockets and timers count as the system.
-    portable = re.compile(r"<(\w+|(cep|ndi|boost|fmt)/.*|isa-l/crc\.h)>")
+    portable = re.compile(r"<(\w+|(cep|ndi|boost|fmt|catch2|gtest)/.*|isa-l/crc\.h)>")
     system = re.compile(r"<(thread|filesystem|ctime|csignal)>|asio/(ip|posix|local|\w*timer)")
     for path in sources("os", "rdmacm"):
         for name in includes(path):
