@@ -183,7 +183,8 @@ void EndpointState::absorb(const Input& input)
             [&](const Rej& rej) {
                 if (ending_ != Ending::none) return;
                 reject_reason_ = rej.reason;
-                peer_.data.assign(from_peer(rej.data));
+                // A user who is told of success may not have read the peer's data yet.
+                if (state_ != State::established) peer_.data.assign(from_peer(rej.data));
             },
             [](const auto&) {},
         },

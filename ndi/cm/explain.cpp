@@ -25,6 +25,13 @@ std::optional<cep::RejectReason> stated_reason(const cep::PrivateData& data)
     return number ? std::optional{RejectReason{*number}} : std::nullopt;
 }
 
+/// An established connection keeps the data of its request or reply.
+cep::PrivateData reject_data(const Id& id)
+{
+    if (id.phase() == Phase::connected) return {};
+    return id.endpoint().peer_data_and_depths().data;
+}
+
 std::string advice_for(RejectReason reason, const Id& id)
 {
     const Fabric fabric = id.source()->fabric();
@@ -36,9 +43,9 @@ std::string advice_for(RejectReason reason, const Id& id)
                                       : "; lower our interface's MTU to the peer's";
     }
     // Private data comes only from an application.
-    const cep::Bytes data = id.endpoint().peer_data_and_depths().data.bytes();
+    const cep::PrivateData data = reject_data(id);
     if (reason == RejectReason::consumer &&
-        std::ranges::count(data, std::byte{}) == std::ssize(data))
+        std::ranges::count(data.bytes(), std::byte{}) == std::ssize(data.bytes()))
         return "; the cause is not known: its program refused, closed, or ran out of something";
     if (reason == RejectReason::invalid_gid) return "; NAT between the hosts is the usual cause";
     if (reason == RejectReason::stale_connection) return "; that one is ending, so try again";
@@ -49,7 +56,7 @@ std::string advice_for(RejectReason reason, const Id& id)
 Failure rejection(const Id& id, Phase phase, RejectReason reason)
 {
     if (reason == RejectReason::consumer)
-        reason = stated_reason(id.endpoint().peer_data_and_depths().data).value_or(reason);
+        reason = stated_reason(reject_data(id)).value_or(reason);
 
     const Address peer = id.ends().remote;
     Failure result = failure(Errc::rejected, phase, "rejected by {}: {}{}", peer, describe(reason),
