@@ -51,8 +51,8 @@ enum class Status : std::uint8_t {
     window_bind = 6,            ///< A bind or an invalidate was refused.
     bad_response = 7,           ///< The peer's answer made no sense.
     local_access = 8,           ///< The peer's request for this receive broke our protection.
-    remote_invalid_request = 9, ///< Too long for the peer's receive, a read or an atomic that it
-                                ///< does not serve, or an atomic that is not aligned.
+    remote_invalid_request = 9, ///< Too long for the peer's receive, or a read or an atomic that
+                                ///< it does not serve.
     remote_access = 10,         ///< The remote key, domain, bounds or access right is wrong.
     remote_operation = 11,      ///< The peer could not carry it out.
     retry_exceeded = 12,        ///< The peer stopped acknowledging. Equals std::errc::timed_out.

@@ -76,8 +76,8 @@ public:
                                        RemoteAddress from, const PostOptions& options = {});
 
     /// Adds to the 64-bit integer `at` the peer, and gives its earlier value in
-    /// Completion::original. The address must be a multiple of 8, in memory that has
-    /// Access::remote_atomic. It counts against init_depth as a read does.
+    /// Completion::original. The memory needs Access::remote_atomic, and an address that is no
+    /// multiple of 8 gives Errc::bad_argument. It counts against init_depth as a read does.
     [[nodiscard]] error_code post_fetch_add(std::uint64_t context, RemoteAddress at,
                                             std::uint64_t add, const PostOptions& options = {});
 

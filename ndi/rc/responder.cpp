@@ -84,10 +84,21 @@ void Responder::on_duplicate(Sequence psn, const Packet& request)
 
     const std::optional<Read> repeat = repeat_of(psn, request);
     if (!repeat) return;
+    if (request.is_atomic()) return answer_again(*repeat);
 
     // The requester has gone back, and will ask for the later reads again too.
     while (!replies_.empty() && end_of(replies_.back()) > psn) replies_.pop_back();
     if (replies_.size() < remembered_.capacity()) replies_.push_back(*repeat);
+}
+
+/// Later answers stay in the queue, since the duplicate may be a stray copy.
+void Responder::answer_again(const Read& atomic)
+{
+    const auto place = std::ranges::lower_bound(replies_, atomic.psn, {}, &Read::psn);
+    const bool is_queued = place != replies_.end() && place->psn == atomic.psn;
+    const auto repeats = std::ranges::count(replies_, true, &Read::is_repeat);
+    if (!is_queued && std::cmp_less(repeats, remembered_.capacity()))
+        replies_.insert(place, atomic);
 }
 
 /// The answer to a duplicate, if we remember the request. An atomic is never executed again.

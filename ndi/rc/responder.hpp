@@ -65,6 +65,7 @@ private:
     [[nodiscard]] bool is_well_formed(const Packet& request) const;
     [[nodiscard]] Sequence end_of(const Read& read) const;
     void on_duplicate(Sequence psn, const Packet& request);
+    void answer_again(const Read& atomic);
     [[nodiscard]] std::optional<Read> repeat_of(Sequence psn, const Packet& request) const;
     void on_read_or_atomic(const Packet& request);
     [[nodiscard]] std::optional<std::uint64_t> execute(const Packet& atomic) const;

@@ -96,6 +96,7 @@ void Qp::stop(Status oldest)
     }
     if (!sends_.empty()) retire(oldest);
     flush();
+    free_cancelled_buffers();
     publish_counters(); // Its Context may have been removed, and is then never asked again.
 }
 

@@ -178,6 +178,7 @@ private:
     // qp_receive.cpp
     [[nodiscard]] bool has_cancelled_receive() const { return cancelled_ && !cancelled_->empty(); }
     [[nodiscard]] error_code resume_receive(Receiver receiver, const SgeList& buffers);
+    void free_cancelled_buffers() noexcept;
 
     // qp_post.cpp
     [[nodiscard]] error_code post_new(Receive receive, const SgeList& buffers);

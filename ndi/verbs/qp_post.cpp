@@ -20,6 +20,8 @@ error_code check_options(const Request& request, const Capabilities& can)
     const bool needs_atomics =
         request.is_atomic() || has(request.binding.access, Access::remote_atomic);
     if (needs_atomics && !can.atomics) return Errc::not_supported;
+    if (request.is_atomic() && request.remote.address % sizeof(std::uint64_t) != 0)
+        return Errc::bad_argument;
     return {};
 }
 
@@ -133,6 +135,7 @@ error_code Qp::check(const Request& request, const SgeList& buffers) const
     if (!request.is_read_or_atomic()) return {};
 
     if (init_depth_ == 0U) return Errc::no_read_depth;
+    if (request.is_atomic()) return {}; // Its buffer is ours.
     if (buffers.elements.size() > can.max_read_buffers) return Errc::too_many_buffers;
     if (buffers.unregistered != 0 && !can.unregistered_reads) return Errc::needs_registration;
     return {};

@@ -29,6 +29,20 @@ void copy_bytes(std::span<const Sge> from, std::span<const Sge> to, std::size_t 
     }
 }
 
+/// Whether copy_bytes() might overwrite bytes of `from` before it has read them.
+bool is_in_the_way(std::span<const Sge> from, std::span<const Sge> to)
+{
+    const auto is_same = [](const Sge& a, const Sge& b) {
+        return a.data == b.data && a.size == b.size;
+    };
+    const auto overlaps_from = [&](const Sge& b) {
+        return std::ranges::any_of(from, [&](const Sge& a) {
+            return std::less{}(a.data, b.data + b.size) && std::less{}(b.data, a.data + a.size);
+        });
+    };
+    return !std::ranges::equal(from, to, is_same) && std::ranges::any_of(to, overlaps_from);
+}
+
 } // namespace
 
 /// A receive that outlives its operation. It has a Receiver, or else waits in the QP's list.
@@ -39,7 +53,7 @@ public:
         : qp_{qp},
           cancelled_{qp.cancelled_},
           order_{qp.cancellable_receives_++},
-          posted_{buffers.elements.begin(), buffers.elements.end()},
+          posted_{buffers.elements},
           length_{buffers.length}
     {}
     virtual ~HeldReceive() = default;
@@ -57,7 +71,8 @@ public:
     /// Delivers the message to `receiver`, now or when it comes.
     void give_to(Receiver receiver, const SgeList& buffers)
     {
-        wanted_.assign(buffers.elements.begin(), buffers.elements.end());
+        wanted_ = buffers.elements;
+        spare_ = is_in_the_way(view(posted_), view(wanted_)) ? allocate(needed()) : nullptr;
         if (receiver.done) {
             const auto self = shared_from_this();
             receiver.done->on_cancel(Cancel::terminal, [self] { self->cancel(); });
@@ -70,6 +85,17 @@ public:
     /// It was not posted after all.
     void drop() { receiver_.reset(); }
 
+    /// The QP has stopped, so the caller may free even registered buffers.
+    void on_stopped() noexcept
+    try {
+        if (completion_) move_message(view(posted_), allocate(needed()));
+    } catch (const std::bad_alloc&) {
+        os::release_reserve();
+        completion_ = {.qp_context = completion_->qp_context,
+                       .opcode = Opcode::receive,
+                       .status = Status::flushed};
+    }
+
     void explain(const Failure& failure) noexcept override { failure_ = copy_of(failure); }
 
     void finish(error_code, Completion completion) noexcept override
@@ -79,10 +105,29 @@ public:
     }
 
 private:
+    using Elements = decltype(SgeList::elements);
+    using Memory = std::unique_ptr<std::byte[]>;
+
+    static std::span<const Sge> view(const Elements& list) { return {list.data(), list.size()}; }
+    static Memory allocate(std::size_t size)
+    {
+        return std::make_unique_for_overwrite<std::byte[]>(size);
+    }
+
+    /// Copies the message, which has arrived, to memory of our own.
+    void move_message(std::span<const Sge> from, Memory to)
+    {
+        const Sge kept{to.get(), needed(), LocalKey::any};
+        copy_bytes(from, {&kept, 1}, kept.size);
+        own_memory_ = std::move(to);
+        posted_.assign(1, kept);
+    }
+
     void deliver()
     {
         const Receiver receiver = *std::exchange(receiver_, std::nullopt);
-        copy_bytes(posted_, wanted_, needed());
+        if (spare_) move_message(view(posted_), std::move(spare_));
+        copy_bytes(view(posted_), view(wanted_), needed());
         completion_->context = receiver.context;
         if (!receiver.done) return qp_.parts_.receive_cq->push(*completion_, true);
         receiver.done->explain(failure_);
@@ -110,25 +155,21 @@ private:
         if (own_memory_ || size == 0) return true;
         if (qp_.context().capabilities().unregistered == Unregistered::on_demand) return false;
 
-        own_memory_ = std::make_unique_for_overwrite<std::byte[]>(size);
+        own_memory_ = allocate(size);
         const bool is_filling = !qp_.own_receives_.is_waiting(slot_);
         std::byte* next = own_memory_.get();
         for (Sge& sge : posted_ | std::views::filter(is_unregistered)) {
             if (is_filling) std::memcpy(next, sge.data, sge.size);
             sge.data = std::exchange(next, next + sge.size);
         }
-        qp_.own_receives_.move_buffers(slot_, posted_);
+        qp_.own_receives_.move_buffers(slot_, view(posted_));
         return true;
     }
 
     /// The message is in the caller's buffers, but the caller will not look. The QP may be gone.
     bool take_back()
     try {
-        auto copy = std::make_unique_for_overwrite<std::byte[]>(needed());
-        std::vector<Sge> kept{{copy.get(), needed(), LocalKey::any}};
-        copy_bytes(wanted_, kept, needed());
-        own_memory_ = std::move(copy);
-        posted_ = std::move(kept);
+        move_message(view(wanted_), allocate(needed()));
         enter_list();
         return true;
     } catch (const std::bad_alloc&) {
@@ -148,10 +189,11 @@ private:
     std::weak_ptr<HeldReceives> cancelled_;
     std::uint64_t order_;
     ReceiveQueue::Slot slot_ = 0;
-    std::vector<Sge> posted_; // Where the message lands,
-    std::vector<Sge> wanted_; // and where the Receiver wants it.
+    Elements posted_; // Where the message lands,
+    Elements wanted_; // and where the Receiver wants it.
     std::size_t length_;
-    std::unique_ptr<std::byte[]> own_memory_;
+    Memory own_memory_;
+    Memory spare_; // For the way from posted_ to wanted_, if those overlap.
     std::optional<Receiver> receiver_;
     std::optional<Completion> completion_;
     Failure failure_;
@@ -180,9 +222,20 @@ error_code Qp::resume_receive(Receiver receiver, const SgeList& buffers)
         held.has_completed() && !receiver.done && parts_.receive_cq == parts_.send_cq;
     if (needs_room && !has_room_to_complete()) return Errc::queue_full;
 
-    held.give_to(std::move(receiver), buffers);
+    try {
+        held.give_to(std::move(receiver), buffers);
+    } catch (const std::bad_alloc&) {
+        os::release_reserve();
+        return make_error_code(boost::system::errc::not_enough_memory);
+    }
     cancelled_->pop_front();
     return {};
+}
+
+void Qp::free_cancelled_buffers() noexcept
+{
+    if (!cancelled_) return;
+    for (const auto& held : *cancelled_) held->on_stopped();
 }
 
 } // namespace ndcm::ndi::verbs

@@ -5,6 +5,9 @@
 #include <ndi/rc/transport.hpp>
 #include <ndi/roce/packet.hpp>
 
+#include <map>
+#include <set>
+
 namespace ndcm::fuzz {
 namespace {
 
@@ -20,7 +23,16 @@ constexpr cep::Qpn qpn{7};
 constexpr std::byte secret{0xee};
 constexpr std::byte readable{0x11};
 
-enum Key : std::uint8_t { both_ways, window, write_only, read_only, other_domain, other_qp, keys };
+enum Key : std::uint8_t {
+    both_ways,
+    window,
+    write_only,
+    read_only,
+    other_domain,
+    other_qp,
+    atomic_only,
+    keys
+};
 
 class Run final : rc::Owner {
 public:
@@ -31,9 +43,12 @@ public:
           peer_next_{static_cast<rc::Sequence>(qp_.rq_psn)},
           asked_{static_cast<rc::Sequence>(qp_.sq_psn)}
     {
-        constexpr Access all = Access::remote_read | Access::remote_write;
-        expose(both_ways, readable, {.access = all});
-        expose(window, readable, {.access = all, .window_of = qpn});
+        constexpr Access all = Access::remote_read | Access::remote_write | Access::remote_atomic;
+        // An atomic there could make the bytes of a secret.
+        constexpr Access read_write = Access::remote_read | Access::remote_write;
+        expose(both_ways, readable, {.access = read_write});
+        expose(window, readable, {.access = read_write, .window_of = qpn});
+        expose(atomic_only, readable, {.access = Access::remote_atomic});
         expose(write_only, secret, {.access = Access::remote_write});
         expose(read_only, readable, {.access = Access::remote_read});
         expose(other_domain, secret, {.access = all});
@@ -78,6 +93,7 @@ private:
         return {.state = cep::QpState::rts,
                 .remote_write = true,
                 .remote_read = served != 0,
+                .remote_atomic = served != 0,
                 .rq_psn = rc::to_psn(0xff'fff0 + choices_.below(32)),
                 .path_mtu = cep::Mtu::b256,
                 .max_dest_rd_atomic = served,
@@ -117,10 +133,13 @@ private:
     {
         if (sends_.size() == sends_.depth()) return;
         Request request{.opcode = choices_.below<Opcode>(5)};
+        if (choices_.one_in(4))
+            request.opcode = choices_.one_in(2) ? Opcode::fetch_add : Opcode::compare_swap;
         request.options.fence = choices_.one_in(8);
         request.remote.key = RemoteKey{window};
         const bool reads = request.opcode == Opcode::read;
-        sends_.push(request, request.is_local() ? SgeList{} : buffers_in(reads ? sink_ : source_));
+        const bool is_bare = request.is_local() || request.is_atomic();
+        sends_.push(request, is_bare ? SgeList{} : buffers_in(reads ? sink_ : source_));
     }
 
     void post_receive()
@@ -163,6 +182,7 @@ private:
     rc::Packet request()
     {
         rc::Packet packet{.kind = choices_.below<rc::Kind>(3), .wants_ack = choices_.one_in(2)};
+        if (choices_.one_in(4)) return atomic();
         if (packet.kind != rc::Kind::read_request) {
             packet.first = !in_message_;
             packet.last = !choices_.one_in(3);
@@ -174,7 +194,21 @@ private:
         packet.message_length = static_cast<std::uint32_t>(length());
         packet.remote = {region_start + choices_.below(3) * mtu,
                          choices_.below<RemoteKey>(keys + 1)};
+        return with_psn(packet);
+    }
 
+    rc::Packet atomic()
+    {
+        const Key key = choices_.one_in(8) ? choices_.below<Key>(keys + 1) : atomic_only;
+        const std::size_t offset = choices_.one_in(8) ? region_size - choices_.below(10) : 0;
+        return with_psn({.kind = choices_.one_in(2) ? rc::Kind::fetch_add : rc::Kind::compare_swap,
+                         .remote = {region_start + offset, RemoteKey{key}},
+                         .swap_or_add = 1,
+                         .compare = choices_.one_in(2) ? 0x1111'1111'1111'1111U : 1U});
+    }
+
+    rc::Packet with_psn(rc::Packet packet)
+    {
         const bool in_order = !choices_.one_in(4);
         packet.psn = rc::to_psn(in_order ? peer_next_ : peer_next_ + choices_.below(12) - 8);
         if (in_order) {
@@ -190,6 +224,7 @@ private:
         rc::Packet packet{.kind =
                               choices_.one_in(2) ? rc::Kind::read_response : rc::Kind::acknowledge,
                           .psn = rc::to_psn(asked_ + choices_.below(12) - 8)};
+        if (choices_.one_in(4)) packet.kind = rc::Kind::atomic_acknowledge;
         packet.message_length = static_cast<std::uint32_t>(length());
         if (choices_.one_in(4)) packet.syndrome = choices_.below<rc::Syndrome>(0x68);
         return packet;
@@ -197,8 +232,8 @@ private:
 
     void receive_packet(const rc::Packet& packet)
     {
-        const bool is_bare =
-            packet.kind == rc::Kind::read_request || packet.kind == rc::Kind::acknowledge;
+        const bool is_bare = packet.kind != rc::Kind::send && packet.kind != rc::Kind::write &&
+                             packet.kind != rc::Kind::read_response;
         const std::size_t rest =
             packet.message_length == 0 ? 0 : (packet.message_length - 1) % mtu + 1;
         rc::PacketBuffer buffer;
@@ -218,7 +253,11 @@ private:
         const std::optional<rc::Packet> packet = rc::decode(datagram);
         if (!packet) return;
         for (std::byte& byte : writable(packet->payload)) byte &= std::byte{0x7f};
+        const Memory before = regions_[atomic_only];
         transport_.receive(now_, *packet);
+        if (regions_[atomic_only] == before) return;
+        expect(packet->is_atomic(), "only an atomic changes the memory for atomics");
+        expect(executed_.insert(packet->psn).second, "no atomic is executed twice");
     }
 
     void drain()
@@ -231,9 +270,17 @@ private:
             const std::optional<rc::Packet> packet = rc::decode(bytes);
             expect(packet && packet->payload.size() <= mtu, "what is sent is well-formed");
             expect(std::ranges::count(packet->payload, secret) == 0, "no secret leaves");
+            if (packet->kind == rc::Kind::atomic_acknowledge) check_answer(*packet);
             expect(sent < 64, "the output is bounded");
             if (!packet->is_response()) asked_ = static_cast<rc::Sequence>(packet->psn);
         }
+    }
+
+    void check_answer(const rc::Packet& answer)
+    {
+        expect(answer.original != 0xeeee'eeee'eeee'eeee, "no secret leaves by an atomic");
+        expect(originals_.try_emplace(answer.psn, answer.original).first->second == answer.original,
+               "each answer to an atomic is the same");
     }
 
     Choices& choices_;
@@ -251,6 +298,8 @@ private:
     rc::Sequence peer_next_;
     rc::Sequence asked_; // Our latest request.
     std::optional<rc::Kind> in_message_;
+    std::set<cep::Psn> executed_;
+    std::map<cep::Psn, std::uint64_t> originals_;
 };
 
 } // namespace

@@ -9,8 +9,13 @@ ndcm_suite(ndi_tests
         address_test.cpp
         allocation_test.cpp
         asio_test.cpp
+        atomic_test.cpp
         buffer_test.cpp
+        cancelled_receive_test.cpp
+        counters_test.cpp
         cut_short_test.cpp
+        descriptor_test.cpp
+        drain_test.cpp
         driver_test.cpp
         failure_test.cpp
         flush_test.cpp
@@ -21,6 +26,7 @@ ndcm_suite(ndi_tests
         native_test.cpp
         options_test.cpp
         own_qp_test.cpp
+        post_list_test.cpp
         queue_test.cpp
         refusal_test.cpp
         region_test.cpp

@@ -64,7 +64,9 @@ TEST_CASE("cancelling a send flushes its QP")
 
     CHECK(net.await(receive) == Status::flushed);
     CHECK(receive.error() == std::errc::operation_canceled);
-    CHECK(net.await(send) == aborted);
+    // On iWARP a send completes when TCP has it, which may be before the cancel.
+    const error_code sent = net.await(send);
+    CHECK((sent == aborted || (!sent && !net.can.acknowledged)));
     net.await_end();
 }
 

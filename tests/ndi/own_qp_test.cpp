@@ -51,20 +51,15 @@ TEST_CASE("receives that are posted before a connect take the first messages")
     CHECK(net.client.post_receive(9) == Errc::queue_full);
     CHECK(net.client.counters().successful_completions == 0);
 
-    SECTION("on the connector's own QP") {}
-    SECTION("after a connect that failed before its request")
-    {
+    enum class Then : std::uint8_t { nothing, failed_connect, attach, bind };
+    const Then then = GENERATE(Then::nothing, Then::failed_connect, Then::attach, Then::bind);
+    CAPTURE(then);
+    if (then == Then::failed_connect) {
         CHECK(net.await([&](auto done) { net.client.async_connect(test_address(), {}, done); }) ==
               Errc::bad_address);
     }
-    SECTION("on a QP that is attached later")
-    {
-        net.client.attach(net.a);
-    }
-    SECTION("after a bind")
-    {
-        net.client.bind(test_address());
-    }
+    if (then == Then::attach) net.client.attach(net.a);
+    if (then == Then::bind) net.client.bind(test_address());
 
     net.establish();
     posted(net.server.queue_pair().post_send(1, "first"));

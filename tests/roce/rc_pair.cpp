@@ -57,6 +57,12 @@ void RcSide::post(Opcode opcode, cep::Bytes bytes, RemoteAddress remote, const P
     sends.push({opcode, 0, options, remote}, list_of(bytes));
 }
 
+void RcSide::post_atomic(Opcode opcode, RemoteAddress remote, const Atomic& numbers,
+                         const PostOptions& options)
+{
+    sends.push({.opcode = opcode, .options = options, .remote = remote, .atomic = numbers}, {});
+}
+
 void RcSide::post_receive(std::span<std::byte> bytes)
 {
     receives.push({}, list_of(bytes));
@@ -64,7 +70,9 @@ void RcSide::post_receive(std::span<std::byte> bytes)
 
 void RcSide::on_request_done(Status status)
 {
-    sends.pop();
+    const Request request = sends.pop();
+    if (request.is_atomic() && status == Status::success)
+        originals.push_back(request.atomic.original);
     done.push_back(status);
 }
 

@@ -18,6 +18,8 @@ public:
 
     void post(Opcode opcode, cep::Bytes bytes, RemoteAddress remote = {},
               const PostOptions& options = {});
+    void post_atomic(Opcode opcode, RemoteAddress remote, const Atomic& numbers,
+                     const PostOptions& options = {});
     void post_receive(std::span<std::byte> bytes);
 
     rc::KeyTable keys;
@@ -27,6 +29,7 @@ public:
     Statistics statistics;
     rc::Transport transport;
     std::vector<Status> done;
+    std::vector<std::uint64_t> originals; // Of the atomics that succeeded.
     std::vector<Completion> received;
 
 private:

@@ -4,6 +4,8 @@
 
 #include <ndi/roce/packet.hpp>
 
+#include <fmt/format.h>
+
 namespace ndcm::tests {
 namespace {
 
@@ -34,6 +36,139 @@ TEST_CASE("Linux's RC packets decode, and encode back to the same bytes")
     CHECK(kinds.size() == 16);
     CHECK(std::ranges::count(kinds, Kind::read_response) == 3);
     CHECK(std::ranges::count(kinds, Kind::write) == 3);
+}
+
+TEST_CASE("an atomic and its acknowledgement have InfiniBand's layout")
+{
+    const auto check = [](const rc::Packet& packet, const std::string& expected) {
+        rc::PacketBuffer buffer;
+        const cep::Bytes bytes = encode(packet, 0, buffer).whole;
+        std::string hex;
+        for (const std::byte byte : bytes.first(bytes.size() - roce::icrc_size))
+            hex += fmt::format("{:02x}", std::to_integer<int>(byte));
+        CHECK(hex == expected);
+        const rc::Packet again = rc::decode(bytes).value();
+        CHECK(std::tie(again.kind, again.remote.address, again.remote.key, again.swap_or_add,
+                       again.compare, again.original) ==
+              std::tie(packet.kind, packet.remote.address, packet.remote.key, packet.swap_or_add,
+                       packet.compare, packet.original));
+        for (std::size_t cut = 0; cut < bytes.size(); ++cut) CHECK(!rc::decode(bytes.first(cut)));
+    };
+    rc::Packet request{.kind = Kind::compare_swap,
+                       .wants_ack = true,
+                       .dest_qpn = cep::Qpn{0x11},
+                       .psn = Psn{0x22},
+                       .remote = {0xa1a2'a3a4'a5a6'a7a8, RemoteKey{0xb1b2'b3b4}},
+                       .swap_or_add = 0xc1c2'c3c4'c5c6'c7c8,
+                       .compare = 0xd1d2'd3d4'd5d6'd7d8};
+    const std::string after_opcode =
+        "00ffff0000001180000022a1a2a3a4a5a6a7a8b1b2b3b4c1c2c3c4c5c6c7c8d1d2d3d4d5d6d7d8";
+    check(request, "13" + after_opcode);
+    request.kind = Kind::fetch_add;
+    check(request, "14" + after_opcode);
+    check({.kind = Kind::atomic_acknowledge,
+           .dest_qpn = cep::Qpn{0x11},
+           .psn = Psn{0x22},
+           .msn = 0x33,
+           .original = 0xe1e2'e3e4'e5e6'e7e8},
+          "1200ffff00000011000000221f000033e1e2e3e4e5e6e7e8");
+}
+
+TEST_CASE("a duplicate atomic gets the first answer or none, and is never executed again")
+{
+    RcPair net{{.depth = 2}};
+    std::array<std::uint64_t, 2> words{10, 0};
+    const RemoteAddress remote = net.b.expose(std::as_writable_bytes(std::span{words}),
+                                              Access::remote_atomic | Access::remote_read);
+    using Answers = std::vector<std::pair<std::uint64_t, std::uint32_t>>; // With their MSNs.
+    Answers answers;
+    net.tap = [&](cep::Side, const rc::Packet& packet) {
+        answers.emplace_back(packet.original, packet.msn);
+    };
+    const auto add = [&](std::uint32_t psn) {
+        return rc::Packet{
+            .kind = Kind::fetch_add, .psn = Psn{psn}, .remote = remote, .swap_or_add = 1};
+    };
+    const auto answers_to = [&](const rc::Packet& packet) {
+        net.inject(packet);
+        return std::exchange(answers, {});
+    };
+    CHECK(answers_to(add(100)) == Answers{{10, 1}});
+    CHECK(answers_to(add(101)) == Answers{{11, 2}});
+    CHECK(answers_to(add(100)) == Answers{{10, 1}});
+
+    // A stray copy does not hold up the answer to a later one, and is not answered twice.
+    net.b.transport.receive({}, add(102));
+    net.b.transport.receive({}, add(101));
+    net.b.transport.receive({}, add(102));
+    CHECK(answers_to(add(101)) == Answers{{11, 2}, {12, 3}});
+
+    CHECK(answers_to(add(100)).empty()); // It is no longer remembered.
+    rc::Packet other = add(102);
+    other.remote = remote + 8;
+    CHECK(answers_to(other).empty());
+    CHECK(answers_to({.kind = Kind::read_request, .psn = Psn{102}, .remote = remote}).empty());
+
+    // It was executed, so its answer is due even if the key has gone since.
+    net.b.keys.remote.clear();
+    CHECK(answers_to(add(102)) == Answers{{12, 3}});
+    CHECK(words == std::array<std::uint64_t, 2>{13, 0});
+    CHECK(!net.b.transport.has_failed());
+}
+
+TEST_CASE("an atomic that is refused gets the right NAK, and changes nothing")
+{
+    struct Case {
+        std::string answer;
+        std::uint64_t offset = 0;
+        std::size_t payload = 0;
+        std::uint8_t depth = 1;
+        Access access = Access::remote_atomic;
+    };
+    const Case wrong = GENERATE(values<Case>({{.answer = "< invalid 100", .offset = 4},
+                                              {.answer = "< invalid 100", .payload = 4},
+                                              {.answer = "< invalid 100", .depth = 0},
+                                              {.answer = "< denied 100", .offset = 8},
+                                              {.answer = "< denied 100", .access = everything}}));
+    RcPair net{{.depth = wrong.depth}};
+    Data memory = untouched(15);
+    net.inject({.kind = Kind::fetch_add,
+                .psn = Psn{100},
+                .remote = net.b.expose(memory, wrong.access) + wrong.offset,
+                .swap_or_add = 1},
+               pattern(wrong.payload));
+    CHECK(net.take_transcript() == Lines{wrong.answer});
+    CHECK(same(memory, untouched(15)));
+}
+
+TEST_CASE("atomics and reads share the responder's depth")
+{
+    RcPair net{{.depth = 2}};
+    std::array<std::uint64_t, 1> word{};
+    const RemoteAddress remote =
+        net.b.expose(std::as_writable_bytes(std::span{word}), Access::remote_atomic);
+    rc::Packet add{.kind = Kind::fetch_add, .psn = Psn{100}, .remote = remote, .swap_or_add = 1};
+    net.b.transport.receive({}, add);
+    net.b.transport.receive({}, {.kind = Kind::read_request, .psn = Psn{101}});
+    add.psn = Psn{102};
+    net.inject(add);
+    CHECK(net.take_transcript() == Lines{"< original 100", "< data 101", "< invalid 102"});
+    CHECK(word[0] == 1);
+}
+
+TEST_CASE("an atomic takes no read's response, and a read no atomic's")
+{
+    RcPair net{{.faults = {.loss = 1}}};
+    Data sink = untouched(8);
+    const Data eight = pattern(8);
+    const bool reads = GENERATE(true, false);
+    reads ? net.a.post(Opcode::read, sink) : net.a.post_atomic(Opcode::fetch_add, {}, {1});
+    net.run(1ms);
+    net.a.transport.receive({}, {.kind = reads ? Kind::atomic_acknowledge : Kind::read_response,
+                                 .psn = Psn{100},
+                                 .payload = eight});
+    CHECK(net.a.done == std::vector{Status::bad_response});
+    CHECK(same(sink, untouched(8)));
 }
 
 TEST_CASE("a malformed request is refused, and changes no byte")

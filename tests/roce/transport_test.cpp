@@ -73,6 +73,42 @@ TEST_CASE("lost read data is asked for again from where it stopped, and no ACK e
     CHECK(same(sink, memory));
 }
 
+TEST_CASE("an atomic whose acknowledgement is lost is asked for again, and no ACK ends it")
+{
+    RcPair net{{}};
+    std::array<std::uint64_t, 1> word{5};
+    const RemoteAddress remote =
+        net.b.expose(std::as_writable_bytes(std::span{word}), Access::remote_atomic);
+    net.to_lose = {"< original 100"};
+    net.a.post_atomic(Opcode::compare_swap, remote, {.swap_or_add = 6, .compare = 5});
+    Lines expected{"> swap 100", "< original 100 (lost)", "> swap 100", "< original 100"};
+    if (GENERATE(false, true)) {
+        net.a.post(Opcode::write, {});
+        expected = {"> swap 100", "> write 101", "< original 100 (lost)", "< ack 101",
+                    "> swap 100", "> write 101", "< original 100",        "< ack 101"};
+    }
+    net.run();
+    CHECK(net.take_transcript() == expected);
+    CHECK(net.a.originals == std::vector<std::uint64_t>{5}); // A second execution would give 6.
+    CHECK(word[0] == 6);
+}
+
+TEST_CASE("atomics and reads share the requester's depth, and a fence waits for both")
+{
+    RcPair net{{.depth = 2}};
+    std::array<std::uint64_t, 1> word{};
+    const RemoteAddress remote =
+        net.b.expose(std::as_writable_bytes(std::span{word}), Access::remote_atomic);
+    net.a.post(Opcode::read, {});
+    net.a.post_atomic(Opcode::fetch_add, remote, {1});
+    net.a.post_atomic(Opcode::fetch_add, remote, {1});
+    net.a.post(Opcode::write, {}, {}, {.fence = true});
+    net.run();
+    CHECK(net.take_transcript() == Lines{"> read 100", "> add 101", "< data 100", "< original 101",
+                                         "> add 102", "< original 102", "> write 103",
+                                         "< ack 103"});
+}
+
 TEST_CASE("a receiver that is not ready is asked again after its timer, as often as allowed")
 {
     const auto rnr_retry = GENERATE(std::uint8_t{2}, std::uint8_t{7});
@@ -189,12 +225,14 @@ TEST_CASE("with depth 2 and a hundred reads, the wire never holds more than two,
     CHECK(same(sink, memory));
 }
 
-/// Random sends, writes and reads from one side, each to memory of its own.
+/// Random sends, writes and reads from one side, each to memory of its own, among atomics.
 class Traffic {
 public:
     Traffic(RcSide& from, RcSide& to, std::uint64_t seed) : from_{from}, to_{to}
     {
         std::mt19937_64 random{seed};
+        const RemoteAddress counter =
+            to.expose(std::as_writable_bytes(std::span{counter_}), Access::remote_atomic);
         for (auto& [source, target] : messages_) {
             const std::size_t size = random() % 4 == 0 ? random() % 30'000 : random() % 1100;
             source = pattern(size, random() % 1000 + 1);
@@ -210,12 +248,15 @@ public:
                                                        : std::span<std::byte>{});
             const bool reads = opcode == Opcode::read;
             from.post(opcode, reads ? target : source, to.expose(reads ? source : target), options);
+            while (random() % 3 == 0) add_one(counter, random() % 2 == 0);
         }
     }
 
     void check() const
     {
-        CHECK(from_.done == Statuses(messages_.size(), success));
+        CHECK(from_.done == Statuses(messages_.size() + originals_.size(), success));
+        CHECK(from_.originals == originals_);
+        CHECK(counter_[0] == originals_.size());
         CHECK(std::ranges::all_of(
             messages_, [](const auto& message) { return same(message.first, message.second); }));
         REQUIRE(to_.received.size() == receives_);
@@ -225,10 +266,19 @@ public:
     }
 
 private:
+    void add_one(RemoteAddress counter, bool by_swap)
+    {
+        const std::uint64_t before = originals_.emplace_back(originals_.size());
+        by_swap ? from_.post_atomic(Opcode::compare_swap, counter, {before + 1, before})
+                : from_.post_atomic(Opcode::fetch_add, counter, {1});
+    }
+
     RcSide& from_;
     RcSide& to_;
     std::array<std::pair<Data, Data>, 60> messages_;
     std::uint32_t receives_ = 0;
+    std::array<std::uint64_t, 1> counter_{};
+    std::vector<std::uint64_t> originals_;
 };
 
 TEST_CASE(

@@ -5,6 +5,10 @@ target_link_libraries(rdmacm_peer PRIVATE PkgConfig::NDCM_RDMA)
 set_target_properties(rdmacm_peer PROPERTIES C_STANDARD 11 C_EXTENSIONS ON)
 ndcm_defaults(rdmacm_peer)
 
+add_executable(atomics_client atomics_client.cpp)
+target_link_libraries(atomics_client PRIVATE ndcm::ndi)
+ndcm_defaults(atomics_client)
+
 set(NDCM_GUEST_SUITES suite CACHE STRING "The C++ suites to run in the guest, as for pytest -k")
 
 # Each test boots a guest. These take longest, so they start first, and run side by side.

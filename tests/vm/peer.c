@@ -2,8 +2,10 @@
 // It shares no code with ndcm, so that the two cannot agree on a mistake.
 // It prints what it sees as lines of JSON, and disconnects on SIGINT.
 
+#include <endian.h>
 #include <errno.h>
 #include <getopt.h>
+#include <inttypes.h>
 #include <netdb.h>
 #include <poll.h>
 #include <rdma/rdma_cma.h>
@@ -19,21 +21,30 @@ static const char usage[] = "usage: rdmacm_peer listen|connect ADDR PORT [OPTION
                             "  --init-depth N, --resp-res N, --pdata TEXT\n"
                             "  --reject         reject the request, or the reply\n"
                             "  --greedy         reply with these depths, whatever was offered\n"
-                            "  --delay SECONDS  wait before answering a request\n";
+                            "  --delay SECONDS  wait before answering a request\n"
+                            "  --atomics N      listen: add to the peer's word N times\n";
 
-enum { resolve_timeout_ms = 10000 };
+enum { resolve_timeout_ms = 10000, queue_depth = 16 };
+
+// The private data of --atomics, in network order.
+struct Place {
+    uint64_t address, key;
+};
 
 struct Options {
     bool listen, reject, greedy;
     const char *address, *port, *pdata;
     uint8_t init_depth, resp_res;
-    unsigned delay;
+    unsigned delay, atomics;
 };
 
 struct Peer {
     struct Options options;
     struct rdma_cm_id* id;
     struct ibv_qp* bare_qp;
+    struct ibv_mr* region;
+    uint64_t words[1 + queue_depth]; // Ours, and the results of our atomics.
+    struct Place ours, theirs;
 };
 
 static void require(bool succeeded, const char* call)
@@ -78,7 +89,7 @@ static struct ibv_qp_init_attr small_qp(void)
 {
     return (struct ibv_qp_init_attr){
         .qp_type = IBV_QPT_RC,
-        .cap = {.max_send_wr = 1, .max_recv_wr = 1, .max_send_sge = 1, .max_recv_sge = 1},
+        .cap = {.max_send_wr = queue_depth, .max_recv_wr = 1, .max_send_sge = 1, .max_recv_sge = 1},
     };
 }
 
@@ -93,7 +104,7 @@ static void create_managed_qp(struct rdma_cm_id* id)
 static struct ibv_qp* create_bare_qp(struct rdma_cm_id* id)
 {
     struct ibv_qp_init_attr init = small_qp();
-    init.send_cq = init.recv_cq = ibv_create_cq(id->verbs, 2, NULL, NULL, 0);
+    init.send_cq = init.recv_cq = ibv_create_cq(id->verbs, queue_depth + 1, NULL, NULL, 0);
     require(init.send_cq != NULL, "ibv_create_cq");
     struct ibv_qp* qp = ibv_create_qp(id->pd, &init);
     require(qp != NULL, "ibv_create_qp");
@@ -135,7 +146,68 @@ static uint8_t lesser(uint8_t a, uint8_t b)
     return a < b ? a : b;
 }
 
-static void send_reply(const struct Peer* peer, const struct rdma_conn_param* request)
+static void trade_words(struct Peer* peer, const struct rdma_conn_param* request,
+                        struct rdma_conn_param* reply)
+{
+    errno = EPROTO;
+    require(request->private_data_len >= sizeof peer->theirs, "the request's private data");
+    memcpy(&peer->theirs, request->private_data, sizeof peer->theirs);
+    peer->region = ibv_reg_mr(peer->id->pd, peer->words, sizeof peer->words,
+                              IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_ATOMIC);
+    require(peer->region != NULL, "ibv_reg_mr");
+    peer->ours = (struct Place){htobe64((uintptr_t)peer->words), htobe64(peer->region->rkey)};
+    reply->private_data = &peer->ours;
+    reply->private_data_len = sizeof peer->ours;
+}
+
+static void post_atomic(struct Peer* peer, uint64_t number, enum ibv_wr_opcode opcode,
+                        uint64_t compare_add, uint64_t swap)
+{
+    struct ibv_sge result = {(uintptr_t)&peer->words[1 + number % queue_depth], sizeof(uint64_t),
+                             peer->region->lkey};
+    struct ibv_send_wr request = {
+        .wr_id = number,
+        .sg_list = &result,
+        .num_sge = 1,
+        .opcode = opcode,
+        .send_flags = IBV_SEND_SIGNALED,
+        .wr.atomic = {be64toh(peer->theirs.address), compare_add, swap,
+                      (uint32_t)be64toh(peer->theirs.key)},
+    };
+    struct ibv_send_wr* refused = NULL;
+    errno = ibv_post_send(peer->id->qp, &request, &refused);
+    require(errno == 0, "ibv_post_send");
+}
+
+static uint64_t next_original(const struct Peer* peer)
+{
+    struct ibv_wc done;
+    int count = 0;
+    while ((count = ibv_poll_cq(peer->id->send_cq, 1, &done)) == 0) usleep(1000);
+    errno = EIO;
+    require(count == 1, "ibv_poll_cq");
+    require(done.status == IBV_WC_SUCCESS, ibv_wc_status_str(done.status));
+    return peer->words[1 + done.wr_id % queue_depth];
+}
+
+// Adds 3 so many times. Then tries to swap 1 for 2, and swaps the sum for its complement.
+static void run_atomics(struct Peer* peer)
+{
+    const uint64_t adds = peer->options.atomics;
+    printf("{\"event\":\"atomics\",\"originals\":[");
+    for (uint64_t posted = 0, done = 0; done < adds + 2; ++done) {
+        for (; posted < adds + 2 && posted < done + queue_depth; ++posted) {
+            if (posted < adds) post_atomic(peer, posted, IBV_WR_ATOMIC_FETCH_AND_ADD, 3, 0);
+            if (posted == adds) post_atomic(peer, posted, IBV_WR_ATOMIC_CMP_AND_SWP, 1, 2);
+            if (posted > adds)
+                post_atomic(peer, posted, IBV_WR_ATOMIC_CMP_AND_SWP, 3 * adds, ~(3 * adds));
+        }
+        printf("%s%" PRIu64, done == 0 ? "" : ",", next_original(peer));
+    }
+    printf("]}\n");
+}
+
+static void send_reply(struct Peer* peer, const struct rdma_conn_param* request)
 {
     struct rdma_conn_param reply = wishes(&peer->options);
     if (!peer->options.greedy) {
@@ -143,6 +215,7 @@ static void send_reply(const struct Peer* peer, const struct rdma_conn_param* re
         reply.responder_resources = lesser(reply.responder_resources, request->responder_resources);
     }
     create_managed_qp(peer->id);
+    if (peer->options.atomics) trade_words(peer, request, &reply);
     require(rdma_accept(peer->id, &reply) == 0, "rdma_accept");
 }
 
@@ -168,10 +241,14 @@ static bool handle(struct Peer* peer, const struct rdma_cm_event* event)
         print_event("reply", event);
         reject(peer);
         return false;
-    case RDMA_CM_EVENT_ESTABLISHED: print_established(event); return true;
+    case RDMA_CM_EVENT_ESTABLISHED:
+        print_established(event);
+        if (peer->region) run_atomics(peer);
+        return true;
     case RDMA_CM_EVENT_REJECTED: print_event("rejected", event); return false;
     case RDMA_CM_EVENT_DISCONNECTED:
         print_event("disconnected", event);
+        if (peer->region) printf("{\"event\":\"word\",\"value\":%" PRIu64 "}\n", peer->words[0]);
         rdma_disconnect(peer->id); // Sends the DREP, if the other side began.
         return false;
     default:
@@ -240,6 +317,7 @@ static void release(const struct Peer* peer, struct rdma_cm_id* first_id)
         ibv_destroy_cq(cq);
     }
     if (peer->id->qp) rdma_destroy_qp(peer->id);
+    if (peer->region) ibv_dereg_mr(peer->region);
     if (peer->id != first_id) rdma_destroy_id(peer->id);
     rdma_destroy_id(first_id);
 }
@@ -247,13 +325,10 @@ static void release(const struct Peer* peer, struct rdma_cm_id* first_id)
 static bool parse(int argc, char** argv, struct Options* options)
 {
     static const struct option known[] = {
-        {"init-depth", required_argument, NULL, 'i'},
-        {"resp-res", required_argument, NULL, 'r'},
-        {"pdata", required_argument, NULL, 'p'},
-        {"delay", required_argument, NULL, 'd'},
-        {"reject", no_argument, NULL, 'x'},
-        {"greedy", no_argument, NULL, 'g'},
-        {NULL, 0, NULL, 0},
+        {"init-depth", required_argument, NULL, 'i'}, {"resp-res", required_argument, NULL, 'r'},
+        {"pdata", required_argument, NULL, 'p'},      {"delay", required_argument, NULL, 'd'},
+        {"atomics", required_argument, NULL, 'a'},    {"reject", no_argument, NULL, 'x'},
+        {"greedy", no_argument, NULL, 'g'},           {NULL, 0, NULL, 0},
     };
     for (int key = 0; (key = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         switch (key) {
@@ -261,6 +336,7 @@ static bool parse(int argc, char** argv, struct Options* options)
         case 'r': options->resp_res = (uint8_t)strtoul(optarg, NULL, 10); break;
         case 'p': options->pdata = optarg; break;
         case 'd': options->delay = (unsigned)strtoul(optarg, NULL, 10); break;
+        case 'a': options->atomics = (unsigned)strtoul(optarg, NULL, 10); break;
         case 'x': options->reject = true; break;
         case 'g': options->greedy = true; break;
         default: return false;
@@ -270,7 +346,7 @@ static bool parse(int argc, char** argv, struct Options* options)
     options->listen = strcmp(argv[optind], "listen") == 0;
     options->address = argv[optind + 1];
     options->port = argv[optind + 2];
-    return options->listen || strcmp(argv[optind], "connect") == 0;
+    return options->listen || (strcmp(argv[optind], "connect") == 0 && !options->atomics);
 }
 
 int main(int argc, char** argv)

@@ -1,0 +1,105 @@
+// QueuePair::post() of a list.
+#include "data_bench.hpp"
+
+namespace ndcm::tests {
+namespace {
+
+void check_posted(const Posted& result, std::size_t count, error_code error = {})
+{
+    REQUIRE(result.error == error);
+    REQUIRE(result.count == count);
+}
+
+TEST_CASE("a list of every kind of request completes in order")
+{
+    DataBench net;
+    Registered target{net.b, Data(108),
+                      net.can.atomics ? everything | Access::remote_atomic : everything};
+    const RemoteAddress remote = target.region.remote();
+    Data inbox(5);
+    Data gathered(100);
+    check_posted(
+        net.b.post(std::array{WorkRequest::receive(8, inbox), WorkRequest::receive(9, gathered)}),
+        2);
+    net.connect();
+
+    const Data data = pattern(100);
+    const std::array<ConstBuffer, 2> pieces{std::span{data}.first(30), std::span{data}.last(70)};
+    Registered sink{net.a, untouched(100)};
+    std::vector requests{WorkRequest::write(1, data, remote + 8, {.silent = true}),
+                         WorkRequest::read(2, sink.all(), remote + 8),
+                         WorkRequest::receive(7),
+                         WorkRequest::send(3, "hello", {.inline_data = true}),
+                         WorkRequest::send(4, pieces),
+                         WorkRequest::fetch_add(5, remote, 11),
+                         WorkRequest::compare_swap(6, remote, 11, 12)};
+    net.can.atomics ? check_posted(net.a.post(requests), 7)
+                    : check_posted(net.a.post(requests), 5, Errc::not_supported);
+    requests.clear();
+
+    net.succeeds(net.a, 2, Opcode::read);
+    net.succeeds(net.a, 3, Opcode::send);
+    net.succeeds(net.a, 4, Opcode::send);
+    if (net.can.atomics) {
+        CHECK(net.succeeds(net.a, 5, Opcode::fetch_add).original == 0);
+        CHECK(net.succeeds(net.a, 6, Opcode::compare_swap).original == 11);
+        const std::array<std::uint64_t, 1> swapped{12};
+        CHECK(same(std::span{target.bytes}.first(8), std::as_bytes(std::span{swapped})));
+    }
+    net.succeeds(net.b, 8, Opcode::receive);
+    net.succeeds(net.b, 9, Opcode::receive);
+    CHECK(same(sink.bytes, data));
+    CHECK(same(inbox, cep::bytes_of("hello")));
+    CHECK(same(gathered, data));
+    posted(net.b.post_send(0));
+    net.succeeds(net.a, 7, Opcode::receive);
+}
+
+TEST_CASE("a list stops at its first error, and what came before is carried out")
+{
+    DataBench net;
+    const std::array requests{WorkRequest::write(1, {}, {}),
+                              WorkRequest::read(2, {}, {}, {.inline_data = true}),
+                              WorkRequest::write(3, {}, {})};
+    check_posted(net.a.post(requests), 0, Errc::not_connected);
+    check_posted(net.a.post({}), 0);
+    net.connect();
+    check_posted(net.a.post(requests), 1, Errc::bad_argument);
+    net.succeeds(net.a, 1, Opcode::write);
+    posted(net.a.post_write(4, {}, {}));
+    net.succeeds(net.a, 4, Opcode::write);
+}
+
+TEST_CASE("a list that is longer than the queue is posted in parts, each request once")
+{
+    DataBench net;
+    net.a = QueuePair{net.adapter, {.send_depth = 4, .receive_depth = 0}};
+    net.connect();
+    std::vector<WorkRequest> requests;
+    requests.reserve(30);
+    for (std::uint64_t i = 0; i < 30; ++i) requests.push_back(WorkRequest::write(i, {}, {}));
+
+    std::uint64_t completed = 0;
+    for (std::span rest{requests}; !rest.empty();) {
+        const std::size_t room = std::min<std::size_t>(4, rest.size());
+        check_posted(net.a.post(rest), room, room < rest.size() ? Errc::queue_full : error_code{});
+        rest = rest.subspan(room);
+        for (std::size_t i = 0; i < room; ++i) net.succeeds(net.a, completed++, Opcode::write);
+    }
+    CHECK(!net.a.completions().poll());
+}
+
+TEST_CASE("a list on a QP that has stopped is flushed")
+{
+    DataBench net;
+    net.connect();
+    net.a.flush();
+    check_posted(net.a.post(std::array{WorkRequest::send(1), WorkRequest::receive(2)}), 2);
+    for (const std::uint64_t context : {1U, 2U}) {
+        const Completion completion = net.next(net.a);
+        CHECK((completion.context == context && completion.status == Status::flushed));
+    }
+}
+
+} // namespace
+} // namespace ndcm::tests
