@@ -55,12 +55,18 @@ std::uint32_t parse_depth(const std::string& text)
     return static_cast<std::uint32_t>(ndi::parse_number(text, 0, UINT32_MAX));
 }
 
+/// The tunables that size a QP.
+constexpr auto qp_sizes =
+    std::to_array<std::string_view>({"send-depth", "receive-depth", "max-buffers", "max-inline"});
+
 void add_tunables(CLI::App& app, Arguments& args, TunablesFor scope, bool path_only)
 {
     const auto add = [&app, &args, path_only] {
         for (const ndi::Tunable& tunable : ndi::tunables()) {
             const std::string_view name = tunable.name;
             if (path_only && name != "fabric" && name != "tos" && name != "mtu") continue;
+            // Each row of a check chooses its own.
+            if (app.get_name() == "check" && std::ranges::count(qp_sizes, name) != 0) continue;
             const bool is_row_timeout = name == "timeout" && app.get_name() == "check";
             add_value(
                 app, "--" + std::string{tunable.name}, tunable.value,
@@ -111,9 +117,9 @@ void add_address(CLI::App& app, Arguments& args)
 void add_handshake(CLI::App& app, Arguments& args)
 {
     add_address(app, args);
-    add_value(app, "--init-depth", "N", "RDMA reads that we want in flight (as many as possible)",
+    add_value(app, "--init-depth", "N", "Reads and atomics that we want in flight (the most)",
               [&](const std::string& text) { args.depths.init_depth = parse_depth(text); });
-    add_value(app, "--resp-res", "N", "RDMA reads that we offer to serve (as many as possible)",
+    add_value(app, "--resp-res", "N", "Reads and atomics that we offer to serve (the most)",
               [&](const std::string& text) { args.depths.resp_res = parse_depth(text); });
     app.add_option("--pdata", args.pdata, "Private data for the peer");
     add_value(app, "--pdata-hex", "HEX", "Or else, its bytes in hex, as in 0x00ff or 00:FF",
@@ -414,6 +420,11 @@ std::variant<Arguments, Status> parse_arguments(std::span<char*> argv)
     if (completion.parsed()) {
         print_completion(completion);
         return Status::done;
+    }
+    for (const std::string_view size : qp_sizes) {
+        const std::string flag = "--" + std::string{size};
+        if (args.depth != 0 && line.flags.contains(flag))
+            return refuse("--depth excludes " + flag + "; see --help");
     }
     if (args.command == Command::check && !sets_timeout(line)) args.options.timeout = check_timeout;
     return args;

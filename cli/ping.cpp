@@ -215,9 +215,7 @@ Task<bool> answer_ping(Session& session, ndi::QueuePair& qp, Mailbox& mailbox, M
 
 Task<> serve_pings(Session& session, std::uint64_t& total, ndi::Connector& connector)
 {
-    // A domain of its own keeps one client's keys useless to the others.
-    const ndi::Adapter adapter = connector.adapter();
-    ndi::QueuePair qp{adapter, {.domain = ndi::ProtectionDomain{adapter}}};
+    ndi::QueuePair qp = qp_in_own_domain(connector.adapter(), session.args().options);
     connector.attach(qp);
     Memory memory;
     Mailbox mailbox{connector};

@@ -90,9 +90,10 @@ std::string in_units(std::uint64_t bytes)
 }
 
 /// What an adapter may or may not have, by the names of the JSON.
-std::array<std::pair<const char*, bool>, 7> features_of(const ndi::Capabilities& can)
+std::array<std::pair<const char*, bool>, 8> features_of(const ndi::Capabilities& can)
 {
-    return {{{"immediate_data", can.immediate_data},
+    return {{{"atomics", can.atomics},
+             {"immediate_data", can.immediate_data},
              {"memory_windows", can.memory_windows},
              {"shared_receive_queues", can.shared_receive_queues},
              {"resizable_completions", can.resizable_completions},
@@ -116,6 +117,9 @@ std::string data_path_of(const ndi::Capabilities& can)
         queues += fmt::format("  shared queues up to {} receives, in {} buffers\n",
                               can.max_shared_depth, can.max_shared_buffers);
     }
+    queues += fmt::format("  completions   up to {} in a queue, on {} completion vector{}\n",
+                          can.max_completions, can.completion_vectors,
+                          can.completion_vectors == 1 ? "" : "s");
     return fmt::format("  requests      up to {} in a queue, of {} in {} buffers; {} inline\n{}"
                        "  regions       up to {}, {}\n"
                        "  unregistered  {}, up to {} a request\n"
@@ -159,6 +163,8 @@ Json to_json(const ndi::AdapterInfo& info)
                {"max_buffers", info.can.max_buffers},
                {"max_shared_depth", info.can.max_shared_depth},
                {"max_shared_buffers", info.can.max_shared_buffers},
+               {"max_completions", info.can.max_completions},
+               {"completion_vectors", info.can.completion_vectors},
                {"max_inline", info.can.max_inline},
                {"max_message", info.can.max_message},
                {"max_region", info.can.max_region},

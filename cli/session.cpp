@@ -70,15 +70,14 @@ void Session::draw_ladder(bool both_ends)
     ndi::set_tracer(executor(), [this, both_ends, start = std::optional<cep::Time>{}](
                                     const ndi::TraceEvent& event) mutable {
         if (both_ends && event.received) return;
-        const cep::Time now = std::chrono::steady_clock::now();
         if (!start) report_.trace(cep::draw_ladder_head());
-        start = start.value_or(now);
+        start = start.value_or(event.time);
         // The initiator's port tells connections apart.
         const bool several = args_.count.value_or(args_.command == Command::listen ? 2 : 1) > 1;
         const bool we_are_active = (event.rung.side == cep::Side::active) != event.received;
         const std::string port =
             " " + std::to_string((we_are_active ? event.local : event.peer).port);
-        report_.trace(cep::draw(event.rung, now - *start) + (several ? port : ""));
+        report_.trace(cep::draw(event.rung, event.time - *start) + (several ? port : ""));
     });
 }
 
@@ -117,7 +116,7 @@ void Session::spawn(Task<> task)
 Status Session::run()
 {
     if (output_error()) return Status::failed;
-    // The write may be the tracer's, which must not call ndi.
+    // The write may be the tracer's, inside a call on an object that stop() would close.
     on_output_error([this] { asio::post(executor(), [this] { stop(); }); });
     loop_->signals.async_wait([this](ndi::error_code error, int) {
         if (error) return;
@@ -286,6 +285,16 @@ ndi::Adapter any_adapter(const ndi::Executor& executor, ndi::Fabric fabric)
         }
     }
     throw ndi::Error{why_not};
+}
+
+ndi::QueuePair qp_in_own_domain(const ndi::Adapter& adapter, const ndi::Options& options)
+{
+    return ndi::QueuePair{adapter,
+                          {.domain = ndi::ProtectionDomain{adapter},
+                           .send_depth = options.send_depth,
+                           .receive_depth = options.receive_depth,
+                           .max_buffers = options.max_buffers,
+                           .max_inline = options.max_inline}};
 }
 
 ndi::Adapter adapter_of(const ndi::Listener& listener)

@@ -130,6 +130,10 @@ ndi::Failure no_address();
 /// The first of this machine's addresses that has an adapter on `fabric`. Throws why none has.
 ndi::Adapter any_adapter(const ndi::Executor& executor, ndi::Fabric fabric);
 
+/// A QP of the sizes in `options`. A domain of its own keeps one client's keys useless to the
+/// others.
+ndi::QueuePair qp_in_own_domain(const ndi::Adapter& adapter, const ndi::Options& options);
+
 /// The adapter of `listener`, or for a wildcard one of them.
 ndi::Adapter adapter_of(const ndi::Listener& listener);
 

@@ -28,6 +28,9 @@ Task<> serve_bench(Session& session, ndi::Connector& connector)
         const Session::OnStop on_stop{session, [&] { connector.close(); }};
         const auto [error] =
             co_await connector.async_accept({.data = std::span{&reply, 1}}, no_throw);
+        // A client that is interrupted abandons many requests, which is no error of ours.
+        if (error && connector.failure().phase == ndi::Phase::setup)
+            throw ndi::Error{connector.failure()};
         if (!error) co_await connector.async_wait_disconnect(no_throw);
     } else if (size == 0 || size > limit) {
         connector.reject(fmt::format("my --size is {}", limit));

@@ -36,8 +36,7 @@ public:
         : session_{session},
           connector_{connector},
           memory_{pattern(2 * size, 1)},
-          // A domain of its own keeps one client's keys useless to the others.
-          qp_{adapter, {.domain = ndi::ProtectionDomain{adapter}}},
+          qp_{qp_in_own_domain(adapter, session.args().options)},
           region_{qp_.domain(), memory_, access}
     {
         connector.attach(qp_);
@@ -61,7 +60,8 @@ public:
     void send(std::uint64_t which)
     {
         const ndi::ConstBuffer message = half(which);
-        check_post(qp_.post_send(0, message, {.inline_data = message.bytes.size() <= 64}));
+        const bool fits_inline = message.bytes.size() <= session_.args().options.max_inline;
+        check_post(qp_.post_send(0, message, {.inline_data = fits_inline}));
     }
 
     Task<BenchReply> connect(ndi::Address server, Bench bench)

@@ -27,12 +27,17 @@ std::string read_line(int fd)
 
 OwnPeer::OwnPeer(const Arguments& args, const ndi::Address& host)
 {
-    const std::string fabric{name(args.options.fabric)};
-    const std::string size = std::to_string(largest_transfer);
-    const std::string where = host.host();
-    const std::array<const char*, 10> command{
-        "ndcm",     "bench",        "connect", where.c_str(), "--listen",
-        "--fabric", fabric.c_str(), "--size",  size.c_str(),  nullptr};
+    const ndi::Options& options = args.options;
+    auto words =
+        std::to_array<std::string>({"ndcm", "bench", "connect", host.host(), "--listen",
+                                    "--fabric=" + std::string{name(options.fabric)},
+                                    "--size=" + std::to_string(largest_transfer),
+                                    "--send-depth=" + std::to_string(options.send_depth),
+                                    "--receive-depth=" + std::to_string(options.receive_depth),
+                                    "--max-buffers=" + std::to_string(options.max_buffers),
+                                    "--max-inline=" + std::to_string(options.max_inline)});
+    std::array<char*, words.size() + 1> command{};
+    std::ranges::transform(words, command.begin(), [](std::string& word) { return word.data(); });
 
     std::array<int, 2> output{};
     if (pipe2(output.data(), O_CLOEXEC) != 0) throw ndi::Error{cannot(start_peer, errno)};
@@ -41,7 +46,7 @@ OwnPeer::OwnPeer(const Arguments& args, const ndi::Address& host)
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         setpgid(0, 0); // Ctrl-C must reach only the parent, which still needs its peer.
         dup2(output[1], STDOUT_FILENO);
-        execv("/proc/self/exe", const_cast<char* const*>(command.data()));
+        execv("/proc/self/exe", command.data());
         Report{false, false}.error(cannot("run /proc/self/exe", errno));
         _exit(EXIT_FAILURE);
     }

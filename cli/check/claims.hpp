@@ -21,6 +21,7 @@ void try_teardown(Trial& trial);
 void try_send(Trial& trial);
 void try_write(Trial& trial);
 void try_read(Trial& trial);
+void try_atomics(Trial& trial);
 void try_zero_lengths(Trial& trial);
 void try_immediate_data(Trial& trial);
 void try_windows(Trial& trial);
@@ -52,6 +53,7 @@ inline constexpr auto claims = std::to_array<Claim>({
     {"send", try_send},
     {"write", try_write},
     {"read", try_read},
+    {"atomics", try_atomics, [](const auto& can) { return can.atomics; }},
     {"unregistered_send", try_unregistered_send},
     {"unregistered_receive", try_unregistered_receive},
     {"unregistered_read", try_unregistered_read,

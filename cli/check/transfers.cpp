@@ -3,6 +3,8 @@
 
 #include <cli/check/pair.hpp>
 
+#include <cstring>
+
 namespace ndcm::cli::check {
 namespace {
 
@@ -73,6 +75,35 @@ void try_read(Trial& trial)
     Memory& sink = pair.initiator.memory(registered_room, Access::read_sink);
     for (const std::size_t size : registered_sizes)
         read_and_check(pair.initiator, source, size, sink.all());
+}
+
+void try_atomics(Trial& trial)
+{
+    if (!trial.has_reads()) throw Skipped{"the depths are limited to 0"};
+    // No two bytes are alike, and the addition carries, so a wrong byte order shows.
+    constexpr std::uint64_t first = 0x0102'0304'f5f6'f7f8;
+    constexpr std::uint64_t add = 0x1020'3040'5060'7080;
+    constexpr std::uint64_t last = 0x8182'8384'8586'8788;
+    Pair pair{trial};
+    End& from = pair.initiator;
+    Memory& target = pair.acceptor.memory(2 * sizeof first, Access::remote_atomic);
+    const ndi::RemoteAddress word = target.region().remote();
+    std::memcpy(target.bytes().data(), &first, sizeof first);
+
+    const auto expect = [&](ndi::error_code posted, Opcode opcode, std::uint64_t before,
+                            std::uint64_t after, std::string_view what) {
+        from.posted(posted, what);
+        const std::uint64_t original = from.expect({1, opcode, sizeof first}, what).original;
+        if (original != before) fail("{} gave {:#x} instead of {:#x}", what, original, before);
+        expect_bytes(target.bytes(), std::as_bytes(std::span{&after, 1}),
+                     fmt::format("the target of {}", what));
+    };
+    expect(from.qp().post_fetch_add(1, word, add), Opcode::fetch_add, first, first + add,
+           "a fetch-and-add");
+    expect(from.qp().post_compare_swap(1, word, first, last), Opcode::compare_swap, first + add,
+           first + add, "a compare-and-swap that finds another value");
+    expect(from.qp().post_compare_swap(1, word, first + add, last), Opcode::compare_swap,
+           first + add, last, "a compare-and-swap");
 }
 
 void try_zero_lengths(Trial& trial)

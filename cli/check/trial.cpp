@@ -10,6 +10,10 @@ Trial::Trial(boost::asio::io_context& context, const ndi::Adapter& adapter, ndi:
     : context_{context}, adapter_{adapter}, info_{adapter.info()}, options_{options}
 {
     options_.fabric = info_.fabric;
+    // The rows count on the default sizes, whatever the NDCM_* variables say.
+    options_.send_depth = options_.receive_depth = ndi::default_queue_depth;
+    options_.max_buffers = ndi::default_max_buffers;
+    options_.max_inline = ndi::default_max_inline;
 }
 
 cep::Depths Trial::max_depths() const

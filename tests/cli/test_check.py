@@ -10,9 +10,10 @@ import pytest
 from harness.ndcm import NDCM, failure, output
 
 LOOPBACK = "127.0.0.1"
-ROWS = """connect reject closed_port depths send write read unregistered_send unregistered_receive
-          unregistered_read inline_default inline_limit zero_lengths immediate_data windows
-          shared_queue resize_completions teardown completion_limit limits""".split()
+ROWS = """connect reject closed_port depths send write read atomics unregistered_send
+          unregistered_receive unregistered_read inline_default inline_limit zero_lengths
+          immediate_data windows shared_queue resize_completions teardown completion_limit
+          limits""".split()
 ADAPTER = {"address": LOOPBACK, "fabric": "roce", "device": "", "port": 1, "transport": "RoCE",
            "driver": "ndcm", "firmware": ""}
 
@@ -116,7 +117,7 @@ def test_a_failed_row_says_why_and_the_rest_still_run(ndcm):
 def test_rows_that_a_tunable_rules_out_are_skipped(ndcm):
     check = ndcm.start("check", "--max-init-depth", 0)
     assert check.wait() == 0
-    assert list(rows_that("skipped", check)) == ["read", "unregistered_read"]
+    assert list(rows_that("skipped", check)) == ["read", "atomics", "unregistered_read"]
 
 
 @pytest.mark.parametrize("number, cause", [(signal.SIGKILL, "crashed: .*signal 9"),

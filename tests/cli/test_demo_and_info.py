@@ -99,6 +99,17 @@ def test_info_names_the_driver_and_the_limits_of_queues(host):
     assert f"{adapter['max_shared_depth']} receives, in {adapter['max_shared_buffers']} " in text
 
 
+def test_info_shows_atomics_and_completion_vectors(host):
+    info = host.start(NDCM, "info", LOOPBACK, "--json")
+    assert info.wait() == 0
+    adapter = info.events()[-1]
+    assert (adapter["atomics"], adapter["completion_vectors"]) == (True, 1)
+
+    text = output(host.start(NDCM, "info", LOOPBACK))
+    assert re.search(r"^ +supported +atomics", text, re.MULTILINE)
+    assert f"up to {adapter['max_completions']} in a queue, on 1 completion vector\n" in text
+
+
 def test_help_lists_the_commands(host):
     usage = host.start(NDCM, "--help")
     assert usage.wait() == 0

@@ -70,3 +70,49 @@ def test_a_bad_variable_is_named(host):
     server = host.start(NDCM, "listen", f"{LOOPBACK}:0", env={"NDCM_MTU": "large"})
     assert server.wait() == 2
     assert "NDCM_MTU" in server.stderr
+
+
+# Each flag that sizes a QP, and its name in the error for a size that is too large.
+QP_SIZES = {"--send-depth": "send depth", "--receive-depth": "receive depth",
+            "--max-buffers": "number of buffers", "--max-inline": "inline size"}
+TOO_LARGE = 1_000_000
+
+
+@pytest.mark.parametrize("flag", QP_SIZES)
+@pytest.mark.parametrize("server, client", [
+    (["listen"], ["connect"]),
+    (["ping", "--listen"], ["ping"]),
+    *((["bench", "connect", "--listen"], ["bench", bench])
+      for bench in ("connect", "latency", "bandwidth")),
+], ids=["connect", "ping", "bench-connect", "bench-latency", "bench-bandwidth"])
+def test_a_size_reaches_the_qp_of_each_side(ndcm, server, client, flag):
+    listener = ndcm.start(*server, endpoint(LOOPBACK, 0), flag, TOO_LARGE)
+    address = listener.expect("listening")["address"]
+    oversized = ndcm.start(*client, address, "--count", 1, flag, TOO_LARGE)
+    assert QP_SIZES[flag] in failure(oversized)["message"]
+    assert ndcm.start(*client, address, "--count", 1).wait() == 1
+    assert QP_SIZES[flag] in listener.expect("error")["message"]
+
+
+def test_a_size_reaches_the_demo(ndcm):
+    assert "send depth" in failure(ndcm.start("demo", "--send-depth", TOO_LARGE))["message"]
+
+
+@pytest.mark.parametrize("inline, size", [(0, 64), (1024, 1024)])
+def test_a_benchmark_and_its_own_peer_keep_to_the_inline_size(ndcm, inline, size):
+    bench = ndcm.start("bench", "latency", "--count", 5, "--max-inline", inline, "--size", size)
+    assert bench.expect("result")["count"] == 5
+
+
+@pytest.mark.parametrize("flag", QP_SIZES)
+@pytest.mark.parametrize("command", [["check"], ["info"], ["bench", "connect", "--depth", 4]],
+                         ids=["check", "info", "bench-with-depth"])
+def test_a_size_that_would_have_no_effect_is_refused(ndcm, command, flag):
+    refused = ndcm.start(*command, flag, 8)
+    assert refused.wait() == 2
+    assert flag in refused.expect("error")["message"]
+
+
+def test_a_check_chooses_its_own_sizes(ndcm):
+    sizes = {"NDCM_SEND_DEPTH": "1", "NDCM_RECEIVE_DEPTH": "0", "NDCM_MAX_INLINE": "0"}
+    assert ndcm.start("check", LOOPBACK, env=sizes).wait() == 0

@@ -35,6 +35,7 @@ void describe(ibv_device_attr& device)
     lower(device.max_srq_sge, limits.srq_sge);
     lower(device.max_qp_rd_atom, limits.resp_res);
     lower(device.max_qp_init_rd_atom, limits.init_depth);
+    if (!driver().has_atomics) device.atomic_cap = IBV_ATOMIC_NONE;
     // Soft-RoCE claims no limit, but fails for more.
     if (!is_iwarp()) lower(device.max_mr_size, 1U << 30U);
 

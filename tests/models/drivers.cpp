@@ -127,6 +127,7 @@ constexpr Driver mana{
     .queries_qp = false,          // R mana/mana.c mana_ctx_ops, which has no resize_cq either
     .checks_state_at_post = true, // R mana/wr.c mana_ib_post_send() and mana_ib_post_recv()
     .invalidates = false,         // R mana/wr.c is_opcode_supported()
+    .has_atomics = false,         // mana_ib_query_device()
     // K mana/mr.c VALID_MR_FLAGS
     .region_flags = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
                     IBV_ACCESS_OPTIONAL_RANGE,

@@ -71,6 +71,7 @@ struct Driver {
     bool checks_keys_at_post = false;
     bool checks_state_at_post = false;
     bool invalidates = true;
+    bool has_atomics = true;              ///< If the driver underneath has them.
     bool reads_first_sge = false;         ///< Even if num_sge is 0.
     unsigned region_flags = ~unsigned{0}; ///< Those that reg_mr() takes.
 

@@ -7,7 +7,8 @@ from vm.rig.guest import GUEST_IPV4, GUEST_IPV6
 
 pytestmark = pytest.mark.guest_only
 
-NOT_CLAIMED = {"rxe": set(), "siw": {"immediate_data", "windows", "resize_completions"}}
+NOT_CLAIMED = {"rxe": set(),
+               "siw": {"atomics", "immediate_data", "windows", "resize_completions"}}
 
 
 def as_nobody(guest, memlock, *arguments):

@@ -8,13 +8,13 @@ from vm.rig.guest import GUEST_IPV4, GUEST_IPV6
 
 pytestmark = pytest.mark.guest_only
 
-IWARP = {"unregistered_read", "immediate_data", "windows"}
+IWARP = {"atomics", "unregistered_read", "immediate_data", "windows"}
 NOT_CLAIMED = {
     "mlx5": set(),
     "hfi1": {"windows"},
     "hns": {"windows", "resize_completions"},
     "bnxt_re": {"windows", "resize_completions"},
-    "mana": {"windows", "shared_queue", "resize_completions"},
+    "mana": {"atomics", "windows", "shared_queue", "resize_completions"},
     "cxgb4": IWARP | {"resize_completions"},
     "irdma": IWARP | {"shared_queue", "resize_completions"},
     "erdma": IWARP | {"shared_queue", "resize_completions"},
