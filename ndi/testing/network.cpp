@@ -43,6 +43,11 @@ bool Network::run_until(const std::function<bool()>& condition, cep::Duration li
     return world_->run(condition, limit);
 }
 
+void Network::check_can_run(const Host& host) const
+{
+    state_of(host).world.check_not_running();
+}
+
 void Network::await(Host& host, const std::function<bool()>& is_done, cep::Duration limit)
 {
     const std::shared_ptr<detail::Process> process = state_of(host).process;

@@ -76,6 +76,7 @@ public:
     template <class Result>
     Result run(Host& host, boost::asio::awaitable<Result> task, cep::Duration limit = patience)
     {
+        check_can_run(host);
         const auto done = std::make_shared<std::optional<std::exception_ptr>>();
         const auto result = std::make_shared<
             std::optional<std::conditional_t<std::is_void_v<Result>, bool, Result>>>();
@@ -182,6 +183,7 @@ private:
     }
 
     [[nodiscard]] detail::HostState& state_of(const Host& host) const;
+    void check_can_run(const Host& host) const;
     void await(Host& host, const std::function<bool()>& is_done, cep::Duration limit);
 
     std::unique_ptr<detail::World> world_;

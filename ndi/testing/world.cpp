@@ -15,9 +15,10 @@ World::World(const Network::Config& config)
 
 World::~World()
 {
-    events_.clear();
-    links_.set_filter({});
+    // The processes end first, since a script may own an object whose destructor sends.
     for (HostState& host : hosts_) host.end_process();
+    while (!events_.empty()) events_.extract(events_.begin());
+    links_.set_filter({});
     for (HostState& host : hosts_) host.programs.clear();
     // A handler that was destroyed may have posted to a thread that had shut down before it.
     for (Thread& thread : threads_) thread.shut_down();
@@ -88,6 +89,7 @@ void World::reap()
          (found = std::ranges::find_if(live_, has_ended)) != live_.end();) {
         Thread& thread = **found;
         live_.erase(found);
+        note_real_io(thread);
         thread.shut_down();
     }
     is_in_handler_ = false;
@@ -107,11 +109,17 @@ void World::after(cep::Duration time, std::function<void()> action)
     events_.emplace(from_now(time), std::move(action));
 }
 
-bool World::run(const std::function<bool()>& condition, cep::Duration limit)
+void World::check_not_running() const
 {
-    if (std::exchange(is_running_, true))
+    if (is_running_)
         fail(Errc::wrong_state,
              "the network is running already; in a handler, await an ndi::Timer");
+}
+
+bool World::run(const std::function<bool()>& condition, cep::Duration limit)
+{
+    check_not_running();
+    is_running_ = true;
     BOOST_SCOPE_EXIT_ALL(this)
     {
         is_running_ = false;
@@ -119,9 +127,10 @@ bool World::run(const std::function<bool()>& condition, cep::Duration limit)
 
     const cep::Time end = from_now(limit);
     const auto holds = [&] { return condition && condition(); };
-    while (!holds() && step(end)) continue;
+    bool held = holds(); // It may hold only once, as when it polls.
+    for (bool has_more = true; has_more && !held; held = holds()) has_more = step(end);
     check_no_real_io();
-    return holds();
+    return held;
 }
 
 /// Runs what is ready, or else moves the clock. False once all is done that is due by `limit`.
@@ -129,21 +138,24 @@ bool World::step(cep::Time limit)
 {
     cep::Time next = cep::Time::max();
     const std::size_t steps = run_threads(next);
-    if (steps != 0) {
-        // A handler takes no time. But a program that polls would then stop the clock, so each
-        // thousand at one instant take a millisecond.
-        steps_now_ += steps;
-        if (steps_now_ < 1000) return true;
-        next = now_ + std::chrono::milliseconds{1};
-    }
-    steps_now_ = 0;
     if (!events_.empty()) next = std::min(next, events_.begin()->first);
-    now_ = std::min(next, limit);
-    if (next > limit) return false;
 
-    while (!events_.empty() && events_.begin()->first <= now_)
-        events_.extract(events_.begin()).mapped()();
-    return true;
+    // A handler takes no time. But a program that polls, or an endless exchange on a link with no
+    // latency, would then stop the clock. So each thousand at one instant take up to a millisecond.
+    steps_now_ += std::max<std::size_t>(steps, 1);
+    if (steps_now_ >= 1000) {
+        const cep::Time latest = now_ + std::chrono::milliseconds{1};
+        if (next <= now_ || next > latest) next = latest;
+    } else if (steps != 0) {
+        return true;
+    }
+    if (next > now_) steps_now_ = 0;
+    now_ = std::min(next, limit);
+
+    // What these add for the same instant waits for the next step.
+    const auto due = std::distance(events_.begin(), events_.upper_bound(now_));
+    for (auto left = due; left != 0; --left) events_.extract(events_.begin()).mapped()();
+    return next <= limit;
 }
 
 std::size_t World::run_threads(cep::Time& next)
@@ -162,15 +174,19 @@ std::size_t World::run_threads(cep::Time& next)
     return steps;
 }
 
+void World::note_real_io(Thread& thread)
+{
+    if (thread.has_real_io()) with_real_io_ = &thread.process().host();
+}
+
 void World::check_no_real_io()
 {
-    for (Thread* thread : live_) {
-        if (!thread->has_real_io()) continue;
-        fail(Errc::not_supported,
-             "{} has made a timer or a socket of Asio's, which would use the real "
-             "clock and network; use ndi::Timer",
-             thread->process().host().name);
-    }
+    for (Thread* thread : live_) note_real_io(*thread);
+    if (with_real_io_ == nullptr) return;
+    fail(Errc::not_supported,
+         "{} has made a timer or a socket of Asio's, which would use the real clock and network; "
+         "use ndi::Timer",
+         std::exchange(with_real_io_, nullptr)->name);
 }
 
 } // namespace ndcm::ndi::testing::detail

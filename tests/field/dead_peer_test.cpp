@@ -1,4 +1,5 @@
-// A peer that leaves, dies or stalls, at every step and on either side.
+// A peer that leaves, dies or stalls, at every step and on either side. tests/simulated has
+// the cases tagged [rdmacm] for roce, in virtual time.
 #include "data_bench.hpp"
 
 #include <ndi/context.hpp>
@@ -140,7 +141,7 @@ void check_still_serves(Bench& net, Listener& listener)
     net.complete();
 }
 
-TEST_CASE("a peer cancels, closes or is destroyed, at any step", "[scenario-10]")
+TEST_CASE("a peer cancels, closes or is destroyed, at any step", "[rdmacm][scenario-10]")
 {
     const Step step = EVERY_STEP;
     const Side leaving = GENERATE(Side::active, Side::passive);
@@ -261,7 +262,7 @@ struct RemotePair {
     Party ours;
 };
 
-TEST_CASE("a peer is killed, at any step", "[slow]")
+TEST_CASE("a peer is killed, at any step", "[rdmacm]")
 {
     const Step step = EVERY_STEP;
     const Side killed = GENERATE(Side::active, Side::passive);
@@ -273,14 +274,12 @@ TEST_CASE("a peer is killed, at any step", "[slow]")
     if (step != Step::requested || killed == Side::passive) {
         const error_code error = check_ending(pair.ours);
         // The kernel sends a DREQ for a process that has died.
-        if (step == Step::established)
-            CHECK(error ==
-                  (net.info.fabric == Fabric::roce ? Status::retry_exceeded : error_code{}));
+        if (step == Step::established) CHECK(error == error_code{});
     }
     check_still_serves(net, net.listener);
 }
 
-TEST_CASE("what was posted to a peer that is killed completes once each", "[scenario-13]")
+TEST_CASE("what was posted to a peer that is killed completes once each", "[rdmacm][scenario-13]")
 {
     DataBench net;
     RemotePair pair{net, Step::established, Side::passive};
@@ -316,7 +315,7 @@ TEST_CASE("a disconnect from a peer that was killed ends, and frees everything",
 }
 
 TEST_CASE("for 10 s a stopped peer is left alone, and a disconnect waits to be asked for",
-          "[scenario-7][slow]")
+          "[rdmacm][scenario-7]")
 {
     Bench net;
     RemotePair stopped{net, Step::established, Side::passive};
@@ -332,34 +331,16 @@ TEST_CASE("for 10 s a stopped peer is left alone, and a disconnect waits to be a
     CHECK(net.await([&](auto done) { qp.async_write({}, {}, {}, done); }) == error_code{});
 }
 
-TEST_CASE("all the idle connections to one socket share one probe", "[roce]")
-{
-    Bench net;
-    std::vector<Connector> kept;
-    for (int i = 0; i < 50; ++i) {
-        net.establish();
-        kept.push_back(std::exchange(net.client, Connector{net.executor}));
-        kept.push_back(std::move(net.server));
-    }
-    const std::uint64_t before = net.adapter.counters().packets_sent;
-    net.run_until([&] { return net.adapter.counters().packets_sent != before; });
-    net.io.run_for(200ms);
-    CHECK(net.adapter.counters().packets_sent - before <= 2); // One each way.
-    CHECK(net.adapter.counters().dropped.no_connection == 0);
-}
-
 // Silence
 
 /// From now on the server's QP drops every packet, and the server reports nothing.
 void silence_server(DataBench& net)
 {
-    ibv_qp* const qp = native::handle(net.b);
-    if (qp == nullptr) return set_faults(net.executor, {.loss = 1});
     ibv_qp_attr reset{.qp_state = IBV_QPS_RESET};
-    REQUIRE(ibv_modify_qp(qp, &reset, IBV_QP_STATE) == 0);
+    REQUIRE(ibv_modify_qp(native::handle(net.b), &reset, IBV_QP_STATE) == 0);
 }
 
-TEST_CASE("a silent peer is noticed by a request, or by the keepalive")
+TEST_CASE("a silent peer is noticed by a request, or by the keepalive", "[rdmacm]")
 {
     const bool idle = GENERATE(false, true);
     DataBench net;

@@ -1,8 +1,6 @@
 // How a connection's end reaches the application: when, and with what cause.
 #include "data_bench.hpp"
 
-#include <ndi/context.hpp>
-
 #include <boost/asio/bind_executor.hpp>
 #include <boost/asio/co_spawn.hpp>
 
@@ -115,20 +113,6 @@ TEST_CASE("a failed co_await throws the text of failure()")
         };
         CHECK(check(receive(), "we flushed it").code == Status::flushed);
     }
-}
-
-TEST_CASE("a failed QP is reported within the disconnect timeout, though no DREP comes",
-          "[roce][scenario-23]")
-{
-    DataBench net;
-    net.client = Connector{net.executor, with([](Options& options) {
-                               options.disconnect_timeout = 50ms;
-                               options.cm_timeout = 10s; // Its retries would outlast the test.
-                           })};
-    net.connect();
-    set_faults(net.executor, {.loss = 1});
-    net.a.flush();
-    CHECK(net.await([&](auto done) { net.client.async_wait_disconnect(done); }) == Errc::qp_failed);
 }
 
 TEST_CASE("a listener reports a request that it refuses for its MTU", "[roce][scenario-28]")

@@ -1,5 +1,5 @@
 // Injected faults, and the counters that show them.
-#include "data_bench.hpp"
+#include "bench.hpp"
 #include "raw_peer.hpp"
 
 #include <ndi/context.hpp>
@@ -86,45 +86,6 @@ TEST_CASE("a delay keeps the order, and reordering does not", "[roce]")
 {
     CHECK(std::ranges::is_sorted(arrivals({.delay = 100ms})));
     CHECK(!std::ranges::is_sorted(arrivals({.reorder = 0.5})));
-}
-
-TEST_CASE("a delay holds an arriving packet back, and does not lose it", "[roce]")
-{
-    Bench net;
-    set_faults(net.executor, {.delay = 1h});
-    RawPeer raw_peer{net.address};
-    raw_peer.send(raw_peer.request(2));
-    net.io.run_for(50ms);
-    CHECK(net.adapter.counters().packets_received == 0);
-    CHECK(net.adapter.counters().dropped.injected == 0);
-}
-
-TEST_CASE("data arrives whole through loss, repeats and reordering, which are counted", "[roce]")
-{
-    DataBench net;
-    set_faults(net.executor, {.loss = 0.03, .repeat = 0.1, .reorder = 0.03});
-    net.connect();
-    Registered remote{net.b, Data(100 * net.mtu), everything};
-    const Data message = pattern(remote.bytes.size());
-    posted(net.a.post_write(1, message, remote.region.remote()));
-    net.succeeds(net.a, 1, Opcode::write);
-    CHECK(same(remote.bytes, message));
-
-    const Counters counters = net.adapter.counters();
-    CHECK(counters.dropped.injected != 0);
-    CHECK(counters.dropped.out_of_sequence != 0);
-    CHECK(counters.data_retries != 0);
-    CHECK(counters.data_duplicates != 0);
-    CHECK(counters.packets_sent >= 100 + counters.data_retries);
-}
-
-TEST_CASE("a connect outlasts a partition, by retries", "[roce]")
-{
-    Bench net;
-    set_faults(net.executor, Faults::parse("partition=0+300ms"));
-    net.establish();
-    CHECK(net.adapter.counters().dropped.injected != 0);
-    CHECK(net.adapter.counters().handshake_retries != 0);
 }
 
 TEST_CASE("a delayed reject still leaves when the context runs out of work", "[roce]")

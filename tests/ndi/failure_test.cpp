@@ -37,7 +37,7 @@ TEST_CASE("a listener that rejects", "[scenario-5]")
     CHECK(peer_text(net.client) == "busy");
 }
 
-TEST_CASE("a listener that never answers, while another connection goes on", "[scenario-5]")
+TEST_CASE("a listener that never answers, while another connection goes on", "[rdmacm][scenario-5]")
 {
     Bench net;
     const Listener deaf{net.executor, test_address()};
@@ -55,7 +55,7 @@ TEST_CASE("a listener that never answers, while another connection goes on", "[s
     CHECK_THAT(waiting.failure().message, mentions(deaf.local_address().to_string()));
 }
 
-TEST_CASE("an initiator that never completes")
+TEST_CASE("an initiator that never completes", "[rdmacm]")
 {
     Bench net{with([](Options& options) { options.timeout = 2s; })};
     net.send_request();

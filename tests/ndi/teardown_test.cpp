@@ -57,7 +57,7 @@ TEST_CASE("a QP error disconnects")
 }
 
 TEST_CASE("a disconnect from a peer that has stopped ends at its deadline, or when cancelled",
-          "[scenario-8]")
+          "[rdmacm][scenario-8]")
 {
     Bench frozen;
     Bench net;

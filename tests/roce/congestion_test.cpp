@@ -1,8 +1,6 @@
 // Many QPs on one socket, and what is repeated.
 #include "two_contexts.hpp"
 
-#include <ndi/context.hpp>
-
 namespace ndcm::tests {
 namespace {
 
@@ -37,14 +35,6 @@ TEST_CASE_METHOD(TwoContexts,
     CHECK(writes.failed == 0);
 }
 
-TEST_CASE_METHOD(TwoContexts, "QPs that wait for the window find a dead peer too")
-{
-    establish(100, {.ack_timeout = 10ms});
-    set_faults(active.get_executor(), {.loss = 1});
-    Writes writes{*this, 16'384};
-    CHECK(run_until([&] { return writes.failed == 100; }));
-}
-
 TEST_CASE_METHOD(TwoContexts, "sends that find no receive hold up no other QP")
 {
     establish(51);
@@ -66,24 +56,6 @@ TEST_CASE_METHOD(TwoContexts, "sends that find no receive hold up no other QP")
         for (Connector& client : clients) sent += successes(client.queue_pair());
         return sent == 50;
     }));
-}
-
-TEST_CASE_METHOD(TwoContexts,
-                 "a disconnect's timeout does not count the wait behind our other DREQs")
-{
-    // 64 at a time, and 100 ms for each batch: the last leaves well after the timeout.
-    establish(1280, {.disconnect_timeout = 1s});
-    set_faults(active.get_executor(), {.delay = 50ms});
-    std::size_t ended = 0;
-    std::size_t failed = 0;
-    for (Connector& client : clients) {
-        client.async_disconnect([&](error_code error) {
-            ++ended;
-            failed += error ? 1U : 0U;
-        });
-    }
-    REQUIRE(run_until([&] { return ended == clients.size(); }));
-    CHECK(failed == 0);
 }
 
 } // namespace

@@ -35,22 +35,6 @@ udp::endpoint endpoint_of(const Address& address)
     return {asio::ip::make_address(address.host()), address.port};
 }
 
-TEST_CASE("a socket that is silent uses up the retries, and sees the request repeated")
-{
-    Bench net;
-    udp::socket silent{net.io, endpoint_of(test_address())};
-    net.client = Connector{net.executor, {.cm_timeout = 50ms, .cm_retries = 3}};
-    net.client.async_connect(test_address().with_port(silent.local_endpoint().port()), {},
-                             net.requested);
-
-    CHECK(net.await(net.requested) == Errc::timed_out);
-    CHECK_THAT(net.client.failure().message, mentions("every retry used"));
-    int datagrams = 0;
-    for (std::array<char, 300> buffer{}; silent.available() != 0; ++datagrams)
-        CHECK(silent.receive(asio::buffer(buffer)) == 280);
-    CHECK(datagrams >= 2);
-}
-
 TEST_CASE("refusals of other requests do not cost a connection its datagrams")
 {
     Bench net;

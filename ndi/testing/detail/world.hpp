@@ -91,6 +91,8 @@ public:
 
     void after(cep::Duration time, std::function<void()> action);
 
+    void check_not_running() const;
+
     /// As Network::run_until(). `condition` may be empty.
     bool run(const std::function<bool()>& condition, cep::Duration limit);
 
@@ -101,6 +103,7 @@ private:
     [[nodiscard]] cep::Time from_now(cep::Duration time) const;
     bool step(cep::Time limit);
     std::size_t run_threads(cep::Time& next);
+    void note_real_io(Thread& thread);
     void check_no_real_io();
 
     std::uint64_t seed_;
@@ -118,6 +121,7 @@ private:
     std::vector<Thread*> live_;
     std::multimap<cep::Time, std::function<void()>> events_;
     std::size_t steps_now_ = 0; // Since the clock last moved.
+    const HostState* with_real_io_ = nullptr;
     bool is_running_ = false;
     bool is_in_handler_ = false;
 };

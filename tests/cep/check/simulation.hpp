@@ -1,5 +1,6 @@
-// Many machines that connect to each other, send data and part, on a network that loses, repeats,
-// reorders and splits, while machines restart. The Managers are real, and the QPs are a model.
+// Many Managers that connect to each other and part, on a network that loses, repeats, reorders and
+// splits. It reaches what ndi's soak cannot: tight limits, QP moves that are slow or fail, and QP
+// numbers that are used again after a restart.
 #pragma once
 
 #include "invariant_checker.hpp"
@@ -53,14 +54,8 @@ private:
         Side side{};
         Identity own;
         Identity peer;
-        std::size_t peer_host = 0;
         InvariantChecker checker;
         Time born;
-        bool closes = false; // It disconnects when its data is through. Else it waits for that.
-        std::uint32_t to_send = 0;
-        std::uint32_t acknowledged = 0;
-        std::uint32_t received = 0;
-        unsigned tries = 0;
     };
 
     struct Host {
@@ -76,22 +71,14 @@ private:
         std::size_t from = 0;
         wire::Mad bytes;
     };
-    struct Data {
-        std::size_t from = 0;
-        Qpn qpn{};
-        Psn psn{};
-        bool is_ack = false;
-        Serial sender = 0;
-    };
     struct Alarm {};
     struct Collect {};
     struct Task {
-        enum class Kind : std::uint8_t { finish_move, answer, send, probe, give_up, release };
+        enum class Kind : std::uint8_t { finish_move, answer, leave, give_up, release };
         Serial serial = 0;
         Kind kind{};
-        std::uint32_t acknowledged = 0; // When it was scheduled.
     };
-    using Job = std::variant<Mad, Data, Alarm, Collect, Task>;
+    using Job = std::variant<Mad, Alarm, Collect, Task>;
 
     // simulation.cpp: the machines and the network
     void run_phase(std::uint64_t connections);
@@ -112,7 +99,7 @@ private:
     static Address address_of(std::size_t host);
     static std::size_t host_at(const Address& address);
 
-    // simulation_user.cpp: the applications and their QPs
+    // simulation_user.cpp: the applications
     void connect(std::size_t host, std::size_t peer);
     End& adopt(std::size_t host, CommId id, Side side);
     void read_card(End& end);
@@ -124,9 +111,8 @@ private:
     void on_established(End& end);
     void perform(std::size_t host, Collect collect);
     void perform(std::size_t host, const Task& task);
-    void perform(std::size_t host, const Data& data);
     void answer(End& end);
-    void send(End& end);
+    void leave(const End& end);
     void release(End& end);
     const EndpointState& endpoint(const End& end);
 

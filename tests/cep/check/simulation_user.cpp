@@ -1,5 +1,4 @@
-// The simulation's applications, and their QPs: one packet at a time, with the attributes that the
-// Manager gave.
+// The simulation's applications.
 #include "simulation.hpp"
 
 #include <cep/describe.hpp>
@@ -13,14 +12,8 @@ using namespace std::chrono_literals;
 
 /// Longer than any chain of waits that the faults can cause.
 constexpr Duration longest_life = 30min;
-constexpr Duration keepalive = 60s;
-/// PSNs between the first of two ends: more than one ever sends.
-constexpr std::uint32_t psn_stride = 64;
-
-Psn operator+(Psn psn, std::uint32_t count)
-{
-    return Psn{(static_cast<std::uint32_t>(psn) + count) & 0xff'ffffU};
-}
+/// How long an end waits for its peer to leave, before it does so itself.
+constexpr Duration patience = 60s;
 
 } // namespace
 
@@ -53,10 +46,9 @@ Simulation::End& Simulation::adopt(std::size_t host, CommId id, Side side)
     const End end{.host = host,
                   .id = id,
                   .side = side,
-                  .own = {serial, {{Qpn{qpn}, Psn{} + serial * psn_stride}, wish, machine.limit}},
+                  .own = {serial, {{Qpn{qpn}, Psn{serial & 0xff'ffffU}}, wish, machine.limit}},
                   .checker = InvariantChecker{side},
-                  .born = now_,
-                  .to_send = static_cast<std::uint32_t>(below(4))};
+                  .born = now_};
     if (rarely()) plan(up_to(300ms), end, Task::Kind::give_up);
     return ends_.emplace(serial, end).first->second;
 }
@@ -65,8 +57,6 @@ void Simulation::read_card(End& end)
 {
     std::memcpy(&end.peer, endpoint(end).peer_data_and_depths().data.bytes().data(),
                 sizeof(Identity));
-    if (const auto view = manager(end.host).find(end.id))
-        end.peer_host = host_at(view->ends.remote);
     // A user that is slow, or never answers.
     plan(rarely() ? up_to(60s) : up_to(2ms), end, Task::Kind::answer);
 }
@@ -117,14 +107,15 @@ void Simulation::on_established(End& end)
         ++totals_.counts["established"];
         partners_[end.own.serial] = end.peer.serial;
     } else {
-        // Only the RTU, data or the initiator's own DREQ gets a passive end here.
+        // Only the RTU or the initiator's own DREQ gets a passive end here.
         require(partners_[end.peer.serial] == end.own.serial,
                 "an acceptor is connected only to an initiator that completed with it");
     }
     // One side disconnects, and sometimes both do.
     const bool initiator_closes = (end.own.serial + end.peer.serial) % 2 == 0;
-    end.closes = initiator_closes == (end.side == Side::active) || (!fault_free_ && below(10) == 0);
-    plan(up_to(1ms), end, Task::Kind::send);
+    const bool closes =
+        initiator_closes == (end.side == Side::active) || (!fault_free_ && below(10) == 0);
+    plan(closes ? up_to(1ms) : patience, end, Task::Kind::leave);
 }
 
 void Simulation::perform(std::size_t, const Task& task)
@@ -135,7 +126,6 @@ void Simulation::perform(std::size_t, const Task& task)
     latest_ = task.serial;
     end.checker.compare(endpoint(end));
     require(now_ - end.born < longest_life, "every connection ends in bounded time");
-    const bool is_current = task.acknowledged == end.acknowledged;
 
     switch (task.kind) {
     case Task::Kind::finish_move:
@@ -143,12 +133,7 @@ void Simulation::perform(std::size_t, const Task& task)
         end.checker.on_moved();
         return call(end, rarely() ? Input{QpFailed{}} : Input{QpMoved{}});
     case Task::Kind::answer: return answer(end);
-    case Task::Kind::probe:
-        if (is_current) ++end.to_send;
-        [[fallthrough]];
-    case Task::Kind::send:
-        if (is_current) send(end);
-        return;
+    case Task::Kind::leave: return leave(end);
     case Task::Kind::give_up: return call(end, Destroy{});
     case Task::Kind::release: return release(end);
     }
@@ -171,46 +156,11 @@ void Simulation::release(End& end)
     ends_.erase(Serial{end.own.serial});
 }
 
-// Data
-
-void Simulation::send(End& end)
+void Simulation::leave(const End& end)
 {
     if (endpoint(end).state() != State::established) return;
-    if (end.acknowledged == end.to_send) {
-        if (!end.closes) return plan(keepalive, end, Task::Kind::probe);
-        return call(end, !fault_free_ && below(4) == 0 ? Input{Destroy{}} : Input{Disconnect{}});
-    }
-    const QpAttributes& qp = end.checker.qp();
-    if (end.tries++ > qp.retry_cnt) return call(end, QpFailed{});
-    carry(end.host, end.peer_host,
-          Data{end.host, qp.dest_qpn, qp.sq_psn + end.acknowledged, false, end.own.serial});
-    plan(to_duration(qp.timeout), end, Task::Kind::send);
-}
-
-void Simulation::perform(std::size_t host, const Data& data)
-{
-    const auto number = static_cast<std::size_t>(data.qpn);
-    if (number >= hosts_[host].qps.size() || hosts_[host].qps[number] == 0) return;
-    End& end = ends_.at(hosts_[host].qps[number]);
-    const QpAttributes qp = end.checker.qp();
-    if ((qp.state != QpState::rtr && qp.state != QpState::rts) || data.from != end.peer_host)
-        return;
-
-    if (data.is_ack) {
-        if (data.sender != end.peer.serial || data.psn != qp.sq_psn + end.acknowledged) return;
-        ++end.acknowledged;
-        end.tries = 0;
-        return send(end);
-    }
-    if (data.psn == qp.rq_psn + end.received) {
-        latest_ = end.own.serial;
-        require(data.sender == end.peer.serial, "data comes from the peer alone");
-        ++totals_.counts["messages"];
-        if (end.received++ == 0) call(end, FirstData{});
-    } else if (end.received == 0 || data.psn != qp.rq_psn + (end.received - 1)) {
-        return;
-    }
-    carry(host, end.peer_host, Data{host, qp.dest_qpn, data.psn, true, end.own.serial});
+    if (rarely()) return call(end, QpFailed{});
+    call(end, !fault_free_ && below(4) == 0 ? Input{Destroy{}} : Input{Disconnect{}});
 }
 
 // Details
@@ -222,7 +172,7 @@ void Simulation::call(const End& end, const Input& input)
 
 void Simulation::plan(Duration delay, const End& end, Task::Kind kind)
 {
-    plan(delay, end.host, Task{end.own.serial, kind, end.acknowledged});
+    plan(delay, end.host, Task{end.own.serial, kind});
 }
 
 const EndpointState& Simulation::endpoint(const End& end)
