@@ -21,15 +21,32 @@ add_executable(example_nd_client nd_client.cpp)
 target_link_libraries(example_nd_client PRIVATE ndcm::compat)
 ndcm_defaults(example_nd_client)
 
+add_subdirectory(kv)
+foreach(target kv kv_server kv_client)
+    ndcm_defaults(${target})
+endforeach()
+add_dependencies(label_threads kv_server kv_client stock_buffers_preload)
+
 # All of the above, for scripts/newest.
 get_directory_property(programs BUILDSYSTEM_TARGETS)
 add_custom_target(ndcm_examples)
-add_dependencies(ndcm_examples ${programs})
+add_dependencies(ndcm_examples ${programs} kv_server kv_client)
 
 ndcm_suite(example_unit_test SOURCES unit_test.cpp LINKS ndcm::cep_testing)
+ndcm_suite(example_simulated_test SOURCES simulated_test.cpp LINKS ndcm::ndi_testing)
+
+ndcm_suite(kv_tests
+    SOURCES kv/tests/chaos_test.cpp kv/tests/client_test.cpp kv/tests/with_catch2.cpp
+    LINKS kv ndcm::ndi_testing)
+
+find_package(GTest REQUIRED)
+add_executable(kv_gtest kv/tests/with_gtest.cpp)
+target_link_libraries(kv_gtest PRIVATE kv ndcm::ndi_testing GTest::gtest_main)
+ndcm_defaults(kv_gtest)
+add_test(NAME kv_gtest COMMAND kv_gtest)
 
 # Our users may have this on, and must be able to leave options out.
 foreach(example client server echo_client echo_server polling_server remote_read own_transport
-        unit_test)
+        unit_test simulated_test)
     target_compile_options(example_${example} PRIVATE -Wmissing-field-initializers)
 endforeach()

@@ -5,8 +5,6 @@
 
 #include <boost/asio/experimental/awaitable_operators.hpp>
 
-#include <cstring>
-
 using namespace ndcm;
 using namespace asio::experimental::awaitable_operators;
 
@@ -23,8 +21,8 @@ asio::awaitable<void> publish(ndi::Listener& listener)
     const std::string text = "read without the server's help";
     const ndi::MemoryRegion region{connector.queue_pair().domain(), text, ndi::Access::remote_read};
 
-    const std::array<Advertisement, 1> where{
-        {{region.remote().address, region.remote().key, static_cast<std::uint32_t>(text.size())}}};
+    const Advertisement where{region.remote().address, region.remote().key,
+                              static_cast<std::uint32_t>(text.size())};
     co_await connector.async_accept({.data = where});
     co_await connector.async_wait_disconnect();
 }
@@ -33,8 +31,7 @@ asio::awaitable<void> fetch(ndi::Address server)
 {
     ndi::Connector connector{co_await asio::this_coro::executor};
     co_await connector.async_connect(server);
-    Advertisement where;
-    std::memcpy(&where, connector.peer_data_and_depths().data.bytes().data(), sizeof where);
+    const Advertisement where = connector.peer_data_and_depths().data.as<Advertisement>().value();
 
     std::string text(where.size, '\0');
     ndi::QueuePair qp = connector.queue_pair();

@@ -10,6 +10,7 @@ from harness.ndcm import Ndcm, output
 LOOPBACK = "127.0.0.1"
 ROOT = Path(__file__).parents[2]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+PAGES += sorted((ROOT / "examples").rglob("*.md"))
 
 
 def test_client_and_server(ndcm):
@@ -68,7 +69,7 @@ def squeezed(code):
 
 @pytest.mark.parametrize("page", PAGES, ids=[page.name for page in PAGES])
 def test_docs_quote_compiled_code_and_link_to_files(page):
-    sources = [squeezed(path.read_text()) for path in (ROOT / "examples").glob("*.[ch]*")]
+    sources = [squeezed(path.read_text()) for path in (ROOT / "examples").rglob("*.[ch]*")]
     text = page.read_text()
     for block in re.findall(r"```c(?:pp)?\n(.*?)```", text, re.DOTALL):
         assert any(squeezed(block) in source for source in sources), block

@@ -43,6 +43,13 @@ def test_a_moved_prefix(host, prefix, tmp_path):
     assert "QP in RTS" in output(host.start(prefix / "bin" / "ndcm", "demo"))
 
 
+def test_the_installed_kv_example_builds_alone_and_passes_its_tests(prefix, tmp_path):
+    source = prefix / "share/doc/ndcm/examples/kv"
+    run("cmake", "-S", source, "-B", tmp_path, "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path, "--parallel", str(os.cpu_count()))
+    assert "0 tests failed out of 2" in run("ctest", "--test-dir", tmp_path, "--output-on-failure")
+
+
 def test_the_deb_holds_that_prefix_and_names_what_it_needs(prefix, deb, tmp_path):
     run("dpkg-deb", "--extract", deb, tmp_path)
     tops = (prefix, tmp_path / "usr")
