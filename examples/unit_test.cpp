@@ -4,7 +4,6 @@
 using namespace ndcm::cep;
 using namespace std::chrono_literals;
 
-// NOLINTBEGIN(bugprone-chained-comparison): that is how Catch2 takes expressions apart.
 TEST_CASE("the client tries again after a busy server, though a reply is lost")
 {
     testing::CatchPair net;
@@ -33,4 +32,3 @@ TEST_CASE("the client tries again after a busy server, though a reply is lost")
     CHECK(current->qp().attributes().max_rd_atomic == 8);
     CHECK(net.transcript()[3] == "< REP (lost)");
 }
-// NOLINTEND(bugprone-chained-comparison)

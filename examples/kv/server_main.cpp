@@ -51,7 +51,7 @@ void serve(const ndi::Address& address, std::size_t cores)
         signals.clear(); // A second signal ends the process.
         server.stop();
     });
-    std::cout << "listening on " << server.address() << std::endl; // NOLINT(*-avoid-endl)
+    std::cout << "listening on " << server.address() << '\n' << std::flush;
     if (!server.has_counter()) log_line("warning", "this device has no atomics, so no counter");
 
     std::future<void> listening = asio::co_spawn(contexts[0], server.run(), asio::use_future);

@@ -20,7 +20,7 @@ struct Statistics {
     void add(const QpCounters& before, const QpCounters& now)
     {
         for (std::size_t i = 0; i < of_qp.size(); ++i)
-            of_qps[i] += now.*of_qp[i] - before.*of_qp[i];
+            qp_sums_[i] += now.*of_qp[i] - before.*of_qp[i];
     }
 
     /// All together. Needs the context lock.
@@ -34,7 +34,7 @@ struct Statistics {
         all.receiver_not_ready += receiver_not_ready;
         all.dropped.out_of_sequence += out_of_sequence;
         all.dropped.injected += injected;
-        for (std::size_t i = 0; i < of_qp.size(); ++i) all.*of_qp[i] = of_qps[i];
+        for (std::size_t i = 0; i < of_qp.size(); ++i) all.*of_qp[i] = qp_sums_[i];
         return all;
     }
 
@@ -42,7 +42,7 @@ private:
     static constexpr std::array of_qp{
         &QpCounters::bytes_sent, &QpCounters::bytes_received, &QpCounters::successful_completions,
         &QpCounters::failed_completions, &QpCounters::flushed_completions};
-    std::array<std::atomic<std::uint64_t>, of_qp.size()> of_qps{};
+    std::array<std::atomic<std::uint64_t>, of_qp.size()> qp_sums_{};
 };
 
 } // namespace ndcm::ndi::inline base

@@ -55,8 +55,7 @@ std::string advice_for(RejectReason reason, const Id& id)
 
 Failure rejection(const Id& id, Phase phase, RejectReason reason)
 {
-    if (reason == RejectReason::consumer)
-        reason = stated_reason(reject_data(id)).value_or(reason);
+    if (reason == RejectReason::consumer) reason = stated_reason(reject_data(id)).value_or(reason);
 
     const Address peer = id.ends().remote;
     Failure result = failure(Errc::rejected, phase, "rejected by {}: {}{}", peer, describe(reason),

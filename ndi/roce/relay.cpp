@@ -52,11 +52,11 @@ Relays::Entry::~Entry()
     relay->on_end_ = nullptr;
 }
 
-std::shared_ptr<Relay> Relays::add(const cep::Manager::Request& request, Socket socket)
+std::shared_ptr<Relay> Relays::add(const cep::Manager::Request& request, const Socket& socket)
 {
     const Key key{request.path.remote.ip, request.peer_id};
     entries_.erase(key);
-    return entries_.try_emplace(key, *this, request, std::move(socket)).first->second.relay;
+    return entries_.try_emplace(key, *this, request, socket).first->second.relay;
 }
 
 /// Its Relay has ended. The entry stays for a timewait, so that a late REQ is not taken as new.

@@ -74,7 +74,8 @@ public:
     Relays(os::Reactor& reactor, Send send) : reactor_{reactor}, send_{std::move(send)} {}
 
     /// Keeps `socket` open and the context running until the result ends.
-    [[nodiscard]] std::shared_ptr<Relay> add(const cep::Manager::Request& request, Socket socket);
+    [[nodiscard]] std::shared_ptr<Relay> add(const cep::Manager::Request& request,
+                                             const Socket& socket);
 
     /// False unless the MAD is for a request that was handed over.
     bool pass_on(const cep::Path& path, const cep::wire::Packet& packet, cep::Bytes mad);

@@ -8,7 +8,7 @@ namespace {
 
 constexpr unsigned most_copies = 100;
 
-const Link& checked(const Link& link)
+Link checked(const Link& link)
 {
     for (const double chance : {link.loss, link.repeat, link.reorder}) {
         const bool is_chance = chance >= 0 && chance <= 1;

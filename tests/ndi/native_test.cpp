@@ -91,10 +91,10 @@ TEST_CASE("the rights that the caller gave its QP stay, but for reads where it i
     CHECK((context == nullptr) == (net.info.fabric == Fabric::roce));
     // roce takes no such QP, and an iWARP driver sets the rights itself.
     if (context == nullptr || !net.has_rtu()) return;
-    const Case rights = GENERATE_REF(
-        Case{read | write | atomic, 2, read | write | atomic}, Case{read, 2, read}, Case{0U, 2, 0},
-        Case{read | write | atomic, 0, write}, Case{read, 0, 0},
-        Case{{}, 2, read | write | (net.can.atomics ? atomic : 0)});
+    const Case rights =
+        GENERATE_REF(Case{read | write | atomic, 2, read | write | atomic}, Case{read, 2, read},
+                     Case{0U, 2, 0}, Case{read | write | atomic, 0, write}, Case{read, 0, 0},
+                     Case{{}, 2, read | write | (net.can.atomics ? atomic : 0)});
     const bool active = GENERATE(true, false);
     CAPTURE(rights.given.value_or(~0U), rights.resp_res, active);
 
