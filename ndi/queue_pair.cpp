@@ -136,15 +136,15 @@ Posted QueuePair::post(std::span<const WorkRequest> requests)
 /// Needs the lock.
 error_code QueuePair::enqueue(const WorkRequest& request)
 {
+    const SgeList buffers{request.buffers()};
     if (request.opcode_ == Opcode::receive)
-        return core_->post(Receive{.context = request.context_}, SgeList{request.sinks_.list()});
+        return core_->post(Receive{.context = request.context_}, buffers);
     return core_->enqueue({.opcode = request.opcode_,
                            .context = request.context_,
                            .options = request.options_,
                            .remote = request.remote_,
                            .atomic = {request.swap_or_add_, request.compare_}},
-                          request.opcode_ == Opcode::read ? SgeList{request.sinks_.list()}
-                                                          : SgeList{request.sources_.list()});
+                          buffers);
 }
 
 error_code QueuePair::post_bind(std::uint64_t context, MemoryWindow& window,

@@ -2,17 +2,20 @@
 
 #include <ndi/completion.hpp>
 
+#include <vector>
+
 namespace ndcm::ndi {
 
 /// One request of a list, for QueuePair::post(). Each function here takes the arguments of the
-/// QueuePair's `post_` call of that name. A scatter/gather list is not copied until that post.
+/// QueuePair's `post_` call of that name. It copies a scatter/gather list, and so allocates if that
+/// has several buffers. The bytes must stay in place until the request completes.
 class WorkRequest {
 public:
     /// As QueuePair::post_receive().
     [[nodiscard]] static WorkRequest receive(std::uint64_t context, const Sinks& buffers = {})
     {
         WorkRequest request{Opcode::receive, context, {}, {}};
-        request.sinks_ = buffers;
+        request.keep(buffers.list());
         return request;
     }
 
@@ -21,7 +24,7 @@ public:
                                           const PostOptions& options = {})
     {
         WorkRequest request{Opcode::send, context, {}, options};
-        request.sources_ = buffers;
+        request.keep(buffers.list());
         return request;
     }
 
@@ -30,7 +33,7 @@ public:
                                            RemoteAddress to, const PostOptions& options = {})
     {
         WorkRequest request{Opcode::write, context, to, options};
-        request.sources_ = buffers;
+        request.keep(buffers.list());
         return request;
     }
 
@@ -39,7 +42,7 @@ public:
                                           RemoteAddress from, const PostOptions& options = {})
     {
         WorkRequest request{Opcode::read, context, from, options};
-        request.sinks_ = buffers;
+        request.keep(buffers.list());
         return request;
     }
 
@@ -71,12 +74,24 @@ private:
         : opcode_{opcode}, context_{context}, remote_{remote}, options_{options}
     {}
 
+    template <class Buffer>
+    void keep(std::span<const Buffer> list)
+    {
+        one_ = list.front();
+        if (list.size() > 1) many_.assign(list.begin(), list.end());
+    }
+
+    [[nodiscard]] std::span<const ConstBuffer> buffers() const
+    {
+        return many_.empty() ? std::span{&one_, 1} : std::span{many_};
+    }
+
     Opcode opcode_;
     std::uint64_t context_;
     RemoteAddress remote_;
     PostOptions options_;
-    Sources sources_;
-    Sinks sinks_;
+    ConstBuffer one_;
+    std::vector<ConstBuffer> many_;
     std::uint64_t swap_or_add_ = 0;
     std::uint64_t compare_ = 0;
 };

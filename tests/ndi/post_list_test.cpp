@@ -10,6 +10,26 @@ void check_posted(const Posted& result, std::size_t count, error_code error = {}
     REQUIRE(result.count == count);
 }
 
+TEST_CASE("a request keeps its own scatter/gather list")
+{
+    DataBench net;
+    std::array<std::string, 2> inboxes{"....", "...."};
+    check_posted(
+        net.b.post({WorkRequest::receive(0, inboxes[0]), WorkRequest::receive(1, inboxes[1])}), 2);
+    net.connect();
+
+    const std::array<std::string, 4> parts{"h0", "b0", "h1", "b1"};
+    std::vector<WorkRequest> requests;
+    for (const std::size_t first : {0U, 2U}) {
+        requests.push_back(WorkRequest::send(
+            first, std::array{ConstBuffer{parts.at(first)}, ConstBuffer{parts.at(first + 1)}}));
+    }
+    check_posted(net.a.post(requests), 2);
+    net.succeeds(net.b, 0, Opcode::receive);
+    net.succeeds(net.b, 1, Opcode::receive);
+    CHECK(inboxes == std::array<std::string, 2>{"h0b0", "h1b1"});
+}
+
 TEST_CASE("a list of every kind of request completes in order")
 {
     DataBench net;
