@@ -16,6 +16,7 @@ ndcm_status status_of(ndi::Errc errc)
     switch (errc) {
     case bad_address:
     case address_not_local: return NDCM_STATUS_INVALID_ADDRESS;
+    case misaligned:
     case bad_argument: return NDCM_STATUS_INVALID_PARAMETER;
     case name_not_found: return NDCM_STATUS_BAD_NETWORK_NAME;
     case address_in_use: return NDCM_STATUS_SHARING_VIOLATION;

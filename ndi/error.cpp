@@ -108,6 +108,8 @@ Meaning meaning_of(int value)
     case Errc::receive_too_small:
         return {errc::message_size, "this receive resumes a cancelled one, and is too small for "
                                     "its message; make it as large as that one"};
+    case Errc::misaligned:
+        return {errc::invalid_argument, "the address of an atomic must be a multiple of 8"};
     }
     return {errc::invalid_argument, "unknown error"};
 }

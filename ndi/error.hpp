@@ -45,6 +45,7 @@ enum class Errc : std::uint8_t {
     forked,                ///< bad_file_descriptor
     address_moved,         ///< network_reset
     receive_too_small,     ///< message_size
+    misaligned,            ///< invalid_argument
 };
 
 /// Lets an Errc stand wherever an error_code is wanted.

@@ -18,7 +18,8 @@ public:
     /// Listens on `address`. Port 0 picks a free port. `0.0.0.0` takes requests for every IPv4
     /// address, and `::` for every address; each request then brings its own adapter. Where
     /// the automatic choice puts such a wildcard on rdmacm, it also hears loopback, on roce.
-    /// @throws Error with Errc::address_in_use, or as Adapter's constructor does.
+    /// @throws Error with Errc::address_in_use, or as Adapter's constructor does, or for QP sizes
+    /// in `options` that the address's device lacks. On a wildcard, those fail each accept instead.
     Listener(const Executor& executor, const Address& address,
              const Options& options = Options::from_environment());
 

@@ -37,8 +37,9 @@ inline error_code aborted()
 /// Throws unless `size` is from `least` to `most`.
 inline void check_size(std::string_view what, std::size_t size, std::size_t least, std::size_t most)
 {
-    if (size < least || size > most)
-        fail(Errc::bad_argument, "{} must be from {} to {} here, not {}", what, least, most, size);
+    if (size >= least && size <= most) return;
+    if (least == most) fail(Errc::bad_argument, "{} must be {} here, not {}", what, least, size);
+    fail(Errc::bad_argument, "{} must be from {} to {} here, not {}", what, least, most, size);
 }
 
 /// A copy of `failure`, without its message if there is no memory for that.

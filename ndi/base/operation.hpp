@@ -40,9 +40,9 @@ public:
     /// it. Whatever the error then, the handler gets operation_aborted.
     virtual void on_cancel(Cancel kind, std::function<void()> react) = 0;
 
-    /// If it is cancelled after it has succeeded and before its handler runs, `take_back` runs
-    /// under the lock. If that returns true, the handler gets operation_aborted instead.
-    virtual void on_late_cancel(std::function<bool()> take_back) = 0;
+    /// If it is cancelled after it has succeeded and before its handler runs, `take_back` gets the
+    /// results, under the lock. If it returns true, the handler gets operation_aborted instead.
+    virtual void on_late_cancel(std::function<bool(Results&...)> take_back) = 0;
 
 protected:
     Operation() = default;
@@ -72,6 +72,26 @@ public:
         });
         waiters_.splice(waiters_.end(), added);
     }
+
+    /// Has `take_back` keep the results of `done`, if that is cancelled too late while this list
+    /// takes them. Otherwise, in `operation || timer`, they would be dropped unseen.
+    void keep_late_results(const Pending<Results...>& done, auto take_back)
+    {
+        if (!done->is_cancellable()) return;
+        if (!takes_back_) takes_back_ = std::make_shared<char>();
+        done->on_late_cancel([wanted = std::weak_ptr{takes_back_}, take_back](Results&... results) {
+            if (wanted.expired()) return false;
+            try {
+                take_back(results...);
+                return true;
+            } catch (const std::bad_alloc&) {
+                return false;
+            }
+        });
+    }
+
+    /// Ends that for every operation so far. Call it before the list's owner is destroyed.
+    void stop_taking_back() { takes_back_.reset(); }
 
     void finish_oldest(Results... results)
     {
@@ -104,6 +124,7 @@ private:
     };
 
     std::list<Waiter> waiters_;
+    std::shared_ptr<void> takes_back_;
 };
 
 /// For a WaitList whose operations all wait for the same thing.

@@ -142,15 +142,19 @@ std::shared_ptr<verbs::Qp> Connection::qp()
     return qp_;
 }
 
+verbs::QpParts qp_parts(const Options& options)
+{
+    return {.send_depth = options.send_depth,
+            .receive_depth = options.receive_depth,
+            .max_buffers = options.max_buffers,
+            .max_inline = options.max_inline};
+}
+
 void Connection::ensure_qp(verbs::SourceAddress& source)
 {
     if (qp_ && qp_owner_ != QpOwner::us) return;
-    auto made = qp_owner_ == QpOwner::caller
-                    ? make_attached_qp_(source)
-                    : source.create_qp({.send_depth = options_.send_depth,
-                                        .receive_depth = options_.receive_depth,
-                                        .max_buffers = options_.max_buffers,
-                                        .max_inline = options_.max_inline});
+    auto made = qp_owner_ == QpOwner::caller ? make_attached_qp_(source)
+                                             : source.create_qp(qp_parts(options_));
     post_early_receives(*made);
     qp_ = std::move(made);
 }

@@ -9,6 +9,9 @@
 
 namespace ndcm::ndi::cm {
 
+/// Those of a connector's own QP.
+[[nodiscard]] verbs::QpParts qp_parts(const Options& options);
+
 /// What is behind a Connector: its operations, its deadlines and its QP, over an Id of either
 /// fabric. The Id has the connection's state.
 ///

@@ -22,6 +22,7 @@ public:
         check_size("the backlog", options.backlog, 1, Options::max_backlog);
         const Locked held{runtime};
         options_.fabric = runtime.choose(address, options.fabric);
+        check_qp_sizes(address);
         Ids ids = listen(address, options.fabric == Fabric::automatic);
         work_.emplace(runtime);
         ids_ = std::move(ids);
@@ -41,6 +42,10 @@ public:
     void get_request(const Pending<std::shared_ptr<Connection>>& done)
     {
         if (ending_) return done->finish(ending_, {});
+        pending_.keep_late_results(done, [this](std::shared_ptr<Connection>& request) {
+            taken_back_.push_back(std::move(request));
+            on_ready();
+        });
         pending_.add(done);
         for (const auto& id : ids_) id->on_asked();
         on_ready();
@@ -57,13 +62,26 @@ public:
     void end(error_code error)
     {
         ending_ = error;
+        pending_.stop_taking_back();
         pending_.finish_all({error});
+        for (const auto& request : taken_back_) request->close();
         ids_.clear();
         work_.reset();
     }
 
 private:
     using Ids = std::vector<std::unique_ptr<ListenId>>;
+
+    /// So that they do not fail every accept. A wildcard has no one device to ask.
+    void check_qp_sizes(const Address& address) const
+    {
+        verbs::QpParts parts = qp_parts(options_);
+        Capabilities can;
+        can.max_depth_alone = can.max_buffers = can.max_inline = INT32_MAX;
+        if (!address.ip.is_wildcard() && verbs::exceeds_default_sizes(parts))
+            can = runtime_->open(address.with_port(0), fabric())->context().capabilities();
+        verbs::fit_sizes(parts, can);
+    }
 
     /// A connect to loopback may choose another fabric than a wildcard does, and must be heard too.
     [[nodiscard]] Ids listen(const Address& address, bool is_automatic)
@@ -98,6 +116,8 @@ private:
     void on_ready() override
     {
         if (runtime_->is_shut_down()) return; // The calls that pend have lost their handlers.
+        for (; !pending_.empty() && !taken_back_.empty(); taken_back_.pop_front())
+            pending_.finish_oldest(std::move(taken_back_.front()));
         // Each id in turn, so that a busy one does not starve the others.
         for (std::size_t empty = 0; !pending_.empty() && empty < ids_.size();) {
             std::ranges::rotate(ids_, ids_.begin() + 1);
@@ -145,6 +165,7 @@ private:
     Ids ids_;
     std::optional<os::WorkGuard> work_;
     WaitList<Unconditional, std::shared_ptr<Connection>> pending_;
+    std::list<std::shared_ptr<Connection>> taken_back_; // Destroying one takes the lock.
     std::shared_ptr<RefusalHandler> on_refusal_;
     std::shared_ptr<void> reports_ = std::make_shared<char>(); // Shared by each that is posted.
     error_code ending_;

@@ -38,6 +38,7 @@ public:
     virtual ~Monitor()
     {
         const Locked held{*this};
+        pending_.stop_taking_back();
         cancel();
         end(aborted());
     }
@@ -52,6 +53,10 @@ public:
     void next(const Pending<AdapterEvent>& done)
     {
         if (forks_ != os::fork_count()) end(Errc::forked);
+        pending_.keep_late_results(done, [this](AdapterEvent& event) {
+            events_.push_front(std::move(event));
+            serve();
+        });
         pending_.add(done);
         serve();
     }

@@ -31,6 +31,8 @@ template <class... Results>
 class AsioOperation final : public Operation<typename Stored<Results>::type...>,
                             public std::enable_shared_from_this<AsioOperation<Results...>> {
 public:
+    using TakeBack = std::function<bool(typename Stored<Results>::type&...)>;
+
     /// `lock` is that of the object that it is started on, and keeps `reactor`.
     static std::shared_ptr<AsioOperation> make(os::Reactor& reactor, std::shared_ptr<Lockable> lock,
                                                const Executor& executor,
@@ -57,8 +59,8 @@ public:
 
     virtual ~AsioOperation() = default;
 
-    /// If it is set before the start, it gets the results of a success, on the object's executor
-    /// and under no lock.
+    /// If it is set before the start, it gets the results of a success, just before the handler and
+    /// under no lock.
     std::function<void(typename Stored<Results>::type&...)> before_handler;
 
     void explain(const Failure& failure) noexcept override
@@ -95,10 +97,7 @@ public:
         });
     }
 
-    void on_late_cancel(std::function<bool()> take_back) override
-    {
-        take_back_ = std::move(take_back);
-    }
+    void on_late_cancel(TakeBack take_back) override { take_back_ = std::move(take_back); }
 
 private:
     struct Parts {
@@ -137,7 +136,8 @@ private:
 
     void cancel_late()
     {
-        if (!take_back_ || is_invoked_ || !parts_ || failure_.code || !take_back_()) return;
+        if (!take_back_ || is_invoked_ || !parts_ || failure_.code) return;
+        if (!std::apply(take_back_, *parts_->results)) return;
         failure_ = {aborted()};
         parts_->results.emplace();
     }
@@ -176,8 +176,6 @@ private:
         self->lock_->lock();
         self->work_.reset(); // Until now that thread held us too, so abandon() had to find us.
         self->lock_->unlock();
-        if (self->before_handler && !self->failure_.code)
-            std::apply(self->before_handler, *self->parts_->results);
         self->parts_->executor = {}; // A handler on another executor must not keep this one busy.
         const auto executor = self->parts_->handler_executor;
         executor.execute(Step{invoke, std::move(self)});
@@ -189,6 +187,8 @@ private:
             const Locked held{*self->lock_};
             self->is_invoked_ = true;
         }
+        if (self->before_handler && !self->failure_.code)
+            std::apply(self->before_handler, *self->parts_->results);
         Parts parts = *std::exchange(self->parts_, std::nullopt);
         Failure failure = std::move(self->failure_);
         self.reset();
@@ -213,7 +213,7 @@ private:
     std::atomic<bool> was_dropped_ = false;
     bool is_invoked_ = false; // Set only where take_back_ is.
     std::function<void()> react_;
-    std::function<bool()> take_back_;
+    TakeBack take_back_;
     os::Timer post_again_;
     std::shared_ptr<AsioOperation> unposted_; // Itself, while Asio does not have it.
 };

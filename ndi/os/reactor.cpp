@@ -47,6 +47,7 @@ void setting_up(std::string_view action, const auto& step)
 Reactor& Reactor::of(const Executor& executor,
                      std::shared_ptr<Reactor> (*make)(const Executor&, std::shared_ptr<Machine>))
 {
+    if (!executor) fail(Errc::bad_argument, "the executor is empty");
     asio::execution_context& context = asio::query(executor, asio::execution::context);
     // Asio tells its services of a fork() in the order of their making, and ours needs its reactor.
     if (!asio::has_service<Service>(context))

@@ -18,19 +18,6 @@ std::size_t fitted(std::size_t asked, std::size_t usual, std::size_t most)
     return asked <= usual ? std::min(asked, most) : asked;
 }
 
-void check_sizes(QpParts& parts, const Capabilities& can)
-{
-    const QpParts usual;
-    parts.send_depth = fitted(parts.send_depth, usual.send_depth, can.max_depth_alone);
-    parts.receive_depth =
-        parts.srq ? 0 : fitted(parts.receive_depth, usual.receive_depth, can.max_depth_alone);
-    parts.max_buffers = fitted(parts.max_buffers, usual.max_buffers, can.max_buffers);
-    check_size("a QP's send depth", parts.send_depth, 1, can.max_depth_alone);
-    check_size("a QP's receive depth", parts.receive_depth, 0, can.max_depth_alone);
-    check_size("the number of buffers", parts.max_buffers, 1, can.max_buffers);
-    check_size("the inline size", parts.max_inline, 0, can.max_inline);
-}
-
 void complete(QpParts& parts, Context& context)
 {
     if (!parts.pd) parts.pd = parts.srq ? parts.srq->pd() : context.device().default_pd();
@@ -56,6 +43,26 @@ void complete(QpParts& parts, Context& context)
 }
 
 } // namespace
+
+bool exceeds_default_sizes(const QpParts& parts)
+{
+    const QpParts usual;
+    return parts.send_depth > usual.send_depth || parts.receive_depth > usual.receive_depth ||
+           parts.max_buffers > usual.max_buffers || parts.max_inline > usual.max_inline;
+}
+
+void fit_sizes(QpParts& parts, const Capabilities& can)
+{
+    const QpParts usual;
+    parts.send_depth = fitted(parts.send_depth, usual.send_depth, can.max_depth_alone);
+    parts.receive_depth =
+        parts.srq ? 0 : fitted(parts.receive_depth, usual.receive_depth, can.max_depth_alone);
+    parts.max_buffers = fitted(parts.max_buffers, usual.max_buffers, can.max_buffers);
+    check_size("a QP's send depth", parts.send_depth, 1, can.max_depth_alone);
+    check_size("a QP's receive depth", parts.receive_depth, 0, can.max_depth_alone);
+    check_size("the number of buffers", parts.max_buffers, 1, can.max_buffers);
+    check_size("the inline size", parts.max_inline, 0, can.max_inline);
+}
 
 std::shared_ptr<Device> Device::shared(const std::function<bool(const Device&)>& is_wanted,
                                        const std::function<std::shared_ptr<Device>()>& open)
@@ -148,7 +155,7 @@ std::shared_ptr<Qp> SourceAddress::create_qp(QpParts parts)
 {
     return os::within_memory("create a QP", [&] {
         context_->check_present();
-        check_sizes(parts, context_->capabilities());
+        fit_sizes(parts, context_->capabilities());
         complete(parts, *context_);
         return create_checked_qp(std::move(parts));
     });

@@ -26,6 +26,13 @@ class Queue;
 class Srq;
 struct QpParts;
 
+/// If not, every device can make the QP.
+[[nodiscard]] bool exceeds_default_sizes(const QpParts& parts);
+
+/// Lowers the sizes that are at most their defaults to the device's limits. Throws for any other
+/// that is out of range.
+void fit_sizes(QpParts& parts, const Capabilities& can);
+
 struct CqSpec {
     std::size_t capacity = 0;
     bool is_shared = true; // If not, it is one QP's own, and has room for all its requests.

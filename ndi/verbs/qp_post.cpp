@@ -21,7 +21,7 @@ error_code check_options(const Request& request, const Capabilities& can)
         request.is_atomic() || has(request.binding.access, Access::remote_atomic);
     if (needs_atomics && !can.atomics) return Errc::not_supported;
     if (request.is_atomic() && request.remote.address % sizeof(std::uint64_t) != 0)
-        return Errc::bad_argument;
+        return Errc::misaligned;
     return {};
 }
 

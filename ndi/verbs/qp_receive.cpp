@@ -72,11 +72,17 @@ public:
     void give_to(Receiver receiver, const SgeList& buffers)
     {
         wanted_ = buffers.elements;
+        if (buffers.length > length_ && too_long_.message.empty()) {
+            too_long_ = failure(Status::local_length, Phase::connected,
+                                "the message is longer than the cancelled receive of {} bytes, "
+                                "which this one resumes; make that one larger",
+                                length_);
+        }
         spare_ = is_in_the_way(view(posted_), view(wanted_)) ? allocate(needed()) : nullptr;
         if (receiver.done) {
             const auto self = shared_from_this();
             receiver.done->on_cancel(Cancel::terminal, [self] { self->cancel(); });
-            receiver.done->on_late_cancel([self] { return self->take_back(); });
+            receiver.done->on_late_cancel([self](Completion&) { return self->take_back(); });
         }
         receiver_ = std::move(receiver);
         if (completion_) deliver();
@@ -130,7 +136,8 @@ private:
         copy_bytes(view(posted_), view(wanted_), needed());
         completion_->context = receiver.context;
         if (!receiver.done) return qp_.parts_.receive_cq->push(*completion_, true);
-        receiver.done->explain(failure_);
+        const bool is_too_long = too_long_.code && completion_->status == Status::local_length;
+        receiver.done->explain(is_too_long ? too_long_ : failure_);
         receiver.done->finish(completion_->status, *completion_);
     }
 
@@ -197,6 +204,7 @@ private:
     std::optional<Receiver> receiver_;
     std::optional<Completion> completion_;
     Failure failure_;
+    Failure too_long_; // Once a larger receive has resumed it. Making it later could fail.
 };
 
 error_code Qp::receive(const SgeList& buffers, const Pending<Completion>& done)

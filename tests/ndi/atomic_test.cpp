@@ -145,8 +145,8 @@ TEST_CASE("an atomic that is not aligned is refused, and the connection stays")
 {
     AtomicBench net;
     if (!net.start()) return;
-    CHECK(net.a.post_fetch_add(1, net.word + 1, 1) == Errc::bad_argument);
-    CHECK(net.a.post_compare_swap(1, net.word + 4, 0, 1) == Errc::bad_argument);
+    CHECK(net.a.post_fetch_add(1, net.word + 1, 1) == Errc::misaligned);
+    CHECK(net.a.post_compare_swap(1, net.word + 4, 0, 1) == Errc::misaligned);
     posted(net.a.post_fetch_add(2, net.word, 0));
     CHECK(net.succeeds(net.a, 2, Opcode::fetch_add).original == first_value);
 }

@@ -59,6 +59,15 @@ TEST_CASE("a listener that closes answers the requests that nobody collected", "
     CHECK(net.await(too_late) == aborted);
 }
 
+TEST_CASE("an empty executor is refused")
+{
+    Bench net;
+    CHECK(thrown_by([&] {
+              net.listener.async_get_request(Executor{}, Outcome<Connector>{});
+          }).code == Errc::bad_argument);
+    CHECK(thrown_by([] { const Connector connector{Executor{}}; }).code == Errc::bad_argument);
+}
+
 TEST_CASE("calls for requests are served in order, and a cancelled one loses none")
 {
     Bench net;

@@ -6,6 +6,8 @@
 #include <ndi/context.hpp>
 #include <ndi/native.hpp>
 
+#include <boost/asio/bind_cancellation_slot.hpp>
+
 namespace ndcm::tests {
 namespace {
 
@@ -61,6 +63,22 @@ TEST_CASE("each monitor hears of a removal, which is its last event", "[roce]")
 }
 
 // Run only when named, as it changes the interface that has the test's IPv4 address.
+TEST_CASE("an event whose wait is cancelled just before its handler goes to the next", "[roce]")
+{
+    Bench net;
+    AdapterMonitor monitor{net.adapter};
+    AdapterMonitor other{net.adapter};
+    set_faults(net.executor, {.removal = Faults::Period{}});
+    next_event(net, other);
+
+    asio::cancellation_signal signal;
+    const Outcome<AdapterEvent> late;
+    monitor.async_next(asio::bind_cancellation_slot(signal.slot(), late));
+    signal.emit(asio::cancellation_type::terminal);
+    CHECK(net.await(late) == aborted);
+    CHECK(next_event(net, monitor).kind == EventKind::removed);
+}
+
 TEST_CASE("a monitor hears of the port and of the address", "[.interface]")
 {
     Bench net;

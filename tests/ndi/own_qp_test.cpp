@@ -38,6 +38,17 @@ TEST_CASE("a size that the device lacks fails the connect, and names the limit")
     CHECK_THAT(net.client.failure().message, mentions("send depth must be from 1 to"));
 }
 
+TEST_CASE("a listener refuses sizes that would fail every accept")
+{
+    Bench net;
+    const auto refusal = [&](const Address& address, std::size_t depth) {
+        const Options options = with([&](Options& wanted) { wanted.send_depth = depth; });
+        return thrown_by([&] { const Listener listener{net.executor, address, options}; }).message;
+    };
+    CHECK_THAT(refusal(test_address(), 99'999'999), mentions("send depth must be from 1 to"));
+    CHECK_THAT(refusal(Address{}, 0), mentions("send depth must be from 1 to"));
+}
+
 TEST_CASE("receives that are posted before a connect take the first messages")
 {
     std::array<std::string, 2> texts{"     ", "     "};
