@@ -249,6 +249,7 @@ std::string with_default_port(const std::string& address)
 
 Status run_ping(Session& session)
 {
+    need_depths(session.args().options, 1, 1);
     const Arguments& args = session.args();
     const std::string address = with_default_port(args.address);
     if (!args.listen) {

@@ -297,6 +297,14 @@ ndi::QueuePair qp_in_own_domain(const ndi::Adapter& adapter, const ndi::Options&
                            .max_inline = options.max_inline}};
 }
 
+void need_depths(const ndi::Options& options, std::size_t sends, std::size_t receives)
+{
+    if (options.send_depth >= sends && options.receive_depth >= receives) return;
+    throw ndi::Error{{ndi::Errc::bad_argument, ndi::Phase::setup,
+                      fmt::format("this needs at least --send-depth {} and --receive-depth {}",
+                                  sends, receives)}};
+}
+
 ndi::Adapter adapter_of(const ndi::Listener& listener)
 {
     const ndi::Address address = listener.local_address();

@@ -134,6 +134,9 @@ ndi::Adapter any_adapter(const ndi::Executor& executor, ndi::Fabric fabric);
 /// others.
 ndi::QueuePair qp_in_own_domain(const ndi::Adapter& adapter, const ndi::Options& options);
 
+/// Throws unless the QP in `options` is deep enough for a command that posts so many requests.
+void need_depths(const ndi::Options& options, std::size_t sends, std::size_t receives);
+
 /// The adapter of `listener`, or for a wildcard one of them.
 ndi::Adapter adapter_of(const ndi::Listener& listener);
 

@@ -39,6 +39,7 @@ public:
           qp_{qp_in_own_domain(adapter, session.args().options)},
           region_{qp_.domain(), memory_, access}
     {
+        need_depths(session.args().options, transfers_in_flight, 2);
         connector.attach(qp_);
     }
 

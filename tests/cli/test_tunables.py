@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness.ndcm import HOLD, NDCM, depths, endpoint, failure, wishes
+from harness.ndcm import HOLD, NDCM, depths, endpoint, failure, port_of, wishes
 
 LOOPBACK = "127.0.0.1"
 
@@ -86,12 +86,26 @@ TOO_LARGE = 1_000_000
       for bench in ("connect", "latency", "bandwidth")),
 ], ids=["connect", "ping", "bench-connect", "bench-latency", "bench-bandwidth"])
 def test_a_size_reaches_the_qp_of_each_side(ndcm, server, client, flag):
-    listener = ndcm.start(*server, endpoint(LOOPBACK, 0), flag, TOO_LARGE)
-    address = listener.expect("listening")["address"]
+    refused = ndcm.start(*server, endpoint(LOOPBACK, 0), flag, TOO_LARGE)
+    assert QP_SIZES[flag] in failure(refused)["message"]
+
+    # A wildcard has no device before a request comes.
+    listener = ndcm.start(*server, "0.0.0.0:0", flag, TOO_LARGE)
+    address = endpoint(LOOPBACK, port_of(listener.expect("listening")["address"]))
     oversized = ndcm.start(*client, address, "--count", 1, flag, TOO_LARGE)
     assert QP_SIZES[flag] in failure(oversized)["message"]
     assert ndcm.start(*client, address, "--count", 1).wait() == 1
     assert QP_SIZES[flag] in listener.expect("error")["message"]
+
+
+@pytest.mark.parametrize("command", [
+    ["ping", f"{LOOPBACK}:1", "--receive-depth", 0],
+    ["ping", "--listen", f"{LOOPBACK}:0", "--receive-depth", 0],
+    ["bench", "latency", "--receive-depth", 1],
+    ["bench", "bandwidth", "--send-depth", 3],
+])
+def test_a_depth_that_is_too_small_for_the_command_is_named(ndcm, command):
+    assert "needs at least --send-depth" in failure(ndcm.start(*command))["message"]
 
 
 def test_a_size_reaches_the_demo(ndcm):
