@@ -1,7 +1,7 @@
-// A unit test of a client's retries, on two simulated hosts.
+// Unit tests of a client's retries and timeouts, on two simulated hosts.
 #include <ndi/listener.hpp>
 #include <ndi/testing/catch2.hpp>
-#include <ndi/timer.hpp>
+#include <ndi/timeout.hpp>
 
 namespace asio = boost::asio;
 using namespace ndcm;
@@ -49,4 +49,37 @@ TEST_CASE("the client waits for a server that is restarted")
 
     CHECK(net.run(laptop, connect_with_retries("server:7471")) == 4);
     CHECK(net.elapsed() > 3min); // Of virtual time.
+}
+
+namespace {
+
+/// Counts the seconds in which no message came, until one does.
+asio::awaitable<int> seconds_of_silence(ndi::QueuePair qp)
+{
+    std::array<char, 64> inbox{};
+    for (int seconds = 0;; ++seconds) {
+        const std::optional<ndi::Completion> message =
+            co_await ndi::with_timeout(1s, qp.async_receive(inbox));
+        if (message) co_return seconds;
+    }
+}
+
+} // namespace
+
+TEST_CASE("a receive times out, and the connection stays")
+{
+    ndi::testing::CatchNetwork net;
+    ndi::testing::Host& server = net.add_host("server");
+    ndi::testing::Host& laptop = net.add_host("laptop");
+    ndi::Listener listener{server.executor(), server.address(7471)};
+    ndi::Connector accepted;
+    listener.async_get_request([&](ndi::error_code, ndi::Connector request) {
+        accepted = std::move(request);
+        accepted.async_accept({}, [](ndi::error_code) {});
+    });
+    ndi::Connector client{laptop.executor()};
+    net.run(laptop, client.async_connect("server:7471", {}, asio::use_awaitable));
+
+    net.after(3500ms, [&] { REQUIRE(!accepted.queue_pair().post_send(0, "at last")); });
+    CHECK(net.run(laptop, seconds_of_silence(client.queue_pair())) == 3);
 }

@@ -17,7 +17,7 @@ class Cq;
 class CompletionQueue {
 public:
     /// A queue for `capacity` completions. The device signals it by its interrupt `vector`, which
-    /// is below Capabilities::completion_vectors. Give each thread's queues another one.
+    /// is below Capabilities::completion_vectors. Give each thread a different one.
     /// @throws Error if the capacity is 0, or either number is above its limit.
     CompletionQueue(const Adapter& adapter, std::size_t capacity, std::size_t vector = 0);
 

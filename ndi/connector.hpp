@@ -138,7 +138,7 @@ public:
 
     /// Waits until the connection has ended: with success if either side disconnected, else with
     /// the cause, which for a dead peer is Status::retry_exceeded. There is nothing to acknowledge.
-    /// Cancelling it changes nothing. Before the connection is established it gives
+    /// Cancelling it ends only the wait. Before the connection is established it gives
     /// Errc::not_connected.
     template <TokenFor Token = DefaultToken>
     auto async_wait_disconnect(Token&& token = {})

@@ -77,7 +77,7 @@ public:
 
     /// Adds to the 64-bit integer `at` the peer, and gives its earlier value in
     /// Completion::original. The memory needs Access::remote_atomic, and an address that is no
-    /// multiple of 8 gives Errc::bad_argument. It counts against init_depth as a read does.
+    /// multiple of 8 gives Errc::misaligned. It counts against init_depth as a read does.
     [[nodiscard]] error_code post_fetch_add(std::uint64_t context, RemoteAddress at,
                                             std::uint64_t add, const PostOptions& options = {});
 
@@ -89,6 +89,12 @@ public:
     /// Posts `requests` in order, and stops at the first that gives an error. That takes the lock
     /// once, and on roce sends their packets together.
     [[nodiscard]] Posted post(std::span<const WorkRequest> requests);
+
+    /// The same for a list in braces.
+    [[nodiscard]] Posted post(std::initializer_list<WorkRequest> requests)
+    {
+        return post(std::span{requests});
+    }
 
     /// Opens `window` to this QP's peer, on `part` of `region`, for any of Access::remote_read,
     /// remote_write and remote_atomic. Gives Status::window_bind if the domains, the range or the
@@ -116,9 +122,9 @@ public:
 
     /// Ends with the Completion, which has the message's length.
     ///
-    /// Terminal cancellation, as in `async_receive || timer`, keeps the connection and loses no
-    /// message. The receive stays posted, and your next one, awaited or posted, resumes it and
-    /// gets its message. That next one gives Errc::receive_too_small if the message may not fit.
+    /// Terminal cancellation, as by with_timeout(), keeps the connection and loses no message. The
+    /// receive stays posted, and its size still limits the message. Your next one, awaited or
+    /// posted, resumes it and gets that message, or Errc::receive_too_small if it may not fit.
     /// - Unregistered buffers are yours again at once. With Unregistered::on_demand the QP is
     ///   flushed for that.
     /// - Registered buffers stay the QP's until that next receive completes, or the QP is flushed.
@@ -176,9 +182,10 @@ public:
     }
     /// @}
 
-    /// Waits until every request that has been posted so far has completed, silent ones too, and
-    /// receives not. Await it before a disconnect, which would flush them. It fails with the Status
-    /// of the first such request on this QP that failed. Cancelling it changes nothing.
+    /// Waits until all that has been posted to the send queue has completed, silent requests too.
+    /// Await it before a disconnect, which would flush them. It fails with the Status of the first
+    /// such request on this QP that failed. Cancelling it ends only the wait. Give it a timeout: by
+    /// default a send waits for as long as a live peer posts no receive.
     template <TokenFor Token = DefaultToken>
     auto async_drain(Token&& token = {})
     {

@@ -28,7 +28,7 @@ public:
     /// When it expires, or has expired.
     [[nodiscard]] cep::Time expiry() const;
 
-    /// Waits until it has expired. Cancelling it changes nothing.
+    /// Waits until it has expired. Cancelling it ends only this wait.
     template <TokenFor Token = DefaultToken>
     auto async_wait(Token&& token = {})
     {

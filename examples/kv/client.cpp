@@ -1,6 +1,8 @@
 #include "client.hpp"
 
-#include "waiting.hpp"
+#include "messages.hpp"
+
+#include <ndi/timeout.hpp>
 
 namespace kv {
 namespace {
@@ -30,7 +32,7 @@ asio::awaitable<std::optional<std::string>> Client::get(std::string key)
         if (reply_.result != Result::found) co_return;
         check_size("the server's value", reply_.size, max_value);
         const ndi::MutableBuffer into{std::span{value_}.first(reply_.size), value_region_.key()};
-        co_await connector_.queue_pair().async_read(into, {reply_.address, welcome_.key});
+        co_await connector_.queue_pair().async_read(into, {reply_.address, welcome_.values_key});
     });
     if (reply_.result != Result::found) co_return std::nullopt;
     co_return std::string{value_.data(), reply_.size};
@@ -50,10 +52,10 @@ asio::awaitable<std::uint64_t> Client::increment()
     std::uint64_t before = 0;
     co_await call(Repeat::never, [&]() -> asio::awaitable<void> {
         if (!has_counter_) {
-            const std::string whose = welcome_.has_atomics ? "this host's" : "the server's";
+            const std::string whose = welcome_.counter != 0 ? "this host's" : "the server's";
             throw Refused{"there is no counter: " + whose + " RDMA device has no atomics"};
         }
-        const ndi::RemoteAddress counter{welcome_.counter, welcome_.key};
+        const ndi::RemoteAddress counter{welcome_.counter, welcome_.counter_key};
         before = co_await connector_.queue_pair().async_fetch_add(counter, 1);
     });
     co_return before + 1;
@@ -74,7 +76,8 @@ asio::awaitable<void> Client::call(Repeat repeat, std::function<asio::awaitable<
             const std::string cause = error.what();
             if (was_sent && repeat == Repeat::never)
                 throw OutcomeUnknown{"it may or may not have been done: " + cause};
-            if (error.code() == std::errc::invalid_argument) throw Refused{cause};
+            if (error.code() == std::errc::invalid_argument || error.code() == ndi::Errc::no_device)
+                throw Refused{cause};
 
             // By chance, so that the clients of a restarted server do not all come at once.
             timer_.expires_after(pause - pause / 2 * static_cast<int>(random_() % 100) / 100);
@@ -86,8 +89,7 @@ asio::awaitable<void> Client::call(Repeat repeat, std::function<asio::awaitable<
 
 asio::awaitable<void> Client::in_time(asio::awaitable<void> step)
 {
-    timer_.expires_after(config_.timeout);
-    const bool has_ended = co_await until(timer_, std::move(step));
+    const bool has_ended = co_await ndi::with_timeout(config_.timeout, std::move(step));
     if (!has_ended)
         throw ndi::Error{{.code = ndi::Errc::timed_out, .message = "no answer from " + server_}};
 }
@@ -105,7 +107,7 @@ asio::awaitable<void> Client::connect()
 
     value_region_ = {connector.queue_pair().domain(), value_, ndi::Access::read_sink};
     welcome_ = *welcome;
-    has_counter_ = welcome_.has_atomics && connector.adapter().info().can.atomics;
+    has_counter_ = welcome_.counter != 0 && connector.adapter().info().can.atomics;
     connector_ = std::move(connector);
 }
 
@@ -116,7 +118,7 @@ asio::awaitable<void> Client::ask(Request request)
     reply_ = {};
     check(qp.post_receive(0, std::span{&reply_, 1}));
     co_await qp.async_send(message);
-    co_await next_message(qp.completions());
+    co_await next_message(connector_);
 }
 
 } // namespace kv

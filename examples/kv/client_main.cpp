@@ -3,6 +3,7 @@
 
 #include <cep/describe.hpp>
 #include <ndi/offer.hpp>
+#include <ndi/timeout.hpp>
 #include <ndi/units.hpp>
 
 #include <boost/asio/co_spawn.hpp>
@@ -25,18 +26,15 @@ void rethrow(const std::exception_ptr& error)
 void run_load(const std::string& server, std::size_t clients)
 {
     asio::io_context io;
-    bool is_stopping = false;
+    ndi::Timer stop{io.get_executor(), ndcm::cep::Duration::max()};
     asio::signal_set signals{io, SIGINT, SIGTERM};
-    signals.async_wait([&](ndi::error_code, int) {
-        signals.clear(); // A second signal ends the process.
-        is_stopping = true;
-    });
+    signals.async_wait([&](ndi::error_code, int) { stop.expires_after({}); });
 
     kv::Load load{clients};
     std::map<std::uint64_t, std::set<std::size_t>> served;
     const auto one_client = [&](std::size_t number) -> asio::awaitable<void> {
         kv::Client client{io.get_executor(), server};
-        while (!is_stopping) {
+        for (;;) {
             const bool succeeded = co_await load.round(client, number);
             if (!succeeded) continue;
             std::set<std::size_t>& those = served[client.server_id()];
@@ -45,7 +43,8 @@ void run_load(const std::string& server, std::size_t clients)
         }
     };
     for (std::size_t number = 0; number < clients; ++number)
-        asio::co_spawn(io, one_client(number), rethrow);
+        asio::co_spawn(io, ndi::until(stop, one_client(number)),
+                       [](const std::exception_ptr& error, bool) { rethrow(error); });
     io.run();
 
     const kv::Load::Totals& totals = load.totals();

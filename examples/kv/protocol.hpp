@@ -21,9 +21,9 @@ inline constexpr std::uint64_t protocol = 0x6e64'636d'6b76'0001;
 struct Welcome {
     std::uint64_t magic = 0;
     std::uint64_t server_id = 0; ///< Differs each time that a server starts.
-    std::uint64_t counter = 0;   ///< The counter's address.
-    ndi::RemoteKey key{};        ///< For the counter and all values.
-    std::uint32_t has_atomics = 0;
+    std::uint64_t counter = 0;   ///< The counter's address, or 0 if the device has no atomics.
+    ndi::RemoteKey counter_key{};
+    ndi::RemoteKey values_key{};
 };
 
 enum class Op : std::uint8_t { put = 1, find };

@@ -1,6 +1,8 @@
 #include "server.hpp"
 
-#include "waiting.hpp"
+#include "messages.hpp"
+
+#include <ndi/timeout.hpp>
 
 #include <boost/asio/detached.hpp>
 
@@ -16,9 +18,10 @@ public:
 
     asio::awaitable<void> run(ndi::Timer stop)
     {
-        co_await until(std::move(stop), serve());
+        co_await ndi::until(std::move(stop), serve());
         if (!connector_.is_connected()) co_return;
-        co_await connector_.queue_pair().async_drain(); // A disconnect would flush the last reply.
+        // A disconnect would flush the last reply. A client that never takes it cannot hold us up.
+        co_await ndi::with_timeout(std::chrono::seconds{5}, connector_.queue_pair().async_drain());
         co_await connector_.async_disconnect();
     }
 
@@ -30,7 +33,7 @@ private:
         co_await connector_.async_accept({.data = store_->welcome()});
         ndi::QueuePair qp = connector_.queue_pair();
         for (;;) {
-            const std::size_t length = co_await next_message(qp.completions());
+            const std::size_t length = co_await next_message(connector_);
             const Reply reply = answer({inbox_.data(), length});
             check(qp.post_receive(0, inbox_));
             check(qp.post_send(0, std::span{&reply, 1}, {.inline_data = true}));
@@ -61,7 +64,7 @@ asio::awaitable<void> run_session(std::shared_ptr<Store> store, ndi::Connector r
     try {
         Session session{std::move(store), std::move(request)};
         co_await session.run(std::move(stop));
-    } catch (const ndi::Error& error) {
+    } catch (const boost::system::system_error& error) {
         if (error.code() != ndi::Status::flushed) config.on_error(error); // Else it has just ended.
     } catch (const std::exception& error) {
         config.on_error(error);
@@ -94,7 +97,7 @@ Server::Server(std::vector<ndi::Executor> executors, const ndi::Address& address
 
 asio::awaitable<void> Server::run()
 {
-    co_await until(stop_, hand_out_requests());
+    co_await ndi::until(stop_, hand_out_requests());
     listener_.close();
 }
 

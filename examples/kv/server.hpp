@@ -27,12 +27,12 @@ public:
     /// Takes connections until stop(). Await it on the first executor.
     asio::awaitable<void> run();
 
-    /// Has each session deliver the replies that it has posted, and then disconnect. They may
-    /// outlive the Server. Any thread may call this.
+    /// Has each session deliver the replies that it has posted, for up to 5 s, and then disconnect.
+    /// They may outlive the Server. Any thread may call this.
     void stop() { stop_.expires_after({}); }
 
     [[nodiscard]] ndi::Address address() const { return listener_.local_address(); }
-    [[nodiscard]] bool has_counter() const { return store_->welcome().has_atomics != 0; }
+    [[nodiscard]] bool has_counter() const { return store_->welcome().counter != 0; }
 
 private:
     asio::awaitable<void> hand_out_requests();

@@ -79,7 +79,7 @@ void serve(const ndi::Address& address, std::size_t cores)
 
 int main(int argc, char** argv)
 try {
-    if (argc != 2 && argc != 3) {
+    if ((argc != 2 && argc != 3) || argv[1][0] == '-') {
         std::cerr << "usage: kv_server ADDR:PORT [THREADS]\n";
         return 2;
     }

@@ -3,21 +3,24 @@
 namespace kv {
 
 Store::Store(const ndi::Adapter& adapter, std::size_t capacity, std::uint64_t server_id)
-    : slots_(1 + capacity)
+    : slots_(capacity)
 {
-    const bool has_atomics = adapter.info().can.atomics;
-    const ndi::Access atomics = has_atomics ? ndi::Access::remote_atomic : ndi::Access::none;
-    region_ = {ndi::ProtectionDomain::default_of(adapter), slots_,
-               ndi::Access::remote_read | atomics};
-    welcome_ = {protocol, server_id, region_.remote().address, region_.remote().key, has_atomics};
-    for (std::size_t slot = capacity; slot > 0; --slot) free_.push_back(slot);
+    const ndi::ProtectionDomain domain = ndi::ProtectionDomain::default_of(adapter);
+    region_ = {domain, slots_, ndi::Access::remote_read};
+    welcome_ = {.magic = protocol, .server_id = server_id, .values_key = region_.remote().key};
+    for (std::size_t slot = 0; slot < capacity; ++slot) free_.push_back(slot);
+
+    if (!adapter.info().can.atomics) return;
+    counter_region_ = {domain, std::span{&counter_, 1}, ndi::Access::remote_atomic};
+    welcome_.counter = counter_region_.remote().address;
+    welcome_.counter_key = counter_region_.remote().key;
 }
 
 bool Store::put(std::string_view key, std::string_view value)
 {
     const std::optional<std::size_t> slot = take_slot();
     if (!slot) return false;
-    std::ranges::copy(value, slots_[*slot].bytes.begin());
+    std::ranges::copy(value, slots_[*slot].begin());
 
     const auto release = [this, slot](const Record* record) {
         delete record;

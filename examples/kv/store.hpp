@@ -10,7 +10,7 @@
 
 namespace kv {
 
-/// The values and the counter, in one region that serves the QPs of all threads.
+/// The values and the counter, in memory that is registered once for the QPs of all threads.
 ///
 /// An RDMA read takes no lock, and the server never learns of it. So a value is never changed in
 /// place: a put fills a free slot, and the old slot is free only once nobody holds its Record.
@@ -35,14 +35,14 @@ public:
     [[nodiscard]] std::shared_ptr<const Record> find(std::string_view key);
 
 private:
-    struct alignas(std::uint64_t) Slot {
-        std::array<char, max_value> bytes;
-    };
+    using Slot = std::array<char, max_value>;
 
     std::optional<std::size_t> take_slot();
 
-    std::vector<Slot> slots_; // The first has the counter, which only the adapter touches.
+    std::vector<Slot> slots_;
+    std::uint64_t counter_ = 0; // Only the adapter touches it.
     ndi::MemoryRegion region_;
+    ndi::MemoryRegion counter_region_; // Apart, since an atomic can set whatever its key covers.
     Welcome welcome_;
 
     std::mutex free_mutex_;

@@ -13,6 +13,7 @@ void detail::HostState::remark(std::string text) const
 
 void detail::HostState::boot()
 {
+    ++boots;
     has_power = true;
     process = std::make_shared<Process>(*this, world.new_seed());
     for (const Host::Program& program : programs) spawn(program);

@@ -51,9 +51,13 @@ void Network::check_can_run(const Host& host) const
 void Network::await(Host& host, const std::function<bool()>& is_done, cep::Duration limit)
 {
     const std::shared_ptr<detail::Process> process = state_of(host).process;
-    if (!run_until([&] { return is_done() || process->has_ended(); }, limit))
-        fail(Errc::timed_out, "the task on {} has not ended after {} of virtual time", host.name(),
-             cm::seconds(limit));
+    if (!run_until([&] { return is_done() || process->has_ended(); }, limit)) {
+        fail(Errc::timed_out, "the task on {} has not ended after {} of virtual time{}",
+             host.name(), cm::seconds(limit),
+             state_of(host).boots > 1 ? "; that host has restarted, and an object or executor of "
+                                        "its earlier process completes nothing"
+                                      : "");
+    }
     if (!is_done()) fail(Errc::wrong_state, "the process on {} ended before its task", host.name());
 }
 

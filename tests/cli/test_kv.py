@@ -37,6 +37,14 @@ def test_threads_shut_down_in_order_under_load(kv):
     assert first.stdout.count(" 0 failures") == 4
 
 
+def test_a_load_stops_at_an_interrupt_while_its_server_is_down(kv):
+    load = kv.client("load", 4)
+    load.expect_text("served every client")
+    kv.stop_server()
+    load.interrupt()
+    assert "0 unavailable" in output(load)
+
+
 def traced(host, log, *command):
     """The program's calls that open a socket, start a thread or sleep."""
     calls = "%network,clone,clone3,fork,vfork,nanosleep,clock_nanosleep,timerfd_create"

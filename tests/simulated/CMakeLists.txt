@@ -9,6 +9,7 @@ ndcm_suite(simulated_tests
         timeout_test.cpp
         timer_test.cpp
         trace_test.cpp
+        until_test.cpp
     LINKS ndi_bench ndcm::ndi_testing
     PRECOMPILE ${asio_headers}
     LABELS quick)

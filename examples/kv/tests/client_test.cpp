@@ -171,6 +171,26 @@ TEST_CASE_METHOD(Cluster, "a malformed request ends its own connection alone")
     CHECK(net.run(laptop, client.increment()) == 1);
 }
 
+TEST_CASE("a client that takes no reply does not keep a server from stopping")
+{
+    CatchNetwork net;
+    Host& host = net.add_host("server");
+    Host& laptop = net.add_host("laptop");
+    Server server{{host.executor()}, host.address(7471), {.capacity = 1}};
+    asio::co_spawn(host.executor(), server.run(), asio::detached);
+    ndi::Connector deaf{laptop.executor()};
+    net.run(laptop, deaf.async_connect("server:7471", {}, asio::use_awaitable));
+    const std::string request = Request{Op::find, "key"}.encode();
+    REQUIRE(!deaf.queue_pair().post_send(0, request));
+    net.run_for(1s);
+
+    server.stop();
+    net.run_for(4s);
+    CHECK(deaf.is_connected());
+    net.run_for(2s);
+    CHECK(!deaf.is_connected());
+}
+
 TEST_CASE("a server that is stopping delivers its last reply before it disconnects")
 {
     CatchNetwork net;

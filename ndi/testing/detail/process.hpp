@@ -2,6 +2,7 @@
 
 #include <ndi/os/reactor.hpp>
 
+#include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 

@@ -32,6 +32,7 @@ struct HostState : Pinned {
     std::vector<Host::Program> programs;
     std::shared_ptr<Process> process;       // Null while it is down.
     std::map<std::size_t, Thread*> threads; // Of that process, by the test's numbers.
+    std::size_t boots = 0;
     bool has_power = true;
     bool is_paused = false;
     Host handle{*this};
