@@ -175,13 +175,14 @@ def test_what_is_public_is_exported_and_nothing_else(layer):
     library = next(BUILD.glob(f"*/libndcm_{layer}.so"))
     assert f"soname: [libndcm_{layer}.so.1]" in run("readelf", "--dynamic", library)
 
-    inner = r"(.*thunk to )?ndcm::(ioctl|compat|\w+::(detail|base|os|rc|verbs|cm|roce|rdmacm))::"
+    inner = r"(.*thunk to )?ndcm::(ioctl|compat|\w+::({}))::".format(
+        "detail|testing::detail|base|os|rc|verbs|cm|roce|rdmacm")
     private = r"ndcm::cep::EndpointState::(?!handle|EndpointState)"
     targets = "*ndi*" if layer == "ndi" else f"ndcm_{layer}"  # Its modules are ndi_os, and so on.
     written = symbols("T", *BUILD.glob(f"*/CMakeFiles/{targets}.dir/**/*.o"))
     assert exported(layer) == {name for name in written if not re.match(f"{inner}|{private}", name)}
     mangled = run("nm", "--defined-only", "--dynamic", "--just-symbols", library).split()
-    modules = "6detail|4base|2os|2rc|5verbs|2cm|4roce|6rdmacm"
+    modules = "6detail|7testing6detail|4base|2os|2rc|5verbs|2cm|4roce|6rdmacm"
     hidden = rf"_ZN?K?(St|3fmt|4ndcm(5ioctl|6compat|3(cep|ndi)({modules})))"
     assert not [name for name in mangled if re.match(hidden, name)]
 
