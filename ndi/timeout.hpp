@@ -25,35 +25,20 @@ try {
     return false;
 }
 
-/// What until() gives for an operation with that signature.
-template <class Signature>
-struct UnlessCancelled;
-template <>
-struct UnlessCancelled<void(std::exception_ptr)> {
-    using type = bool;
-};
-template <class Result>
-struct UnlessCancelled<void(std::exception_ptr, Result)> {
-    using type = std::optional<Result>;
-};
-
-template <class Task>
-struct UntilResult : UnlessCancelled<boost::asio::completion_signature_of_t<Task>> {};
-template <class Result>
-struct UntilResult<boost::asio::awaitable<Result>> {
-    using type = std::conditional_t<std::is_void_v<Result>, bool, std::optional<Result>>;
-};
-
-template <class Result>
-auto as_operation(const Executor& executor, boost::asio::awaitable<Result> task)
+template <class Value>
+boost::asio::awaitable<Value> as_awaitable(boost::asio::awaitable<Value> task)
 {
-    return boost::asio::co_spawn(executor, std::move(task), boost::asio::deferred);
+    return task;
 }
 
-auto as_operation(const Executor& /*executor*/, auto operation)
+auto as_awaitable(auto operation)
 {
-    return operation;
+    return std::move(operation)(boost::asio::use_awaitable);
 }
+
+template <class Task,
+          class Value = typename decltype(as_awaitable(std::declval<Task>()))::value_type>
+using UntilResult = std::conditional_t<std::is_void_v<Value>, bool, std::optional<Value>>;
 
 } // namespace detail
 
@@ -64,15 +49,18 @@ auto as_operation(const Executor& /*executor*/, auto operation)
 /// the timer cancelled it. A result that comes as the timer expires is kept. A failure is thrown at
 /// once, whereas Asio's `task || timer` goes on waiting for the timer, and then hides the failure.
 ///
-/// If several threads run the context, await it on a strand.
-template <class Task, class Result = typename detail::UntilResult<Task>::type>
+/// `timer` may belong to another context, so one can stop the tasks of many threads. If several
+/// threads run the caller's own context, await this on a strand.
+template <class Task, class Result = detail::UntilResult<Task>>
 boost::asio::awaitable<Result> until(Timer timer, Task task)
 {
     namespace asio = boost::asio;
     const Executor executor = co_await asio::this_coro::executor;
     const asio::cancellation_state caller = co_await asio::this_coro::cancellation_state;
+    // Each cancels the other when it ends, so both must end here, whatever their own executors.
     auto both = asio::experimental::make_parallel_group(
-        detail::as_operation(executor, std::move(task)), timer.async_wait(asio::deferred));
+        asio::co_spawn(executor, detail::as_awaitable(std::move(task)), asio::deferred),
+        asio::co_spawn(executor, timer.async_wait(asio::use_awaitable), asio::deferred));
     auto ended = co_await std::move(both).async_wait(asio::experimental::wait_for_one{},
                                                      asio::use_awaitable);
 
@@ -90,7 +78,7 @@ boost::asio::awaitable<Result> until(Timer timer, Task task)
 }
 
 /// As until(), with a timer that expires after `time`.
-template <class Task, class Result = typename detail::UntilResult<Task>::type>
+template <class Task, class Result = detail::UntilResult<Task>>
 boost::asio::awaitable<Result> with_timeout(cep::Duration time, Task task)
 {
     const Timer timer{co_await boost::asio::this_coro::executor, time};

@@ -177,7 +177,8 @@ private:
         self->work_.reset(); // Until now that thread held us too, so abandon() had to find us.
         self->lock_->unlock();
         self->parts_->executor = {}; // A handler on another executor must not keep this one busy.
-        const auto executor = self->parts_->handler_executor;
+        // A copy would share Asio's reference count among threads, whose fence TSan cannot see.
+        const auto executor = std::move(self->parts_->handler_executor);
         executor.execute(Step{invoke, std::move(self)});
     }
 

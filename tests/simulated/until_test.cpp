@@ -79,6 +79,36 @@ TEST_CASE_METHOD(TwoHosts, "one timer stops several tasks when it is set anew")
     CHECK(!net.run(active, until(stop, sleep_for(1h))));
 }
 
+TEST_CASE_METHOD(TwoHosts, "a timer of another context cancels a task on the task's own")
+{
+    const Executor own = active.executor();
+    std::optional<bool> was_on_own;
+    const auto task = [&]() -> asio::awaitable<void> {
+        asio::cancellation_slot slot = (co_await asio::this_coro::cancellation_state).slot();
+        slot.assign([&](asio::cancellation_type) {
+            was_on_own = own.target<asio::io_context::executor_type>()->running_in_this_thread();
+        });
+        Timer pause{own, 2s};
+        co_await pause.async_wait(
+            asio::bind_cancellation_slot(asio::cancellation_slot{}, asio::use_awaitable));
+    };
+    CHECK(net.run(active, until(Timer{active.executor(1), 1s}, task())));
+    CHECK(was_on_own == true);
+}
+
+TEST_CASE_METHOD(TwoHosts, "a message that comes as its timeout expires is never lost")
+{
+    establish();
+    QueuePair qp = client().queue_pair();
+    std::string inbox(5, ' ');
+    posted(server().queue_pair().post_send(0, "hello"));
+    const cep::Duration time = GENERATE(0ns, hop - 1ns, +hop, hop + 1ns);
+    auto message = net.run(active, with_timeout(time, qp.async_receive(inbox)));
+    if (!message) message = net.run(active, with_timeout(1s, qp.async_receive(inbox)));
+    CHECK(message.value().length == 5);
+    CHECK(inbox == "hello");
+}
+
 TEST_CASE_METHOD(TwoHosts, "a request that is cancelled just before its handler goes to the next")
 {
     enum class Then : std::uint8_t { ask_again, ask_for_a_worker, close };
