@@ -204,11 +204,20 @@ void Qp::on_completion(const ibv_wc& entry)
 void Qp::on_request_done(const ibv_wc& entry)
 {
     if (entry.wr_id < sends().first() || entry.wr_id >= submitted_) return;
+    // siw completes a send or a write once TCP has it, even before the answer to an earlier read.
+    const auto is_read = [&](std::uint64_t serial) { return sends()[serial].is_read_or_atomic(); };
+    if (entry.status == IBV_WC_SUCCESS && is_read(sends().first()) && !is_read(entry.wr_id)) {
+        sent_ = entry.wr_id + 1;
+        return;
+    }
+
     // A device that is failing may pass over requests.
     while (sends().first() != entry.wr_id) retire_oldest(Status::flushed, 0);
     const Status status = true_status(sends()[entry.wr_id], status_of(entry));
     has_failed_request_ = has_failed_request_ || status != Status::success;
     retire_oldest(status, entry.status == IBV_WC_SUCCESS ? 0 : entry.vendor_err);
+    while (!has_failed_request_ && sends().first() < sent_ && !is_read(sends().first()))
+        retire_oldest(Status::success, 0);
 }
 
 /// The software drivers report a bad local key as something vaguer.

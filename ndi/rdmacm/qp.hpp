@@ -64,6 +64,7 @@ private:
     std::vector<Bounce> bounces_;
     std::size_t own_inline_ = 0;         // What the device has granted.
     std::uint64_t submitted_ = 0;        // The first request that the device does not have.
+    std::uint64_t sent_ = 0;             // Before it, all but the reads have succeeded.
     std::size_t reads_ = 0;              // With atomics, that the device has,
     std::size_t bounced_reads_ = 0;      // and of those.
     std::optional<Status> post_failure_; // Of the next request, which fails when it is the oldest.

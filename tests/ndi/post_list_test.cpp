@@ -75,6 +75,26 @@ TEST_CASE("a list of every kind of request completes in order")
     net.succeeds(net.a, 7, Opcode::receive);
 }
 
+// On siw, they end as soon as TCP has them.
+TEST_CASE("writes behind a long read complete after it")
+{
+    DataBench net;
+    Registered source{net.b, pattern(500'000), everything};
+    Registered sink{net.a, untouched(source.bytes.size())};
+    net.connect();
+    const RemoteAddress remote = source.region.remote();
+    for (int round = 0; round < 4; ++round) {
+        check_posted(
+            net.a.post({WorkRequest::read(1, sink.all(), remote), WorkRequest::write(2, {}, {}),
+                        WorkRequest::write(3, {}, {}), WorkRequest::read(4, sink.all(), remote),
+                        WorkRequest::write(5, {}, {})}),
+            5);
+        for (std::uint64_t context = 1; context <= 5; ++context)
+            net.succeeds(net.a, context, context % 3 == 1 ? Opcode::read : Opcode::write);
+    }
+    CHECK(same(sink.bytes, source.bytes));
+}
+
 TEST_CASE("a list stops at its first error, and what came before is carried out")
 {
     DataBench net;
