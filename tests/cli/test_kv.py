@@ -51,7 +51,9 @@ def traced(host, log, *command):
     # LeakSanitizer cannot run under ptrace.
     settings = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
     strace = ["strace", "-f", "--seccomp-bpf", "-o", log, f"--trace={calls}"]
-    printed = output(host.start(*strace, *command, env=settings))
+    process = host.start(*strace, *command, env=settings)
+    process.patience *= 10  # A simulated hour takes a while under a sanitizer.
+    printed = output(process)
     return printed, set(re.findall(r"^\d+ +(\w+)\(", log.read_text(), re.MULTILINE))
 
 

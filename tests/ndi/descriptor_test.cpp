@@ -6,6 +6,8 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include <thread>
+
 namespace ndcm::tests {
 namespace {
 
@@ -29,9 +31,10 @@ Completion wait_by_descriptor(CompletionQueue queue)
 /// Whether a loop that polls the empty queue comes to rest.
 bool goes_quiet(CompletionQueue queue)
 {
-    for (int round = 0; round < 100; ++round) {
+    for (int round = 0; round < 5000; ++round) {
         if (!is_readable(queue, 20ms)) return true;
         CHECK(!queue.poll());
+        std::this_thread::sleep_for(1ms); // A progress thread may be in the middle of its own poll.
     }
     return false;
 }
