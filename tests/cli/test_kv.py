@@ -52,7 +52,7 @@ def traced(host, log, *command):
     settings = {"ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"}
     strace = ["strace", "-f", "--seccomp-bpf", "-o", log, f"--trace={calls}"]
     process = host.start(*strace, *command, env=settings)
-    process.patience *= 10  # A simulated hour takes a while under a sanitizer.
+    process.patience = 600  # A simulated hour takes a while under a sanitizer.
     printed = output(process)
     return printed, set(re.findall(r"^\d+ +(\w+)\(", log.read_text(), re.MULTILINE))
 
