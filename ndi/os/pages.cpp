@@ -102,6 +102,8 @@ std::optional<std::uintptr_t> first_guard_page(std::uintptr_t start, std::uintpt
     return run.start;
 }
 
+constexpr std::size_t most_faulted_in = std::size_t{256} * 1024;
+
 class PageCheck {
 public:
     PageCheck(std::span<const std::byte> memory, Access access)
@@ -113,6 +115,7 @@ public:
     void run() const
     {
         if (last_ < first_) refuse(first_, "begins a range that wraps around");
+        if (is_small_and_usable()) return;
         const auto vmas = vmas_in(first_, last_);
         if (!vmas) return check_by_touching();
 
@@ -132,6 +135,20 @@ public:
     }
 
 private:
+    /// Faulting in a few pages proves them usable in one call. Asking /proc takes six, and before
+    /// Linux 6.11 a read of all the mappings, of which each thread has two.
+    [[nodiscard]] bool is_small_and_usable() const
+    {
+        return last_ - first_ < most_faulted_in &&
+               madvise(pointer_to(page_of(first_)), page_of(last_) - page_of(first_) + page_,
+                       populate()) == 0;
+    }
+
+    [[nodiscard]] int populate() const
+    {
+        return is_filled_ ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
+    }
+
     void check_protection(const Vma& vma, std::uintptr_t at) const
     {
         if (!vma.readable && !vma.writable) refuse(at, "may not be read or written (PROT_NONE)");
@@ -142,8 +159,8 @@ private:
     /// Pages past the end of a file raise SIGBUS. If there are any, the last page is one of them.
     void check_file(const Vma& vma) const
     {
-        const int advice = vma.readable ? MADV_POPULATE_READ : MADV_POPULATE_WRITE;
-        const auto error_at = [&](std::uintptr_t page) { return touch(page, page, advice); };
+        const int least = vma.readable ? MADV_POPULATE_READ : MADV_POPULATE_WRITE;
+        const auto error_at = [&](std::uintptr_t page) { return touch(page, page, least); };
         const std::uintptr_t low = page_of(std::max(first_, vma.start));
         const std::uintptr_t high = page_of(std::min(last_, vma.end - 1));
         const int error = error_at(high);
@@ -163,8 +180,7 @@ private:
         };
         if (hole_up_to(high) != 0) refuse(first_failing(low, high, hole_up_to), "is not mapped");
 
-        const int advice = is_filled_ ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
-        const auto error_up_to = [&](std::uintptr_t page) { return touch(low, page, advice); };
+        const auto error_up_to = [&](std::uintptr_t page) { return touch(low, page, populate()); };
         const int error = error_up_to(high);
         if (error == 0) return;
         if (error != EINVAL && error != EFAULT) refuse_with(error);

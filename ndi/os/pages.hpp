@@ -14,8 +14,8 @@ namespace ndcm::ndi::os {
 [[nodiscard]] std::size_t page_size();
 
 /// Refuses memory that an adapter could not pin for `access`, since a peer could otherwise make the
-/// process fault. It reads only the last page of each file mapping, so untouched memory stays
-/// untouched. Without /proc it faults every page in instead, as an adapter does.
+/// process fault. Up to 256 KiB, or without /proc, it faults every page in, as an adapter does.
+/// Otherwise it reads only the last page of each file mapping, so untouched memory stays untouched.
 /// @throws Error with EFAULT, which names the first bad address and what is wrong there.
 void check_pages(std::span<const std::byte> memory, Access access);
 
