@@ -40,6 +40,14 @@ cep::Mtu Adapter::mtu_to(const Address& peer) const
                     info().mtu);
 }
 
+PortReservation::PortReservation(const Adapter& adapter, std::uint16_t port, Sharing sharing)
+{
+    const verbs::SourceAddress& source = *detail::Handles::core(adapter);
+    held_ = locked(cm::Runtime::of(source.context()))
+                ->provider(source.fabric())
+                .reserve_port(source.address().with_port(port), sharing == Sharing::none);
+}
+
 std::vector<Address> local_addresses()
 {
     std::vector<Address> addresses;

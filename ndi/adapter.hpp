@@ -57,6 +57,20 @@ private:
     std::shared_ptr<verbs::SourceAddress> core_;
 };
 
+/// Holds a port for Connector::bind(), so that it is still there at the connect. On roce an
+/// initiator's port is only a number in its request, and nothing can take it.
+class PortReservation {
+public:
+    /// Who else may have the port already. A listener of another context never may.
+    enum class Sharing : std::uint8_t { none, with_initiators };
+
+    /// @throws Error with Errc::address_in_use.
+    PortReservation(const Adapter& adapter, std::uint16_t port, Sharing sharing);
+
+private:
+    std::shared_ptr<void> held_;
+};
+
 /// The addresses of this machine's interfaces that are up, with loopback last.
 [[nodiscard]] std::vector<Address> local_addresses();
 

@@ -74,6 +74,8 @@ struct Failure {
     std::string message{};
     /// The peer's reason, if it rejected.
     std::optional<cep::RejectReason> reason{};
+    /// With Errc::unreachable: no route leads to the peer's network, as opposed to a silent host.
+    bool has_no_route = false;
 };
 
 /// What constructors and other immediate calls throw, and so does a failed `co_await`.

@@ -102,7 +102,11 @@ std::span<const Tunable> tunables()
 
 Options Options::from_environment()
 {
-    Options options;
+    return from_environment({});
+}
+
+Options Options::from_environment(Options options)
+{
     for (const Tunable& tunable : table) {
         read_variable(variable_of(tunable), [&](Text text) { tunable.set(options, text); });
     }

@@ -84,6 +84,9 @@ struct Options {
     /// The defaults, changed by any NDCM_* variables that are set and not empty.
     /// @throws Error with Errc::bad_argument, naming the variable.
     [[nodiscard]] static Options from_environment();
+
+    /// The same, with defaults of your own.
+    [[nodiscard]] static Options from_environment(Options options);
 };
 
 /// One member of Options, for programs that offer them all as flags. The variable of "rnr-retry" is

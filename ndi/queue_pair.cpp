@@ -212,6 +212,11 @@ void QueuePair::start_drain(const QueuePair& self, detail::Handler<> done)
     qp->parts().pd ? qp->drain(operation) : operation->finish(Errc::not_supported);
 }
 
+void QueuePair::hold_flushed(bool hold)
+{
+    locked(*core_)->hold_flushed(hold);
+}
+
 void QueuePair::flush()
 {
     locked(*core_)->fail("we flushed it");

@@ -47,7 +47,7 @@ inline Failure copy_of(const Failure& failure) noexcept
 try {
     return failure;
 } catch (const std::bad_alloc&) {
-    return {failure.code, failure.phase, "(no memory)", failure.reason};
+    return {failure.code, failure.phase, "(no memory)", failure.reason, failure.has_no_route};
 }
 
 } // namespace ndcm::ndi::inline base

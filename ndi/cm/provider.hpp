@@ -70,6 +70,13 @@ public:
                                                         std::uint16_t port, const Address& peer,
                                                         const Options& options) = 0;
 
+    /// As PortReservation, while the result lives. Null where nothing needs to be held.
+    [[nodiscard]] virtual std::shared_ptr<void> reserve_port(const Address& /*local*/,
+                                                             bool /*must_be_unused*/)
+    {
+        return nullptr;
+    }
+
     /// While the result lives, calls `on_moved` when `local` moves to another port, as when a bond
     /// fails over. That may destroy the result. Null where an address has no port.
     [[nodiscard]] virtual std::shared_ptr<void>

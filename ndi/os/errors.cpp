@@ -95,12 +95,14 @@ Failure unreachable(Phase phase, const Address& peer, int error)
 
     const bool no_route = error == ENETUNREACH || error == EHOSTUNREACH;
     const bool forbidden = error == EACCES || error == EPERM;
-    return failure(Errc::unreachable, phase, "cannot reach {}: {}{}", peer,
-                   from_errno(error).message(),
-                   no_route    ? "; check the address and the routes, that the host is up, and "
-                                 "that no firewall rejects"
-                   : forbidden ? "; a route or a firewall forbids it"
-                               : "");
+    Failure result = failure(
+        Errc::unreachable, phase, "cannot reach {}: {}{}", peer, from_errno(error).message(),
+        no_route    ? "; check the address and the routes, that the host is up, and "
+                      "that no firewall rejects"
+        : forbidden ? "; a route or a firewall forbids it"
+                    : "");
+    result.has_no_route = error == ENETUNREACH;
+    return result;
 }
 
 void hold_reserve()

@@ -133,6 +133,24 @@ std::unique_ptr<cm::ListenId> Provider::listen(const Address& local, const Optio
     return std::make_unique<ListenId>(*this, local, options, owner);
 }
 
+/// The kernel lets initiators share a port with each other, but never with a listener.
+bool Provider::is_listening_on(const Address& local) const
+{
+    return std::ranges::any_of(listen_ids,
+                               [&](const auto& entry) { return entry.first.covers(local); });
+}
+
+std::shared_ptr<void> Provider::reserve_port(const Address& local, bool must_be_unused)
+{
+    if (!must_be_unused && is_listening_on(local)) return nullptr;
+    const IdHandle id = open_id(channel());
+    // Linux's rdma_set_reuseaddr() also turns sharing on for an id that is bound already.
+    if (must_be_unused) bind_id(id, local);
+    set_option(id, RDMA_OPTION_ID_REUSEADDR, 1);
+    if (!must_be_unused) bind_id(id, local);
+    return id;
+}
+
 std::shared_ptr<cm::Id> Provider::create_id(verbs::SourceAddress& source, std::uint16_t port,
                                             const Address& peer, const Options& options)
 {
@@ -146,9 +164,7 @@ std::shared_ptr<cm::Id> Provider::create_id(verbs::SourceAddress& source, std::u
     if (options.ack_timeout)
         set_option(id, RDMA_OPTION_ID_ACK_TIMEOUT,
                    static_cast<std::uint8_t>(cep::timeout_code(*options.ack_timeout)));
-    // The kernel lets initiators share a port with each other, but never with a listener.
-    const bool listening = std::ranges::any_of(
-        listen_ids, [&](const auto& entry) { return entry.first.covers(local.with_port(port)); });
+    const bool listening = is_listening_on(local.with_port(port));
     if (port != 0 && !listening) set_option(id, RDMA_OPTION_ID_REUSEADDR, 1);
     bind_id(id, local.with_port(listening ? 0 : port));
     if (!ours.device().is(id->verbs->device)) throw Error{address_moved(Phase::address, local)};

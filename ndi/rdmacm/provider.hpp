@@ -21,6 +21,7 @@ public:
                                          cm::ListenId::Owner& owner) override;
     std::shared_ptr<cm::Id> create_id(verbs::SourceAddress& source, std::uint16_t port,
                                       const Address& peer, const Options& options) override;
+    std::shared_ptr<void> reserve_port(const Address& local, bool must_be_unused) override;
     std::shared_ptr<void> watch_address(const Address& local,
                                         const std::function<void()>& on_moved) override;
     void on_fork() override;
@@ -44,6 +45,7 @@ public:
     std::map<cep::Address, ListenId*> listen_ids;
 
 private:
+    [[nodiscard]] bool is_listening_on(const Address& local) const;
     /// An address, and for a request the device and port that it came in on. Those need not be the
     /// ones that have the address.
     using PortKey = std::tuple<Address, const ibv_context*, std::uint8_t>;

@@ -64,9 +64,9 @@ void QpBase::on_error_event(ibv_event_type type)
     fail(std::string{"the device stopped it: "} + ibv_event_type_str(type));
 }
 
-void QpBase::on_removed(const Failure&)
+void QpBase::on_removed(const Failure& cause)
 {
-    stop();
+    verbs::Qp::on_removed(cause);
     qp_.reset();
 }
 

@@ -24,6 +24,7 @@ void Qp::on_open()
 
 void Qp::on_close()
 {
+    hold_flushed(false);
     publish_counters();
     if (!parts_.pd) return;
     if (is_on_srq_) parts_.srq->remove(*parts_.receive_cq);
@@ -108,8 +109,15 @@ void Qp::reset_or_stop()
     if (!stopped_) cause_.reset();
 }
 
+void Qp::on_removed(const Failure&)
+{
+    hold_flushed(false);
+    stop();
+}
+
 void Qp::fail(Status cause)
 {
+    hold_flushed(false);
     if (stopped_) return;
     note_fault(cause, 0, false);
     stop();
@@ -119,8 +127,7 @@ void Qp::fail(Status cause)
 
 void Qp::fail(std::string_view why)
 {
-    if (stopped_) return;
-    report_cause([&] { return failed(why); });
+    if (!stopped_) report_cause([&] { return failed(why); });
     fail();
 }
 
@@ -175,6 +182,30 @@ void Qp::flush()
         retire(*slot, {.opcode = Opcode::receive, .status = Status::flushed}, false);
 }
 
+void Qp::hold_flushed(bool hold)
+{
+    holds_flushed_ = hold;
+    if (hold) return;
+    for (const Completion& held : std::exchange(flushed_sends_, {}))
+        parts_.send_cq->push(held, false);
+    for (const Completion& held : std::exchange(flushed_receives_, {}))
+        parts_.receive_cq->push(held, false);
+}
+
+void Qp::deliver(Cq& cq, std::vector<Completion>& held, const Completion& completion,
+                 bool solicited)
+{
+    if (holds_flushed_ && completion.status != Status::success) {
+        try {
+            if (completion.status == Status::flushed) return held.push_back(completion);
+        } catch (
+            const std::bad_alloc&) { // NOLINT(bugprone-empty-catch): early is better than lost.
+        }
+        hold_flushed(false);
+    }
+    cq.push(completion, solicited);
+}
+
 void Qp::retire(Status status, std::uint32_t vendor_error)
 {
     const Request request = sends_.pop();
@@ -197,14 +228,15 @@ void Qp::retire(Status status, std::uint32_t vendor_error)
         if (!succeeded) request.done->explain(cause_or_none());
         request.done->finish(status);
     } else if (!succeeded || !request.options.silent) {
-        parts_.send_cq->push({.context = request.context,
-                              .qp_context = parts_.context,
-                              .opcode = request.opcode,
-                              .status = status,
-                              .vendor_error = vendor_error,
-                              .length = succeeded ? request.length : 0,
-                              .original = request.atomic.original},
-                             false);
+        deliver(*parts_.send_cq, flushed_sends_,
+                {.context = request.context,
+                 .qp_context = parts_.context,
+                 .opcode = request.opcode,
+                 .status = status,
+                 .vendor_error = vendor_error,
+                 .length = succeeded ? request.length : 0,
+                 .original = request.atomic.original},
+                false);
     }
     finish_drains();
 }
@@ -257,7 +289,7 @@ void Qp::retire(ReceiveQueue::Slot slot, Completion completion, bool solicited)
         if (completion.status != Status::success) receive.done->explain(cause_or_none());
         receive.done->finish(completion.status, completion);
     } else {
-        parts_.receive_cq->push(completion, solicited);
+        deliver(*parts_.receive_cq, flushed_receives_, completion, solicited);
     }
     if (parts_.srq) parts_.srq->on_receive_done();
 }

@@ -108,6 +108,9 @@ public:
     /// The same, unless it outlives refusals and has not reached RTS: then it can be used again.
     void reset_or_stop();
 
+    /// As QueuePair's.
+    void hold_flushed(bool hold);
+
     /// Stops, and reports that. `cause` is for a fault that no completion shows, such as
     /// Status::local_access for a peer's read or write with a bad key.
     void fail(Status cause = Status::flushed);
@@ -115,7 +118,7 @@ public:
     /// The same for a cause that no Status names.
     void fail(std::string_view why);
 
-    void on_removed(const Failure&) override { stop(); }
+    void on_removed(const Failure&) override;
 
 protected:
     Qp(SourceAddress& source, QpParts parts);
@@ -190,6 +193,8 @@ private:
     // qp.cpp
     void on_window_closed(RemoteKey key);
     void flush();
+    void deliver(Cq& cq, std::vector<Completion>& held, const Completion& completion,
+                 bool solicited);
     void count(Status status, std::uint64_t& bytes, std::size_t length);
     void finish_drains();
     void note_fault(Status status, std::uint32_t vendor_error, bool of_own_request);
@@ -209,11 +214,14 @@ private:
     std::optional<Failure> cause_;
     std::shared_ptr<HeldReceives> cancelled_; // Oldest first. Null until a receive is cancellable.
     std::uint64_t cancellable_receives_ = 0;
-    WaitList<std::uint64_t> drains_; // Each for the requests before a serial number.
+    WaitList<std::uint64_t> drains_;        // Each for the requests before a serial number.
+    std::vector<Completion> flushed_sends_; // These two wait for hold_flushed(false).
+    std::vector<Completion> flushed_receives_;
     QpCounters counters_;
     QpCounters published_;
     Status first_failure_ = Status::success; // Of a request other than a receive.
     bool is_armed_for_drains_ = false;
+    bool holds_flushed_ = false;
     bool is_on_srq_ = false;
     bool has_bound_windows_ = false;
     bool was_answered_ = false;

@@ -46,7 +46,8 @@ error_code Qp::enqueue(Request request, const SgeList& buffers)
     if (const error_code error = check(request, buffers)) return error;
 
     const auto is_full = [&] {
-        return sends_.size() - internal_requests_ >= parts_.send_depth || !has_room_to_complete();
+        return sends_.size() - internal_requests_ + flushed_sends_.size() >= parts_.send_depth ||
+               !has_room_to_complete();
     };
     if (!request.internal && is_full()) {
         parts_.send_cq->collect(); // Only this frees the places of silent requests.
@@ -91,6 +92,7 @@ error_code Qp::post_new(Receive receive, const SgeList& buffers)
     if (const error_code error = check_receive(own_receives_, buffers, context().capabilities()))
         return error;
     if (parts_.receive_cq == parts_.send_cq && !has_room_to_complete()) return Errc::queue_full;
+    if (flushed_receives_.size() >= parts_.receive_depth) return Errc::queue_full;
 
     const bool is_awaited = receive.done != nullptr;
     if (!stopped_ && !parts_.receive_cq->can_take(!is_awaited)) return Errc::queue_full;
@@ -190,11 +192,13 @@ void Qp::add_window(const Request& bind)
 /// So that CQ cannot overflow.
 bool Qp::has_room_to_complete() const
 {
+    if (!parts_.owns_cq) return true;
     const Cq& cq = *parts_.send_cq;
-    const std::size_t expected = parts_.srq ? parts_.srq->queue().depth() : own_receives_.size();
+    const std::size_t expected =
+        parts_.srq ? parts_.srq->queue().depth() : own_receives_.size() + flushed_receives_.size();
+    const std::size_t sends = sends_.size() - internal_requests_ + flushed_sends_.size();
     const std::size_t receives = parts_.receive_cq == parts_.send_cq ? expected : 0;
-    return !parts_.owns_cq ||
-           cq.size() + sends_.size() - internal_requests_ + receives < cq.capacity();
+    return cq.size() + sends + receives < cq.capacity();
 }
 
 } // namespace ndcm::ndi::verbs

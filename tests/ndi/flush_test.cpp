@@ -103,6 +103,27 @@ TEST_CASE("what was delivered before a disconnect succeeds and is reported first
     CHECK(net.runs_out_of_work());
 }
 
+TEST_CASE("flushed requests can be held back until the disconnect has been seen")
+{
+    DataBench net;
+    posted(net.b.post_receive(1));
+    net.connect();
+    net.b.hold_flushed(true);
+    const Outcome<Completion> awaited;
+    net.b.async_receive({}, awaited);
+    REQUIRE(net.await([&](auto done) { net.client.async_disconnect(done); }) == error_code{});
+    CHECK(net.await(awaited) == Status::flushed);
+    posted(net.b.post_receive(2));
+    CHECK(!net.b.completions().poll());
+
+    GENERATE(true, false) ? net.b.hold_flushed(false) : net.b.flush();
+    for (const std::uint64_t context : {1U, 2U}) {
+        const Completion completion = net.next(net.b);
+        CHECK(completion.context == context);
+        CHECK(completion.status == Status::flushed);
+    }
+}
+
 TEST_CASE("silent requests that were delivered leave nothing behind at a disconnect")
 {
     DataBench net;
