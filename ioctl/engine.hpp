@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cep/address.hpp>
 #include <ioctl/call.hpp>
 #include <ioctl/owner_lock.hpp>
 
@@ -7,6 +8,7 @@
 #include <boost/asio/io_context.hpp>
 
 #include <atomic>
+#include <set>
 #include <thread>
 
 namespace ndcm::ioctl {
@@ -27,6 +29,9 @@ public:
     /// Counts listeners on roce, which are all that a child could go on using.
     void add_listener() { ++listeners_; }
     void remove_listener() { --listeners_; }
+
+    /// Those of its connectors. See SourcePort.
+    [[nodiscard]] std::multiset<cep::Address>& source_ports() { return source_ports_; }
 
     /// Whether an inherited engine has such a listener, and no other process runs it any more. It
     /// may wait, as OwnerLock::take_over() does.
@@ -55,6 +60,7 @@ private:
     bool is_ending_ = false;
     std::atomic<bool> is_inherited_ = false;
     std::size_t listeners_ = 0;
+    std::multiset<cep::Address> source_ports_;
     OwnerLock owner_lock_;
 };
 

@@ -10,6 +10,8 @@
 #define NDCM_QUERY_ROUTE 0x80442008U    /**< address_query, a peer -> sockaddr, ours */
 #define NDCM_QUERY_QP 0x8044200CU       /**< handle_query -> qp_info */
 #define NDCM_QUERY_FAILURE 0x80442010U  /**< handle_query -> failure_info */
+/** nothing -> nothing. Pends until the machine gains or loses an address. */
+#define NDCM_QUERY_ADDRESS_CHANGE 0x80442014U
 
 #define NDCM_FAMILY_ND 1
 #define NDCM_FAMILY_IBAL 2

@@ -13,7 +13,7 @@ namespace {
 using Handle = ndcm_nd_handle;
 using Descriptor = ndcm_nd_descriptor;
 
-constexpr Connector::Quirks quirks{.finite_rnr_retry = true};
+constexpr Connector::Quirks quirks{.finite_rnr_retry = true, .watcher_holds_flush = true};
 
 // What several kinds of object have
 

@@ -1,6 +1,7 @@
 // The queries of our own.
 #include <ioctl/abi.hpp>
 #include <ioctl/address.hpp>
+#include <ioctl/objects/address_watch.hpp>
 #include <ioctl/objects/connector.hpp>
 #include <uapi/query.h>
 
@@ -35,6 +36,11 @@ ndcm_sockaddr route(Exchange& x, const ndcm_address_query& in)
     require_zero(in.reserved);
     const auto adapter = ndi::Adapter::reaching(x.engine().executor(), from_abi(in.address));
     return to_abi(adapter.info().address);
+}
+
+void address_change(Exchange& x)
+{
+    std::make_shared<AddressWatch>(x.engine())->start(x.pend());
 }
 
 Object* object_of(const Exchange& x, const ndcm_handle_query& in)
@@ -76,6 +82,7 @@ Abi query_calls()
                 {NDCM_QUERY_ROUTE, route},
                 {NDCM_QUERY_QP, qp},
                 {NDCM_QUERY_FAILURE, failure},
+                {NDCM_QUERY_ADDRESS_CHANGE, address_change},
             }};
 }
 

@@ -1,5 +1,6 @@
 #include <ioctl/objects/adapter.hpp>
 
+#include <cep/timing.hpp>
 #include <ioctl/address.hpp>
 #include <uapi/queue.h>
 
@@ -52,6 +53,13 @@ ndcm_nd_adapter_info limits_of(const ndi::AdapterInfo& info, const ndi::Options&
 }
 
 } // namespace
+
+/// ND sets no time by which a client must answer, so a live peer gets as long as the protocol can
+/// wait. The retries find a dead one sooner.
+ndi::Options device_options()
+{
+    return ndi::Options::from_environment({.timeout = cep::Timing{}.answer_timeout});
+}
 
 Adapter::Adapter(Engine& engine, const ndi::Address& local)
     : engine_{engine},

@@ -10,6 +10,9 @@ namespace ndcm::ioctl {
 inline constexpr std::size_t max_caller_data = cep::DataLimits{}.request;
 inline constexpr std::size_t max_callee_data = cep::DataLimits{}.reject;
 
+/// The device's defaults, changed by the environment.
+[[nodiscard]] ndi::Options device_options();
+
 /// One local address, and the limits that the device enforces on it.
 class Adapter : public Object {
 public:
@@ -34,7 +37,7 @@ public:
 
 private:
     Engine& engine_;
-    ndi::Options options_ = ndi::Options::from_environment();
+    ndi::Options options_ = device_options();
     ndi::Adapter device_;
     ndi::AdapterInfo info_ = device_.info();
     ndcm_nd_adapter_info limits_;

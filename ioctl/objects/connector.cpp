@@ -81,7 +81,7 @@ Connector::State Connector::state() const
 void Connector::bind(const ndi::Address& local)
 {
     if (state() != idle) fail_in_state(NDCM_STATUS_ADDRESS_ALREADY_ASSOCIATED, "bind");
-    bound_ = adapter_->own(local);
+    bound_ = port_.emplace(*adapter_, adapter_->own(local)).address();
 }
 
 void Connector::connect(Qp& qp, const ndi::Address& peer, const ndi::Offer& offer, Call& call,
@@ -125,7 +125,10 @@ void Connector::connect(Qp& qp, const ndi::Address& peer, const ndi::Offer& offe
 
 void Connector::on_reply(ndi::error_code error)
 {
-    if (error) return end_with_failure(status_of(error));
+    if (error) {
+        return end_with_failure(attempt_->failure().has_no_route ? NDCM_STATUS_NETWORK_UNREACHABLE
+                                                                 : status_of(error));
+    }
     store_peer_message(Message::reply);
     end_step();
 }
@@ -210,8 +213,20 @@ void Connector::notify_disconnect(Call& call)
     if (is_closed_ && has_answered_) return call.finish(NDCM_STATUS_SUCCESS);
     if (step_ != accepting && state() != connected)
         fail_in_state(NDCM_STATUS_INVALID_DEVICE_STATE, "wait for a disconnect");
+    call.on_cancel([this, &call] {
+        call.unlink();
+        update_hold();
+        call.finish(NDCM_STATUS_CANCELLED);
+    });
     watchers_.push_back(call);
+    update_hold();
     watch();
+}
+
+void Connector::update_hold()
+{
+    if (!quirks_.watcher_holds_flush) return;
+    qp_->queue().hold_flushed(!has_disconnected_ && (has_told_ || !watchers_.empty()));
 }
 
 void Connector::watch()
@@ -224,6 +239,7 @@ void Connector::on_peer_gone(ndi::error_code error)
 {
     is_watching_ = false;
     if (error) failure_ = attempt_->failure();
+    has_told_ = has_told_ || !watchers_.empty();
     finish_all(watchers_,
                error == ndi::Errc::device_removed ? status_of(error) : NDCM_STATUS_SUCCESS);
 }
@@ -246,6 +262,7 @@ void Connector::disconnect(Call& call)
     const bool peer_went_first = !attempt_->is_connected();
     attempt_->async_disconnect(then(&Connector::on_disconnected));
     has_disconnected_ = true;
+    update_hold();
     finish_all(watchers_,
                peer_went_first ? NDCM_STATUS_SUCCESS : NDCM_STATUS_CONNECTION_DISCONNECTED);
     begin(closing, call);
@@ -262,7 +279,7 @@ void Connector::cancel()
 {
     const auto self = shared_from_this();
     if (!step_call_.empty()) step_call_.front().cancel();
-    finish_all(watchers_, NDCM_STATUS_CANCELLED);
+    while (!watchers_.empty()) watchers_.front().cancel();
 }
 
 void Connector::close()
@@ -270,6 +287,7 @@ void Connector::close()
     const auto self = shared_from_this();
     end(NDCM_STATUS_CANCELLED);
     is_closed_ = has_disconnected_ = true;
+    port_.reset();
     qp_.reset();
 }
 
@@ -339,9 +357,11 @@ void Connector::end(ndcm_status status, std::string_view cause)
 {
     drop_handlers();
     unlink();
+    // After an earlier end, the QP may be serving another connector.
+    if (!is_closed_ && attempt_ && qp_) qp_->queue().hold_flushed(false);
     if (attempt_) attempt_->close();
     is_closed_ = step_ != waiting && step_ != connecting;
-    if (!is_closed_) attempt_.reset();
+    is_closed_ ? port_.reset() : attempt_.reset();
     step_.reset();
     finish_all(step_call_, status, cause);
     finish_all(watchers_, status == NDCM_STATUS_CANCELLED ? status : NDCM_STATUS_SUCCESS);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ioctl/objects/ports.hpp>
 #include <ioctl/objects/qp.hpp>
 #include <ndi/connector.hpp>
 
@@ -40,6 +41,8 @@ public:
         bool accepts_early = false;
         /// Whether a send that finds no receive fails in about a second, rather than waits.
         bool finite_rnr_retry = false;
+        /// Whether a client that waits for the peer's disconnect has nothing flushed by it.
+        bool watcher_holds_flush = false;
     };
 
     /// Without an adapter, it takes that of its QP.
@@ -95,6 +98,7 @@ private:
     void end(ndcm_status status, std::string_view cause = {});
     void end_with_failure(ndcm_status status);
     void watch();
+    void update_hold();
 
     void on_reply(ndi::error_code error);
     void on_established(ndi::error_code error);
@@ -104,6 +108,7 @@ private:
     Quirks quirks_;
     std::shared_ptr<Adapter> adapter_;
     std::optional<ndi::Address> bound_;
+    std::optional<SourcePort> port_; // From bind() until it is closed.
     std::optional<ndi::Connector> attempt_;
     std::shared_ptr<Qp> qp_;
 
@@ -112,6 +117,7 @@ private:
     bool has_disconnected_ = false;
     bool is_closed_ = false;
     bool is_watching_ = false; // An async_wait_disconnect() pends.
+    bool has_told_ = false;    // A call of notify_disconnect() has reported the end.
     Message peer_message_ = Message::none;
     cep::PrivateData peer_data_;
     ndi::Failure failure_;

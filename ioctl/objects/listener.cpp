@@ -1,33 +1,11 @@
 #include <ioctl/objects/listener.hpp>
 
-#include <random>
-
 namespace ndcm::ioctl {
-namespace {
-
-ndi::Listener on_a_dynamic_port(const ndi::Executor& executor, const ndi::Address& address,
-                                const ndi::Options& options)
-{
-    constexpr unsigned first = 49'152;
-    constexpr unsigned count = 16'384;
-    const unsigned start = std::random_device{}() % count;
-    for (unsigned i = 0; i < count; ++i) {
-        try {
-            const auto port = static_cast<std::uint16_t>(first + (start + i) % count);
-            return {executor, address.with_port(port), options};
-        } catch (const ndi::Error& error) {
-            if (error.code() != ndi::Errc::address_in_use) throw;
-        }
-    }
-    fail(NDCM_STATUS_TOO_MANY_ADDRESSES, "every port from 49152 to 65535 is in use");
-}
-
-} // namespace
 
 Listener::Listener(Engine& engine, Connector::Quirks quirks, std::shared_ptr<Adapter> adapter)
     : engine_{engine},
       adapter_{std::move(adapter)},
-      options_{adapter_ ? adapter_->options() : ndi::Options::from_environment()}
+      options_{adapter_ ? adapter_->options() : device_options()}
 {
     if (quirks.finite_rnr_retry) options_.rnr_timer = options_.rnr_timer.value_or(finite_rnr_timer);
 }
@@ -36,8 +14,11 @@ void Listener::bind(const ndi::Address& address)
 {
     require(!port_, NDCM_STATUS_ADDRESS_ALREADY_ASSOCIATED, "the listener is already bound");
     const ndi::Address local = adapter_ ? adapter_->own(address) : address;
-    port_ = local.port == 0 ? on_a_dynamic_port(engine_.executor(), local, options_)
-                            : ndi::Listener{engine_.executor(), local, options_};
+    const auto take = [&](std::uint16_t port) {
+        port_.emplace(engine_.executor(), local.with_port(port), options_);
+        return true;
+    };
+    local.port == 0 ? take_a_dynamic_port(take) : static_cast<void>(take(local.port));
     is_counted_ = port_->fabric() == ndi::Fabric::roce;
     if (is_counted_) engine_.add_listener();
     serve();
