@@ -51,7 +51,7 @@ if(NOT NDCM_CEP_ONLY)
     ndcm_install(uapi uapi uapi/layout)
     ndcm_install(ioctl)
     ndcm_install(compat)
-    install(DIRECTORY compat/include/ ${PROJECT_BINARY_DIR}/compat/spellings/
+    install(DIRECTORY compat/include/ ${PROJECT_BINARY_DIR}/compat/generated/
         DESTINATION ${headers}/compat PATTERN .clang-tidy EXCLUDE)
     target_include_directories(ndcm_compat INTERFACE $<INSTALL_INTERFACE:${headers}/compat>)
 
@@ -59,7 +59,7 @@ if(NOT NDCM_CEP_ONLY)
         "" "-lndcm_ndi -pthread")
     ndcm_pkg_config(ndcm-ioctl "ndcm's C interface" "${below_ioctl}" "-I\${includedir}" -lndcm_ioctl)
     ndcm_pkg_config(ndcm-compat "NetworkDirect and its Win32, on Linux" ndcm-ioctl
-        "-isystem\${includedir}/compat" "-lndcm_compat -pthread")
+        "-isystem\${includedir}/compat -D_DEFAULT_SOURCE=" "-lndcm_compat -pthread")
 endif()
 
 configure_file(cmake/ndcm-config.cmake.in ndcm-config.cmake @ONLY)

@@ -5,10 +5,10 @@
 # Windows.h, WINDOWS.H, WINDOWS.h, and the mixed forms below.
 function(ndcm_write_spellings folder)
     set(mixed
-        BaseTsd GuidDef IfDef InitGuid NDDef NDIoctl NDSpi NDStatus NDSupport NdDef NdIoctl NdSPI
+        BaseTsd CoGuid GuidDef IfDef InitGuid NDDef NDIoctl NDSpi NDStatus NDSupport NdDef NdIoctl NdSPI
         NdSpi NdStatus NdSupport NTStatus NtStatus ObjBase SpecStrings TChar WinBase WinDef WinError
-        WinIoCtl WinIoctl WinNT WinNt WinSock2 WS2def WS2ipdef WS2tcpip WS2TcpIp Ws2Def Ws2IpDef
-        Ws2TcpIp Ws2Tcpip)
+        WinIoCtl WinIoctl WinNT WinNt WinSock2 WS2def WS2ipdef WS2spi WS2tcpip WS2TcpIp Ws2Def
+        Ws2IpDef Ws2Spi Ws2TcpIp Ws2Tcpip)
     file(GLOB headers CONFIGURE_DEPENDS ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/include/*.h)
     foreach(header IN LISTS headers)
         cmake_path(GET header STEM name)

@@ -61,7 +61,7 @@ typedef struct _ND2_ADAPTER_INFO {
     ULONG MaxCalleeData;          ///< Private data of Accept and Reject.
     ULONG AdapterFlags;
 } ND2_ADAPTER_INFO;
-static_assert(sizeof(ND2_ADAPTER_INFO) == 96);
+C_ASSERT(sizeof(ND2_ADAPTER_INFO) == 96);
 
 /// The same, as a 32-bit caller sees it.
 typedef struct _ND2_ADAPTER_INFO32 {
@@ -88,7 +88,7 @@ typedef struct _ND2_ADAPTER_INFO32 {
     ULONG MaxCalleeData;
     ULONG AdapterFlags;
 } ND2_ADAPTER_INFO32;
-static_assert(sizeof(ND2_ADAPTER_INFO32) == 88);
+C_ASSERT(sizeof(ND2_ADAPTER_INFO32) == 88);
 
 /// One piece of a request's memory.
 typedef struct _ND2_SGE {
@@ -96,8 +96,10 @@ typedef struct _ND2_SGE {
     ULONG BufferLength;
     UINT32 MemoryRegionToken;
 } ND2_SGE;
-static_assert(sizeof(ND2_SGE) == 16);
+C_ASSERT(sizeof(ND2_SGE) == 16);
 
+// Microsoft's compiler takes `enum ND2_REQUEST_TYPE` too, so both must name the tag.
+#define _ND2_REQUEST_TYPE ND2_REQUEST_TYPE
 typedef enum _ND2_REQUEST_TYPE {
     Nd2RequestTypeReceive,
     Nd2RequestTypeSend,
@@ -115,6 +117,6 @@ typedef struct _ND2_RESULT {
     VOID* RequestContext;
     ND2_REQUEST_TYPE RequestType;
 } ND2_RESULT;
-static_assert(sizeof(ND2_RESULT) == 32);
+C_ASSERT(sizeof(ND2_RESULT) == 32);
 
 #endif

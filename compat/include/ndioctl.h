@@ -14,21 +14,21 @@ typedef struct _ND_HANDLE {
     ULONG Reserved;
     UINT64 Handle;
 } ND_HANDLE;
-static_assert(sizeof(ND_HANDLE) == 16);
+C_ASSERT(sizeof(ND_HANDLE) == 16);
 
 typedef struct _ND_RESOURCE_DESCRIPTOR {
     UINT64 Handle;
     ULONG CeMappingResults;
     ULONG CbMappingResultsOffset;
 } ND_RESOURCE_DESCRIPTOR;
-static_assert(sizeof(ND_RESOURCE_DESCRIPTOR) == 16);
+C_ASSERT(sizeof(ND_RESOURCE_DESCRIPTOR) == 16);
 
 typedef struct _ND_RESOLVE_ADDRESS {
     ULONG Version;
     ULONG Reserved;
     SOCKADDR_INET Address;
 } ND_RESOLVE_ADDRESS;
-static_assert(sizeof(ND_RESOLVE_ADDRESS) == 36);
+C_ASSERT(sizeof(ND_RESOLVE_ADDRESS) == 36);
 
 typedef struct _ND_OPEN_ADAPTER {
     ULONG Version;
@@ -37,14 +37,14 @@ typedef struct _ND_OPEN_ADAPTER {
     ULONG CbMappingsOffset;
     UINT64 AdapterId;
 } ND_OPEN_ADAPTER;
-static_assert(sizeof(ND_OPEN_ADAPTER) == 24);
+C_ASSERT(sizeof(ND_OPEN_ADAPTER) == 24);
 
 typedef struct _ND_ADAPTER_QUERY {
     ULONG Version;
     ULONG InfoVersion;
     UINT64 AdapterHandle;
 } ND_ADAPTER_QUERY;
-static_assert(sizeof(ND_ADAPTER_QUERY) == 16);
+C_ASSERT(sizeof(ND_ADAPTER_QUERY) == 16);
 
 typedef struct _ND_CREATE_CQ {
     ULONG Version;
@@ -54,7 +54,7 @@ typedef struct _ND_CREATE_CQ {
     UINT64 AdapterHandle;
     GROUP_AFFINITY Affinity;
 } ND_CREATE_CQ;
-static_assert(sizeof(ND_CREATE_CQ) == 40);
+C_ASSERT(sizeof(ND_CREATE_CQ) == 40);
 
 typedef struct _ND_CQ_MODIFY {
     ULONG Version;
@@ -63,14 +63,14 @@ typedef struct _ND_CQ_MODIFY {
     ULONG CbMappingsOffset;
     UINT64 CqHandle;
 } ND_CQ_MODIFY;
-static_assert(sizeof(ND_CQ_MODIFY) == 24);
+C_ASSERT(sizeof(ND_CQ_MODIFY) == 24);
 
 typedef struct _ND_CQ_NOTIFY {
     ULONG Version;
     ULONG Type;
     UINT64 CqHandle;
 } ND_CQ_NOTIFY;
-static_assert(sizeof(ND_CQ_NOTIFY) == 16);
+C_ASSERT(sizeof(ND_CQ_NOTIFY) == 16);
 
 typedef struct _ND_CREATE_SRQ {
     ULONG Version;
@@ -82,7 +82,7 @@ typedef struct _ND_CREATE_SRQ {
     UINT64 PdHandle;
     GROUP_AFFINITY Affinity;
 } ND_CREATE_SRQ;
-static_assert(sizeof(ND_CREATE_SRQ) == 48);
+C_ASSERT(sizeof(ND_CREATE_SRQ) == 48);
 
 typedef struct _ND_SRQ_MODIFY {
     ULONG Version;
@@ -93,7 +93,7 @@ typedef struct _ND_SRQ_MODIFY {
     ULONG Reserved;
     UINT64 SrqHandle;
 } ND_SRQ_MODIFY;
-static_assert(sizeof(ND_SRQ_MODIFY) == 32);
+C_ASSERT(sizeof(ND_SRQ_MODIFY) == 32);
 
 typedef struct _ND_CREATE_QP_HDR {
     ULONG Version;
@@ -106,20 +106,20 @@ typedef struct _ND_CREATE_QP_HDR {
     UINT64 InitiatorCqHandle;
     UINT64 PdHandle;
 } ND_CREATE_QP_HDR;
-static_assert(sizeof(ND_CREATE_QP_HDR) == 48);
+C_ASSERT(sizeof(ND_CREATE_QP_HDR) == 48);
 
 typedef struct _ND_CREATE_QP {
     ND_CREATE_QP_HDR Header;
     ULONG ReceiveQueueDepth;
     ULONG MaxReceiveRequestSge;
 } ND_CREATE_QP;
-static_assert(sizeof(ND_CREATE_QP) == 56);
+C_ASSERT(sizeof(ND_CREATE_QP) == 56);
 
 typedef struct _ND_CREATE_QP_WITH_SRQ {
     ND_CREATE_QP_HDR Header;
     UINT64 SrqHandle;
 } ND_CREATE_QP_WITH_SRQ;
-static_assert(sizeof(ND_CREATE_QP_WITH_SRQ) == 56);
+C_ASSERT(sizeof(ND_CREATE_QP_WITH_SRQ) == 56);
 
 typedef struct _ND_MR_REGISTER_HDR {
     ULONG Version;
@@ -128,13 +128,13 @@ typedef struct _ND_MR_REGISTER_HDR {
     UINT64 TargetAddress;
     UINT64 MrHandle;
 } ND_MR_REGISTER_HDR;
-static_assert(sizeof(ND_MR_REGISTER_HDR) == 32);
+C_ASSERT(sizeof(ND_MR_REGISTER_HDR) == 32);
 
 typedef struct _ND_MR_REGISTER {
     ND_MR_REGISTER_HDR Header;
     UINT64 Address;
 } ND_MR_REGISTER;
-static_assert(sizeof(ND_MR_REGISTER) == 40);
+C_ASSERT(sizeof(ND_MR_REGISTER) == 40);
 
 typedef struct _ND_BIND {
     ULONG Version;
@@ -142,13 +142,13 @@ typedef struct _ND_BIND {
     UINT64 Handle;
     SOCKADDR_INET Address;
 } ND_BIND;
-static_assert(sizeof(ND_BIND) == 48);
+C_ASSERT(sizeof(ND_BIND) == 48);
 
 typedef struct _ND_READ_LIMITS {
     ULONG Inbound;
     ULONG Outbound;
 } ND_READ_LIMITS;
-static_assert(sizeof(ND_READ_LIMITS) == 8);
+C_ASSERT(sizeof(ND_READ_LIMITS) == 8);
 
 typedef struct _ND_CONNECT {
     ULONG Version;
@@ -161,7 +161,7 @@ typedef struct _ND_CONNECT {
     SOCKADDR_INET DestinationAddress;
     IF_PHYSICAL_ADDRESS DestinationHwAddress;
 } ND_CONNECT;
-static_assert(sizeof(ND_CONNECT) == 104);
+C_ASSERT(sizeof(ND_CONNECT) == 104);
 
 typedef struct _ND_ACCEPT {
     ULONG Version;
@@ -172,7 +172,7 @@ typedef struct _ND_ACCEPT {
     UINT64 ConnectorHandle;
     UINT64 QpHandle;
 } ND_ACCEPT;
-static_assert(sizeof(ND_ACCEPT) == 40);
+C_ASSERT(sizeof(ND_ACCEPT) == 40);
 
 typedef struct _ND_REJECT {
     ULONG Version;
@@ -181,14 +181,14 @@ typedef struct _ND_REJECT {
     ULONG CbPrivateDataOffset;
     UINT64 ConnectorHandle;
 } ND_REJECT;
-static_assert(sizeof(ND_REJECT) == 24);
+C_ASSERT(sizeof(ND_REJECT) == 24);
 
 typedef struct _ND_LISTEN {
     ULONG Version;
     ULONG Backlog;
     UINT64 ListenerHandle;
 } ND_LISTEN;
-static_assert(sizeof(ND_LISTEN) == 16);
+C_ASSERT(sizeof(ND_LISTEN) == 16);
 
 typedef struct _ND_GET_CONNECTION_REQUEST {
     ULONG Version;
@@ -196,7 +196,7 @@ typedef struct _ND_GET_CONNECTION_REQUEST {
     UINT64 ListenerHandle;
     UINT64 ConnectorHandle;
 } ND_GET_CONNECTION_REQUEST;
-static_assert(sizeof(ND_GET_CONNECTION_REQUEST) == 24);
+C_ASSERT(sizeof(ND_GET_CONNECTION_REQUEST) == 24);
 
 typedef ND_BIND NDV_PARTITION_UNBIND_ADDRESS;
 
@@ -231,7 +231,7 @@ typedef struct _ND_MAP_IO_SPACE {
     ND_CACHING_TYPE CacheType;
     ULONG CbLength;
 } ND_MAP_IO_SPACE;
-static_assert(sizeof(ND_MAP_IO_SPACE) == 12);
+C_ASSERT(sizeof(ND_MAP_IO_SPACE) == 12);
 
 typedef struct _ND_MAP_MEMORY {
     ND_MAPPING_TYPE MapType;
@@ -239,19 +239,19 @@ typedef struct _ND_MAP_MEMORY {
     UINT64 Address;
     ULONG CbLength;
 } ND_MAP_MEMORY;
-static_assert(sizeof(ND_MAP_MEMORY) == 24);
+C_ASSERT(sizeof(ND_MAP_MEMORY) == 24);
 
 typedef struct _ND_MAPPING_ID {
     ND_MAPPING_TYPE MapType;
     UINT64 Id;
 } ND_MAPPING_ID;
-static_assert(sizeof(ND_MAPPING_ID) == 16);
+C_ASSERT(sizeof(ND_MAPPING_ID) == 16);
 
 typedef struct _NDK_MAP_PAGES {
     ND_MAP_MEMORY Header;
     ULONG CbLogicalPageAddressesOffset;
 } NDK_MAP_PAGES;
-static_assert(sizeof(NDK_MAP_PAGES) == 32);
+C_ASSERT(sizeof(NDK_MAP_PAGES) == 32);
 
 typedef union _ND_MAPPING {
     ND_MAPPING_TYPE MapType;
@@ -260,12 +260,12 @@ typedef union _ND_MAPPING {
     ND_MAPPING_ID MappingId;
     NDK_MAP_PAGES MapPages;
 } ND_MAPPING;
-static_assert(sizeof(ND_MAPPING) == 32);
+C_ASSERT(sizeof(ND_MAPPING) == 32);
 
 typedef struct _ND_MAPPING_RESULT {
     UINT64 Id;
     UINT64 Information;
 } ND_MAPPING_RESULT;
-static_assert(sizeof(ND_MAPPING_RESULT) == 16);
+C_ASSERT(sizeof(ND_MAPPING_RESULT) == 16);
 
 #endif

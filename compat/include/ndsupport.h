@@ -10,14 +10,14 @@
 #define ND_QUERY_EXCLUDE_NDv1_ADDRESSES 0x2
 #define ND_QUERY_EXCLUDE_NDv2_ADDRESSES 0x4
 
-extern "C" {
+NDCM_BEGIN_C
 
-/// Counted: each NdStartup is undone by one NdCleanup. Outside them the others give
-/// ND_DEVICE_NOT_READY.
-HRESULT NdStartup();
-HRESULT NdCleanup();
+/// Counted: each NdStartup is undone by one NdCleanup. After the last of those the others give
+/// ND_DEVICE_NOT_READY. A program that never calls NdStartup needs neither.
+HRESULT NdStartup(void);
+HRESULT NdCleanup(void);
 /// On Windows, unloads the providers that are idle.
-VOID NdFlushProviders();
+VOID NdFlushProviders(void);
 
 /// Lists the local addresses, less those that the ND_QUERY_* flags exclude. A null or short buffer
 /// gives ND_BUFFER_OVERFLOW and the size.
@@ -32,6 +32,7 @@ HRESULT NdCheckAddress(const struct sockaddr* pAddress, SIZE_T cbAddress);
 HRESULT NdOpenAdapter(REFIID iid, const struct sockaddr* pAddress, SIZE_T cbAddress,
                       VOID** ppIAdapter);
 HRESULT NdOpenV1Adapter(const struct sockaddr* pAddress, SIZE_T cbAddress, INDAdapter** ppIAdapter);
-}
+
+NDCM_END_C
 
 #endif

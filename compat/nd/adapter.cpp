@@ -16,8 +16,9 @@ std::uint64_t open(const Session& session, UINT64 id)
 
 } // namespace
 
-Adapter::Adapter(const std::shared_ptr<Session>& session, UINT64 id)
-    : handle_{session, NDCM_ND_ADAPTER_CLOSE, open(*session, id)},
+Adapter::Adapter(const std::shared_ptr<Session>& session, UINT64 id, Ref<IUnknown> provider)
+    : provider_{std::move(provider)},
+      handle_{session, NDCM_ND_ADAPTER_CLOSE, open(*session, id)},
       info_{session->ask<ND2_ADAPTER_INFO>(
           NDCM_ND_ADAPTER_QUERY,
           ndcm_nd_adapter_query{NDCM_ND_VERSION, ND_VERSION_2, handle_.value()})}

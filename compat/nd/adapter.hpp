@@ -8,7 +8,7 @@ class Adapter final : public Com<Adapter, IND2Adapter> {
 public:
     static constexpr std::array iids{IID_IND2Adapter};
 
-    Adapter(const std::shared_ptr<Session>& session, UINT64 id);
+    Adapter(const std::shared_ptr<Session>& session, UINT64 id, Ref<IUnknown> provider = {});
 
     HRESULT CreateOverlappedFile(HANDLE* file) override;
     HRESULT Query(ND2_ADAPTER_INFO* info, ULONG* size) override;
@@ -37,6 +37,8 @@ private:
     [[nodiscard]] ndcm_nd_qp_header qp_header(IUnknown* receive_cq, IUnknown* initiator_cq,
                                               ULONG depth, ULONG sge, ULONG inline_size) const;
 
+    // libfabric counts on this reference: it releases that in place of the adapter.
+    Ref<IUnknown> provider_;
     Handle handle_;
     Handle pd_ = handle_.create(NDCM_ND_PD_CREATE, NDCM_ND_PD_FREE);
     ND2_ADAPTER_INFO info_;

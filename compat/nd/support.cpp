@@ -13,6 +13,7 @@ namespace {
 struct Library {
     win32::ProviderMutex mutex;
     std::size_t startups = 0;
+    bool was_started = false;
     std::shared_ptr<Session> session;
 };
 
@@ -20,6 +21,8 @@ std::shared_ptr<Session> started()
 {
     auto& library = win32::no_destructor<Library>();
     const std::lock_guard held{library.mutex};
+    // Portable code has its NdStartup under _WIN32, which is never defined.
+    if (!library.was_started) return Session::get();
     require(library.startups != 0, ND_DEVICE_NOT_READY);
     if (library.session->is_inherited()) library.session = Session::get();
     return library.session;
@@ -40,6 +43,7 @@ HRESULT NdStartup()
         const std::lock_guard held{library.mutex};
         library.session = Session::get();
         ++library.startups;
+        library.was_started = true;
     });
 }
 

@@ -98,12 +98,12 @@ private:
         if (earlier.joinable()) earlier.join();
     }
 
+    /// Microsoft's page promises a Win32 error, but clients that run on Windows expect the status.
     static void call(const Packet& packet)
     {
-        const auto status = static_cast<NTSTATUS>(packet.Internal);
         const auto routine = std::bit_cast<LPOVERLAPPED_COMPLETION_ROUTINE>(packet.lpCompletionKey);
-        routine(NT_SUCCESS(status) ? ERROR_SUCCESS : error_of(status),
-                packet.dwNumberOfBytesTransferred, packet.lpOverlapped);
+        routine(static_cast<DWORD>(packet.Internal), packet.dwNumberOfBytesTransferred,
+                packet.lpOverlapped);
     }
 
     Mutex mutex_;

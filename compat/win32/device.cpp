@@ -1,5 +1,7 @@
 // CreateFile and DeviceIoControl.
 #include <compat/win32/device_file.hpp>
+#include <compat/win32/path.hpp>
+#include <compat/win32/text.hpp>
 #include <uapi/ndcm.h>
 
 #include <algorithm>
@@ -25,8 +27,8 @@ private:
 };
 
 template <class Char>
-HANDLE open(const Char* name, DWORD disposition, DWORD flags)
-{
+HANDLE open(const Char* name, DWORD access, DWORD disposition, DWORD flags)
+try {
     if (name == nullptr) return fail(ERROR_INVALID_PARAMETER, INVALID_HANDLE_VALUE);
     const auto is = [name = std::basic_string_view{name}](std::string_view lower_case) {
         return std::ranges::equal(name, lower_case, [](Char typed, char wanted) {
@@ -34,7 +36,7 @@ HANDLE open(const Char* name, DWORD disposition, DWORD flags)
         });
     };
     if (!is(R"(\\.\networkdirect)") && !is(R"(\\.\ibal)"))
-        return fail(ERROR_FILE_NOT_FOUND, INVALID_HANDLE_VALUE);
+        return open_for_attributes(convert<char>(name), access);
     if (disposition != OPEN_EXISTING) return fail(ERROR_INVALID_PARAMETER, INVALID_HANDLE_VALUE);
 
     ndcm_file file = 0;
@@ -43,8 +45,10 @@ HANDLE open(const Char* name, DWORD disposition, DWORD flags)
         return add_handle(std::make_shared<OpenedFile>(file, (flags & FILE_FLAG_OVERLAPPED) != 0));
     } catch (const std::bad_alloc&) {
         ndcm_close(file);
-        return fail(ERROR_NOT_ENOUGH_MEMORY, INVALID_HANDLE_VALUE);
+        throw;
     }
+} catch (const std::bad_alloc&) {
+    return fail(ERROR_NOT_ENOUGH_MEMORY, INVALID_HANDLE_VALUE);
 }
 
 /// Two codes name another file, by its HANDLE. For those, gives the input with the device's name.
@@ -83,16 +87,16 @@ NTSTATUS control(DeviceFile& file, DWORD code, std::span<const std::byte> input,
 
 } // namespace
 
-HANDLE CreateFileA(LPCSTR name, DWORD, DWORD, LPSECURITY_ATTRIBUTES, DWORD disposition, DWORD flags,
-                   HANDLE)
-{
-    return open(name, disposition, flags);
-}
-
-HANDLE CreateFileW(LPCWSTR name, DWORD, DWORD, LPSECURITY_ATTRIBUTES, DWORD disposition,
+HANDLE CreateFileA(LPCSTR name, DWORD access, DWORD, LPSECURITY_ATTRIBUTES, DWORD disposition,
                    DWORD flags, HANDLE)
 {
-    return open(name, disposition, flags);
+    return open(name, access, disposition, flags);
+}
+
+HANDLE CreateFileW(LPCWSTR name, DWORD access, DWORD, LPSECURITY_ATTRIBUTES, DWORD disposition,
+                   DWORD flags, HANDLE)
+{
+    return open(name, access, disposition, flags);
 }
 
 BOOL DeviceIoControl(HANDLE file, DWORD code, LPVOID input, DWORD input_size, LPVOID output,

@@ -148,7 +148,7 @@ HANDLE CreateWaitableTimerW(LPSECURITY_ATTRIBUTES, BOOL manual_reset, LPCWSTR na
     return CreateWaitableTimerA(nullptr, manual_reset, name ? "" : nullptr);
 }
 
-BOOL SetWaitableTimer(HANDLE timer, const LARGE_INTEGER* due, LONG period, std::nullptr_t, LPVOID,
+BOOL SetWaitableTimer(HANDLE timer, const LARGE_INTEGER* due, LONG period, NDCM_NO_APC, LPVOID,
                       BOOL)
 {
     const auto found = find_handle<Timer>(timer);

@@ -37,18 +37,18 @@ typedef struct _SOCKET_ADDRESS_LIST {
     SOCKET_ADDRESS Address[1];
 } SOCKET_ADDRESS_LIST, *PSOCKET_ADDRESS_LIST, *LPSOCKET_ADDRESS_LIST;
 
-static_assert(sizeof(IN_ADDR) == 4 && sizeof(SOCKADDR_IN) == 16 && sizeof(SOCKADDR_INET) == 28 &&
-              sizeof(SOCKET_ADDRESS) == 16 && sizeof(SOCKET_ADDRESS_LIST) == 24);
+C_ASSERT(sizeof(IN_ADDR) == 4 && sizeof(SOCKADDR_IN) == 16 && sizeof(SOCKADDR_INET) == 28 &&
+         sizeof(SOCKET_ADDRESS) == 16 && sizeof(SOCKET_ADDRESS_LIST) == 24);
 
 #ifndef htonll
 /// The 64-bit htonl and ntohl.
-inline UINT64 htonll(UINT64 value)
+NDCM_INLINE UINT64 htonll(UINT64 value)
 {
-    return htobe64(value);
+    return __builtin_bswap64(value);
 }
 
-inline UINT64 ntohll(UINT64 value)
+NDCM_INLINE UINT64 ntohll(UINT64 value)
 {
-    return be64toh(value);
+    return __builtin_bswap64(value);
 }
 #endif

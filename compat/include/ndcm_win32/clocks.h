@@ -20,14 +20,14 @@ typedef struct _SYSTEMTIME {
     WORD wMilliseconds;
 } SYSTEMTIME, *PSYSTEMTIME, *LPSYSTEMTIME;
 
-extern "C" {
+NDCM_BEGIN_C
 
 /// A monotonic counter. It runs at 10 MHz as on Windows, so clients' products do not overflow.
 BOOL QueryPerformanceCounter(LARGE_INTEGER* count);
 BOOL QueryPerformanceFrequency(LARGE_INTEGER* frequency);
 /// Milliseconds since the machine started.
-DWORD GetTickCount();
-ULONGLONG GetTickCount64();
+DWORD GetTickCount(void);
+ULONGLONG GetTickCount64(void);
 
 /// The time of day, in UTC but for the last.
 void GetSystemTimeAsFileTime(LPFILETIME time);
@@ -42,11 +42,12 @@ BOOL GetSystemTimes(PFILETIME idle, PFILETIME kernel, PFILETIME user);
 HANDLE CreateWaitableTimerA(LPSECURITY_ATTRIBUTES, BOOL manual_reset, LPCSTR name);
 HANDLE CreateWaitableTimerW(LPSECURITY_ATTRIBUTES, BOOL manual_reset, LPCWSTR name);
 /// Resets the timer, and signals it at `due`: a FILETIME or, if negative, a delay in 100 ns.
-/// A `period` in milliseconds repeats it. There are no APCs, so the routine can only be null.
-BOOL SetWaitableTimer(HANDLE timer, const LARGE_INTEGER* due, LONG period,
-                      decltype(nullptr) routine, LPVOID argument, BOOL resume);
+/// A `period` in milliseconds repeats it.
+BOOL SetWaitableTimer(HANDLE timer, const LARGE_INTEGER* due, LONG period, NDCM_NO_APC routine,
+                      LPVOID argument, BOOL resume);
 /// Stops the timer, and leaves its signal as it is.
 BOOL CancelWaitableTimer(HANDLE timer);
-}
+
+NDCM_END_C
 
 #define CreateWaitableTimer NDCM_A_OR_W(CreateWaitableTimer)

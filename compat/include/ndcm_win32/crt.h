@@ -35,7 +35,7 @@ typedef size_t rsize_t;
 #define _byteswap_ulong __builtin_bswap32
 #define _byteswap_uint64 __builtin_bswap64
 
-extern "C" {
+NDCM_BEGIN_C
 
 /// The _s functions return EINVAL for a null pointer and ERANGE for a short buffer, and leave the
 /// destination empty. They do not end the program, as Windows' default handler does.
@@ -72,9 +72,11 @@ errno_t _wfopen_s(FILE** file, const wchar_t* path, const wchar_t* mode);
 errno_t freopen_s(FILE** file, const char* path, const char* mode, FILE* stream);
 errno_t _wfreopen_s(FILE** file, const wchar_t* path, const wchar_t* mode, FILE* stream);
 /// Flushes every stream, and closes none. Returns 0, or EOF.
-int _fcloseall();
-}
+int _fcloseall(void);
 
+NDCM_END_C
+
+#ifdef __cplusplus
 // The forms that take the capacity from an array.
 #define NDCM_FOR_ARRAYS(copy, copy_some, Char)                                                     \
     template <size_t N>                                                                            \
@@ -104,3 +106,4 @@ errno_t wcstombs_s(size_t* length, char (&target)[N], const wchar_t* source, siz
 {
     return wcstombs_s(length, target, N, source, count);
 }
+#endif

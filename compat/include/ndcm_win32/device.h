@@ -10,7 +10,10 @@
 #define FILE_SHARE_WRITE 0x2
 #define FILE_SHARE_DELETE 0x4
 #define OPEN_EXISTING 3
+#define FILE_READ_ATTRIBUTES 0x80
+#define FILE_ATTRIBUTE_DIRECTORY 0x10
 #define FILE_ATTRIBUTE_NORMAL 0x80
+#define FILE_FLAG_BACKUP_SEMANTICS 0x02000000U
 #define FILE_FLAG_OVERLAPPED 0x40000000U
 
 #define FILE_DEVICE_NETWORK 0x12
@@ -27,9 +30,10 @@
 #define DEVICE_TYPE_FROM_CTL_CODE(code) ((ULONG)(code) >> 16)
 #define METHOD_FROM_CTL_CODE(code) ((ULONG)(code) & 3)
 
-extern "C" {
+NDCM_BEGIN_C
 
-/// Opens the device by its name, or returns INVALID_HANDLE_VALUE. It opens no ordinary file.
+/// Opens the device by its name, or returns INVALID_HANDLE_VALUE. It opens an ordinary file only
+/// with FILE_READ_ATTRIBUTES, for GetFileInformationByHandle; else that is ERROR_NOT_SUPPORTED.
 HANDLE CreateFileA(LPCSTR name, DWORD access, DWORD sharing, LPSECURITY_ATTRIBUTES,
                    DWORD disposition, DWORD flags, HANDLE template_file);
 HANDLE CreateFileW(LPCWSTR name, DWORD access, DWORD sharing, LPSECURITY_ATTRIBUTES,
@@ -41,6 +45,7 @@ BOOL DeviceIoControl(HANDLE file, DWORD code, LPVOID input, DWORD input_size, LP
 
 /// Ours: the ndcm_file behind a handle of the device, for ndcm_qp_of() and its kin; else 0.
 UINT64 NdcmDeviceFile(HANDLE file);
-}
+
+NDCM_END_C
 
 #define CreateFile NDCM_A_OR_W(CreateFile)

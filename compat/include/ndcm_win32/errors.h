@@ -16,6 +16,7 @@
 #define ERROR_NOT_READY 21
 #define ERROR_BAD_COMMAND 22
 #define ERROR_CRC 23
+#define ERROR_BAD_LENGTH 24
 #define ERROR_GEN_FAILURE 31
 #define ERROR_SHARING_VIOLATION 32
 #define ERROR_NOT_SUPPORTED 50
@@ -28,6 +29,8 @@
 #define ERROR_INVALID_PARAMETER 87
 #define ERROR_SEM_TIMEOUT 121
 #define ERROR_INSUFFICIENT_BUFFER 122
+#define ERROR_MOD_NOT_FOUND 126
+#define ERROR_PROC_NOT_FOUND 127
 #define ERROR_BUSY 170
 #define ERROR_ALREADY_EXISTS 183
 #define ERROR_MORE_DATA 234
@@ -42,6 +45,8 @@
 #define ERROR_IO_INCOMPLETE 996
 #define ERROR_IO_PENDING 997
 #define ERROR_NOACCESS 998
+#define ERROR_INVALID_FLAGS 1004
+#define ERROR_NO_UNICODE_TRANSLATION 1113
 #define ERROR_IO_DEVICE 1117
 #define ERROR_NOT_FOUND 1168
 #define ERROR_INVALID_NETNAME 1214
@@ -61,8 +66,14 @@
 
 #define WSAEFAULT 10014
 #define WSAEINVAL 10022
+#define WSAEWOULDBLOCK 10035
+#define WSAENOTSOCK 10038
 #define WSAESOCKTNOSUPPORT 10044
+#define WSAEOPNOTSUPP 10045
 #define WSAEAFNOSUPPORT 10047
+#define WSAENETDOWN 10050
+#define WSAENETUNREACH 10051
+#define WSAENOBUFS 10055
 #define WSAVERNOTSUPPORTED 10092
 #define WSANOTINITIALISED 10093
 #define WSATYPE_NOT_FOUND 10109
@@ -70,6 +81,8 @@
 #define WSATRY_AGAIN 11002
 #define WSANO_RECOVERY 11003
 #define WSA_NOT_ENOUGH_MEMORY ERROR_NOT_ENOUGH_MEMORY
+#define WSA_OPERATION_ABORTED ERROR_OPERATION_ABORTED
+#define WSA_IO_PENDING ERROR_IO_PENDING
 
 #define S_OK ((HRESULT)0x00000000)
 #define S_FALSE ((HRESULT)0x00000001)
@@ -98,15 +111,22 @@
 #define HRESULT_FROM_NT(status) ((HRESULT)((status) | FACILITY_NT_BIT))
 
 /// Wraps a Win32 error. Success, and what is a failed HRESULT already, pass unchanged.
+#define __HRESULT_FROM_WIN32(error)                                                                \
+    ((HRESULT)(error) <= 0 ? (HRESULT)(error)                                                      \
+                           : MAKE_HRESULT(SEVERITY_ERROR, FACILITY_WIN32, HRESULT_CODE(error)))
+#ifdef __cplusplus
 constexpr HRESULT HRESULT_FROM_WIN32(DWORD error)
 {
-    const auto same = static_cast<HRESULT>(error);
-    return same <= 0 ? same : MAKE_HRESULT(SEVERITY_ERROR, FACILITY_WIN32, HRESULT_CODE(error));
+    return __HRESULT_FROM_WIN32(error);
 }
+#else
+#define HRESULT_FROM_WIN32 __HRESULT_FROM_WIN32
+#endif
 
-extern "C" {
+NDCM_BEGIN_C
 
 /// Why this thread's last failing call failed. It is not errno.
-DWORD GetLastError();
+DWORD GetLastError(void);
 void SetLastError(DWORD error);
-}
+
+NDCM_END_C

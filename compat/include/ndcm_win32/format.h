@@ -10,11 +10,14 @@
 #include <stdarg.h>
 
 // These undefine or define the macros below, and so must come first.
+#include <inttypes.h>
+#ifdef __cplusplus
 #include <cinttypes>
 #include <cstdio>
 #include <cwchar>
+#endif
 
-extern "C" {
+NDCM_BEGIN_C
 
 /// The standard functions of these names.
 int ndcm_printf(const char* format, ...);
@@ -56,8 +59,10 @@ int _snprintf(char* target, size_t capacity, const char* format, ...);
 int _snwprintf(wchar_t* target, size_t capacity, const wchar_t* format, ...);
 int _vsnprintf(char* target, size_t capacity, const char* format, va_list arguments);
 int _vsnwprintf(wchar_t* target, size_t capacity, const wchar_t* format, va_list arguments);
-}
 
+NDCM_END_C
+
+#ifdef __cplusplus
 // The forms that take the capacity from an array.
 #define NDCM_FOR_ARRAYS(print, print_some, Char)                                                   \
     template <size_t N, class... Arguments>                                                        \
@@ -75,6 +80,7 @@ NDCM_FOR_ARRAYS(vsprintf_s, _vsnprintf_s, char)
 NDCM_FOR_ARRAYS(swprintf_s, _snwprintf_s, wchar_t)
 NDCM_FOR_ARRAYS(vswprintf_s, _vsnwprintf_s, wchar_t)
 #undef NDCM_FOR_ARRAYS
+#endif
 
 #define printf_s ndcm_printf
 #define wprintf_s ndcm_wprintf
@@ -86,12 +92,14 @@ NDCM_FOR_ARRAYS(vswprintf_s, _vsnwprintf_s, wchar_t)
 
 #ifndef NDCM_NO_MS_PRINTF
 
+#ifdef __cplusplus
 // For std::printf and its kin.
 namespace std {
 using ::ndcm_printf, ::ndcm_wprintf, ::ndcm_vprintf, ::ndcm_vwprintf, ::ndcm_fprintf,
     ::ndcm_fwprintf, ::ndcm_vfprintf, ::ndcm_vfwprintf, ::ndcm_sprintf, ::ndcm_vsprintf,
     ::ndcm_snprintf, ::ndcm_vsnprintf, ::ndcm_swprintf, ::ndcm_vswprintf, ::ndcm_fputws;
 }
+#endif
 
 // Only calls are redirected, which spares format attributes and the library's own to_string.
 #undef printf

@@ -12,7 +12,7 @@
 #define WAIT_FAILED 0xFFFFFFFFU
 #define MAXIMUM_WAIT_OBJECTS 64
 
-extern "C" {
+NDCM_BEGIN_C
 
 /// Ends the handle. Its object lives on while a wait or a request uses it.
 /// Every call ignores the two low bits of a handle, and no handle is made with them set.
@@ -39,7 +39,8 @@ DWORD WaitForMultipleObjects(DWORD count, const HANDLE* handles, BOOL all, DWORD
 DWORD WaitForSingleObjectEx(HANDLE handle, DWORD milliseconds, BOOL alertable);
 DWORD WaitForMultipleObjectsEx(DWORD count, const HANDLE* handles, BOOL all, DWORD milliseconds,
                                BOOL alertable);
-}
+
+NDCM_END_C
 
 #define CreateEvent NDCM_A_OR_W(CreateEvent)
 #define CreateSemaphore NDCM_A_OR_W(CreateSemaphore)

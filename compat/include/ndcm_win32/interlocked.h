@@ -4,6 +4,7 @@
 
 #include "types.h"
 
+#ifdef __cplusplus
 /// T, in a place where it takes no part in deduction.
 template <class T>
 using NdcmOperand = std::remove_cv_t<T>;
@@ -47,20 +48,30 @@ T InterlockedCompareExchange(volatile T* target, NdcmOperand<T> value, NdcmOpera
                                 __ATOMIC_SEQ_CST);
     return expected;
 }
+#else
+#define InterlockedIncrement(target) InterlockedAdd(target, 1)
+#define InterlockedDecrement(target) __atomic_sub_fetch(target, 1, __ATOMIC_SEQ_CST)
+#define InterlockedAdd(target, value) __atomic_add_fetch(target, value, __ATOMIC_SEQ_CST)
+#define InterlockedExchange(target, value) __atomic_exchange_n(target, value, __ATOMIC_SEQ_CST)
+#define InterlockedExchangeAdd(target, value) __atomic_fetch_add(target, value, __ATOMIC_SEQ_CST)
+#define InterlockedAnd(target, value) __atomic_fetch_and(target, value, __ATOMIC_SEQ_CST)
+#define InterlockedOr(target, value) __atomic_fetch_or(target, value, __ATOMIC_SEQ_CST)
+#define InterlockedXor(target, value) __atomic_fetch_xor(target, value, __ATOMIC_SEQ_CST)
+#define InterlockedCompareExchange(target, value, expected)                                        \
+    __sync_val_compare_and_swap(target, expected, value)
+#endif
 
-inline PVOID InterlockedExchangePointer(PVOID volatile* target, PVOID value)
+NDCM_INLINE PVOID InterlockedExchangePointer(PVOID volatile* target, PVOID value)
 {
     return InterlockedExchange(target, value);
 }
 
-inline PVOID InterlockedCompareExchangePointer(PVOID volatile* target, PVOID value, PVOID expected)
+NDCM_INLINE PVOID InterlockedCompareExchangePointer(PVOID volatile* target, PVOID value,
+                                                    PVOID expected)
 {
     return InterlockedCompareExchange(target, value, expected);
 }
 
-#define InterlockedIncrement16 InterlockedIncrement
-#define InterlockedDecrement16 InterlockedDecrement
-#define InterlockedCompareExchange16 InterlockedCompareExchange
 #define InterlockedIncrement64 InterlockedIncrement
 #define InterlockedDecrement64 InterlockedDecrement
 #define InterlockedAdd64 InterlockedAdd
@@ -70,29 +81,3 @@ inline PVOID InterlockedCompareExchangePointer(PVOID volatile* target, PVOID val
 #define InterlockedOr64 InterlockedOr
 #define InterlockedXor64 InterlockedXor
 #define InterlockedCompareExchange64 InterlockedCompareExchange
-#define _InterlockedIncrement InterlockedIncrement
-#define _InterlockedDecrement InterlockedDecrement
-#define _InterlockedExchange InterlockedExchange
-#define _InterlockedExchangeAdd InterlockedExchangeAdd
-#define _InterlockedCompareExchange InterlockedCompareExchange
-
-/// Orders memory for the processor and the compiler.
-inline void MemoryBarrier()
-{
-    __atomic_thread_fence(__ATOMIC_SEQ_CST);
-}
-
-/// Orders memory for the compiler.
-inline void _ReadWriteBarrier()
-{
-    __asm__ __volatile__("" ::: "memory");
-}
-
-/// A pause in a spin loop.
-inline void YieldProcessor()
-{
-#ifdef __x86_64__
-    __builtin_ia32_pause();
-#endif
-    _ReadWriteBarrier();
-}

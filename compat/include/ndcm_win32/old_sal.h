@@ -6,6 +6,7 @@
 #include <arpa/inet.h>
 #include <netinet/in.h>
 
+#ifdef __cplusplus
 #include <algorithm>
 #include <istream>
 #include <locale>
@@ -20,6 +21,7 @@
 // That list is libstdc++ 12's. For a later release, take all of it.
 #if _GLIBCXX_RELEASE > 12
 #include <bits/stdc++.h>
+#endif
 #endif
 
 #define IN

@@ -25,20 +25,20 @@ typedef struct _OVERLAPPED_ENTRY {
     DWORD dwNumberOfBytesTransferred;
 } OVERLAPPED_ENTRY, *LPOVERLAPPED_ENTRY;
 
-static_assert(sizeof(OVERLAPPED) == 32 && sizeof(OVERLAPPED_ENTRY) == 32);
+C_ASSERT(sizeof(OVERLAPPED) == 32 && sizeof(OVERLAPPED_ENTRY) == 32);
 
-typedef void (*LPOVERLAPPED_COMPLETION_ROUTINE)(DWORD error, DWORD bytes, LPOVERLAPPED overlapped);
+typedef void (*LPOVERLAPPED_COMPLETION_ROUTINE)(DWORD status, DWORD bytes, LPOVERLAPPED overlapped);
 
 #define FILE_SKIP_COMPLETION_PORT_ON_SUCCESS 0x1
 #define FILE_SKIP_SET_EVENT_ON_HANDLE 0x2
 
 /// Whether the request has ended. A loop may spin on it.
-inline BOOL HasOverlappedIoCompleted(const volatile OVERLAPPED* overlapped)
+NDCM_INLINE BOOL HasOverlappedIoCompleted(const volatile OVERLAPPED* overlapped)
 {
     return __atomic_load_n(&overlapped->Internal, __ATOMIC_ACQUIRE) != STATUS_PENDING;
 }
 
-extern "C" {
+NDCM_BEGIN_C
 
 /// Gives a request's result; ERROR_IO_INCOMPLETE if it is pending and `wait` is false.
 /// The result is in the OVERLAPPED, so neither the file nor the event need still be open.
@@ -65,8 +65,10 @@ BOOL GetQueuedCompletionStatusEx(HANDLE port, LPOVERLAPPED_ENTRY entries, ULONG 
 /// Queues a successful packet. `overlapped` is only passed on.
 BOOL PostQueuedCompletionStatus(HANDLE port, DWORD bytes, ULONG_PTR key, LPOVERLAPPED overlapped);
 
-/// Attaches a file to a pool of up to 64 threads, which call `routine` for each result.
+/// Attaches a file to a pool of up to 64 threads, which call `routine` for each result. Its
+/// first argument is the request's NTSTATUS, such as ND_CANCELED, and no Win32 error.
 BOOL BindIoCompletionCallback(HANDLE file, LPOVERLAPPED_COMPLETION_ROUTINE routine, ULONG flags);
 /// Turns on FILE_SKIP_* modes. None can be turned off again.
 BOOL SetFileCompletionNotificationModes(HANDLE file, UCHAR modes);
-}
+
+NDCM_END_C

@@ -92,6 +92,9 @@ typedef struct _SECURITY_ATTRIBUTES {
     BOOL bInheritHandle;
 } SECURITY_ATTRIBUTES, *PSECURITY_ATTRIBUTES, *LPSECURITY_ATTRIBUTES;
 
+/// A routine that would run as an APC. There are none, so only null converts to this.
+typedef struct NdcmNoApc* NDCM_NO_APC;
+
 #define MAX_PATH 260
 #define ANYSIZE_ARRAY 1
 #define INFINITE 0xFFFFFFFFU
@@ -112,6 +115,7 @@ typedef struct _SECURITY_ATTRIBUTES {
 #define HIWORD(value) ((WORD)((ULONG_PTR)(value) >> 16))
 #define MAKEWORD(low, high) ((WORD)(LOBYTE(low) | LOBYTE(high) << 8))
 #define MAKELONG(low, high) ((LONG)(LOWORD(low) | (DWORD)LOWORD(high) << 16))
+#define MAKELANGID(language, variant) ((WORD)((variant) << 10 | (language)))
 #define PtrToUlong(pointer) ((ULONG)(ULONG_PTR)(pointer))
 #define ULongToPtr(value) ((void*)(ULONG_PTR)(ULONG)(value))
 #define HandleToULong(handle) PtrToUlong(handle)

@@ -1,8 +1,9 @@
-// The part of Winsock that turns text and names into addresses, and back. There are no sockets.
+// The part of Winsock that turns text and names into addresses, and back.
 #pragma once
 
 #include "addresses.h"
 #include "errors.h"
+#include "guid.h"
 
 #include <netdb.h>
 
@@ -19,8 +20,47 @@ typedef struct WSAData {
     char szSystemStatus[129];
 } WSADATA, *LPWSADATA;
 
+#define XP1_GUARANTEED_DELIVERY 0x2
+#define XP1_GUARANTEED_ORDER 0x4
+#define XP1_MESSAGE_ORIENTED 0x8
+#define XP1_CONNECT_DATA 0x80
+#define PFL_HIDDEN 0x4
+#define PFL_NETWORKDIRECT_PROVIDER 0x00000010
+#define BASE_PROTOCOL 1
+#define MAX_PROTOCOL_CHAIN 7
+#define WSAPROTOCOL_LEN 255
+
+typedef struct _WSAPROTOCOLCHAIN {
+    int ChainLen;
+    DWORD ChainEntries[MAX_PROTOCOL_CHAIN];
+} WSAPROTOCOLCHAIN;
+
+/// An entry of the catalog in ws2spi.h. The calls below ignore theirs.
+typedef struct _WSAPROTOCOL_INFOW {
+    DWORD dwServiceFlags1;
+    DWORD dwServiceFlags2;
+    DWORD dwServiceFlags3;
+    DWORD dwServiceFlags4;
+    DWORD dwProviderFlags;
+    GUID ProviderId;
+    DWORD dwCatalogEntryId;
+    WSAPROTOCOLCHAIN ProtocolChain;
+    int iVersion;
+    int iAddressFamily;
+    int iMaxSockAddr;
+    int iMinSockAddr;
+    int iSocketType;
+    int iProtocol;
+    int iProtocolMaxOffset;
+    int iNetworkByteOrder;
+    int iSecurityScheme;
+    DWORD dwMessageSize;
+    DWORD dwProviderReserved;
+    WCHAR szProtocol[WSAPROTOCOL_LEN + 1];
+} WSAPROTOCOL_INFOW, *LPWSAPROTOCOL_INFOW;
+
 /// Never defined: only null can be passed.
-typedef struct _WSAPROTOCOL_INFO *LPWSAPROTOCOL_INFOA, *LPWSAPROTOCOL_INFOW;
+typedef struct _WSAPROTOCOL_INFOA* LPWSAPROTOCOL_INFOA;
 
 typedef struct addrinfo ADDRINFOA, *PADDRINFOA, ADDRINFO, *LPADDRINFO;
 
@@ -37,13 +77,13 @@ typedef struct addrinfoW {
 
 typedef NDCM_A_OR_W(ADDRINFO) ADDRINFOT, *PADDRINFOT;
 
-extern "C" {
+NDCM_BEGIN_C
 
 /// Counted, as on Windows, but the other calls work without them.
 int WSAStartup(WORD version, LPWSADATA data);
-int WSACleanup();
+int WSACleanup(void);
 /// The same value as GetLastError's.
-int WSAGetLastError();
+int WSAGetLastError(void);
 void WSASetLastError(int error);
 
 /// Reads "a.b.c.d[:port]" for AF_INET; "address[%zone]" or "[address[%zone]]:port" for AF_INET6.
@@ -76,7 +116,8 @@ INT GetNameInfoA(const SOCKADDR* address, socklen_t size, PCHAR node, DWORD node
                  PCHAR service, DWORD service_length, INT flags);
 INT GetNameInfoW(const SOCKADDR* address, socklen_t size, PWCHAR node, DWORD node_length,
                  PWCHAR service, DWORD service_length, INT flags);
-}
+
+NDCM_END_C
 
 #define WSAStringToAddress NDCM_A_OR_W(WSAStringToAddress)
 #define WSAAddressToString NDCM_A_OR_W(WSAAddressToString)

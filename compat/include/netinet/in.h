@@ -1,9 +1,9 @@
-// The C library's <netinet/in.h>, with Windows' members added to in_addr at no change of layout.
-// It takes that header's place, so that the order of a client's includes does not matter.
+// The C library's <netinet/in.h>, with Windows' names for the members of in_addr and in6_addr, at
+// no change of layout. It takes that header's place, so that the order of a client's includes does
+// not matter.
 #pragma once
 #pragma GCC system_header
 
-#ifdef __cplusplus
 #include <stdint.h>
 #include <sys/socket.h>
 
@@ -17,15 +17,16 @@ union ndcm_in_addr_parts {
     uint32_t S_addr;
 };
 
-// The header's one use of the name is the member `in_addr_t s_addr;`. This turns it into a
-// harmless typedef, followed by a union of both spellings.
-#define s_addr                                                                                     \
-    typedef ndcm_word;                                                                             \
-    union {                                                                                        \
-        in_addr_t s_addr;                                                                          \
-        ndcm_in_addr_parts S_un;                                                                   \
-    }
-#endif
+// The header's one use of the name is the member `in_addr_t s_addr;`. This turns it into an empty
+// bit-field, followed by a union of both spellings.
+// clang-format off
+#define s_addr : 0; union { in_addr_t s_addr; union ndcm_in_addr_parts S_un; }
+// clang-format on
+
+// These are the C library's private names, which s6_addr and its macros go on using.
+#define __in6_u u
+#define __u6_addr8 Byte
+#define __u6_addr16 Word
 
 #include_next <netinet/in.h>
 

@@ -1,6 +1,4 @@
-// What a provider's DLL exports, for clients that do not use ndsupport.h. A program with exports of
-// its own by these names does not link this file.
-#include <ndsupport.h>
+#include <compat/nd/class_object.hpp>
 
 #include <compat/nd/adapter.hpp>
 #include <compat/nd/address.hpp>
@@ -30,7 +28,8 @@ public:
 
     HRESULT OpenAdapter(REFIID iid, UINT64 id, VOID** out) override
     {
-        return give<Adapter>(iid, out, [&] { return make<Adapter>(Session::get(), id); });
+        return give<Adapter>(iid, out,
+                             [&] { return make<Adapter>(Session::get(), id, retain(*this)); });
     }
 
 private:
@@ -68,10 +67,12 @@ public:
 
     HRESULT CreateInstance(IUnknown* outer, REFIID iid, VOID** out) override
     {
-        return give<ProviderV1>(iid, out, [&] {
-            require(outer == nullptr, CLASS_E_NOAGGREGATION);
-            return make<ProviderV1>();
-        });
+        if (outer != nullptr) {
+            if (out != nullptr) *out = nullptr;
+            return CLASS_E_NOAGGREGATION;
+        }
+        if (iid == IID_IND2Provider) return give<Provider>(iid, out, make<Provider>);
+        return give<ProviderV1>(iid, out, make<ProviderV1>);
     }
 
     /// The provider is part of the program, and so is always loaded.
@@ -79,17 +80,16 @@ public:
 };
 
 } // namespace
-} // namespace ndcm::compat::nd
 
-using namespace ndcm::compat::nd;
-
-HRESULT DllGetClassObject(REFCLSID /*class_id*/, REFIID iid, VOID** out)
+HRESULT get_class_object(REFCLSID /*class_id*/, REFIID iid, VOID** out)
 {
     if (iid == IID_IClassFactory) return give<Factory>(iid, out, make<Factory>);
     return give<Provider>(iid, out, make<Provider>);
 }
 
-HRESULT DllCanUnloadNow()
+HRESULT can_unload_now()
 {
     return Session::is_open() ? S_FALSE : S_OK;
 }
+
+} // namespace ndcm::compat::nd

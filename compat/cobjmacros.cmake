@@ -1,0 +1,30 @@
+# C calls a COM method as p->lpVtbl->Send(p, ...), or with COBJMACROS as IND2QueuePair_Send(p, ...).
+
+# Writes those macros to a file, for each method that the headers declare or inherit.
+function(ndcm_write_cobjmacros file)
+    set(text "// Generated from the declarations of the interfaces.\n#pragma once\n\n")
+    string(APPEND text "#define NDCM_OBJECT_IN(object, ...) (object)\n")
+    foreach(header IN ITEMS ndcm_win32/com.h ndcm_nd/v1.h ndcm_nd/v2.h)
+        set(path ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/include/${header})
+        set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+        file(STRINGS ${path} lines REGEX "^(DECLARE_INTERFACE| +STDMETHOD)")
+        string(REGEX MATCHALL "(DECLARE_INTERFACE|STDMETHOD)_?\\([^)]*\\)" declarations "${lines}")
+        foreach(declaration IN LISTS declarations)
+            if(declaration MATCHES "^DECLARE[A-Z_]*\\(([A-Za-z0-9]+)(, ([A-Za-z0-9]+))?")
+                set(interface ${CMAKE_MATCH_1})
+                list(APPEND interfaces ${interface})
+                set(methods_of_${interface} ${methods_of_${CMAKE_MATCH_3}})
+            elseif(declaration MATCHES "([A-Za-z]+)\\)$")
+                list(APPEND methods_of_${interface} ${CMAKE_MATCH_1})
+            endif()
+        endforeach()
+    endforeach()
+
+    foreach(interface IN LISTS interfaces)
+        foreach(method IN LISTS methods_of_${interface})
+            string(APPEND text "#define ${interface}_${method}(...) "
+                "NDCM_OBJECT_IN(__VA_ARGS__, 0)->lpVtbl->${method}(__VA_ARGS__)\n")
+        endforeach()
+    endforeach()
+    file(CONFIGURE OUTPUT ${file} CONTENT "${text}")
+endfunction()

@@ -1,0 +1,4 @@
+// GUID_NULL.
+#pragma once
+
+#include "guiddef.h"
