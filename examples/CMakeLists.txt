@@ -21,6 +21,11 @@ add_executable(example_nd_client nd_client.cpp)
 target_link_libraries(example_nd_client PRIVATE ndcm::compat)
 ndcm_defaults(example_nd_client)
 
+add_executable(example_nd_c_client nd_c_client.c)
+target_link_libraries(example_nd_c_client PRIVATE ndcm::compat)
+set_target_properties(example_nd_c_client PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF)
+ndcm_defaults(example_nd_c_client)
+
 add_subdirectory(kv)
 foreach(target kv kv_server kv_client)
     ndcm_defaults(${target})

@@ -39,6 +39,14 @@ def test_the_nd_client(ndcm):
     assert printed == "read limits 2 in, 4 out; the message came back\n"
 
 
+def test_the_nd_client_in_c(ndcm, closed_port):
+    _, port = ndcm.example_server("echo_server", LOOPBACK)
+    assert output(ndcm.example("nd_c_client", LOOPBACK, port)) == "the message came back\n"
+    refused = ndcm.example("nd_c_client", LOOPBACK, closed_port)
+    assert refused.wait() == 1
+    assert refused.stdout.startswith("Connect failed with c0000236. The peer refused")
+
+
 def test_the_polling_server(ndcm):
     server, port = ndcm.example_server("polling_server", LOOPBACK)
     assert output(ndcm.example("echo_client", LOOPBACK, port)) == '"is anyone there?"\n'

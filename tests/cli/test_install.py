@@ -25,6 +25,7 @@ def test_find_package_is_enough(ndcm, prefix, tmp_path):
     "package, language, source, says",
     [
         ("ndcm-compat", "CXX", "nd_client.cpp", "came back"),
+        ("ndcm-compat", "C", "nd_c_client.c", "came back"),
         ("ndcm-ioctl", "C", "c_client.c", "anyone there"),
     ],
 )

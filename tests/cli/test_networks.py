@@ -104,3 +104,7 @@ def test_a_name_whose_first_address_is_silent(containers, cleanup, tmp_path):
 
 def test_a_monitor_hears_of_the_interface_and_the_address(containers):
     Ndcm(containers[0]).suite("ndi_tests", "198.51.100.1", "[interface]")
+
+
+def test_an_nd_client_hears_of_addresses_and_missing_routes(containers):
+    Ndcm(containers[0]).suite("nd_tests", "198.51.100.1", "[isolated]")

@@ -45,7 +45,8 @@ def build_consumer(folder: Path, *options: str) -> Path:
 
 def build_example(folder: Path, get_ndcm: str, target: str, *options: str) -> None:
     """A project of one program on `target`, in that program's language alone."""
-    language, source = {"cep": ("CXX", "own_transport.cpp"), "ioctl": ("C", "c_client.c")}[target]
+    source = {"cep": "own_transport.cpp", "ioctl": "c_client.c", "compat": "nd_c_client.c"}[target]
+    language = "C" if source.endswith(".c") else "CXX"
     (folder / "CMakeLists.txt").write_text(
         f"cmake_minimum_required(VERSION 3.25)\nproject(app {language})\n{get_ndcm}\n"
         f"add_executable(app {EXAMPLES / source})\ntarget_link_libraries(app ndcm::{target})\n"

@@ -102,7 +102,7 @@ def test_fetch_content_without_rdma_core(host, origin, shared_objects, tmp_path)
     assert not (tmp_path / "nothing").exists()
 
 
-@pytest.mark.parametrize("component", ["cep", "ioctl"])
+@pytest.mark.parametrize("component", ["cep", "ioctl", "compat"])
 def test_a_component_that_needs_no_boost(prefix, tmp_path, component):
     options = [f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_DISABLE_FIND_PACKAGE_Boost=ON"]
     find = f"find_package(ndcm REQUIRED COMPONENTS {component})"

@@ -27,6 +27,18 @@ def test_address_lists_with_both_fabrics(rdma_machine, rdma_address):
     Ndcm(rdma_machine, "auto").suite("nd_tests", rdma_address, "[automatic]")
 
 
+@on_rxe
+@pytest.mark.guest_only
+def test_nd_cases_that_change_the_network(rdma_machine, rdma_address):
+    Ndcm(rdma_machine, "rdmacm").suite("nd_tests", rdma_address, "[isolated]")
+
+
+def test_the_nd_client_in_c(rdma_machine, rdma_address):
+    ndcm = Ndcm(rdma_machine, "rdmacm")
+    _, port = ndcm.example_server("echo_server", rdma_address)
+    assert output(ndcm.example("nd_c_client", rdma_address, port)) == "the message came back\n"
+
+
 @pytest.mark.only_on("siw")
 def test_nd_suite_on_iwarp(rdma_machine, rdma_address):
     Ndcm(rdma_machine, "rdmacm").suite("nd_tests", rdma_address, "[iwarp]")

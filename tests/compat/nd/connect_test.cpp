@@ -2,6 +2,8 @@
 #include "catch.hpp"
 #include "side.hpp"
 
+#include <map>
+
 namespace ndcm::tests {
 namespace {
 
@@ -222,6 +224,32 @@ TEST_CASE_METHOD(Two, "a connector may be bound to its own listener's port, or t
         must(b.connector->GetPeerAddress(seen.out(), &seen.size));
         CHECK(seen == own);
     }
+}
+
+TEST_CASE_METHOD(Two, "a connector that is bound to port 0 has a port of its own at once",
+                 "[iwarp]")
+{
+    const auto bind = [&](IND2Connector& connector) {
+        Address bound;
+        must(connector.Bind(a.address.get(), a.address.size));
+        must(connector.GetLocalAddress(bound.out(), &bound.size));
+        CHECK(ntohs(bound.port()) >= 49152);
+        return bound;
+    };
+    b.listen();
+    const Address source = bind(*a.connector);
+    // So many ports, if picked at random, would all but surely repeat.
+    std::map<USHORT, Ref<IND2Connector>> others;
+    for (int i = 0; i < 500; ++i) {
+        auto other = a.new_connector();
+        const USHORT port = bind(*other).port();
+        REQUIRE((port != source.port() && others.emplace(port, std::move(other)).second));
+    }
+
+    establish(a, b);
+    Address seen;
+    must(b.connector->GetPeerAddress(seen.out(), &seen.size));
+    CHECK(seen == source);
 }
 
 TEST_CASE_METHOD(Two, "a loopback destination means the adapter's own address")

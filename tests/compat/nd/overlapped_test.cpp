@@ -78,6 +78,21 @@ TEST_CASE_METHOD(Side, "a callback that is bound to the file may call the provid
     CHECK(chain.steps == 2);
 }
 
+TEST_CASE_METHOD(Side, "a callback gets the request's own status")
+{
+    struct Call : OVERLAPPED {
+        std::promise<DWORD> status;
+    } call{};
+    auto status = call.status.get_future();
+    const auto report = [](DWORD given, DWORD, OVERLAPPED* overlapped) {
+        std::promise{std::move(static_cast<Call*>(overlapped)->status)}.set_value(given);
+    };
+    REQUIRE(BindIoCompletionCallback(file, report, 0));
+    REQUIRE(cq->Notify(ND_CQ_NOTIFY_ANY, &call) == ND_PENDING);
+    must(cq->CancelOverlappedRequests());
+    CHECK(Hr{static_cast<HRESULT>(status.get())} == ND_CANCELED);
+}
+
 TEST_CASE("a solicited notify waits for a solicited message, and one for errors for an overrun")
 {
     Side a;

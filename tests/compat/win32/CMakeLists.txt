@@ -1,5 +1,6 @@
 ndcm_suite(win32_tests
     SOURCES
+        helpers_test.cpp
         overlapped_test.cpp
         program_test.cpp
         system_test.cpp
@@ -18,7 +19,7 @@ target_compile_definitions(win32_tests PRIVATE
 function(win32_program name source)
     set(NDCM_FAST_LINK OFF)
     add_executable(${name} programs/${source})
-    set_target_properties(${name} PROPERTIES CXX_STANDARD 17)
+    set_target_properties(${name} PROPERTIES CXX_STANDARD 17 C_STANDARD 11)
     target_compile_definitions(${name} PRIVATE ${ARGN})
     target_link_libraries(${name} PRIVATE ndcm::compat)
     ndcm_defaults(${name})
@@ -32,6 +33,7 @@ foreach(form IN ITEMS C CONST ENVIRONMENT EMPTY MISSING)
     win32_program(win32_wmain_${name} wmain.cpp FORM_${form})
 endforeach()
 win32_program(win32_untidy untidy.cpp)
+win32_program(win32_no_startup no_startup.c)
 
 add_library(win32_library SHARED programs/library.cpp)
 target_link_libraries(win32_library PRIVATE ndcm::compat)
@@ -40,4 +42,5 @@ target_compile_definitions(win32_library PRIVATE NDCM_NO_OLD_SAL)
 ndcm_defaults(win32_library)
 target_link_libraries(win32_untidy PRIVATE win32_library)
 
-add_test(NAME win32_headers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/headers.sh ${CMAKE_CXX_COMPILER})
+add_test(NAME win32_headers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/headers.sh ${CMAKE_CXX_COMPILER}
+    ${PROJECT_BINARY_DIR}/compat/generated)

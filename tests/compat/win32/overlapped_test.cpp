@@ -307,5 +307,5 @@ TEST_CASE_METHOD(Rig, "callbacks run on other threads, and one that blocks holds
     WaitForSingleObject(first.done, INFINITE);
     CHECK(first.error == ERROR_SUCCESS);
     CHECK(first.bytes == 3);
-    CHECK(second.error == ERROR_OPERATION_ABORTED);
+    CHECK(second.error == static_cast<DWORD>(STATUS_CANCELLED));
 }

@@ -57,6 +57,13 @@ TEST_CASE("an untidy client shares handles with its library, and exits with thre
     CHECK(status == 0);
 }
 
+TEST_CASE("a program that never calls NdStartup is started at its first call")
+{
+    const auto [status, output] = run("win32_no_startup");
+    CHECK(output == "00000000\n");
+    CHECK(status == 0);
+}
+
 TEST_CASE("types have Windows' widths and signs")
 {
     STATIC_REQUIRE(std::is_same_v<ULONG, DWORD>);

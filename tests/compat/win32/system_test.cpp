@@ -99,6 +99,61 @@ TEST_CASE("pages are reserved, committed, decommitted and released")
     CHECK(error_from(VirtualFree(base, 0, MEM_RELEASE)) == ERROR_INVALID_ADDRESS);
 }
 
+TEST_CASE("VirtualQuery gives each run of a reservation, and knows other memory too")
+{
+    const auto page = static_cast<SIZE_T>(getpagesize());
+    auto* const base =
+        static_cast<char*>(VirtualAlloc(nullptr, 4 * page, MEM_RESERVE, PAGE_READWRITE));
+    REQUIRE(VirtualAlloc(base + page, 2 * page, MEM_COMMIT, PAGE_READONLY) == base + page);
+    const auto query = [](const void* address) {
+        MEMORY_BASIC_INFORMATION info{};
+        REQUIRE(VirtualQuery(address, &info, sizeof info) == sizeof info);
+        return info;
+    };
+
+    const MEMORY_BASIC_INFORMATION committed = query(base + page + 1);
+    CHECK((committed.BaseAddress == base + page && committed.RegionSize == 2 * page));
+    CHECK((committed.AllocationBase == base && committed.AllocationProtect == PAGE_READWRITE));
+    CHECK((committed.State == MEM_COMMIT && committed.Protect == PAGE_READONLY));
+    const MEMORY_BASIC_INFORMATION rest = query(base + 3 * page);
+    CHECK((rest.State == MEM_RESERVE && rest.RegionSize == page && rest.AllocationBase == base));
+    REQUIRE(VirtualFree(base, 0, MEM_RELEASE));
+
+    CHECK((query(&page).Protect == PAGE_READWRITE && query(&page).Type == MEM_PRIVATE));
+    CHECK(query("a literal").Type == MEM_MAPPED);
+    CHECK(query(nullptr).State == MEM_FREE);
+    MEMORY_BASIC_INFORMATION info;
+    CHECK(error_from(VirtualQuery(&page, &info, sizeof info - 1)) == ERROR_BAD_LENGTH);
+}
+
+TEST_CASE("a path's variables are expanded, and its file can be identified but not read")
+{
+    setenv("WIN32_TEST_FOLDER", "/proc", 1);
+    const wchar_t* const text = L"%WIN32_TEST_FOLDER%/self/exe";
+    std::array<wchar_t, 15> path{};
+    CHECK(ExpandEnvironmentStringsW(text, path.data(), 14) == 15);
+    CHECK(ExpandEnvironmentStringsW(text, path.data(), 15) == 15);
+    CHECK(std::wstring_view{path.data()} == L"/proc/self/exe");
+    std::array<char, 32> narrow{};
+    ExpandEnvironmentStringsA("5% of %NOT_SET%WIN32_TEST_FOLDER% %", narrow.data(), 32);
+    CHECK(std::string_view{narrow.data()} == "5% of %NOT_SET/proc %");
+
+    const auto open = [](const wchar_t* name, DWORD access) {
+        return CreateFileW(name, access, 0, nullptr, OPEN_EXISTING, 0, nullptr);
+    };
+    const auto index_of = [&](const wchar_t* name) {
+        BY_HANDLE_FILE_INFORMATION info{};
+        REQUIRE(GetFileInformationByHandle(Owned{open(name, FILE_READ_ATTRIBUTES)}, &info));
+        return std::tuple{info.dwVolumeSerialNumber, info.nFileIndexHigh, info.nFileIndexLow};
+    };
+    CHECK(index_of(path.data()) == index_of(L"/proc/thread-self/exe"));
+    CHECK(index_of(path.data()) != index_of(L"/"));
+    CHECK(error_from(open(path.data(), GENERIC_READ) != INVALID_HANDLE_VALUE) ==
+          ERROR_NOT_SUPPORTED);
+    CHECK(GetFileAttributesA("/") == FILE_ATTRIBUTE_DIRECTORY);
+    CHECK(error_from(GetFileAttributesW(text) != INVALID_FILE_ATTRIBUTES) == ERROR_FILE_NOT_FOUND);
+}
+
 TEST_CASE("a signal does not end a Sleep")
 {
     // Static, because the thread sleeps until the process ends.

@@ -157,3 +157,54 @@ TEST_CASE("a file opens by a wide name, or gives the reason")
     CHECK(fprintf(file, "%s", "abc") == 3);
     fclose(file);
 }
+
+TEST_CASE("the Win32 conversions count characters, and refuse a short buffer")
+{
+    const char* const text = "h\xc3\xa9\xf0\x9f\x98\x80";
+    std::array<wchar_t, 4> wide{};
+    CHECK(MultiByteToWideChar(CP_UTF8, 0, text, -1, nullptr, 0) == 4);
+    CHECK(MultiByteToWideChar(CP_ACP, 0, text, 3, nullptr, 0) == 2);
+    CHECK(error_from(MultiByteToWideChar(CP_UTF8, 0, text, -1, wide.data(), 3)) ==
+          ERROR_INSUFFICIENT_BUFFER);
+    CHECK(MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, text, -1, wide.data(), 4) == 4);
+    CHECK(std::wstring_view{wide.data()} == L"h\xe9\x1f600");
+
+    std::array<char, 8> back{};
+    CHECK(WideCharToMultiByte(CP_UTF8, 0, wide.data(), -1, back.data(), 8, nullptr, nullptr) == 8);
+    CHECK(std::string_view{back.data()} == text);
+
+    CHECK(error_from(MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, text, 2, nullptr, 0)) ==
+          ERROR_NO_UNICODE_TRANSLATION);
+    CHECK(error_from(MultiByteToWideChar(1252, 0, text, -1, nullptr, 0)) ==
+          ERROR_INVALID_PARAMETER);
+    CHECK(error_from(MultiByteToWideChar(CP_UTF8, 0, text, 0, nullptr, 0)) ==
+          ERROR_INVALID_PARAMETER);
+}
+
+TEST_CASE("a status has one message, also as a Win32 error and in either HRESULT")
+{
+    const auto message_for = [](auto number, DWORD flags = 0) {
+        std::array<char, 100> text{};
+        const DWORD length =
+            FormatMessageA(FORMAT_MESSAGE_FROM_SYSTEM | flags, nullptr, static_cast<DWORD>(number),
+                           0, text.data(), 100, nullptr);
+        return std::string{text.data(), length};
+    };
+    CHECK(message_for(STATUS_CANCELLED, FORMAT_MESSAGE_MAX_WIDTH_MASK) ==
+          "The request was cancelled.");
+    for (const HRESULT same :
+         {STATUS_CANCELLED, STATUS_CANCELLED | FACILITY_NT_BIT, HRESULT{ERROR_OPERATION_ABORTED},
+          HRESULT_FROM_WIN32(ERROR_OPERATION_ABORTED)})
+        CHECK(message_for(same) == "The request was cancelled.\r\n");
+    CHECK(message_for(STATUS_INVALID_PARAMETER_10) == "Parameter 10 is not valid.\r\n");
+    CHECK(error_from(message_for(0xC0DEC0DE).size()) == ERROR_MR_MID_NOT_FOUND);
+
+    wchar_t* block = nullptr;
+    constexpr DWORD flags = FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_ALLOCATE_BUFFER;
+    REQUIRE(FormatMessageW(flags, nullptr, 0, 0, reinterpret_cast<LPWSTR>(&block), 0, nullptr) ==
+            26);
+    CHECK(std::wstring_view{block} == L"The operation succeeded.\r\n");
+    CHECK(error_from(FormatMessageW(FORMAT_MESSAGE_FROM_SYSTEM, nullptr, 0, 0, block, 26,
+                                    nullptr)) == ERROR_INSUFFICIENT_BUFFER);
+    CHECK(LocalFree(block) == nullptr);
+}

@@ -282,6 +282,19 @@ TEST_CASE("a condition variable wakes its sleepers, or times out with the lock h
     CHECK(sleeper.get() == ERROR_SUCCESS);
 }
 
+TEMPLATE_TEST_CASE("WaitOnAddress sleeps while the value is the unwanted one", "", UINT8, UINT64)
+{
+    std::atomic<TestType> value = 0;
+    const TestType zero = 0;
+    CHECK(error_from(WaitOnAddress(&value, &zero, sizeof zero, 1)) == ERROR_TIMEOUT);
+    CHECK(error_from(WaitOnAddress(&value, &zero, 3, 1)) == ERROR_INVALID_PARAMETER);
+    auto waiter = blocked_in([&] { return WaitOnAddress(&value, &zero, sizeof zero, INFINITE); });
+    value = static_cast<TestType>(TestType{1} << (8 * sizeof zero - 1));
+    WakeByAddressSingle(&value);
+    CHECK(waiter.get());
+    CHECK(WaitOnAddress(&value, &zero, sizeof zero, INFINITE));
+}
+
 TEST_CASE("InitOnce tries until one call succeeds, and gives everyone its context")
 {
     const auto second_time = [](PINIT_ONCE, void* calls, void** context) -> BOOL {
