@@ -47,10 +47,9 @@ DEFINE_GUID(IID_IUnknown, 0x00000000, 0x0000, 0x0000, 0xC0, 0, 0, 0, 0, 0, 0, 0x
 
 #define INTERFACE IUnknown
 /// The base of every interface. It has no virtual destructor: the last Release ends the object.
-DECLARE_INTERFACE(IUnknown)
-{
+DECLARE_INTERFACE(IUnknown) {
     /// Gives another interface of this object with a reference added, or E_NOINTERFACE.
-    STDMETHOD(QueryInterface)(THIS_ REFIID riid, LPVOID * ppvObj) PURE;
+    STDMETHOD(QueryInterface)(THIS_ REFIID riid, LPVOID* ppvObj) PURE;
     /// These return the new count of references.
     STDMETHOD_(ULONG, AddRef)(THIS) PURE;
     STDMETHOD_(ULONG, Release)(THIS) PURE;
@@ -71,11 +70,10 @@ DEFINE_GUID(IID_IClassFactory, 0x00000001, 0x0000, 0x0000, 0xC0, 0, 0, 0, 0, 0, 
 
 #define INTERFACE IClassFactory
 /// Makes a provider.
-DECLARE_INTERFACE_(IClassFactory, IUnknown)
-{
+DECLARE_INTERFACE_(IClassFactory, IUnknown) {
     NDCM_INHERIT(IUnknown)
     /// Gives IID_IND2Provider or IID_INDProvider. `pUnkOuter` must be null.
-    STDMETHOD(CreateInstance)(THIS_ IUnknown * pUnkOuter, REFIID riid, VOID * *ppvObject) PURE;
+    STDMETHOD(CreateInstance)(THIS_ IUnknown* pUnkOuter, REFIID riid, VOID** ppvObject) PURE;
     STDMETHOD(LockServer)(THIS_ BOOL fLock) PURE;
 };
 #undef INTERFACE
