@@ -30,9 +30,9 @@ T* pointer_for(ndcm_file file, std::uint64_t handle)
     return object;
 }
 
-/// The queue behind a pointer. @throws StatusError as require_own().
+/// The object behind a pointer. @throws StatusError as require_own().
 template <class T>
-auto& queue_of(auto* pointer)
+T& object_of(auto* pointer)
 {
     T& object = *static_cast<T*>(pointer);
     Engine& engine = object.adapter().engine();
@@ -42,7 +42,13 @@ auto& queue_of(auto* pointer)
         const DeviceLock lock;
         require_own(engine);
     }
-    return object.queue();
+    return object;
+}
+
+template <class T>
+auto& queue_of(auto* pointer)
+{
+    return object_of<T>(pointer).queue();
 }
 
 /// `options`, with `flags` added.
@@ -224,6 +230,14 @@ ndcm_status ndcm_set_qp_context(ndcm_qp* qp, uint64_t context)
 {
     return checked(qp != nullptr, [&] {
         queue_of<Qp>(qp).set_context(context);
+        return NDCM_STATUS_SUCCESS;
+    });
+}
+
+ndcm_status ndcm_abandon_qp(ndcm_qp* qp)
+{
+    return checked(qp != nullptr, [&] {
+        object_of<Qp>(qp).abandon();
         return NDCM_STATUS_SUCCESS;
     });
 }

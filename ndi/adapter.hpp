@@ -58,7 +58,8 @@ private:
 };
 
 /// Holds a port for Connector::bind(), so that it is still there at the connect. On roce an
-/// initiator's port is only a number in its request, and nothing can take it.
+/// initiator's port is only a number in its request, and nothing can take it. Destroy it before the
+/// adapter's execution context.
 class PortReservation {
 public:
     /// Who else may have the port already. A listener of another context never may.

@@ -199,7 +199,8 @@ public:
     /// While this is on, the end of the connection leaves nothing in the completion queues: posted
     /// requests that are flushed keep their places, and complete when it is turned off. Use it to
     /// learn of a disconnect from async_wait_disconnect() first. A request or a QP that fails, and
-    /// flush(), turn it off. Awaited requests are not held.
+    /// flush(), turn it off, and it cannot be turned on after the end. Awaited requests are not
+    /// held.
     void hold_flushed(bool hold);
 
     /// Changes QueuePairOptions::context, for the requests that complete from now on.

@@ -96,6 +96,10 @@ NDCM_API uint32_t ndcm_poll(struct ndcm_cq* cq, struct ndcm_completion* out, uin
 /** Sets the `qp_context` of the completions from now on. */
 NDCM_API ndcm_status ndcm_set_qp_context(struct ndcm_qp* qp, uint64_t context);
 
+/** Says that the client will never flush this QP. So from now on a pending NOTIFY_DISCONNECT holds
+ * none of its cancelled requests back. */
+NDCM_API ndcm_status ndcm_abandon_qp(struct ndcm_qp* qp);
+
 /** Awaits one message. NDCM_STATUS_INVALID_DEVICE_STATE if the QP has a shared queue. */
 NDCM_API ndcm_status ndcm_post_receive(struct ndcm_qp* qp, uint64_t context,
                                        const struct ndcm_sge* sge, uint32_t count);

@@ -13,7 +13,7 @@
 NDCM_BEGIN_C
 
 /// Counted: each NdStartup is undone by one NdCleanup. After the last of those the others give
-/// ND_DEVICE_NOT_READY. A program that never calls NdStartup needs neither.
+/// ND_DEVICE_NOT_READY. If one of them comes before any NdStartup, it counts as one.
 HRESULT NdStartup(void);
 HRESULT NdCleanup(void);
 /// On Windows, unloads the providers that are idle.

@@ -37,7 +37,7 @@ private:
     [[nodiscard]] ndcm_nd_qp_header qp_header(IUnknown* receive_cq, IUnknown* initiator_cq,
                                               ULONG depth, ULONG sge, ULONG inline_size) const;
 
-    // libfabric counts on this reference: it releases that in place of the adapter.
+    // libfabric's nd_shutdown() releases the provider once for each adapter that it opened.
     Ref<IUnknown> provider_;
     Handle handle_;
     Handle pd_ = handle_.create(NDCM_ND_PD_CREATE, NDCM_ND_PD_FREE);

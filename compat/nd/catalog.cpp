@@ -30,7 +30,7 @@ constexpr std::array catalog{
                  L"ndcm (NetworkDirect 1)"}};
 
 /// The provider is linked into the program. This name for that is a file, and fits MAX_PATH.
-constexpr std::wstring_view provider_path = L"/proc/self/exe";
+constexpr std::wstring_view provider_path = L"/proc/thread-self/exe";
 
 /// Any value but null would do.
 const auto provider_module = std::bit_cast<HMODULE>(std::uintptr_t{0x6E640000});

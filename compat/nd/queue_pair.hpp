@@ -15,17 +15,8 @@ public:
         ndcm_set_qp_context(queue_, number_of(context));
     }
 
-    /// A connector may keep the QP. What is held back since the peer's disconnect must come now.
-    ~QueuePair()
-    {
-        guarded([this] {
-            if (handle_.use_count() > 1 &&
-                handle_->session()
-                        ->ask<ndcm_qp_info>(NDCM_QUERY_QP, ndcm_handle_query{handle_->value()})
-                        .state == NDCM_QP_ERROR)
-                Flush();
-        });
-    }
+    /// A connector may keep the QP, which the client can no longer flush.
+    ~QueuePair() { ndcm_abandon_qp(queue_); }
 
     HRESULT Flush() override { return handle_->call(NDCM_ND_QP_FLUSH); }
 

@@ -11,6 +11,13 @@ using namespace ndcm::compat::nd;
 namespace {
 
 struct Library {
+    void start()
+    {
+        session = Session::get();
+        ++startups;
+        was_started = true;
+    }
+
     win32::ProviderMutex mutex;
     std::size_t startups = 0;
     bool was_started = false;
@@ -22,7 +29,7 @@ std::shared_ptr<Session> started()
     auto& library = win32::no_destructor<Library>();
     const std::lock_guard held{library.mutex};
     // Portable code has its NdStartup under _WIN32, which is never defined.
-    if (!library.was_started) return Session::get();
+    if (!library.was_started) library.start();
     require(library.startups != 0, ND_DEVICE_NOT_READY);
     if (library.session->is_inherited()) library.session = Session::get();
     return library.session;
@@ -41,9 +48,7 @@ HRESULT NdStartup()
     return guarded([] {
         auto& library = win32::no_destructor<Library>();
         const std::lock_guard held{library.mutex};
-        library.session = Session::get();
-        ++library.startups;
-        library.was_started = true;
+        library.start();
     });
 }
 

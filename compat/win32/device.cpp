@@ -35,8 +35,10 @@ try {
             return typed == wanted || (typed >= 'A' && typed <= 'Z' && typed - 'A' + 'a' == wanted);
         });
     };
-    if (!is(R"(\\.\networkdirect)") && !is(R"(\\.\ibal)"))
-        return open_for_attributes(convert<char>(name), access);
+    if (!is(R"(\\.\networkdirect)") && !is(R"(\\.\ibal)")) {
+        return disposition == OPEN_EXISTING ? open_for_attributes(convert<char>(name), access)
+                                            : fail(ERROR_NOT_SUPPORTED, INVALID_HANDLE_VALUE);
+    }
     if (disposition != OPEN_EXISTING) return fail(ERROR_INVALID_PARAMETER, INVALID_HANDLE_VALUE);
 
     ndcm_file file = 0;

@@ -70,7 +70,6 @@ constexpr auto messages = std::to_array<Message>({
     {ERROR_BAD_LENGTH, "The length is wrong."},
     {ERROR_MOD_NOT_FOUND, "The library was not found: only the NetworkDirect provider loads."},
     {ERROR_PROC_NOT_FOUND, "The library has no such function."},
-    {WAIT_TIMEOUT, "The wait timed out."},
     {ERROR_TOO_MANY_POSTS, "The semaphore is at its maximum."},
     {ERROR_MR_MID_NOT_FOUND, "There is no message for that number."},
     {ERROR_INVALID_ADDRESS, "The memory address is not valid."},
@@ -94,7 +93,7 @@ constexpr auto messages = std::to_array<Message>({
     {WSANO_RECOVERY, "The lookup of the name failed."},
 });
 
-/// Empty if there is none. ND_TIMEOUT and ND_PENDING are also Win32 errors; the status comes first.
+/// Empty if there is none.
 std::string message_for(int number)
 {
     if (number >= STATUS_INVALID_PARAMETER_1 && number <= STATUS_INVALID_PARAMETER_10) {

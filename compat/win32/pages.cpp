@@ -72,7 +72,7 @@ struct Mapping {
 /// Empty beyond the last.
 std::optional<Mapping> mapping_at(std::uintptr_t address)
 {
-    std::ifstream maps{"/proc/self/maps"};
+    std::ifstream maps{"/proc/thread-self/maps"}; // The main thread may have ended.
     for (std::string line; std::getline(maps, line);) {
         Mapping mapping;
         char dash = 0;

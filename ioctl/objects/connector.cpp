@@ -226,7 +226,7 @@ void Connector::notify_disconnect(Call& call)
 void Connector::update_hold()
 {
     if (!quirks_.watcher_holds_flush) return;
-    qp_->queue().hold_flushed(!has_disconnected_ && (has_told_ || !watchers_.empty()));
+    qp_->hold_flushed(!has_disconnected_ && (has_told_ || !watchers_.empty()));
 }
 
 void Connector::watch()
@@ -358,10 +358,11 @@ void Connector::end(ndcm_status status, std::string_view cause)
     drop_handlers();
     unlink();
     // After an earlier end, the QP may be serving another connector.
-    if (!is_closed_ && attempt_ && qp_) qp_->queue().hold_flushed(false);
+    if (!is_closed_ && attempt_ && qp_) qp_->hold_flushed(false);
     if (attempt_) attempt_->close();
     is_closed_ = step_ != waiting && step_ != connecting;
-    is_closed_ ? port_.reset() : attempt_.reset();
+    if (is_closed_) port_.reset();
+    if (!is_closed_) attempt_.reset();
     step_.reset();
     finish_all(step_call_, status, cause);
     finish_all(watchers_, status == NDCM_STATUS_CANCELLED ? status : NDCM_STATUS_SUCCESS);

@@ -18,7 +18,11 @@ void Listener::bind(const ndi::Address& address)
         port_.emplace(engine_.executor(), local.with_port(port), options_);
         return true;
     };
-    local.port == 0 ? take_a_dynamic_port(take) : static_cast<void>(take(local.port));
+    if (local.port == 0) {
+        take_a_dynamic_port(take);
+    } else {
+        take(local.port);
+    }
     is_counted_ = port_->fabric() == ndi::Fabric::roce;
     if (is_counted_) engine_.add_listener();
     serve();

@@ -3,11 +3,15 @@
 #include <random>
 
 namespace ndcm::ioctl {
+namespace {
+
+constexpr unsigned first = 49'152;
+constexpr unsigned count = 16'384;
+
+} // namespace
 
 void take_a_dynamic_port(const std::function<bool(std::uint16_t)>& take)
 {
-    constexpr unsigned first = 49'152;
-    constexpr unsigned count = 16'384;
     const unsigned start = std::random_device{}() % count;
     for (unsigned i = 0; i < count; ++i) {
         try {
@@ -24,12 +28,15 @@ SourcePort::SourcePort(const Adapter& adapter, const ndi::Address& local)
 {
     using enum ndi::PortReservation::Sharing;
     if (local.port != 0) {
-        reservation_.emplace(adapter.device(), local.port, with_initiators);
+        // It is not kept, since the client may still bind its listener to this port.
+        const ndi::PortReservation is_free{adapter.device(), local.port, with_initiators};
     } else {
+        // A client that connects as fast as it can may have more under way than there are ports.
+        const bool must_share = engine_.source_ports().size() >= count;
         take_a_dynamic_port([&](std::uint16_t port) {
             address_.port = port;
-            if (engine_.source_ports().contains(address_)) return false;
-            reservation_.emplace(adapter.device(), port, none);
+            if (!must_share && engine_.source_ports().contains(address_)) return false;
+            reservation_.emplace(adapter.device(), port, must_share ? with_initiators : none);
             return true;
         });
     }

@@ -9,8 +9,9 @@ namespace ndcm::ioctl {
 /// returns false or throws Errc::address_in_use. @throws StatusError if all are in use.
 void take_a_dynamic_port(const std::function<bool(std::uint16_t)>& take);
 
-/// A connector's address and port. One that is picked is no other connector's. One that is named
-/// may be shared, as clients of Mellanox's provider expect.
+/// A connector's address and port. One that is picked is reserved, and is no other connector's
+/// until there are more connectors than ports. One that is named may be shared, as clients of
+/// Mellanox's provider expect.
 class SourcePort : boost::noncopyable {
 public:
     /// Port 0 picks a dynamic one. @throws StatusError or ndi::Error if none can be had.

@@ -46,6 +46,18 @@ void Qp::set_connector(Connector& connector)
     own_connector_ = connector.handle() == 0 ? share(connector) : nullptr;
 }
 
+void Qp::hold_flushed(bool hold)
+{
+    queue_.hold_flushed(hold);
+    if (is_abandoned_) queue_.hold_flushed(false); // Second, in case abandon() runs in between.
+}
+
+void Qp::abandon()
+{
+    is_abandoned_ = true;
+    queue_.hold_flushed(false);
+}
+
 void Qp::close()
 {
     const std::shared_ptr<Connector> own = std::move(own_connector_);

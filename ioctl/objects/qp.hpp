@@ -41,6 +41,10 @@ public:
     /// A connector that has no handle lives as long as it is its QP's.
     void set_connector(Connector& connector);
 
+    /// As QueuePair's, until abandon(), which any thread may call.
+    void hold_flushed(bool hold);
+    void abandon();
+
     /// Ends its requests, and so its connection.
     void close() override;
 
@@ -49,6 +53,7 @@ private:
     ndi::QueuePair queue_;
     bool has_srq_;
     std::uint32_t max_inline_;
+    std::atomic<bool> is_abandoned_ = false;
     std::weak_ptr<Connector> connector_;
     std::shared_ptr<Connector> own_connector_;
 };

@@ -184,8 +184,11 @@ void Qp::flush()
 
 void Qp::hold_flushed(bool hold)
 {
-    holds_flushed_ = hold;
-    if (hold) return;
+    if (hold) {
+        holds_flushed_ = holds_flushed_ || !stopped_;
+        return;
+    }
+    holds_flushed_ = false;
     for (const Completion& held : std::exchange(flushed_sends_, {}))
         parts_.send_cq->push(held, false);
     for (const Completion& held : std::exchange(flushed_receives_, {}))

@@ -243,6 +243,22 @@ TEST_CASE("a connector can be bound to a source port")
     CHECK(net.server.peer_address() == source);
 }
 
+TEST_CASE("a reserved port serves a connect, and on rdmacm nobody else can take it")
+{
+    using enum PortReservation::Sharing;
+    Bench net;
+    const Address source = Listener{net.executor, test_address()}.local_address(); // Free again.
+    const PortReservation reserved{net.adapter, source.port, none};
+    if (net.info.fabric == Fabric::rdmacm) {
+        const auto second = [&] { PortReservation{net.adapter, source.port, none}; };
+        CHECK(thrown_by(second).code == Errc::address_in_use);
+        CHECK(thrown_by([&] { Listener{net.executor, source}; }).code == Errc::address_in_use);
+    }
+    net.client.bind(source);
+    net.establish();
+    CHECK(net.server.peer_address() == source);
+}
+
 TEST_CASE("the trace shows the messages, the QP moves, and what was asked and granted")
 {
     Bench net;

@@ -85,5 +85,13 @@ TEST_CASE("a bad variable is named, with what would be right")
           "NDCM_RETRY_COUNT: \"8\" is not a whole number from 0 to 7");
 }
 
+TEST_CASE("the environment overrides the caller's defaults, and leaves the rest of them")
+{
+    const Variable backlog{"NDCM_BACKLOG", "3"};
+    const Options options = Options::from_environment({.timeout = 7s, .backlog = 9});
+    CHECK(options.timeout == 7s);
+    CHECK(options.backlog == 3);
+}
+
 } // namespace
 } // namespace ndcm::tests

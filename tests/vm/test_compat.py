@@ -19,7 +19,7 @@ def nd_peer(pair, role, address, port=0):
 
 @on_rxe
 def test_nd_suite(rdma_machine, rdma_address):
-    Ndcm(rdma_machine, "rdmacm").suite("nd_tests", rdma_address)
+    Ndcm(rdma_machine, "rdmacm").suite("nd_tests", rdma_address, "~[roce]~[.]")
 
 
 @on_rxe

@@ -137,7 +137,7 @@ DEFINE_GUID(IID_INDConnector, 0x1BCAF2D1, 0xE274, 0x4AEB, 0xAC, 0x57, 0xCD, 0x5D
 /// One side of a connection.
 DECLARE_INTERFACE_(INDConnector, INDOverlapped) {
     NDCM_INHERIT(INDOverlapped)
-    /// Makes the endpoint, and fixes the read limits to offer or accept.
+    /// Makes the endpoint, and fixes the read limits to offer or accept. It takes 160 inline bytes.
     STDMETHOD(CreateEndpoint)(THIS_ INDCompletionQueue* pInboundCq, INDCompletionQueue* pOutboundCq,
                               SIZE_T nInboundEntries, SIZE_T nOutboundEntries, SIZE_T nInboundSge,
                               SIZE_T nOutboundSge, SIZE_T InboundReadLimit,

@@ -106,7 +106,8 @@ DECLARE_INTERFACE_(IND2CompletionQueue, IND2Overlapped) {
     STDMETHOD(GetNotifyAffinity)(THIS_ USHORT* pGroup, KAFFINITY* pAffinity) PURE;
     /// Changes the depth without losing an entry.
     STDMETHOD(Resize)(THIS_ ULONG queueDepth) PURE;
-    /// Completes at the next event of an ND_CQ_NOTIFY_* type.
+    /// Completes at the next event of an ND_CQ_NOTIFY_* type. Only this reports an overrun, after
+    /// which GetResults gives the entries that fitted, and then none.
     STDMETHOD(Notify)(THIS_ ULONG type, OVERLAPPED* pOverlapped) PURE;
     /// Takes up to `nResults` entries and returns their count. Fewer means that it is empty.
     STDMETHOD_(ULONG, GetResults)(THIS_ ND2_RESULT results[], ULONG nResults) PURE;
@@ -198,7 +199,7 @@ DEFINE_GUID(IID_IND2Connector, 0x7DD615C4, 0x6B4C, 0x4866, 0x95, 0x0C, 0xF3, 0xB
 /// One side of a connection. Read limits are in the caller's view, and too much is lowered.
 DECLARE_INTERFACE_(IND2Connector, IND2Overlapped) {
     NDCM_INHERIT(IND2Overlapped)
-    /// Takes the local address and port until the connection ends; port 0 picks one.
+    /// Sets the local address and port. Port 0 picks one, and keeps it until Disconnect or Release.
     STDMETHOD(Bind)(THIS_ const struct sockaddr* pAddress, ULONG cbAddress) PURE;
     /// Completes when the peer accepts or rejects.
     STDMETHOD(Connect)(THIS_ IUnknown* pQueuePair, const struct sockaddr* pDestAddress,

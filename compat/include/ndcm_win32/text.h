@@ -40,6 +40,7 @@ int WideCharToMultiByte(UINT code_page, DWORD flags, LPCWSTR text, int length, L
 /// Gives ndcm's English sentence for a status, or for a Win32 error or its HRESULT, and returns its
 /// length. It ends in CR LF, unless the flags have a width. With FORMAT_MESSAGE_ALLOCATE_BUFFER,
 /// `target` points to a pointer, for LocalFree. An unknown number is ERROR_MR_MID_NOT_FOUND.
+/// 259 is taken for ND_PENDING, though it is ERROR_NO_MORE_ITEMS too.
 DWORD FormatMessageA(DWORD flags, LPCVOID source, DWORD number, DWORD language, LPSTR target,
                      DWORD capacity, const void* inserts);
 DWORD FormatMessageW(DWORD flags, LPCVOID source, DWORD number, DWORD language, LPWSTR target,

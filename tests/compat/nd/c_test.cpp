@@ -6,7 +6,8 @@
 namespace ndcm::tests {
 namespace {
 
-TEST_CASE("C connects the objects that C++ made, and moves data through them", "[iwarp]")
+TEST_CASE("C connects the objects that C++ made, moves data through them, and disconnects",
+          "[iwarp]")
 {
     Side a;
     Side b;
@@ -17,6 +18,13 @@ TEST_CASE("C connects the objects that C++ made, and moves data through them", "
                           b.region->GetRemoteToken()));
     CHECK(std::string_view{&a.memory[8]} == "from C");
     CHECK(c_count_references(a.qp.get()) == 1);
+
+    must(b.qp->Receive(nullptr, nullptr, 0));
+    must(c_leave(a.connector.get(), b.connector.get()));
+    ND2_RESULT none;
+    CHECK(b.cq->GetResults(&none, 1) == 0);
+    must(b.qp->Flush());
+    CHECK(Hr{b.next_result().Status} == ND_CANCELED);
 }
 
 TEST_CASE_METHOD(Started, "C reaches the methods of version 1, inherited ones too")

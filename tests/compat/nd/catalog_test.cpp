@@ -164,7 +164,7 @@ TEST_CASE_METHOD(Routes, "closing the socket cancels its wait for an address")
     CHECK(watch() == WSAENOTSOCK);
 }
 
-// These two need a network of their own, with no default route.
+// These need a network of their own, with no default route.
 
 TEST_CASE_METHOD(Routes, "a wait for an address ends when one comes or goes", "[.isolated]")
 {

@@ -252,6 +252,26 @@ TEST_CASE_METHOD(Two, "a connector that is bound to port 0 has a port of its own
     CHECK(seen == source);
 }
 
+TEST_CASE_METHOD(Two, "more connectors than there are dynamic ports can be bound", "[roce]")
+{
+    std::vector<Ref<IND2Connector>> others(16'400);
+    for (auto& other : others) {
+        other = a.new_connector();
+        must(other->Bind(a.address.get(), a.address.size));
+    }
+    CHECK_NOTHROW(establish(a, b));
+}
+
+TEST_CASE_METHOD(Two, "a listener may be bound to the port that a connector has named")
+{
+    const Address own = Side{}.listen();
+    must(a.connector->Bind(own.get(), own.size));
+    a.listener = a.new_listener();
+    must(a.listener->Bind(own.get(), own.size));
+    must(a.listener->Listen(0));
+    establish(a, b);
+}
+
 TEST_CASE_METHOD(Two, "a loopback destination means the adapter's own address")
 {
     REQUIRE(a.connect(Address{"127.0.0.1"}.with_port(b.listen().port())) == ND_PENDING);

@@ -83,6 +83,27 @@ TEST_CASE_METHOD(Leaving, "a side that does not wait for the disconnect has its 
     check_cancelled();
 }
 
+TEST_CASE_METHOD(Leaving,
+                 "nothing is held for a queue pair that was released before the disconnect")
+{
+    const bool watches_first = GENERATE(true, false);
+    if (watches_first) watch();
+    b.qp.reset();
+    if (!watches_first) watch();
+    leave();
+    check_cancelled();
+}
+
+TEST_CASE_METHOD(Leaving, "a wait that starts after the disconnect holds nothing back")
+{
+    leave();
+    check_cancelled();
+    watch();
+    watcher.succeed();
+    must(b.qp->Receive(tag(1), nullptr, 0));
+    check_cancelled(1, 1);
+}
+
 TEST_CASE_METHOD(Leaving, "what arrived before a disconnect is not held back")
 {
     watch();

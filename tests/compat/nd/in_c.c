@@ -43,6 +43,16 @@ HRESULT c_write_and_read(IND2QueuePair* qp, IND2CompletionQueue* cq, ND2_SGE sou
     return result.Status;
 }
 
+HRESULT c_leave(IND2Connector* leaver, IND2Connector* watcher)
+{
+    static OVERLAPPED left;
+    static OVERLAPPED told;
+    TRY(IND2Connector_NotifyDisconnect(watcher, &told));
+    TRY(IND2Connector_Disconnect(leaver, &left));
+    TRY(IND2Connector_GetOverlappedResult(leaver, &left, TRUE));
+    return IND2Connector_GetOverlappedResult(watcher, &told, TRUE);
+}
+
 HRESULT c_cancel_in_v1(const struct sockaddr* local, SIZE_T size)
 {
     INDAdapter* adapter = NULL;

@@ -13,6 +13,8 @@ HRESULT c_connect(IND2Connector* active, IND2QueuePair* active_qp, IND2Listener*
 /* Writes `source` to the peer, reads it back into `sink`, and waits for both. */
 HRESULT c_write_and_read(IND2QueuePair* qp, IND2CompletionQueue* cq, ND2_SGE source, ND2_SGE sink,
                          UINT64 remote, UINT32 token);
+/* Disconnects `leaver`, and waits until `watcher` has been told. */
+HRESULT c_leave(IND2Connector* leaver, IND2Connector* watcher);
 /* Waits on a queue of version 1, cancels that, and returns how the wait ended. */
 HRESULT c_cancel_in_v1(const struct sockaddr* local, SIZE_T size);
 /* Takes a reference by QueryInterface and by AddRef, releases both, and returns the count then. */

@@ -227,6 +227,18 @@ TEST_CASE_METHOD(OldPair, "v1's regions last as long as an endpoint does")
     b.completes(first, 8);
 }
 
+TEST_CASE_METHOD(OldPair, "v1 has nothing cancelled by a disconnect that it waits for")
+{
+    must(b.endpoint->Receive(&first, nullptr, 0));
+    REQUIRE(b.connector->NotifyDisconnect(&b.request) == ND_PENDING);
+    a.request.succeed(a.connector->Disconnect(&a.request));
+    b.request.succeed();
+    ND_RESULT* none = nullptr;
+    CHECK(b.cq->GetResults(&none, 1) == 0);
+    b.request.succeed(b.connector->Disconnect(&b.request));
+    b.completes(first, 0, ND_CANCELED);
+}
+
 TEST_CASE_METHOD(OldPair, "v1 refuses bad posts, flushes, and has its own word for a timeout")
 {
     const ND_MW_DESCRIPTOR remote{};

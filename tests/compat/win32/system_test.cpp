@@ -150,6 +150,9 @@ TEST_CASE("a path's variables are expanded, and its file can be identified but n
     CHECK(index_of(path.data()) != index_of(L"/"));
     CHECK(error_from(open(path.data(), GENERIC_READ) != INVALID_HANDLE_VALUE) ==
           ERROR_NOT_SUPPORTED);
+    constexpr DWORD create_always = 2;
+    HANDLE created = CreateFileA("new.log", GENERIC_WRITE, 0, nullptr, create_always, 0, nullptr);
+    CHECK(error_from(created != INVALID_HANDLE_VALUE) == ERROR_NOT_SUPPORTED);
     CHECK(GetFileAttributesA("/") == FILE_ATTRIBUTE_DIRECTORY);
     CHECK(error_from(GetFileAttributesW(text) != INVALID_FILE_ATTRIBUTES) == ERROR_FILE_NOT_FOUND);
 }
