@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 
 #include <cstdarg>
 #include <cstdint>
@@ -59,10 +60,18 @@ bool HeldRegistration::release()
 
 // These have other names in C++, so that they conflict with no declaration or macro of a header.
 int held_open(const char* path, int flags, ...) __asm__("open");
+int held_madvise(void* memory, std::size_t size, int advice) __asm__("madvise");
 void* held_reg_mr(void* pd, void* memory, std::size_t size, std::uint64_t iova,
                   unsigned access) __asm__("ibv_reg_mr_iova2");
 
-/// On roce, a registration reads the memory's protection.
+/// On roce, a small registration faults its pages in.
+int held_madvise(void* memory, std::size_t size, int advice)
+{
+    if (advice == MADV_POPULATE_READ || advice == MADV_POPULATE_WRITE) hold_if_asked();
+    return next_definition(held_madvise, "madvise")(memory, size, advice);
+}
+
+/// A large one reads the memory's protection.
 int held_open(const char* path, int flags, ...)
 {
     mode_t mode = 0;

@@ -267,8 +267,8 @@ TEST_CASE_METHOD(Two, "a listener may be bound to the port that a connector has 
     const Address own = Side{}.listen();
     must(a.connector->Bind(own.get(), own.size));
     a.listener = a.new_listener();
-    must(a.listener->Bind(own.get(), own.size));
-    must(a.listener->Listen(0));
+    CHECK(a.listener->Bind(own.get(), own.size) == ND_SUCCESS);
+    CHECK(a.listener->Listen(0) == ND_SUCCESS);
     establish(a, b);
 }
 

@@ -54,19 +54,19 @@ TEST_CASE_METHOD(Leaving,
 
     SECTION("by Disconnect")
     {
-        b.request.succeed(b.connector->Disconnect(&b.request));
+        CHECK(b.request.end(b.connector->Disconnect(&b.request)) == ND_SUCCESS);
     }
     SECTION("by Flush")
     {
-        must(b.qp->Flush());
+        CHECK(b.qp->Flush() == ND_SUCCESS);
     }
     SECTION("by releasing the connector")
     {
-        b.connector.reset();
+        CHECK(b.connector.release()->Release() == 0);
     }
     SECTION("by releasing the queue pair")
     {
-        b.qp.reset();
+        CHECK(b.qp.release()->Release() == 0);
     }
     notified.succeed();
     check_cancelled(1, receives + 1);
@@ -121,8 +121,8 @@ TEST_CASE_METHOD(Leaving, "a request that fails cancels the others, though its s
 {
     watch();
     const ND2_SGE source = b.piece(0, 8);
-    must(
-        b.qp->Write(nullptr, &source, 1, a.remote(a.memory.size()), a.region->GetRemoteToken(), 0));
+    must(b.qp->Write(nullptr, &source, 1, a.remote(a.memory.size() - 1), a.region->GetRemoteToken(),
+                     0));
     watcher.succeed();
     std::vector<HRESULT> statuses;
     for (UINT_PTR i = 0; i <= receives; ++i) statuses.push_back(b.next_result().Status);
