@@ -6,7 +6,8 @@ set_source_files_properties(nd/exports.cpp nd/support.cpp win32/main.cpp
     PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # A client needs only C11 or C++17, and sees only include/ and the headers that are made from it.
-target_compile_features(ndcm_compat INTERFACE cxx_std_17)
+# CMake refuses a C++ feature in a project that has no C++.
+target_compile_features(ndcm_compat INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_17>)
 # The headers lean on POSIX, which -std=c11 would hide.
 target_compile_definitions(ndcm_compat INTERFACE $<$<COMPILE_LANGUAGE:C>:_DEFAULT_SOURCE=>)
 ndcm_expose_folder(ndcm_compat PRIVATE)

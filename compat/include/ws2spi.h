@@ -14,12 +14,14 @@ DECLARE_HANDLE(SOCKET);
 
 NDCM_BEGIN_C
 
-/// Lists ndcm once for version 2 and once for version 1, and returns the count. `protocols` is null
-/// or ends with 0; ND has no protocol number, so a list matches nothing. A short buffer gives
-/// WSAENOBUFS in `error`, and its `size` in bytes.
+/// Lists ndcm once for version 2 and once for version 1, and returns the count. The entries have
+/// AF_INET6, which stands for both families. `protocols` is null or ends with 0; ND has no protocol
+/// number, so a list matches nothing. A short buffer gives WSAENOBUFS in `error`, and its `size` in
+/// bytes.
 int WSCEnumProtocols(LPINT protocols, LPWSAPROTOCOL_INFOW buffer, LPDWORD size, LPINT error);
-/// Gives the path for LoadLibrary, which is the running program's. `length` counts characters, the
-/// terminator among them. A short buffer gives WSAEFAULT, and the length.
+/// Gives the path for LoadLibrary, /proc/thread-self/exe, since the provider is in the program.
+/// `length` counts characters, the terminator among them. A short buffer gives WSAEFAULT, and the
+/// length.
 int WSCGetProviderPath(LPGUID provider, WCHAR* path, LPINT length, LPINT error);
 /// Makes `*handle` if it is null, for CloseHandle. Otherwise starts a wait for a change of the
 /// catalog, which must be overlapped. The catalog never changes, so only cancelling ends it.

@@ -29,7 +29,7 @@ constexpr std::array catalog{
                  ND_VERSION_1,
                  L"ndcm (NetworkDirect 1)"}};
 
-/// The provider is linked into the program. This name for that is a file, and fits MAX_PATH.
+/// Unlike the program's own path, this always fits MAX_PATH and names a file.
 constexpr std::wstring_view provider_path = L"/proc/thread-self/exe";
 
 /// Any value but null would do.
@@ -37,7 +37,6 @@ const auto provider_module = std::bit_cast<HMODULE>(std::uintptr_t{0x6E640000});
 
 WSAPROTOCOL_INFOW info_of(const CatalogEntry& entry)
 {
-    // AF_INET6 stands for both families.
     WSAPROTOCOL_INFOW info{.dwServiceFlags1 = XP1_GUARANTEED_DELIVERY | XP1_GUARANTEED_ORDER |
                                               XP1_MESSAGE_ORIENTED | XP1_CONNECT_DATA,
                            .dwProviderFlags = PFL_HIDDEN | PFL_NETWORKDIRECT_PROVIDER,

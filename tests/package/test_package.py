@@ -125,7 +125,7 @@ def test_a_parent_in_c_alone(origin, shared_objects, tmp_path):
         f"include(FetchContent)\nFetchContent_Declare(ndcm GIT_REPOSITORY {origin} GIT_TAG main)\n"
         "FetchContent_MakeAvailable(ndcm)"
     )
-    build_example(tmp_path, fetch, "ioctl", "-DNDCM_WITH_RDMACM=OFF")
+    build_example(tmp_path, fetch, "compat", "-DNDCM_WITH_RDMACM=OFF")
 
 
 def test_pkg_config(host, prefix, tmp_path):

@@ -85,11 +85,17 @@ public:
     void Swap(ComPtr&& other) noexcept { Swap(other); }
 
     /// Stores another reference.
-    HRESULT CopyTo(T** out) const noexcept
+    template <class U, class = std::enable_if_t<std::is_convertible_v<T*, U*>>>
+    HRESULT CopyTo(U** out) const noexcept
     {
         *out = ComPtr{*this}.Detach();
         return S_OK;
     }
+
+    HRESULT CopyTo(T** out) const noexcept
+    {
+        return CopyTo<T>(out);
+    } // For `&other`, which converts.
 
     /// These two are QueryInterface.
     HRESULT CopyTo(REFIID iid, void** out) const noexcept { return ptr_->QueryInterface(iid, out); }

@@ -47,7 +47,8 @@ TEST_CASE("each ComPtr holds one reference, however it came by it")
         CHECK((!first && first.Reset() == 0));
         first.Attach(third.Detach());
         CHECK((object.references == 2 && first.Get() == &object && third == nullptr));
-        CHECK(first.CopyTo(third.GetAddressOf()) == S_OK);
+        CHECK(first.CopyTo(&third) == S_OK);
+        CHECK(first.CopyTo(second.ReleaseAndGetAddressOf()) == S_OK);
         CHECK(object.references == 3);
         CHECK(first.AsIID(IID_IClassFactory, &second) == E_NOINTERFACE);
         CHECK((object.references == 2 && !second));

@@ -196,6 +196,7 @@ TEST_CASE("a status has one message, also as a Win32 error and in either HRESULT
          {STATUS_CANCELLED, STATUS_CANCELLED | FACILITY_NT_BIT, HRESULT{ERROR_OPERATION_ABORTED},
           HRESULT_FROM_WIN32(ERROR_OPERATION_ABORTED)})
         CHECK(message_for(same) == "The request was cancelled.\r\n");
+    CHECK(message_for(E_OUTOFMEMORY) == message_for(STATUS_NO_MEMORY));
     CHECK(message_for(STATUS_INVALID_PARAMETER_10) == "Parameter 10 is not valid.\r\n");
     CHECK(error_from(message_for(0xC0DEC0DE).size()) == ERROR_MR_MID_NOT_FOUND);
 
