@@ -30,7 +30,7 @@ constexpr std::array catalog{
                  L"ndcm (NetworkDirect 1)"}};
 
 /// Unlike the program's own path, this always fits MAX_PATH and names a file.
-constexpr std::wstring_view provider_path = L"/proc/thread-self/exe";
+constexpr const wchar_t* provider_path = L"/proc/thread-self/exe";
 
 /// Any value but null would do.
 const auto provider_module = std::bit_cast<HMODULE>(std::uintptr_t{0x6E640000});
@@ -108,12 +108,12 @@ int WSCGetProviderPath(LPGUID provider, WCHAR* path, LPINT length, LPINT error)
     if (provider == nullptr || length == nullptr) return refuse(WSAEFAULT, error);
     if (std::ranges::count(catalog, *provider, &CatalogEntry::id) == 0)
         return refuse(WSAEINVAL, error);
-    constexpr int needed = provider_path.size() + 1;
+    const int needed = lstrlenW(provider_path) + 1;
     if (*length < needed || path == nullptr) {
         *length = needed;
         return refuse(WSAEFAULT, error);
     }
-    win32::put(path, provider_path);
+    win32::put(path, std::wstring_view{provider_path});
     return 0;
 }
 
@@ -136,10 +136,8 @@ try {
 HMODULE LoadLibraryW(LPCWSTR path)
 {
     if (path == nullptr) return fail<HMODULE>(ERROR_INVALID_PARAMETER);
-    return wcscasecmp(path, provider_path.data()) ==
-                   0 // NOLINT(*-stringview-data-usage): a literal.
-               ? provider_module
-               : fail<HMODULE>(ERROR_MOD_NOT_FOUND);
+    return wcscasecmp(path, provider_path) == 0 ? provider_module
+                                                : fail<HMODULE>(ERROR_MOD_NOT_FOUND);
 }
 
 HMODULE LoadLibraryA(LPCSTR path)

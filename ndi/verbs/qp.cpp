@@ -201,8 +201,8 @@ void Qp::deliver(Cq& cq, std::vector<Completion>& held, const Completion& comple
     if (holds_flushed_ && completion.status != Status::success) {
         try {
             if (completion.status == Status::flushed) return held.push_back(completion);
-        } catch (
-            const std::bad_alloc&) { // NOLINT(bugprone-empty-catch): early is better than lost.
+        } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch)
+            // It is better delivered early than lost.
         }
         hold_flushed(false);
     }
