@@ -19,5 +19,8 @@ target_include_directories(ndcm_compat SYSTEM PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
     $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}/generated>)
 
+# COM passes a GUID by pointer in C and by reference in C++, which UBSan takes for another type.
+target_compile_options(ndcm_compat PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
+
 # Our own code has no use for the macros that make room for a client's.
 target_compile_definitions(ndcm_compat PRIVATE NDCM_NO_MS_PRINTF NDCM_NO_OLD_SAL NOMINMAX)
