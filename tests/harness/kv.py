@@ -51,7 +51,8 @@ class Kv:
         load.expect_text("server 2 has served every client")
         load.interrupt()
         assert "no wrong value" in output(load)
-        assert min(self.stop_server()) >= clients // THREADS
+        counts = self.stop_server()  # Uneven, if a client has given up a slow handshake.
+        assert min(counts) > 0 and sum(counts) >= clients, self.server
 
         summary = load.stdout.splitlines()[-1]
         totals = {name: int(count) for count, name in re.findall(r"(\d+) (\w+)", summary)}
