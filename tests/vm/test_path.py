@@ -72,7 +72,7 @@ def test_a_roce_initiator_learns_that_its_mtu_is_too_large_and_can_lower_it(gues
 
 @pytest.mark.parametrize("busy", [True, False], ids=["busy", "idle"])
 def test_our_own_link_going_down_is_named_without_waiting_for_a_disconnect(guest, tap, busy):
-    patient = ("--disconnect-timeout", 60)
+    patient = ("--disconnect-timeout", 120)
     if busy:
         server, port = Ndcm(tap).answer_pings(HOST_IPV4)
         client = Ndcm(guest, "rdmacm").ping(HOST_IPV4, port, "--count", 10**9, *patient)
@@ -82,7 +82,8 @@ def test_our_own_link_going_down_is_named_without_waiting_for_a_disconnect(guest
     server.expect("established")
     client.expect("established")
 
-    client.patience = 30
+    # Soft-RoCE takes 50 s to destroy a QP whose packet is stuck in the link. A DREQ would take 76.
+    client.patience = 65
     guest.shell(f"ip link set {guest.link} down")
     try:
         assert f"port 1 of our RDMA device {guest.device} went down" in failure(client)["message"]
