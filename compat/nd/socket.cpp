@@ -62,12 +62,7 @@ SOCKET WSASocketW(int family, int, int, LPWSAPROTOCOL_INFOW, unsigned, DWORD)
     as_winsock(guarded([&] {
         ndcm_file file = 0;
         check(ndcm_open(&file));
-        try {
-            made = win32::add_handle(std::make_shared<Socket>(file));
-        } catch (const std::bad_alloc&) {
-            ndcm_close(file);
-            throw;
-        }
+        made = win32::add_device_file<Socket>(file);
     }));
     return static_cast<SOCKET>(made);
 }

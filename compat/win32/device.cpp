@@ -43,12 +43,7 @@ try {
 
     ndcm_file file = 0;
     if (!report(ndcm_open(&file))) return INVALID_HANDLE_VALUE;
-    try {
-        return add_handle(std::make_shared<OpenedFile>(file, (flags & FILE_FLAG_OVERLAPPED) != 0));
-    } catch (const std::bad_alloc&) {
-        ndcm_close(file);
-        throw;
-    }
+    return add_device_file<OpenedFile>(file, (flags & FILE_FLAG_OVERLAPPED) != 0);
 } catch (const std::bad_alloc&) {
     return fail(ERROR_NOT_ENOUGH_MEMORY, INVALID_HANDLE_VALUE);
 }

@@ -61,4 +61,14 @@ private:
     std::set<std::pair<const OVERLAPPED*, std::uint64_t>> tags_;
 };
 
+/// Gives a handle to a new `Kind` of DeviceFile. It takes over `file` even if it throws bad_alloc.
+template <class Kind>
+HANDLE add_device_file(ndcm_file file, const auto&... arguments)
+try {
+    return add_handle(std::make_shared<Kind>(file, arguments...));
+} catch (const std::bad_alloc&) {
+    ndcm_close(file);
+    throw;
+}
+
 } // namespace ndcm::compat::win32

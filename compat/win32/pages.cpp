@@ -61,7 +61,7 @@ std::optional<int> to_access(DWORD protection)
     }
 }
 
-/// A line of /proc/self/maps, or the gap before one.
+/// A line of the maps file, or the gap before one.
 struct Mapping {
     std::uintptr_t start = 0;
     std::uintptr_t end = 0;

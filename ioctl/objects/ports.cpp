@@ -12,7 +12,8 @@ constexpr unsigned count = 16'384;
 
 void take_a_dynamic_port(const std::function<bool(std::uint16_t)>& take)
 {
-    const unsigned start = std::random_device{}() % count;
+    thread_local std::minstd_rand random{std::random_device{}()}; // A device is slow to open.
+    const auto start = random() % count;
     for (unsigned i = 0; i < count; ++i) {
         try {
             if (take(static_cast<std::uint16_t>(first + (start + i) % count))) return;
