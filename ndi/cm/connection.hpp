@@ -86,6 +86,7 @@ private:
     };
 
     // connection_connect.cpp: from a name to a request
+    void connect_step(const auto& step);
     void look_up(const std::string& name);
     void try_next_address();
     void try_address(const Address& peer);

@@ -5,12 +5,24 @@
 
 namespace ndcm::ndi::cm {
 
+/// Ends the connect with whatever `step` throws.
+void Connection::connect_step(const auto& step)
+{
+    try {
+        step();
+    } catch (const Error& error) {
+        end_handshake(error.failure());
+    } catch (const std::bad_alloc&) {
+        end_handshake(os::out_of_memory(Phase::setup, "connect"));
+    }
+}
+
 void Connection::connect(Request request, const Pending<>& done)
 {
     if (closed_ || id_ || handshake_) return finish(done, wrong_state("connect"));
 
     begin_handshake(done);
-    try {
+    connect_step([&] {
         connect_ = std::make_shared<Connect>(Connect{std::move(request)});
         const auto& peer = connect_->request.peer;
         const auto* text = std::get_if<std::string>(&peer);
@@ -21,34 +33,34 @@ void Connection::connect(Request request, const Pending<>& done)
         } else {
             look_up(*text);
         }
-    } catch (const Error& error) {
-        end_handshake(error.failure());
-    } catch (const std::bad_alloc&) {
-        end_handshake(os::out_of_memory(Phase::setup, "connect"));
-    }
+    });
 }
 
 void Connection::look_up(const std::string& name)
 {
     connect_->lookup.on_fork = [this] { end_handshake(os::forked()); };
     runtime_->lookups.push_back(connect_->lookup);
+
     // The destructor drops the Connect under the lock. So while that lives, this Connection does.
-    runtime_->offload([this, name, machine = runtime_->shared_machine(),
-                       wanted = std::weak_ptr{connect_}]() -> std::function<void()> {
-        if (wanted.expired()) return {};
-        try {
-            return [this, wanted, addresses = machine->resolve(name)]() mutable {
-                if (wanted.expired()) return;
+    const std::weak_ptr wanted{connect_};
+    const auto found = std::make_shared<std::pair<std::vector<Address>, std::exception_ptr>>();
+    runtime_->offload(
+        [name, machine = runtime_->shared_machine(), wanted, found] {
+            try {
+                if (!wanted.expired()) found->first = machine->resolve(name);
+            } catch (...) {
+                found->second = std::current_exception();
+            }
+        },
+        [this, wanted, found] {
+            if (wanted.expired()) return;
+            connect_step([&] {
+                if (found->second) std::rethrow_exception(found->second);
                 connect_->lookup.unlink();
-                connect_->untried = std::move(addresses);
+                connect_->untried = std::move(found->first);
                 try_next_address();
-            };
-        } catch (const Error& error) {
-            return [this, wanted, failure = error.failure()] {
-                if (!wanted.expired()) end_handshake(failure);
-            };
-        }
-    });
+            });
+        });
 }
 
 void Connection::try_next_address()

@@ -3,7 +3,6 @@
 #include <ndi/os/asio_wait.hpp>
 #include <ndi/os/errors.hpp>
 
-#include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 
 namespace ndcm::ndi::os {
@@ -116,24 +115,34 @@ int Reactor::open_descriptor()
     return descriptor();
 }
 
-void Reactor::offload(std::function<std::function<void()>()> work)
+void Reactor::offload(std::function<void()> work, std::function<void()> then)
 {
+    // The way back is allocated here, where a failure can still be reported.
     std::function job = [weak = weak_from_this(), work = std::move(work),
-                         running = offloads_]() mutable {
-        std::function<void()> then = work();
+                         sequel = std::list{std::move(then)}, running = offloads_]() mutable {
+        work();
         running.reset();
         const auto self = weak.lock();
-        if (!self || !then) return;
-
-        // Not the context lock: if no thread could be started, the caller runs this under it.
-        const std::lock_guard timers{self->timers_mutex()};
-        if (!self->wait_) return;
-        asio::post(self->wait_->executor(), [self, then = std::move(then)] {
-            const std::lock_guard held{*self};
-            then();
-        });
+        if (!self) return;
+        {
+            // Not the context lock: if no thread could be started, the caller runs this under it.
+            const std::lock_guard timers{self->timers_mutex()};
+            self->sequels_.splice(self->sequels_.end(), sequel);
+        }
+        self->sequel_timer_.defer();
     };
     machine().is_simulated() ? job() : run_in_background(std::move(job));
+}
+
+void Reactor::run_sequel()
+{
+    std::unique_lock timers{timers_mutex()};
+    if (sequels_.empty()) return;
+    const std::function<void()> then = std::move(sequels_.front());
+    sequels_.pop_front();
+    timers.unlock();
+    sequel_timer_.defer(); // For the next, even if this one throws.
+    then();
 }
 
 void Reactor::start_thread()

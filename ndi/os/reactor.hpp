@@ -8,6 +8,7 @@
 
 #include <ndi/os/machine.hpp>
 
+#include <list>
 #include <memory>
 
 namespace boost::asio {
@@ -79,9 +80,9 @@ public:
     /// Readable while try_poll() has work. It takes only the timers' lock. Throws.
     [[nodiscard]] int open_descriptor();
 
-    /// Runs `work`, which may block, on another thread. Then calls what that returns, if anything,
-    /// under the lock. Neither may own an object of ours. Needs the lock.
-    void offload(std::function<std::function<void()>()> work);
+    /// Runs `work`, which may block and must not throw, on another thread. Afterwards it calls
+    /// `then`, as a Timer would. Neither may own an object of ours. Needs the lock.
+    void offload(std::function<void()> work, std::function<void()> then);
 
     /// Moves from the application's executor to a thread of its own. Throws.
     void start_thread();
@@ -116,6 +117,7 @@ private:
     void become_child() noexcept;
     void resume();
     void on_ready(std::uint64_t wait_number);
+    void run_sequel();
 
     static inline thread_local bool is_becoming_child = false;
     Mutex mutex_{Rank::context};
@@ -123,11 +125,13 @@ private:
     std::atomic<bool> became_idle_ = false;
     bool has_call_after_unlock_ = false;
     std::shared_ptr<void> offloads_ = std::make_shared<char>(); // Shared by each that is running.
+    Timer sequel_timer_{*this, [this] { run_sequel(); }};
 
     // Under timers_mutex().
     std::unique_ptr<AsioWait> wait_;
     bool simulates_thread_ = false;
     List<WorkGuard> guards_;
+    std::list<std::function<void()>> sequels_; // Of offloaded work that is done.
 };
 
 } // namespace ndcm::ndi::os

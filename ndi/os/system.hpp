@@ -44,11 +44,20 @@ private:
     Descriptor fd_;
 };
 
-/// Runs `job` on one of at most 16 threads, which exist only while there is work.
+/// As run_in_background().
+void add_job(std::function<void()> job);
+
+/// Runs `job`, which must not throw, on one of at most 16 threads, which exist only while there is
+/// work. With no thread or no memory to be had, it runs at once: blocking beats never finishing.
 ///
 /// A name lookup cannot be interrupted, so neither a close nor exit() waits for a job. dlclose()
 /// does, as the code must stay mapped. The child of a fork() starts with no jobs.
-void run_in_background(std::function<void()> job);
+void run_in_background(auto job)
+try {
+    add_job(std::move(job));
+} catch (const std::bad_alloc&) {
+    job(); // NOLINT(bugprone-use-after-move): std::function allocates before it moves.
+}
 
 /// Makes dlclose() leave the library that holds this code loaded. It is for a name lookup that has
 /// lost its context: dlclose() would wait for it under the loader's lock, which it may need.

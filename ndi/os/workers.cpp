@@ -21,7 +21,8 @@ class Workers {
 public:
     explicit Workers(const Workers* parents) : parents_{parents} {}
 
-    void add(std::function<void()> job)
+    /// If this throws, `job` is untouched.
+    void add(std::function<void()>&& job)
     {
         std::list<std::thread> added(1);
         std::unique_lock lock{mutex_};
@@ -31,7 +32,7 @@ public:
             added.front() = std::thread{&Workers::run_thread, this, added.begin()};
             running_.splice(running_.end(), added);
         } catch (const std::exception&) {
-            run_jobs(lock); // With no thread to be had, blocking beats never finishing.
+            run_jobs(lock);
         }
     }
 
@@ -137,9 +138,11 @@ Workers& workers()
 
 } // namespace
 
-void run_in_background(std::function<void()> job)
-{
+void add_job(std::function<void()> job)
+try {
     workers().add(std::move(job));
+} catch (const std::bad_alloc&) {
+    job(); // NOLINT(bugprone-use-after-move)
 }
 
 void stay_loaded() noexcept

@@ -148,15 +148,18 @@ void Id::on_address_error(int error)
 void Id::resolve_route()
 {
     enter(Phase::route);
-    const auto resolve = [id = id_, weak = weak_from_this()] {
-        const int error = errno_of(rdma_resolve_route(id.get(), resolve_timeout_ms));
-        return [weak, error] {
-            const auto self = std::static_pointer_cast<Id>(weak.lock());
-            if (self && error != 0)
-                self->abort_on_path(why_unresolved(Phase::route, self->ends_.remote, error));
-        };
+    const auto error = std::make_shared<int>();
+    const auto resolve = [id = id_, error] {
+        *error = errno_of(rdma_resolve_route(id.get(), resolve_timeout_ms));
     };
-    has(Quirk::route_blocks) ? runtime().offload(resolve) : resolve()();
+    const auto check = [weak = weak_from_this(), error] {
+        const auto self = std::static_pointer_cast<Id>(weak.lock());
+        if (self && *error != 0)
+            self->abort_on_path(why_unresolved(Phase::route, self->ends_.remote, *error));
+    };
+    if (has(Quirk::route_blocks)) return runtime().offload(resolve, check);
+    resolve();
+    check();
 }
 
 void Id::on_route_resolved()
@@ -365,18 +368,19 @@ int Id::send_request(const cep::Req& req)
 
     // An iWARP driver may make its TCP connection inside the call.
     const std::shared_ptr<ibv_qp> held_qp = locked(verbs_qp())->handle();
-    runtime().offload([id = id_, qp = held_qp, param, data = cep::PrivateData{req.data},
-                       weak = weak_from_this()]() mutable {
-        param.private_data = data.bytes().data();
-        const int error = errno_of(rdma_connect(id.get(), &param));
-        return [weak, error] {
+    const auto error = std::make_shared<int>();
+    runtime().offload(
+        [id = id_, qp = held_qp, param, data = cep::PrivateData{req.data}, error]() mutable {
+            param.private_data = data.bytes().data();
+            *error = errno_of(rdma_connect(id.get(), &param));
+        },
+        [weak = weak_from_this(), error] {
             const auto self = std::static_pointer_cast<Id>(weak.lock());
-            if (!self || error == 0) return;
-            if (error == ECONNREFUSED)
+            if (!self || *error == 0) return;
+            if (*error == ECONNREFUSED)
                 return self->receive(cep::Rej{cep::RejectReason::invalid_service_id});
-            self->abort_on_path(why_no_iwarp_reply(self->ends_.remote, error));
-        };
-    });
+            self->abort_on_path(why_no_iwarp_reply(self->ends_.remote, *error));
+        });
     return 0;
 }
 

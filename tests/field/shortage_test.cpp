@@ -172,7 +172,7 @@ struct WholeLife {
             });
         });
         start([&] {
-            client.async_connect(net.address, {}, [&](error_code error) {
+            client.async_connect(peer, {}, [&](error_code error) {
                 error ? end() : start([&] { client.async_disconnect([&](error_code) { end(); }); });
                 if (!error) --pending;
             });
@@ -208,6 +208,7 @@ struct WholeLife {
     }
 
     Bench& net;
+    std::string peer;
     Connector client{net.executor};
     Connector server{};
     int pending = 0;
@@ -216,12 +217,14 @@ struct WholeLife {
 TEST_CASE("whichever allocation fails, every operation completes and other connections go on",
           "[roce]")
 {
+    const bool by_name = GENERATE(false, true); // Then another thread allocates too.
     bool has_failed = true;
     for (std::ptrdiff_t skipped = 0; has_failed; ++skipped) {
-        CAPTURE(skipped);
+        CAPTURE(by_name, skipped);
         DataBench net;
         net.connect();
-        WholeLife life{net};
+        WholeLife life{net, by_name ? "localhost:" + std::to_string(net.address.port)
+                                    : net.address.to_string()};
         {
             const FailedAllocation failure{skipped};
             life.begin();
