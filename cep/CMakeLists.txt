@@ -2,8 +2,11 @@ ndcm_library(cep
     describe.cpp
     endpoint.cpp
     error.cpp
+    framing.cpp
+    icrc.cpp
     ladder.cpp
     manager.cpp
+    transport.cpp
     version.cpp
     wire.cpp
     detail/containers.cpp

@@ -42,6 +42,13 @@ public:
         std::memcpy(ip.bytes.data(), bytes_.subspan(offset, 16).data(), 16);
     }
 
+    /// 4 bytes.
+    void ipv4_address(std::size_t offset, IpAddress& ip) const
+    {
+        ip = IpAddress::v4(0, 0, 0, 0);
+        std::memcpy(&ip.bytes[12], bytes_.subspan(offset, 4).data(), 4);
+    }
+
     /// A view of `size` bytes.
     void data(std::size_t offset, std::size_t size, Bytes& value) const
     {
@@ -77,6 +84,11 @@ public:
     void address(std::size_t offset, const IpAddress& ip) const
     {
         data(offset, 16, std::as_bytes(std::span{ip.bytes}));
+    }
+
+    void ipv4_address(std::size_t offset, const IpAddress& ip) const
+    {
+        data(offset, 4, std::as_bytes(std::span{ip.bytes}).last(4));
     }
 
     void data(std::size_t offset, std::size_t size, Bytes value) const

@@ -36,6 +36,21 @@ enum class Guid : std::uint64_t {};
 /// One side's name for a connection: the protocol's communication id. Zero means "unknown".
 enum class CommId : std::uint32_t {};
 
+/// Lets the peer that holds it reach some memory. It is the verbs rkey, in host byte order.
+enum class RemoteKey : std::uint32_t {};
+
+/// A place in the peer's memory.
+struct RemoteAddress {
+    std::uint64_t address = 0;
+    RemoteKey key{};
+
+    /// The place `offset` bytes further on.
+    [[nodiscard]] RemoteAddress operator+(std::uint64_t offset) const
+    {
+        return {address + offset, key};
+    }
+};
+
 /// The active side sends the REQ; the passive side listens.
 enum class Side : std::uint8_t { active, passive };
 

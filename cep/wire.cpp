@@ -24,16 +24,9 @@ concept Is = std::same_as<std::remove_const_t<T>, Message>;
 
 // The IP CM header has IPv4 addresses behind zeros, where a GID has them behind ::ffff.
 
-void header_address(const Writer& out, std::size_t offset, std::uint8_t, const IpAddress& ip)
+void header_address(const auto& io, std::size_t offset, std::uint8_t ip_version, auto& ip)
 {
-    const auto bytes = std::as_bytes(ip.on_wire());
-    out.data(offset + 16 - bytes.size(), bytes.size(), bytes);
-}
-
-void header_address(const Reader& in, std::size_t offset, std::uint8_t ip_version, IpAddress& ip)
-{
-    in.address(offset, ip);
-    if (ip_version == 4) ip = IpAddress::v4(ip.bytes[12], ip.bytes[13], ip.bytes[14], ip.bytes[15]);
+    ip_version == 4 ? io.ipv4_address(offset + 12, ip) : io.address(offset, ip);
 }
 
 // Offsets count from the start of the body, whose first 8 bytes are the communication ids.

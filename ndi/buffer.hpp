@@ -1,6 +1,8 @@
 // Views of memory for requests. None of them owns anything.
 #pragma once
 
+#include <cep/types.hpp>
+
 #include <concepts>
 #include <cstdint>
 #include <ranges>
@@ -15,21 +17,11 @@ enum class LocalKey : std::uint32_t {
     any = 0xffff'ffff,
 };
 
-/// Lets the peer that holds it reach a MemoryRegion or a MemoryWindow. It is the verbs rkey, in
-/// host byte order.
-enum class RemoteKey : std::uint32_t {};
+/// The key of a MemoryRegion or a MemoryWindow, for the peer.
+using cep::RemoteKey;
 
-/// A place in the peer's memory.
-struct RemoteAddress {
-    std::uint64_t address = 0;
-    RemoteKey key{};
-
-    /// The place `offset` bytes further on.
-    [[nodiscard]] RemoteAddress operator+(std::uint64_t offset) const
-    {
-        return {address + offset, key};
-    }
-};
+/// A place in the peer's memory: an `address` and a `key`. Adding an offset gives another.
+using cep::RemoteAddress;
 
 template <class Byte>
 struct BasicBuffer;

@@ -23,7 +23,7 @@ std::size_t Requester::packets_of(const Request& request) const
     return request.is_local() ? 0 : packets_in(request.length, context_->qp.path_mtu);
 }
 
-Frame Requester::poll(cep::Time now, std::size_t window, PacketRoom buffer)
+Encoded Requester::poll(cep::Time now, std::size_t window, PacketRoom buffer)
 {
     if (one_at_a_time_) window = std::min<std::size_t>(window, 1);
     if (bypasses_window_) window = 1;
@@ -43,9 +43,9 @@ Frame Requester::poll(cep::Time now, std::size_t window, PacketRoom buffer)
         }
 
         const Sequence from = next_;
-        const Frame frame = next_packet(request, window, buffer);
-        if (!frame.whole.empty()) on_sent(now, from);
-        return frame;
+        const Encoded encoded = next_packet(request, window, buffer);
+        if (!encoded.whole.empty()) on_sent(now, from);
+        return encoded;
     }
     return {};
 }
@@ -82,14 +82,14 @@ void Requester::fail_in_turn(Status status)
     if (cursor_ == context_->sends.first()) fail(status);
 }
 
-Frame Requester::next_packet(const Request& request, std::size_t window, PacketRoom buffer)
+Encoded Requester::next_packet(const Request& request, std::size_t window, PacketRoom buffer)
 {
     if (request.is_atomic()) return next_atomic(request, buffer);
     return request.opcode == Opcode::read ? next_read(request, window, buffer)
                                           : next_data(request, window, buffer);
 }
 
-Frame Requester::next_data(const Request& request, std::size_t window, PacketRoom buffer)
+Encoded Requester::next_data(const Request& request, std::size_t window, PacketRoom buffer)
 {
     const std::size_t index = next_ - cursor_start_;
     const std::size_t offset = index * context_->mtu();
@@ -112,17 +112,18 @@ Frame Requester::next_data(const Request& request, std::size_t window, PacketRoo
     packet.wants_ack = packet.last || next_ + 1 >= std::max(asked_until_, acked_) + stride ||
                        in_flight() + 1 >= window;
 
-    const Frame frame = encode(packet, std::min(request.length - offset, context_->mtu()), buffer);
-    if (!context_->protection.gather(request.buffers, offset, frame.payload)) {
+    const Encoded encoded =
+        encode(packet, std::min(request.length - offset, context_->mtu()), buffer);
+    if (!context_->protection.gather(request.buffers, offset, encoded.payload)) {
         fail_in_turn(Status::local_protection);
         return {};
     }
     ++next_;
     if (packet.wants_ack) asked_until_ = next_;
-    return frame;
+    return encoded;
 }
 
-Frame Requester::next_read(const Request& request, std::size_t window, PacketRoom buffer)
+Encoded Requester::next_read(const Request& request, std::size_t window, PacketRoom buffer)
 {
     // A part that is asked for again must end where it did, or the responder will not know it.
     const auto known = std::ranges::upper_bound(read_ends_, next_);
@@ -148,7 +149,7 @@ Frame Requester::next_read(const Request& request, std::size_t window, PacketRoo
     return encode(packet, 0, buffer);
 }
 
-Frame Requester::next_atomic(const Request& request, PacketRoom buffer)
+Encoded Requester::next_atomic(const Request& request, PacketRoom buffer)
 {
     if (next_ >= sent_) {
         if (read_ends_.full()) return {};

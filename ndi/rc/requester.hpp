@@ -17,7 +17,7 @@ public:
     explicit Requester(Context& context);
 
     /// The next packet, if at most `window` may be in flight.
-    Frame poll(cep::Time now, std::size_t window, PacketRoom buffer);
+    Encoded poll(cep::Time now, std::size_t window, PacketRoom buffer);
     void receive(cep::Time now, const Packet& response);
     void advance(cep::Time now);
 
@@ -35,10 +35,10 @@ private:
     [[nodiscard]] bool expects_ack() const { return asked_until_ > acked_; }
     bool begin(const Request& request);
     Status run_local(const Request& request);
-    Frame next_data(const Request& request, std::size_t window, PacketRoom buffer);
-    Frame next_read(const Request& request, std::size_t window, PacketRoom buffer);
-    Frame next_atomic(const Request& request, PacketRoom buffer);
-    Frame next_packet(const Request& request, std::size_t window, PacketRoom buffer);
+    Encoded next_data(const Request& request, std::size_t window, PacketRoom buffer);
+    Encoded next_read(const Request& request, std::size_t window, PacketRoom buffer);
+    Encoded next_atomic(const Request& request, PacketRoom buffer);
+    Encoded next_packet(const Request& request, std::size_t window, PacketRoom buffer);
     void on_sent(cep::Time now, Sequence from);
     void fail_in_turn(Status status);
 

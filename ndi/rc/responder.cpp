@@ -227,10 +227,10 @@ void Responder::abandon_receive(Status status)
 
 // Out
 
-Frame Responder::poll(PacketRoom buffer)
+Encoded Responder::poll(PacketRoom buffer)
 {
     while (!replies_.empty()) {
-        if (const Frame frame = next_reply(buffer); !frame.whole.empty()) return frame;
+        if (const Encoded encoded = next_reply(buffer); !encoded.whole.empty()) return encoded;
     }
     if (!answer_) return {};
 
@@ -244,12 +244,12 @@ Frame Responder::poll(PacketRoom buffer)
 }
 
 /// No packet if the memory has been revoked meanwhile.
-Frame Responder::next_reply(PacketRoom buffer)
+Encoded Responder::next_reply(PacketRoom buffer)
 {
     Read& read = replies_.front();
     const std::size_t size = std::min(read.length, context_.mtu());
     const bool last = size == read.length;
-    const Frame frame =
+    const Encoded encoded =
         encode({.kind = read.original ? Kind::atomic_acknowledge : Kind::read_response,
                 .first = !std::exchange(read.begun, true),
                 .last = last,
@@ -258,7 +258,7 @@ Frame Responder::next_reply(PacketRoom buffer)
                 .msn = read.msn,
                 .original = read.original.value_or(0)},
                size, buffer);
-    if (!context_.protection.read_for_peer(read.from, frame.payload)) {
+    if (!context_.protection.read_for_peer(read.from, encoded.payload)) {
         if (read.is_repeat) {
             replies_.pop_front(); // It may be a stray copy of a read that has long succeeded.
         } else {
@@ -272,7 +272,7 @@ Frame Responder::next_reply(PacketRoom buffer)
     read.from = read.from + size;
     read.length -= size;
     if (last) replies_.pop_front();
-    return frame;
+    return encoded;
 }
 
 } // namespace ndcm::ndi::rc

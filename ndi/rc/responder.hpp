@@ -13,7 +13,7 @@ public:
     void receive(const Packet& request);
 
     /// The next response. They leave in PSN order, so an acknowledgement waits behind read data.
-    Frame poll(PacketRoom buffer);
+    Encoded poll(PacketRoom buffer);
 
     /// Whether the next response is an ACK, and the last.
     [[nodiscard]] bool has_only_ack() const
@@ -74,7 +74,7 @@ private:
     bool place_write(const Packet& request);
     void finish_message(const Packet& request);
     void refuse(Syndrome syndrome, Status receive_status);
-    Frame next_reply(PacketRoom buffer);
+    Encoded next_reply(PacketRoom buffer);
 
     Context& context_;
     Sequence expected_;

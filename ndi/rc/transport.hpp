@@ -41,10 +41,10 @@ public:
     {
         // A lone ACK comes last, since only the last packet of a GSO batch may be short.
         if (!responder_.has_only_ack()) {
-            const Frame response = responder_.poll(buffer);
+            const Encoded response = responder_.poll(buffer);
             if (!response.whole.empty() || responder_.has_failed()) return response.whole;
         }
-        const Frame request = requester_.poll(now, window, buffer);
+        const Encoded request = requester_.poll(now, window, buffer);
         return request.whole.empty() ? responder_.poll(buffer).whole : request.whole;
     }
 

@@ -102,7 +102,7 @@ std::shared_ptr<Id> Agent::find(cep::CommId id)
 
 void Agent::send(const cep::Path& path, const cep::wire::Mad& mad, std::uint8_t traffic_class)
 {
-    CmPacket packet = cm_packet(mad, cep::Psn{mads_sent_++});
+    cep::transport::CmPacket packet = cep::transport::cm_packet(mad, cep::Psn{mads_sent_++});
     // A closed connection has let go of its socket. ICMP then answers for it.
     if (Socket socket = sockets_.find(path.local))
         batch_.add({std::move(socket), path, traffic_class}, packet);
@@ -206,7 +206,8 @@ void Agent::receive(const cep::Path& path, cep::Bytes mad, bool was_passed_on)
 void Agent::on_undelivered(const cep::Path& path, cep::Bytes quoted, int error)
 {
     // The quote shows that the report is about a message of ours, which a stranger has not seen.
-    const auto mad = mad_in(quoted.first(std::min(quoted.size(), sizeof(CmPacket))));
+    const auto mad = cep::transport::mad_in(
+        quoted.first(std::min(quoted.size(), sizeof(cep::transport::CmPacket))));
     const auto packet = mad ? cep::wire::decode(*mad) : std::nullopt;
     if (!packet) return;
     lingering_.erase(packet->local_id);

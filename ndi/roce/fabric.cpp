@@ -92,10 +92,10 @@ private:
 
     void on_datagram(const cep::Path& path, cep::Bytes packet, std::uint8_t) override
     {
-        if (const auto mad = mad_in(packet)) {
+        if (const auto mad = cep::transport::mad_in(packet)) {
             context_->acknowledge(); // What came before a DREQ must be acknowledged first.
             agent_.on_mad(path, *mad);
-        } else if (is_congestion_notice(packet)) {
+        } else if (cep::transport::is_congestion_notice(packet)) {
             ++statistics_->counters.congestion_notices;
         } else {
             context_->on_packet(path, packet);

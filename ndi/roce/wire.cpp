@@ -25,7 +25,7 @@ void Wire::on_fork()
 
 bool GsoBatch::add(const AddressVector& route, std::span<std::byte> packet)
 {
-    seal(route.path.local, route.path.remote, packet);
+    cep::framing::seal(route.path.local, route.path.remote, packet, fast_crc32);
     wire_.statistics_.packets_sent.fetch_add(1, std::memory_order_relaxed);
     if (wire_.intercept(route, packet)) return true;
     if (!route.path.remote.ip.is_loopback())
@@ -77,7 +77,7 @@ try {
 void Wire::take_in(const cep::Path& path, cep::Bytes bytes, std::uint8_t traffic_class)
 try {
     ++statistics_.counters.packets_received;
-    if (!is_intact(path.remote, path.local, bytes)) {
+    if (!cep::framing::is_intact(path.remote, path.local, bytes, fast_crc32)) {
         ++statistics_.counters.dropped.bad_icrc;
         return;
     }

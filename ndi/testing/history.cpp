@@ -2,8 +2,8 @@
 
 #include <cep/big_endian.hpp>
 #include <cep/describe.hpp>
+#include <cep/framing.hpp>
 #include <ndi/roce/liveness.hpp>
-#include <ndi/roce/packet.hpp>
 
 #include <fmt/format.h>
 
@@ -57,7 +57,7 @@ std::string stamp(cep::Duration time)
 Summary::Summary(cep::Bytes packet)
 {
     cep::big_endian::Reader{packet.last(rc::icrc_size)}.number(0, rc::icrc_size, icrc);
-    if (const std::optional<cep::Bytes> bytes = roce::mad_in(packet)) {
+    if (const std::optional<cep::Bytes> bytes = cep::transport::mad_in(packet)) {
         const cep::wire::Packet mad = cep::wire::decode(*bytes).value();
         kind = kind_of(mad);
         text = kind == Kind::probe ? "probe" : cep::describe(mad);

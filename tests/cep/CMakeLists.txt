@@ -6,6 +6,7 @@ ndcm_suite(cep_tests
         diagram_test.cpp
         endpoint_test.cpp
         foreign_packet_test.cpp
+        framing_test.cpp
         handshake_test.cpp
         listener_test.cpp
         memory_test.cpp

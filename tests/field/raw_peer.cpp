@@ -1,7 +1,7 @@
 #include "raw_peer.hpp"
 
+#include <cep/framing.hpp>
 #include <ndi/os/network.hpp>
-#include <ndi/roce/packet.hpp>
 
 #include <sys/socket.h>
 
@@ -38,28 +38,29 @@ cep::wire::Packet RawPeer::request(std::uint32_t id) const
 
 void RawPeer::send(const cep::wire::Packet& packet)
 {
-    roce::CmPacket bytes = roce::cm_packet(cep::wire::encode(packet), {});
+    cep::transport::CmPacket bytes = cep::transport::cm_packet(cep::wire::encode(packet), {});
     seal_and_send(bytes);
 }
 
 void RawPeer::send(const rc::Packet& packet, cep::Bytes payload)
 {
     rc::PacketBuffer buffer;
-    const rc::Frame frame = rc::encode(packet, payload.size(), buffer);
+    const rc::Encoded frame = rc::encode(packet, payload.size(), buffer);
     std::ranges::copy(payload, frame.payload.begin());
     seal_and_send(frame.whole);
 }
 
 void RawPeer::send_congestion_notice()
 {
-    std::array<std::byte, roce::bth_size + 16 + roce::icrc_size> packet{std::byte{0x81}};
+    std::array<std::byte, cep::transport::bth_size + 16 + cep::transport::icrc_size> packet{
+        std::byte{0x81}};
     packet[2] = packet[3] = std::byte{0xff}; // The default partition.
     seal_and_send(packet);
 }
 
 void RawPeer::seal_and_send(std::span<std::byte> packet)
 {
-    roce::seal(own_, listener_, packet);
+    cep::framing::seal(own_, listener_, packet);
     send_raw(packet);
 }
 
@@ -75,7 +76,8 @@ std::optional<cep::wire::Packet> RawPeer::next_message()
     for (;;) {
         const ssize_t size = recv(socket_.get(), inbox_.data(), inbox_.size(), 0);
         if (size < 0) return std::nullopt;
-        if (const auto mad = roce::mad_in(cep::Bytes{inbox_}.first(static_cast<std::size_t>(size))))
+        if (const auto mad =
+                cep::transport::mad_in(cep::Bytes{inbox_}.first(static_cast<std::size_t>(size))))
             return cep::wire::decode(*mad);
     }
 }

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <cep/framing.hpp>
 #include <ndi/address.hpp>
 #include <ndi/os/system.hpp>
 #include <ndi/rc/packet.hpp>
-#include <ndi/roce/packet.hpp>
 
 namespace ndcm::tests {
 

@@ -21,5 +21,6 @@ endfunction()
 
 ndcm_fuzzer(address ndcm::ndi)
 ndcm_fuzzer(cm cep_check)
+ndcm_fuzzer(frame ndcm::cep)
 ndcm_fuzzer(ioctl ioctl_bench)
 ndcm_fuzzer(rc ndi_modules)

@@ -2,8 +2,8 @@
 // out well-formed and near the PSNs that are in use, or few would get past the first check.
 #include "fuzz.hpp"
 
+#include <cep/framing.hpp>
 #include <ndi/rc/transport.hpp>
-#include <ndi/roce/packet.hpp>
 
 #include <map>
 #include <set>
@@ -237,7 +237,11 @@ private:
         const std::size_t rest =
             packet.message_length == 0 ? 0 : (packet.message_length - 1) % mtu + 1;
         rc::PacketBuffer buffer;
-        const rc::Frame frame = rc::encode(packet, is_bare ? 0 : packet.last ? rest : mtu, buffer);
+        const rc::Encoded frame = rc::encode(packet,
+                                             is_bare       ? 0
+                                             : packet.last ? rest
+                                                           : mtu,
+                                             buffer);
         std::ranges::fill(frame.payload, std::byte{0x22});
         choices_.damage(frame.whole.first(std::min<std::size_t>(frame.whole.size(), 36)));
         receive(frame.whole);
@@ -247,8 +251,9 @@ private:
     {
         Memory datagram{bytes.begin(), bytes.end()};
         // The checks in front of the transport see every datagram too.
-        if (roce::is_intact({}, {}, datagram)) expect(bytes.size() >= 16, "an ICRC needs a header");
-        if (roce::mad_in(datagram)) return;
+        if (cep::framing::is_intact({}, {}, datagram))
+            expect(bytes.size() >= 16, "an ICRC needs a header");
+        if (cep::transport::mad_in(datagram)) return;
 
         const std::optional<rc::Packet> packet = rc::decode(datagram);
         if (!packet) return;

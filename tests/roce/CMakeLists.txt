@@ -3,7 +3,6 @@ ndcm_suite(roce_tests
     SOURCES
         congestion_test.cpp
         deferred_sends_test.cpp
-        packet_test.cpp
         page_check_test.cpp
         rc_pair.cpp
         responder_test.cpp

@@ -2,7 +2,7 @@
 #include "capture.hpp"
 #include "rc_pair.hpp"
 
-#include <ndi/roce/packet.hpp>
+#include <cep/framing.hpp>
 
 #include <fmt/format.h>
 
@@ -25,9 +25,9 @@ TEST_CASE("Linux's RC packets decode, and encode back to the same bytes")
             CHECK(packet->message_length == 2500);
 
         rc::PacketBuffer buffer;
-        const rc::Frame again = encode(*packet, packet->payload.size(), buffer);
+        const rc::Encoded again = encode(*packet, packet->payload.size(), buffer);
         std::ranges::copy(packet->payload, again.payload.begin());
-        const std::size_t size = frame.payload.size() - roce::icrc_size;
+        const std::size_t size = frame.payload.size() - cep::transport::icrc_size;
         CHECK(same(again.whole.first(size), std::span{frame.payload}.first(size)));
 
         for (std::size_t cut = 0; cut < frame.payload.size() - packet->payload.size(); ++cut)
@@ -44,7 +44,7 @@ TEST_CASE("an atomic and its acknowledgement have InfiniBand's layout")
         rc::PacketBuffer buffer;
         const cep::Bytes bytes = encode(packet, 0, buffer).whole;
         std::string hex;
-        for (const std::byte byte : bytes.first(bytes.size() - roce::icrc_size))
+        for (const std::byte byte : bytes.first(bytes.size() - cep::transport::icrc_size))
             hex += fmt::format("{:02x}", std::to_integer<int>(byte));
         CHECK(hex == expected);
         const rc::Packet again = rc::decode(bytes).value();

@@ -1,9 +1,9 @@
 // What follows from running on shared UDP sockets.
 #include "data_bench.hpp"
 
+#include <cep/framing.hpp>
 #include <ndi/context.hpp>
 #include <ndi/rc/packet.hpp>
-#include <ndi/roce/packet.hpp>
 
 #include <boost/asio/ip/udp.hpp>
 
@@ -105,7 +105,8 @@ TEST_CASE("a packet from another socket, with the right QP and PSN, is not taken
         rc::encode({.dest_qpn = net.b.number(), .psn = net.b.query().rq_psn, .immediate = 666}, 0,
                    buffer)
             .whole;
-    roce::seal(test_address().with_port(raw_socket.local_endpoint().port()), net.address, packet);
+    cep::framing::seal(test_address().with_port(raw_socket.local_endpoint().port()), net.address,
+                       packet);
     raw_socket.send_to(asio::buffer(packet.data(), packet.size()), endpoint_of(net.address));
 
     posted(net.a.post_send(2, {}, {.immediate = 1}));

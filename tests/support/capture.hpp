@@ -13,6 +13,7 @@ struct Frame {
     cep::Address source;
     cep::Address destination;
     std::vector<std::byte> payload; // Of the UDP datagram: from the BTH to the ICRC.
+    std::vector<std::byte> ethernet;
 
     [[nodiscard]] bool is_cm() const { return payload.front() == std::byte{0x64}; }
     [[nodiscard]] cep::Bytes mad() const { return cep::Bytes{payload}.subspan(20, 256); }
