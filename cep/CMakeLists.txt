@@ -1,11 +1,15 @@
 ndcm_library(cep
+    c_framing.cpp
+    c_manager.cpp
     describe.cpp
+    describe_values.cpp
     endpoint.cpp
     error.cpp
     framing.cpp
     icrc.cpp
     ladder.cpp
     manager.cpp
+    side_channel.cpp
     transport.cpp
     version.cpp
     wire.cpp
@@ -15,7 +19,7 @@ ndcm_library(cep
     detail/manager_retry.cpp
     detail/manager_send.cpp
     detail/manager_tables.cpp)
-ndcm_glob(public *.hpp)
+ndcm_glob(public *.h *.hpp)
 ndcm_expose(ndcm_cep PUBLIC ${public} testing)
 
 # For cep itself, and for the tests of its insides.
@@ -32,5 +36,14 @@ endif()
 ndcm_library(cep_testing
     testing/host.cpp
     testing/link.cpp
+    testing/network.cpp
     testing/pair.cpp)
 target_link_libraries(ndcm_cep_testing PUBLIC ndcm::cep)
+
+if(CMAKE_SYSTEM_NAME STREQUAL Generic) # Firmware has fixed addresses, and links only what it calls.
+    foreach(target ndcm_cep ndcm_cep_testing)
+        set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+        target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti -ffunction-sections
+            -fdata-sections $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi>) # That is a note about g++ 6.
+    endforeach()
+endif()

@@ -39,9 +39,10 @@ struct Counters {
     std::uint64_t refused = 0;      ///< REQs, REPs and RTUs rejected without asking the user.
 
     // Datagrams out
-    std::uint64_t sent = 0;    ///< All that were handed out.
-    std::uint64_t retries = 0; ///< Sent again because no answer came.
-    std::uint64_t paced = 0;   ///< Queued because of Config::max_in_flight.
+    std::uint64_t sent = 0;       ///< All that were handed out.
+    std::uint64_t retries = 0;    ///< Sent again because no answer came.
+    std::uint64_t paced = 0;      ///< Queued because of Config::max_in_flight.
+    std::uint64_t queue_full = 0; ///< Dropped: too many were waiting for poll_datagram().
 
     // Endpoints
     std::uint64_t timeouts = 0;          ///< Gave up on the peer, or on our own user.

@@ -1,20 +1,13 @@
 #include <cep/describe.hpp>
 
 #include <cep/detail/overloaded.hpp>
-
-#include <ostream>
+#include <cep/detail/text.hpp>
 
 namespace ndcm::cep {
 namespace {
 
+using detail::hex;
 using detail::Overloaded;
-
-std::string hex(std::uint32_t value, unsigned digits)
-{
-    std::string text;
-    while (digits-- > 0) text += "0123456789abcdef"[value >> (4 * digits) & 15U];
-    return text;
-}
 
 Bytes without_padding(Bytes data)
 {
@@ -94,6 +87,67 @@ std::string_view name(Notice notice)
     return "?";
 }
 
+std::string_view name(Side side)
+{
+    return side == Side::active ? "active" : "passive";
+}
+
+std::string_view name(Handshake handshake)
+{
+    return handshake == Handshake::ib ? "ib" : "iwarp";
+}
+
+std::string_view name(wire::Subject subject)
+{
+    switch (subject) {
+    case wire::Subject::req: return "req";
+    case wire::Subject::rep: return "rep";
+    case wire::Subject::other: return "other";
+    }
+    return "?";
+}
+
+std::string_view name(transport::Kind kind)
+{
+    using enum transport::Kind;
+    switch (kind) {
+    case send: return "send";
+    case write: return "write";
+    case read_request: return "read_request";
+    case compare_swap: return "compare_swap";
+    case fetch_add: return "fetch_add";
+    case unsupported_request: return "unsupported_request";
+    case read_response: return "read_response";
+    case acknowledge: return "acknowledge";
+    case atomic_acknowledge: return "atomic_acknowledge";
+    }
+    return "?";
+}
+
+std::string_view name(transport::Syndrome syndrome)
+{
+    using enum transport::Syndrome;
+    switch (transport::kind_of(syndrome)) {
+    case ack: return "ACK";
+    case receiver_not_ready: return "RNR NAK";
+    case sequence_error: return "NAK (sequence error)";
+    case invalid_request: return "NAK (invalid request)";
+    case access_error: return "NAK (remote access error)";
+    case operational_error: return "NAK (remote operational error)";
+    }
+    return "NAK (reserved code)";
+}
+
+std::string_view name(framing::Protocol protocol)
+{
+    switch (protocol) {
+    case framing::Protocol::roce_v2: return "RoCE v2";
+    case framing::Protocol::roce_v1: return "RoCE v1";
+    case framing::Protocol::infiniband: return "InfiniBand";
+    }
+    return "?";
+}
+
 std::string_view name(QpState state)
 {
     switch (state) {
@@ -144,9 +198,8 @@ std::string describe(const QpAttributes& qp)
 {
     std::string text = "QP -> " + std::string{name(qp.state)};
     if (qp.state == QpState::rtr) {
-        text += ": max_dest_rd_atomic " + std::to_string(qp.max_dest_rd_atomic) + ", peer QP 0x" +
-                hex(static_cast<std::uint32_t>(qp.dest_qpn), 6) + ", MTU " +
-                std::to_string(to_bytes(qp.path_mtu));
+        text += ": max_dest_rd_atomic " + std::to_string(qp.max_dest_rd_atomic) + ", peer QP " +
+                describe(qp.dest_qpn) + ", MTU " + describe(qp.path_mtu);
     } else if (qp.state == QpState::rts) {
         text += ": max_rd_atomic " + std::to_string(qp.max_rd_atomic) + ", retry_cnt " +
                 std::to_string(qp.retry_cnt) + ", rnr_retry " + std::to_string(qp.rnr_retry);
@@ -179,31 +232,6 @@ std::string describe(const wire::Packet& packet)
             }
         },
         packet.body);
-}
-
-std::ostream& operator<<(std::ostream& out, State state)
-{
-    return out << name(state);
-}
-
-std::ostream& operator<<(std::ostream& out, Ending ending)
-{
-    return out << name(ending);
-}
-
-std::ostream& operator<<(std::ostream& out, Notice notice)
-{
-    return out << name(notice);
-}
-
-std::ostream& operator<<(std::ostream& out, QpState state)
-{
-    return out << name(state);
-}
-
-std::ostream& operator<<(std::ostream& out, Depths depths)
-{
-    return out << describe(depths);
 }
 
 } // namespace ndcm::cep

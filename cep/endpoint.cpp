@@ -8,6 +8,7 @@ namespace ndcm::cep {
 
 using detail::Effect;
 using detail::Overloaded;
+using detail::Reaction;
 using detail::settled;
 using detail::Transition;
 using detail::Trigger;
@@ -82,11 +83,11 @@ EndpointState::EndpointState(const Settings& settings) : settings_{settings}
     qp_.retry_cnt = settings_.retry_count;
 }
 
-Actions EndpointState::handle(const Input& input, PrivateData& own_data)
+Reaction EndpointState::handle(const Input& input, PrivateData& own_data)
 {
     const Trigger trigger = classify(input);
     const Transition* row = detail::find_transition(settings_.handshake, state_, trigger);
-    if (row == nullptr) return detail::is_call(trigger) ? Actions{Errc::wrong_state} : Actions{};
+    if (row == nullptr) return detail::is_call(trigger) ? Reaction{Errc::wrong_state} : Reaction{};
     if (!data_fits(input)) return {Errc::private_data_too_long};
 
     absorb(input);
@@ -217,7 +218,7 @@ void EndpointState::set_depths(Depths depths)
 
 // Following the table
 
-Actions EndpointState::follow(const Transition& row, Bytes own_data)
+Reaction EndpointState::follow(const Transition& row, Bytes own_data)
 {
     const State from = state_;
     state_ = row.to;

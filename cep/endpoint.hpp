@@ -25,6 +25,8 @@ struct Settings {
     /// receive queue dictates it: others' traffic can empty that queue.
     std::uint8_t rnr_retry = 7;
     RnrTimer min_rnr_timer{12}; ///< 0.64 ms: how long the peer waits when we have no receive.
+
+    friend constexpr bool operator==(const Settings&, const Settings&) = default;
 };
 
 /// Call: ask the peer for a connection. `depths` is a wish, and is lowered rather than refused.
@@ -92,6 +94,18 @@ struct Actions {
     std::span<const Notice> tell;        ///< Valid for ever.
 };
 
+namespace detail {
+
+/// Actions without a std::error_code, whose messages would link the heap into firmware.
+struct Reaction {
+    std::optional<Errc> error{};
+    std::optional<QpAttributes> move_qp{};
+    std::optional<Message> send{};
+    std::span<const Notice> tell{};
+};
+
+} // namespace detail
+
 /// The peer's private data, and the negotiated depths.
 struct PeerDataAndDepths {
     /// The private data of the peer's latest request, reply or reject.
@@ -134,7 +148,7 @@ public:
 protected:
     /// As Endpoint::handle(). Our own private data waits in `own_data` until it is sent, so that a
     /// Manager can do without that room once the handshake is over.
-    [[nodiscard]] Actions handle(const Input& input, PrivateData& own_data);
+    [[nodiscard]] detail::Reaction handle(const Input& input, PrivateData& own_data);
 
 private:
     [[nodiscard]] detail::Trigger classify(const Input& input) const;
@@ -147,7 +161,7 @@ private:
     void absorb_peer(const LocalQp& qp, Depths wish, std::uint8_t rnr_retry, Bytes data);
     void set_depths(Depths depths);
 
-    Actions follow(const detail::Transition& row, Bytes own_data);
+    detail::Reaction follow(const detail::Transition& row, Bytes own_data);
     std::optional<QpAttributes> move_qp(const detail::Transition& row);
     std::optional<Message> message(const detail::Transition& row, State from, Bytes own_data);
     Message refusal(State from, Bytes own_data);
@@ -178,7 +192,8 @@ public:
     /// this state is ignored.
     [[nodiscard]] Actions handle(const Input& input)
     {
-        return EndpointState::handle(input, own_data_);
+        const auto [error, move_qp, send, tell] = EndpointState::handle(input, own_data_);
+        return {detail::to_error_code(error), move_qp, send, tell};
     }
 
 private:

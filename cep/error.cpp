@@ -1,29 +1,13 @@
 #include <cep/error.hpp>
 
+#include <cep/detail/meaning.hpp>
+
 #include <string>
 
 namespace ndcm::cep {
 namespace {
 
-struct Meaning {
-    std::errc condition;
-    const char* text;
-};
-
-constexpr Meaning meaning_of(int value)
-{
-    switch (static_cast<Errc>(value)) {
-    case Errc::wrong_state:
-        return {std::errc::operation_not_permitted, "the endpoint's state does not allow the call"};
-    case Errc::private_data_too_long:
-        return {std::errc::message_size, "the private data is longer than the message can carry"};
-    case Errc::unknown_endpoint:
-        return {std::errc::bad_file_descriptor, "no such endpoint, or it was released"};
-    case Errc::address_in_use:
-        return {std::errc::address_in_use, "another listener serves that address and port"};
-    }
-    return {std::errc::invalid_argument, "unknown error"};
-}
+using detail::meaning_of;
 
 struct Category final : std::error_category {
     [[nodiscard]] const char* name() const noexcept override { return "ndcm.cep"; }

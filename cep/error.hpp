@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <system_error>
 
 namespace ndcm::cep {
@@ -16,6 +17,14 @@ enum class Errc : std::uint8_t {
 /// Lets an Errc stand wherever a std::error_code is wanted.
 std::error_code make_error_code(Errc errc);
 
+namespace detail {
+
+inline std::error_code to_error_code(std::optional<Errc> errc)
+{
+    return errc ? make_error_code(*errc) : std::error_code{};
+}
+
+} // namespace detail
 } // namespace ndcm::cep
 
 template <>

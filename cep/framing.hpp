@@ -9,6 +9,14 @@ namespace ndcm::cep::framing {
 /// The UDP port to which Linux and every adapter send all their RoCE v2 packets.
 inline constexpr std::uint16_t standard_port = 4791;
 
+/// The path for Manager::receive(), of a datagram that came along `path`. A peer that sends to the
+/// standard port expects its answers there too. It varies its own port only to spread flows.
+[[nodiscard]] constexpr Path answering(Path path)
+{
+    if (path.local.port == standard_port) path.remote.port = standard_port;
+    return path;
+}
+
 /// Continues `crc`, which is 0 at first, over `bytes`. It is Ethernet's CRC-32, as zlib's crc32().
 using Crc32 = std::uint32_t (*)(std::uint32_t crc, const std::uint8_t* bytes, std::size_t size);
 
@@ -80,13 +88,6 @@ struct Frame {
 
 /// Whether a frame is RoCE, is whole, and has the right ICRC.
 [[nodiscard]] bool is_intact(const Frame& frame, Crc32 crc = crc32);
-
-/// The path of a frame that we received, for Manager::receive(). Answers go to the standard port,
-/// never to the sender's.
-[[nodiscard]] constexpr Path path_of(const Frame& frame)
-{
-    return {frame.route.destination, {frame.route.source.ip, standard_port}};
-}
 
 /// The MAD in a frame, for Manager::receive(). Empty unless the frame is intact RoCE v2 to the
 /// standard port, and for the management QP.

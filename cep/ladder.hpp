@@ -3,6 +3,7 @@
 
 #include <cep/types.hpp>
 
+#include <optional>
 #include <string>
 
 namespace ndcm::cep {
@@ -22,5 +23,13 @@ struct Rung {
 
 /// `rung` as one line without its end, stamped with `elapsed`. Long text widens the line.
 [[nodiscard]] std::string draw(const Rung& rung, Duration elapsed);
+
+/// For a ladder of any number of hosts: a rail for each, with an arrow from one to another, or
+/// without `to` a mark on one. With more than 8 hosts it is empty.
+[[nodiscard]] std::string draw_rails(std::size_t hosts, std::optional<std::size_t> from,
+                                     std::optional<std::size_t> to);
+
+/// The time with which a line of a ladder begins, in ms.
+[[nodiscard]] std::string draw_time(Duration elapsed);
 
 } // namespace ndcm::cep

@@ -5,6 +5,7 @@
 namespace ndcm::cep {
 
 using detail::ManagerCore;
+using detail::to_error_code;
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): it is moved, through the allocator.
 Manager::Manager(Config config) : core_{nullptr, {config.memory}}
@@ -25,25 +26,10 @@ void Manager::Deleter::operator()(ManagerCore* core) const
     std::pmr::polymorphic_allocator<>{memory}.delete_object(core);
 }
 
-std::size_t Manager::arena_size(std::size_t max_endpoints, std::size_t listens)
-{
-    // A table that doubles has asked for up to four times what it holds, and a slab for just that.
-    constexpr std::size_t doubling = 4;
-    constexpr std::size_t in_slabs =
-        sizeof(detail::Connection) + sizeof(detail::Exchange) + sizeof(detail::PeerWindow);
-    // One advance() may send twice for each endpoint, and end it.
-    constexpr std::size_t in_queues = 2 * sizeof(Datagram) + 2 * sizeof(Event);
-    constexpr std::size_t in_indexes = 160; // With the timers, links and free lists.
-    const std::size_t places = max_endpoints + detail::slab_chunk;
-    const std::size_t listener = 256 + doubling * 2 * places * sizeof(detail::Slot);
-    return sizeof(ManagerCore) + places * (in_slabs + doubling * (in_queues + in_indexes)) +
-           listens * listener;
-}
-
 std::error_code Manager::listen(const Address& address, std::size_t backlog,
                                 const Settings& settings, const Timing& timing)
 {
-    return core_->listen(address, backlog, settings, timing);
+    return to_error_code(core_->listen(address, backlog, settings, timing));
 }
 
 void Manager::stop_listening(Time now, const Address& address)
@@ -79,7 +65,7 @@ std::optional<CommId> Manager::open(const Path& ends, const Path& path, const Se
 
 std::error_code Manager::handle(Time now, CommId endpoint, const Input& input)
 {
-    return core_->handle(now, endpoint, input);
+    return to_error_code(core_->handle(now, endpoint, input));
 }
 
 void Manager::release(Time now, CommId endpoint)
@@ -124,17 +110,17 @@ std::size_t Manager::size() const
 
 std::optional<Event> Manager::poll_event()
 {
-    return core_->events_.pop();
+    return core_->poll_event();
 }
 
 std::optional<Datagram> Manager::poll_datagram()
 {
-    return core_->datagrams_.pop();
+    return core_->poll_datagram();
 }
 
 const Counters& Manager::counters() const
 {
-    return core_->counters_;
+    return core_->counters();
 }
 
 } // namespace ndcm::cep

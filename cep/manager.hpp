@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cep/arena_size.h>
 #include <cep/counters.hpp>
 #include <cep/endpoint.hpp>
 #include <cep/timing.hpp>
@@ -26,18 +27,24 @@ struct Datagram {
 /// Event: a request has joined a listener's backlog. Manager::take_request() collects it.
 struct RequestWaiting {
     Address listener;
+
+    friend constexpr bool operator==(const RequestWaiting&, const RequestWaiting&) = default;
 };
 
 /// Event: move the endpoint's QP, then report QpMoved or QpFailed.
 struct MoveQp {
     CommId endpoint{};
     QpAttributes attributes;
+
+    friend constexpr bool operator==(const MoveQp&, const MoveQp&) = default;
 };
 
 /// Event: the endpoint got its reply, was established, or closed.
 struct Told {
     CommId endpoint{};
     Notice notice{};
+
+    friend constexpr bool operator==(const Told&, const Told&) = default;
 };
 
 /// What a Manager has for its user.
@@ -61,6 +68,7 @@ public:
         /// For every table. It must outlive the Manager, which keeps what it has grown to.
         std::pmr::memory_resource* memory = std::pmr::get_default_resource();
         /// Beyond this many endpoints, open() fails and requests are rejected with reason 3.
+        /// At most 2^28.
         std::size_t max_endpoints = std::size_t{1} << 21U;
         /// How long a closed connection is remembered, so that a late REQ is not taken as new.
         Duration timewait = std::chrono::seconds{5};
@@ -87,9 +95,13 @@ public:
     ~Manager() = default;
 
     /// The most that a Manager with this `max_endpoints` ever asks of Config::memory, even of one
-    /// that never reuses a byte. That holds for up to `listens` calls of listen() in its life, and
-    /// if the events and datagrams are taken after each call.
-    [[nodiscard]] static std::size_t arena_size(std::size_t max_endpoints, std::size_t listens = 1);
+    /// that never reuses a byte. That holds for up to `max_listeners` at once, whatever peers send.
+    /// Only open() can exceed it, if events have been left untaken.
+    [[nodiscard]] static constexpr std::size_t arena_size(std::size_t max_endpoints,
+                                                          std::size_t max_listeners = 1)
+    {
+        return NDCM_CEP_ARENA_SIZE(max_endpoints, max_listeners);
+    }
 
     /// Takes requests for `address`, whose IP may be a wildcard. While `backlog` requests wait
     /// uncollected, further senders are left to retry, unless one peer crowds out the others.
@@ -166,7 +178,7 @@ public:
     /// The next event. release() still brings its endpoint's last QP move and notice.
     [[nodiscard]] std::optional<Event> poll_event();
 
-    /// The next datagram to send.
+    /// The next datagram to send. At most 2 * `max_endpoints` + 2 wait, and further ones are lost.
     [[nodiscard]] std::optional<Datagram> poll_datagram();
 
     /// One of the caller's endpoints, and where it leads. The references hold until release().

@@ -16,6 +16,8 @@ struct DataLimits {
     std::uint8_t request = 56; ///< With a REQ.
     std::uint8_t reply = 196;  ///< With a REP.
     std::uint8_t reject = 148; ///< With a REJ.
+
+    friend constexpr bool operator==(const DataLimits&, const DataLimits&) = default;
 };
 
 /// A struct that can travel as its bytes, in this machine's byte order. It should hold no pointer.

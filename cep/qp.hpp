@@ -41,6 +41,8 @@ struct LocalQp {
     Qpn qpn{};        ///< Its number.
     Psn psn{};        ///< The first PSN that it expects to receive. Choose it at random.
     bool srq = false; ///< Whether it takes its receives from a shared queue.
+
+    friend constexpr bool operator==(const LocalQp&, const LocalQp&) = default;
 };
 
 } // namespace ndcm::cep

@@ -16,6 +16,8 @@ struct Timing {
     std::uint8_t max_retries = 15;
     /// How long our own user may take over a request, a reply or a QP move.
     Duration answer_timeout = std::chrono::minutes{10};
+
+    friend constexpr bool operator==(const Timing&, const Timing&) = default;
 };
 
 } // namespace ndcm::cep

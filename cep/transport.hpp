@@ -68,6 +68,14 @@ enum class Syndrome : std::uint8_t {
     operational_error = 0x63,
 };
 
+/// `syndrome` without its credits or its timer, so that it equals an enumerator unless it is
+/// reserved.
+constexpr Syndrome kind_of(Syndrome syndrome)
+{
+    if (syndrome <= Syndrome::ack) return Syndrome::ack;
+    return syndrome < Syndrome{0x40} ? Syndrome::receiver_not_ready : syndrome;
+}
+
 /// An RC packet. Members with no comment are the specification's fields.
 struct Packet {
     Kind kind = Kind::send;

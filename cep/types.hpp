@@ -49,6 +49,8 @@ struct RemoteAddress {
     {
         return {address + offset, key};
     }
+
+    friend constexpr bool operator==(const RemoteAddress&, const RemoteAddress&) = default;
 };
 
 /// The active side sends the REQ; the passive side listens.

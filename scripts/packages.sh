@@ -4,10 +4,10 @@
 build_packages=(
     g++ cmake ninja-build pkg-config
     libboost-dev librdmacm-dev libibverbs-dev ibverbs-providers
-    libcli11-dev libfmt-dev nlohmann-json3-dev libisal-dev
+    libcli11-dev libfmt-dev nlohmann-json3-dev libisal-dev libpcap0.8-dev
 )
 host_test_packages=(
-    python3 python3-pytest tshark iproute2 util-linux mount nftables strace bash-completion zsh fish
+    python3 python3-pytest tshark tcpdump iproute2 util-linux mount nftables strace bash-completion zsh fish
 )
 test_packages=(
     catch2 libgtest-dev librapidcheck-dev ccache mold rdmacm-utils "${host_test_packages[@]}"
@@ -17,6 +17,7 @@ bench_packages=(rdmacm-utils perftest ucx-utils iproute2 python3 python3-matplot
 portable_packages=(cmake ninja-build catch2 ccache)
 windows_packages=(g++-mingw-w64-x86-64-posix wine wine64)
 s390x_packages=(g++-s390x-linux-gnu qemu-user)
+cortex_m_packages=(gcc-arm-none-eabi libstdc++-arm-none-eabi-newlib qemu-system-arm)
 package_packages=(dpkg-dev file git man-db)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
 lint_packages=(clang-19 clang-format-19 clang-tidy-22 shellcheck mypy flake8)

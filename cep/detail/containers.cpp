@@ -47,6 +47,7 @@ void Index::erase(std::uint32_t hash, Slot slot)
 
 void SlotLinks::push_back(SlotList& list, Slot slot)
 {
+    make_room(links_, slot + std::size_t{1}, most_);
     if (slot >= links_.size()) links_.resize(slot + std::size_t{1});
     links_[slot] = {.before = list.last};
     (list.last == no_slot ? list.first : links_[list.last].after) = slot;
@@ -66,8 +67,10 @@ void SlotLinks::erase(SlotList& list, Slot slot)
 
 void Timers::set(Slot slot, Time due)
 {
+    make_room(positions_, slot + std::size_t{1}, most_);
     if (slot >= positions_.size()) positions_.resize(slot + std::size_t{1}, no_slot);
     if (positions_[slot] != no_slot) return settle(positions_[slot], {due, slot});
+    make_room(heap_, heap_.size() + 1, most_);
     heap_.emplace_back();
     settle(heap_.size() - 1, {due, slot});
 }

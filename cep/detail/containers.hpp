@@ -1,5 +1,6 @@
 // The Manager's containers. The standard's node containers would double an endpoint's memory and
 // allocate for each message. These name their elements by number, and keep the memory they grew to.
+// Each is told the `most` elements that it will hold, so that its memory has a bound.
 #pragma once
 
 #include <cep/types.hpp>
@@ -17,30 +18,53 @@ namespace ndcm::cep::detail {
 using Slot = std::uint32_t;
 inline constexpr Slot no_slot = ~Slot{0};
 
-/// How many elements a Slab grows by.
-inline constexpr std::size_t slab_chunk = 32;
+/// Makes room for `count` elements. Each capacity is at least twice the one before, and the last is
+/// `most`.
+template <class T>
+void make_room(std::pmr::vector<T>& items, std::size_t count, std::size_t most)
+{
+    if (count <= items.capacity()) return;
+    while (most / 2 >= count) most /= 2;
+    items.reserve(most);
+}
+
+/// The sum of those capacities is below this.
+template <class T>
+constexpr std::size_t most_bytes(std::size_t most)
+{
+    return 2 * most * sizeof(T);
+}
 
 /// Elements that never move.
 template <class T>
 class Slab {
 public:
-    explicit Slab(std::pmr::memory_resource* memory) : chunks_{memory}, free_{memory} {}
+    Slab(std::pmr::memory_resource* memory, std::size_t most)
+        : chunks_{memory}, free_{memory}, most_{most}
+    {}
 
-    Slab(const Slab& other) : chunks_{other.chunks_.get_allocator()}, free_{other.free_}
+    /// Like the other containers' copies, it is in the default memory resource.
+    Slab(const Slab& other) : free_{other.free_}, most_{other.most_}
     {
-        for (const auto& chunk : other.chunks_) add_chunk().assign(chunk.begin(), chunk.end());
+        for (const Chunk& chunk : other.chunks_) add_chunk().assign(chunk.begin(), chunk.end());
     }
     Slab(Slab&&) noexcept = default;
     Slab& operator=(const Slab&) = delete;
     Slab& operator=(Slab&&) = delete;
     ~Slab() = default;
 
+    static constexpr std::size_t most_bytes(std::size_t most)
+    {
+        return most * sizeof(T) + detail::most_bytes<Chunk>(chunks_for(most)) +
+               detail::most_bytes<Slot>(most);
+    }
+
     /// The slot of a new T, made from `arguments`.
     template <class... Arguments>
     Slot add(const Arguments&... arguments)
     {
         if (free_.empty()) {
-            if (extent() % slab_chunk == 0) add_chunk();
+            if (extent() % chunk_size == 0) add_chunk();
             chunks_.back().emplace_back(arguments...);
             return static_cast<Slot>(extent() - 1);
         }
@@ -51,42 +75,57 @@ public:
         return slot;
     }
 
-    void remove(Slot slot) { free_.push_back(slot); }
+    void remove(Slot slot)
+    {
+        make_room(free_, free_.size() + 1, most_);
+        free_.push_back(slot);
+    }
 
-    T& operator[](Slot slot) { return chunks_[slot / slab_chunk][slot % slab_chunk]; }
-    const T& operator[](Slot slot) const { return chunks_[slot / slab_chunk][slot % slab_chunk]; }
+    T& operator[](Slot slot) { return chunks_[slot / chunk_size][slot % chunk_size]; }
+    const T& operator[](Slot slot) const { return chunks_[slot / chunk_size][slot % chunk_size]; }
     [[nodiscard]] std::size_t size() const { return extent() - free_.size(); }
 
 private:
-    [[nodiscard]] std::size_t extent() const
+    using Chunk = std::pmr::vector<T>;
+    static constexpr std::size_t chunk_size = 32;
+
+    static constexpr std::size_t chunks_for(std::size_t count)
     {
-        return chunks_.empty() ? 0 : (chunks_.size() - 1) * slab_chunk + chunks_.back().size();
+        return (count + chunk_size - 1) / chunk_size;
     }
 
-    std::pmr::vector<T>& add_chunk()
+    [[nodiscard]] std::size_t extent() const
     {
-        std::pmr::vector<T> chunk{chunks_.get_allocator()};
-        chunk.reserve(slab_chunk);
+        return chunks_.empty() ? 0 : (chunks_.size() - 1) * chunk_size + chunks_.back().size();
+    }
+
+    Chunk& add_chunk()
+    {
+        make_room(chunks_, chunks_.size() + 1, chunks_for(most_));
+        Chunk chunk{chunks_.get_allocator()};
+        chunk.reserve(std::min(chunk_size, most_ - extent()));
         return chunks_.emplace_back(std::move(chunk));
     }
 
-    std::pmr::vector<std::pmr::vector<T>> chunks_;
+    std::pmr::vector<Chunk> chunks_;
     std::pmr::vector<Slot> free_;
+    std::size_t most_;
 };
 
-/// A first-in, first-out queue.
+/// A first-in, first-out queue. While it is over half full, a push may move every element.
 template <class T>
 class Queue {
 public:
-    explicit Queue(std::pmr::memory_resource* memory) : items_{memory} {}
+    Queue(std::pmr::memory_resource* memory, std::size_t most) : items_{memory}, most_{most} {}
 
     template <class Item = T>
     void push(const Item& item)
     {
-        if (next_ != 0 && next_ >= size()) {
+        if (next_ != 0 && (next_ >= size() || items_.size() == most_)) {
             items_.erase(items_.begin(), first());
             next_ = 0;
         }
+        make_room(items_, items_.size() + 1, most_);
         items_.emplace_back(item);
     }
 
@@ -105,18 +144,25 @@ public:
     [[nodiscard]] std::span<const T> items() const { return std::span{items_}.subspan(next_); }
     [[nodiscard]] std::size_t size() const { return items_.size() - next_; }
     [[nodiscard]] bool empty() const { return size() == 0; }
+    [[nodiscard]] bool full() const { return size() >= most_; }
 
 private:
     auto first() { return items_.begin() + static_cast<std::ptrdiff_t>(next_); }
 
     std::pmr::vector<T> items_;
     std::size_t next_ = 0;
+    std::size_t most_;
 };
 
 /// Finds slots by the hash of a key that their elements hold. Open addressing, at most half full.
 class Index {
 public:
     explicit Index(std::pmr::memory_resource* memory) : entries_(4, memory) {}
+
+    static constexpr std::size_t most_bytes(std::size_t most)
+    {
+        return detail::most_bytes<Entry>(4 * most);
+    }
 
     /// The slot with `hash` that `has_key`, or no_slot.
     [[nodiscard]] Slot find(std::uint32_t hash, const auto& has_key) const
@@ -157,7 +203,12 @@ struct SlotList {
 /// The links of any number of SlotLists. A slot is in at most one, and can be erased anywhere.
 class SlotLinks {
 public:
-    explicit SlotLinks(std::pmr::memory_resource* memory) : links_{memory} {}
+    SlotLinks(std::pmr::memory_resource* memory, std::size_t most) : links_{memory}, most_{most} {}
+
+    static constexpr std::size_t most_bytes(std::size_t most)
+    {
+        return detail::most_bytes<Links>(most);
+    }
 
     void push_back(SlotList& list, Slot slot);
     void erase(SlotList& list, Slot slot);
@@ -169,6 +220,7 @@ private:
     };
 
     std::pmr::vector<Links> links_;
+    std::size_t most_;
 };
 
 /// At most one deadline for each slot, in a binary heap.
@@ -179,7 +231,14 @@ public:
         Slot slot = no_slot;
     };
 
-    explicit Timers(std::pmr::memory_resource* memory) : heap_{memory}, positions_{memory} {}
+    Timers(std::pmr::memory_resource* memory, std::size_t most)
+        : heap_{memory}, positions_{memory}, most_{most}
+    {}
+
+    static constexpr std::size_t most_bytes(std::size_t most)
+    {
+        return detail::most_bytes<Timer>(most) + detail::most_bytes<std::uint32_t>(most);
+    }
 
     void set(Slot slot, Time due);
     /// Harmless if it is not set.
@@ -196,6 +255,7 @@ private:
 
     std::pmr::vector<Timer> heap_;
     std::pmr::vector<std::uint32_t> positions_; // By slot.
+    std::size_t most_;
 };
 
 } // namespace ndcm::cep::detail

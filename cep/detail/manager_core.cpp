@@ -18,21 +18,22 @@ Time later(Time now, Duration duration)
 
 ManagerCore::ManagerCore(Config config)
     : config_{std::move(config)},
+      most_{std::min(config_.max_endpoints, Capacities::most_endpoints)},
       hash_seed_{config_.random()},
-      connections_{config_.memory},
+      connections_{config_.memory, most_.endpoints},
       by_id_{config_.memory},
       by_peer_id_{config_.memory},
       by_peer_qp_{config_.memory},
       listeners_{config_.memory},
-      timewait_{config_.memory},
-      exchanges_{config_.memory},
-      timers_{config_.memory},
-      windows_{config_.memory},
+      timewait_{config_.memory, most_.roomy_queue()},
+      exchanges_{config_.memory, most_.endpoints},
+      timers_{config_.memory, most_.endpoints},
+      windows_{config_.memory, most_.endpoints},
       windows_by_peer_{config_.memory},
-      window_links_{config_.memory},
-      half_open_links_{config_.memory},
-      events_{config_.memory},
-      datagrams_{config_.memory}
+      window_links_{config_.memory, most_.endpoints},
+      half_open_links_{config_.memory, most_.endpoints},
+      events_{config_.memory, most_.events()},
+      datagrams_{config_.memory, most_.datagrams()}
 {
     config_.max_half_open = std::max<std::size_t>(config_.max_half_open, 1);
     config_.max_in_flight = std::max<std::size_t>(config_.max_in_flight, 1);
@@ -40,37 +41,59 @@ ManagerCore::ManagerCore(Config config)
 
 // Listeners
 
-std::error_code ManagerCore::listen(const Address& address, std::size_t backlog,
-                                    const Settings& settings, const Timing& timing)
+std::optional<Errc> ManagerCore::listen(const Address& address, std::size_t backlog,
+                                        const Settings& settings, const Timing& timing)
 {
-    for (const auto& [other, listener] : listeners_) {
-        if (other.covers(address) || address.covers(other)) return Errc::address_in_use;
+    for (const Listener& other : listeners_) {
+        if (other.address && (other.address->covers(address) || address.covers(*other.address)))
+            return Errc::address_in_use;
     }
-    listeners_.emplace(address, Listener{settings, timing, backlog, Queue<Slot>{config_.memory}});
-    return {};
+    Listener* listener = listener_at(std::nullopt);
+    if (listener == nullptr)
+        listener =
+            &listeners_.emplace_front(Listener{.waiting{config_.memory, most_.roomy_queue()}});
+    listener->address = address;
+    listener->settings = settings;
+    listener->timing = timing;
+    listener->backlog = backlog;
+    return std::nullopt;
 }
 
 void ManagerCore::stop_listening(Time now, const Address& address)
 {
-    const auto listener = listeners_.extract(address);
-    if (!listener) return;
-    for (const Slot slot : listener.mapped().waiting.items())
-        apply(now, connections_[slot], Destroy{});
+    Listener* listener = listener_at(address);
+    if (listener == nullptr) return;
+    listener->address.reset();
+    while (const auto slot = listener->waiting.pop()) apply(now, connections_[*slot], Destroy{});
 }
 
 std::optional<CommId> ManagerCore::take_request(const Address& listener)
 {
-    const auto found = listeners_.find(listener);
-    const auto slot = found == listeners_.end() ? std::nullopt : found->second.waiting.pop();
+    Listener* found = listener_at(listener);
+    const auto slot = found == nullptr ? std::nullopt : found->waiting.pop();
     if (!slot) return std::nullopt;
     connections_[*slot].owned = true;
     return connections_[*slot].id;
 }
 
-ManagerCore::Listeners::iterator ManagerCore::listener_for(const Address& address)
+std::size_t ManagerCore::listener_count() const
 {
-    return std::ranges::find_if(listeners_,
-                                [&](const auto& entry) { return entry.first.covers(address); });
+    return static_cast<std::size_t>(std::ranges::count_if(
+        listeners_, [](const Listener& listener) { return listener.address.has_value(); }));
+}
+
+Listener* ManagerCore::listener_at(const std::optional<Address>& address)
+{
+    const auto found = std::ranges::find(listeners_, address, &Listener::address);
+    return found == listeners_.end() ? nullptr : &*found;
+}
+
+Listener* ManagerCore::listener_for(const Address& address)
+{
+    const auto found = std::ranges::find_if(listeners_, [&](const Listener& listener) {
+        return listener.address && listener.address->covers(address);
+    });
+    return found == listeners_.end() ? nullptr : &*found;
 }
 
 // Handing a request to another Manager
@@ -119,11 +142,11 @@ std::optional<CommId> ManagerCore::open(const Path& ends, const Path& path,
     return connection->id;
 }
 
-std::error_code ManagerCore::handle(Time now, CommId endpoint, const Input& input)
+std::optional<Errc> ManagerCore::handle(Time now, CommId endpoint, const Input& input)
 {
     Connection* connection = at(slot_of(endpoint));
     if (connection == nullptr || !connection->owned) return Errc::unknown_endpoint;
-    const std::error_code error = apply(now, *connection, input);
+    const std::optional<Errc> error = apply(now, *connection, input);
 
     if (half_open_.size > config_.max_half_open) {
         ++counters_.half_open_evicted;
@@ -156,12 +179,12 @@ bool ManagerCore::is_resending(CommId endpoint) const
     return exchange != no_slot && exchanges_[exchange].resending;
 }
 
-std::error_code ManagerCore::apply(Time now, Connection& connection, const Input& input)
+std::optional<Errc> ManagerCore::apply(Time now, Connection& connection, const Input& input)
 {
     const State from = connection.endpoint.state();
     const bool had_exchange = connection.exchange != no_slot;
     Exchange& exchange = exchange_of(connection);
-    const Actions actions = connection.endpoint.handle(input, exchange.own_data);
+    const Reaction actions = connection.endpoint.handle(input, exchange.own_data);
     const State to = connection.endpoint.state();
 
     // A change of state ends the retries of the buffered message. But a DREQ outlives its
@@ -201,8 +224,8 @@ void ManagerCore::on_closed(Connection& connection)
     unindex_peer_qp(connection);
     if (connection.owned) return;
 
-    if (const auto listener = listener_for(connection.ends().local); listener != listeners_.end())
-        listener->second.waiting.erase(connection.slot);
+    if (Listener* listener = listener_for(connection.ends().local))
+        listener->waiting.erase(connection.slot);
 }
 
 // Time
@@ -211,14 +234,14 @@ void ManagerCore::advance(Time now)
 {
     while (timers_.size() != 0 && timers_.next().due <= now)
         on_timer(now, connections_[exchanges_[timers_.next().slot].connection]);
-    while (!timewait_.empty() && timewait_.items().front().first <= now) end_oldest_timewait();
+    while (!timewait_.empty() && timewait_.items().front().due <= now) end_oldest_timewait();
 }
 
 std::optional<Time> ManagerCore::next_deadline() const
 {
     if (timers_.size() == 0 && timewait_.empty()) return std::nullopt;
     return std::min(timers_.next().due,
-                    timewait_.empty() ? Time::max() : timewait_.items().front().first);
+                    timewait_.empty() ? Time::max() : timewait_.items().front().due);
 }
 
 /// Sets the timer for a state in which no message of ours is being retried.
@@ -269,7 +292,7 @@ void ManagerCore::enter_timewait(Time now, Connection& connection)
 
 void ManagerCore::end_oldest_timewait()
 {
-    if (const auto oldest = timewait_.pop()) forget(connections_[oldest->second]);
+    if (const auto oldest = timewait_.pop()) forget(connections_[oldest->slot]);
 }
 
 } // namespace ndcm::cep::detail

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <cep/detail/tables.hpp>
-#include <cep/manager.hpp>
+#include <cep/detail/capacities.hpp>
 
-#include <map>
+#include <forward_list>
 
 namespace ndcm::cep::detail {
 
 /// A Manager's implementation, hidden so that its tables are no part of the ABI. The Manager's
-/// header has the contracts.
+/// header has the contracts. It makes no std::error_code, whose messages would link the heap.
 class ManagerCore {
 public:
     using Config = Manager::Config;
@@ -16,8 +15,8 @@ public:
 
     explicit ManagerCore(Config config);
 
-    std::error_code listen(const Address& address, std::size_t backlog, const Settings& settings,
-                           const Timing& timing);
+    std::optional<Errc> listen(const Address& address, std::size_t backlog,
+                               const Settings& settings, const Timing& timing);
     void stop_listening(Time now, const Address& address);
     std::optional<CommId> take_request(const Address& listener);
     [[nodiscard]] std::optional<Manager::Request> request_of(CommId endpoint) const;
@@ -25,7 +24,7 @@ public:
     std::optional<CommId> adopt(Time now, const Manager::Request& request);
     std::optional<CommId> open(const Path& ends, const Path& path, const Settings& settings,
                                const Timing& timing);
-    std::error_code handle(Time now, CommId endpoint, const Input& input);
+    std::optional<Errc> handle(Time now, CommId endpoint, const Input& input);
     void release(Time now, CommId endpoint);
     CommId receive(Time now, const Path& path, Bytes mad);
     void advance(Time now);
@@ -33,12 +32,20 @@ public:
     [[nodiscard]] std::optional<View> find(CommId endpoint) const;
     [[nodiscard]] bool is_resending(CommId endpoint) const;
     [[nodiscard]] std::size_t size() const { return connections_.size(); }
+    std::optional<Event> poll_event() { return events_.pop(); }
+    std::optional<Datagram> poll_datagram() { return datagrams_.pop(); }
+    [[nodiscard]] const Counters& counters() const { return counters_; }
+
+    /// Whether the events of one more endpoint are sure to fit in the arena.
+    [[nodiscard]] bool has_room_for_events() const
+    {
+        return events_.size() < most_.untaken_events();
+    }
+    [[nodiscard]] std::size_t listener_count() const;
 
 private:
     friend Manager;
     friend Inspector;
-
-    using Listeners = std::pmr::map<Address, Listener>;
 
     // manager_tables.cpp: finding, making and forgetting endpoints
     [[nodiscard]] std::uint32_t hash(const PeerKey& key) const;
@@ -57,8 +64,9 @@ private:
     [[nodiscard]] bool has_sent_rej_or_dreq(const Connection& connection) const;
 
     // manager_core.cpp: the calls, the inputs and the timers
-    Listeners::iterator listener_for(const Address& address);
-    std::error_code apply(Time now, Connection& connection, const Input& input);
+    Listener* listener_at(const std::optional<Address>& address);
+    Listener* listener_for(const Address& address);
+    std::optional<Errc> apply(Time now, Connection& connection, const Input& input);
     void track_half_open(const Connection& connection, State from);
     void retime(Time now, Connection& connection);
     void on_timer(Time now, Connection& connection);
@@ -86,6 +94,7 @@ private:
     [[nodiscard]] wire::Body to_wire(const Connection& connection, const Message& message,
                                      State from) const;
     void send(Time now, Connection& connection, const Message& message, State from);
+    void enqueue(const Datagram& datagram);
     void send_once(const Connection& connection, const wire::Body& body);
     void send_buffered(Connection& connection);
     void send_mra(const Connection& connection);
@@ -105,6 +114,7 @@ private:
     Time extend_wait(Connection& connection);
 
     Config config_;
+    Capacities most_;
     Counters counters_;
     std::optional<Manager::Refusal> last_refusal_;
     std::uint64_t hash_seed_;
@@ -112,8 +122,8 @@ private:
     Index by_id_;
     Index by_peer_id_; // Until the end of timewait: finds duplicates.
     Index by_peer_qp_; // Until the close, as a peer may reuse its QP: finds stale ones.
-    Listeners listeners_;
-    Queue<std::pair<Time, Slot>> timewait_;
+    std::pmr::forward_list<Listener> listeners_;
+    Queue<Timers::Timer> timewait_;
 
     // The timers and the lists hold the slots of exchanges.
     Slab<Exchange> exchanges_;

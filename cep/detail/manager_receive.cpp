@@ -53,8 +53,11 @@ CommId ManagerCore::receive(Time now, const Path& path, Bytes mad)
     const std::optional<wire::Packet> packet = wire::decode(mad);
     if (!packet) {
         const std::optional<wire::Mad> reply = wire::refuse_sidr(mad);
-        ++(reply ? counters_.sent : counters_.malformed);
-        if (reply) datagrams_.push({CommId{}, path, *reply});
+        if (reply) {
+            enqueue({CommId{}, path, *reply});
+        } else {
+            ++counters_.malformed;
+        }
         return {};
     }
 
@@ -93,13 +96,14 @@ Connection* ManagerCore::admit(Time now, const Path& path, const wire::Packet& p
 {
     const auto& req = std::get<wire::Req>(packet.body);
     const Path ends = ends_of(req, path);
-    const auto found = listener_for(ends.local);
-    if (found == listeners_.end()) {
+    Listener* const found = listener_for(ends.local);
+    if (found == nullptr) {
         refuse_req(path, packet, RejectReason::invalid_service_id);
         return nullptr;
     }
-    auto& [address, listener] = *found;
-    if (listener.waiting.size() >= listener.backlog && !displace(listener, path.remote)) {
+    Listener& listener = *found;
+    if (!has_room_for_events() ||
+        (listener.waiting.size() >= listener.backlog && !displace(listener, path.remote))) {
         ++counters_.backlog_full;
         answer(path, packet, wire::Mra{wire::Subject::req, queueing_time});
         return nullptr;
@@ -116,7 +120,7 @@ Connection* ManagerCore::admit(Time now, const Path& path, const wire::Packet& p
     apply(now, *connection, req.terms);
     if (connection->endpoint.state() == State::req_rcvd) {
         listener.waiting.push(connection->slot);
-        events_.push(RequestWaiting{address});
+        events_.push(RequestWaiting{*listener.address});
     } else {
         ++counters_.refused;
         last_refusal_ = {ends, RejectReason::invalid_mtu, req.terms.mtu};
@@ -138,7 +142,7 @@ bool ManagerCore::displace(Listener& listener, const Address& newcomer)
     const std::span<const Slot> waiting = listener.waiting.items();
     if (waiting.size() < 2) return false;
     const std::size_t half = waiting.size() / 2;
-    const std::size_t pick = config_.random() % half;
+    const auto pick = static_cast<std::size_t>(config_.random() % half);
     Connection& victim = connections_[waiting[half + pick]];
     const Address& peer = victim.path.remote;
     if (peer == newcomer || peer != connections_[waiting[pick]].path.remote) return false;

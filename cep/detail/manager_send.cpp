@@ -98,18 +98,27 @@ void ManagerCore::send(Time now, Connection& connection, const Message& message,
     }
 }
 
+/// A full queue loses the datagram, as the network might have.
+void ManagerCore::enqueue(const Datagram& datagram)
+{
+    if (datagrams_.full()) {
+        ++counters_.queue_full;
+        return;
+    }
+    ++counters_.sent;
+    datagrams_.push(datagram);
+}
+
 void ManagerCore::send_once(const Connection& connection, const wire::Body& body)
 {
-    ++counters_.sent;
-    datagrams_.push({connection.id, connection.path, encode(connection, body)});
+    enqueue({connection.id, connection.path, encode(connection, body)});
 }
 
 void ManagerCore::send_buffered(Connection& connection)
 {
     Exchange& exchange = exchange_of(connection);
     exchange.was_sent = true;
-    ++counters_.sent;
-    datagrams_.push({connection.id, connection.path, exchange.retransmit_buffer});
+    enqueue({connection.id, connection.path, exchange.retransmit_buffer});
 }
 
 void ManagerCore::send_mra(const Connection& connection)
@@ -121,9 +130,7 @@ void ManagerCore::send_mra(const Connection& connection)
 /// Answers `packet` without keeping anything.
 void ManagerCore::answer(const Path& path, const wire::Packet& packet, const wire::Body& body)
 {
-    ++counters_.sent;
-    datagrams_.push(
-        {CommId{}, path, wire::encode({packet.tid, packet.remote_id, packet.local_id, body})});
+    enqueue({CommId{}, path, wire::encode({packet.tid, packet.remote_id, packet.local_id, body})});
 }
 
 void ManagerCore::refuse(const Path& path, const wire::Packet& packet, RejectReason reason)

@@ -59,11 +59,11 @@ Connection* ManagerCore::with_peer_qp(const PeerKey& key)
 Connection* ManagerCore::create(Side side, const Path& ends, const Path& path,
                                 const Settings& settings, const Timing& timing)
 {
-    while (size() >= config_.max_endpoints && !timewait_.empty()) {
+    while (size() >= most_.endpoints && !timewait_.empty()) {
         ++counters_.timewait_evicted;
         end_oldest_timewait();
     }
-    if (size() >= config_.max_endpoints) return nullptr;
+    if (size() >= most_.endpoints) return nullptr;
 
     // Counting on from a taken id ends even if the randomness is a test's constant.
     auto number = static_cast<std::uint32_t>(config_.random());

@@ -74,9 +74,11 @@ struct PeerWindow {
     Time last_answer = Time::min(); // When the peer last answered.
 };
 
+/// One that has stopped has no address, and keeps its memory for the next.
 struct Listener {
-    Settings settings;
-    Timing timing;
+    std::optional<Address> address{};
+    Settings settings{};
+    Timing timing{};
     std::size_t backlog = 0;
     Queue<Slot> waiting;
 };

@@ -1,4 +1,4 @@
-// Catch2 2 or 3, and a Pair whose ladder is printed with any assertion that fails.
+// Catch2 2 or 3, and a Pair and a Network whose ladder is printed with any assertion that fails.
 #pragma once
 
 #if __has_include(<catch2/catch_all.hpp>)
@@ -16,10 +16,11 @@ namespace ndcm::cep::testing {
 
 namespace detail {
 
-/// Keeps each line as one of Catch2's INFO messages. A base class, so that it precedes the Pair.
+/// Keeps each line as one of Catch2's INFO messages. A base class, so that it precedes the other.
 class CatchMessages {
 protected:
-    Pair::Config reporting(Pair::Config config)
+    template <class Config>
+    Config reporting(Config config)
     {
         config.on_line = [this, also = config.on_line](const std::string& line) {
             messages_.emplace_back(
@@ -36,11 +37,24 @@ private:
 
 } // namespace detail
 
-/// A Pair for use inside a Catch2 test case.
-class CatchPair : detail::CatchMessages, public Pair {
+/// A Pair or a Network for use inside a Catch2 test case.
+template <class Net>
+class WithCatch : detail::CatchMessages, public Net {
 public:
-    /// As Pair's.
-    explicit CatchPair(const Config& config = {}) : Pair{reporting(config)} {}
+    /// As `Net`'s.
+    explicit WithCatch(const typename Net::Config& config = {}) : Net{reporting(config)} {}
+};
+
+/// Two machines.
+class CatchPair : public WithCatch<Pair> {
+public:
+    using WithCatch::WithCatch;
+};
+
+/// Any number.
+class CatchNetwork : public WithCatch<Network> {
+public:
+    using WithCatch::WithCatch;
 };
 
 } // namespace ndcm::cep::testing

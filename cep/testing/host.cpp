@@ -1,7 +1,7 @@
 #include <cep/testing/host.hpp>
 
 #include <cep/describe.hpp>
-#include <cep/testing/pair.hpp>
+#include <cep/testing/network.hpp>
 
 #include <memory>
 #include <utility>
@@ -27,10 +27,10 @@ std::error_code Connection::accept(Depths depths, std::string_view data)
 std::error_code Connection::handle(const Input& input)
 {
     Manager& manager = host_->manager_;
-    const std::error_code error = manager.handle(host_->pair_->now(), id_, input);
+    const std::error_code error = manager.handle(host_->network_->now(), id_, input);
     if (std::holds_alternative<Destroy>(input)) {
         remains_ = endpoint();
-        manager.release(host_->pair_->now(), id_);
+        manager.release(host_->network_->now(), id_);
     }
     host_->drain();
     return error;
@@ -42,9 +42,11 @@ const EndpointState& Connection::endpoint() const
     return view ? view->endpoint : remains_;
 }
 
-Host::Host(Pair& pair, Side side, const Config& config, std::uint64_t seed)
-    : pair_{&pair},
-      side_{side},
+Host::Host(Network& network, std::size_t number, std::string name, const Config& config,
+           std::uint64_t seed)
+    : network_{&network},
+      number_{number},
+      name_{std::move(name)},
       config_{config},
       manager_{{.ca_guid = Guid{seed},
                 .random = std::mt19937_64{seed},
@@ -59,7 +61,7 @@ std::error_code Host::listen(std::uint16_t port, std::size_t backlog)
 
 void Host::stop_listening(std::uint16_t port)
 {
-    manager_.stop_listening(pair_->now(), {config_.ip, port});
+    manager_.stop_listening(network_->now(), {config_.ip, port});
     drain();
 }
 
@@ -72,9 +74,20 @@ Connection* Host::take_request(std::uint16_t port)
     return &connection;
 }
 
+Path Host::path_to(const Host& peer) const
+{
+    return {{ip(), framing::standard_port}, {peer.ip(), framing::standard_port}};
+}
+
 Connection& Host::open(std::uint16_t port)
 {
-    const Path path = pair_->path_from(side_);
+    const auto& hosts = network_->hosts_;
+    return open(*hosts[number_ == 0 ? 1 % hosts.size() : 0], port);
+}
+
+Connection& Host::open(const Host& peer, std::uint16_t port)
+{
+    const Path path = path_to(peer);
     Path ends = path;
     ends.local.port = static_cast<std::uint16_t>(49152 + connections_.size() % 16384);
     ends.remote.port = port;
@@ -84,10 +97,8 @@ Connection& Host::open(std::uint16_t port)
 
 Connection& Host::adopt(CommId id)
 {
-    // The sides' numbers differ, so that a test notices if they are mixed up.
-    const auto serial =
-        static_cast<std::uint32_t>(2 * connections_.size()) + static_cast<std::uint32_t>(side_);
-    const LocalQp identity{Qpn{0x10 + serial}, Psn{static_cast<std::uint32_t>(id) & 0xff'ffffU}};
+    const LocalQp identity{Qpn{network_->next_qpn_++},
+                           Psn{static_cast<std::uint32_t>(id) & 0xff'ffffU}};
     Connection& connection = connections_.emplace_back(Connection{*this, id, identity});
     by_id_[id] = &connection;
     return connection;
@@ -101,7 +112,9 @@ void Host::drain()
     const std::unique_ptr<bool, decltype(reset)> guard{&draining_, reset};
 
     for (;;) {
-        while (const auto datagram = manager_.poll_datagram()) pair_->carry(side_, datagram->mad);
+        while (const auto datagram = manager_.poll_datagram())
+            network_->inject(*this, network_->peer_of(*this, datagram->path.remote.ip),
+                             datagram->mad);
         const std::optional<Event> event = manager_.poll_event();
         if (!event) return;
         std::visit([this](const auto& alternative) { on_event(alternative); }, *event);
@@ -121,7 +134,7 @@ void Host::on_event(const MoveQp& event)
     RecordingQp& qp = connection.qp_;
     const QpState state = event.attributes.state;
     qp.moves.push_back(event.attributes);
-    pair_->record({Rung::Kind::remark, side_, describe(event.attributes)});
+    network_->remark(*this, describe(event.attributes));
 
     if (state == QpState::error || state == qp.stalls_at) return;
     connection.handle(state == qp.fails_at ? Input{QpFailed{}} : Input{QpMoved{}});
@@ -132,9 +145,9 @@ void Host::on_event(const Told& event)
     Connection& connection = *by_id_[event.endpoint];
     connection.notices_.push_back(event.notice);
 
-    std::string text{name(event.notice)};
-    if (event.notice == Notice::closed) text += ": " + std::string{name(connection.ending())};
-    pair_->record({Rung::Kind::remark, side_, text});
+    std::string text = describe(event.notice);
+    if (event.notice == Notice::closed) text += ": " + describe(connection.ending());
+    network_->remark(*this, text);
     if (handler_) handler_(connection, event.notice);
 }
 

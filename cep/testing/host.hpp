@@ -1,15 +1,16 @@
-// One simulated machine, and its connections. A Pair makes two.
+// One simulated machine, and its connections. A Network makes them.
 #pragma once
 
 #include <cep/manager.hpp>
 
 #include <list>
 #include <map>
+#include <string>
 
 namespace ndcm::cep::testing {
 
 class Host;
-class Pair;
+class Network;
 
 /// A QP that only remembers how it was moved.
 struct RecordingQp {
@@ -93,7 +94,7 @@ public:
         std::size_t max_half_open = Manager::Config{}.max_half_open;
     };
 
-    /// The logic under test. It may make any call, but must not run the Pair.
+    /// The logic under test. It may make any call, but must not run the Network.
     using Handler = std::function<void(Connection&, Notice)>;
 
     /// Listens on `port` of this machine's address.
@@ -105,29 +106,42 @@ public:
     /// The oldest request waiting on `port`, or null.
     [[nodiscard]] Connection* take_request(std::uint16_t port);
 
-    /// An idle connection to `port` on the other machine. The table must not be full.
+    /// An idle connection to `port` on `peer`, which may be this machine. If the table is full, its
+    /// calls give Errc::unknown_endpoint.
+    Connection& open(const Host& peer, std::uint16_t port);
+
+    /// Likewise to the first of the other machines, as in a Pair.
     Connection& open(std::uint16_t port);
 
     /// Calls `handler` with every notice from now on. Requests are then collected as they come.
     void on_notice(Handler handler) { handler_ = std::move(handler); }
+
+    /// What it was added under.
+    [[nodiscard]] const std::string& name() const { return name_; }
+
+    /// Its address.
+    [[nodiscard]] const IpAddress& ip() const { return config_.ip; }
 
     /// The machine's Manager, for its counters and size.
     [[nodiscard]] const Manager& manager() const { return manager_; }
 
 private:
     friend Connection;
-    friend Pair;
+    friend Network;
 
-    Host(Pair& pair, Side side, const Config& config, std::uint64_t seed);
+    Host(Network& network, std::size_t number, std::string name, const Config& config,
+         std::uint64_t seed);
 
+    [[nodiscard]] Path path_to(const Host& peer) const;
     Connection& adopt(CommId id);
     void drain();
     void on_event(const RequestWaiting& event);
     void on_event(const MoveQp& event);
     void on_event(const Told& event);
 
-    Pair* pair_;
-    Side side_;
+    Network* network_;
+    std::size_t number_;
+    std::string name_;
     Config config_;
     Manager manager_;
     Handler handler_;

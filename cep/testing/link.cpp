@@ -1,6 +1,19 @@
 #include <cep/testing/link.hpp>
 
+#include <ostream>
+
 namespace ndcm::cep::testing {
+
+std::ostream& operator<<(std::ostream& out, const Faults& faults)
+{
+    return out << "Faults {loss " << faults.loss << ", repeat " << faults.repeat << ", reorder "
+               << faults.reorder << ", max_delay " << faults.max_delay.count() << " ns}";
+}
+
+std::ostream& operator<<(std::ostream& out, const Fate& fate)
+{
+    return out << "Fate {copies " << fate.copies << ", delay " << fate.delay.count() << " ns}";
+}
 
 Link::Link(std::uint64_t seed, const Faults& faults) : random_{seed}, faults_{faults} {}
 

@@ -2,6 +2,7 @@
 
 #include <cep/types.hpp>
 
+#include <iosfwd>
 #include <map>
 #include <optional>
 #include <random>
@@ -22,6 +23,11 @@ struct Fate {
     unsigned copies = 1; ///< 0 if it is lost, 2 if it is repeated.
     Duration delay{};    ///< On top of the link's latency.
 };
+
+/// These print for test frameworks.
+std::ostream& operator<<(std::ostream& out, const Faults& faults);
+/// @copydoc operator<<(std::ostream&, const Faults&)
+std::ostream& operator<<(std::ostream& out, const Fate& fate);
 
 /// A two-way link for datagrams of any kind, in virtual time. One seed gives one run, with any
 /// compiler.

@@ -1,6 +1,7 @@
 #include <ndi/rdmacm/qp_base.hpp>
 
 #include <ndi/os/errors.hpp>
+#include <ndi/qp_attr.hpp>
 
 namespace ndcm::ndi::rdmacm {
 namespace {
@@ -102,10 +103,9 @@ void QpBase::set_rights(const cep::QpAttributes& attributes, ibv_qp_attr& path, 
     if (!has_callers_rights_)
         has_callers_rights_ = !parts().pd && query().state == cep::QpState::init;
     if (!*has_callers_rights_) {
-        const bool atomics = attributes.remote_atomic && device().capabilities().atomics;
-        path.qp_access_flags = (atomics ? unsigned{IBV_ACCESS_REMOTE_ATOMIC} : 0U) |
-                               (attributes.remote_write ? unsigned{IBV_ACCESS_REMOTE_WRITE} : 0U) |
-                               (attributes.remote_read ? unsigned{IBV_ACCESS_REMOTE_READ} : 0U);
+        path.qp_access_flags = ndi::native::access_flags(attributes);
+        if (!device().capabilities().atomics)
+            path.qp_access_flags &= ~unsigned{IBV_ACCESS_REMOTE_ATOMIC};
         if (is_rtr) mask |= IBV_QP_ACCESS_FLAGS;
         return;
     }

@@ -87,9 +87,7 @@ try {
                        traffic_class);
     }
 
-    // Linux and adapters vary the source port only to spread flows, and listen on the standard one.
-    cep::Path back = path;
-    if (path.local.port == standard_port && !is_same_host(path)) back.remote.port = standard_port;
+    const cep::Path back = is_same_host(path) ? path : cep::framing::answering(path);
     receiver_.on_datagram(back, bytes, traffic_class);
 } catch (const std::bad_alloc&) {
     on_no_memory();

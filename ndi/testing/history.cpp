@@ -2,7 +2,8 @@
 
 #include <cep/big_endian.hpp>
 #include <cep/describe.hpp>
-#include <cep/framing.hpp>
+#include <cep/ladder.hpp>
+#include <cep/transport.hpp>
 #include <ndi/roce/liveness.hpp>
 
 #include <fmt/format.h>
@@ -117,21 +118,11 @@ std::string History::describe(const Entry& entry) const
     return entry.outcome.empty() ? line : fmt::format("{} ({})", line, entry.outcome);
 }
 
-/// A rail for each host, while they fit, with an arrow from one to another or a mark on one.
 std::string History::draw(const Entry& entry) const
 {
-    constexpr std::size_t most_rails = 8;
-    constexpr std::size_t gap = 3;
-    std::string rails(names_.size() <= most_rails ? names_.size() * gap : 0, ' ');
-    for (std::size_t at = 0; at < rails.size(); at += gap) rails[at] = '|';
-
-    if (!rails.empty() && entry.from != nobody) {
-        const std::size_t start = entry.from * gap;
-        const std::size_t end = entry.to == nobody ? start : entry.to * gap;
-        std::fill(&rails[std::min(start, end)], &rails[std::max(start, end)], '-');
-        rails[end] = end > start ? '>' : '<';
-        rails[start] = entry.icrc ? 'o' : '*';
-    }
+    const auto from = entry.from != nobody ? std::optional{entry.from} : std::nullopt;
+    const auto to = entry.to != nobody ? std::optional{entry.to} : from;
+    const std::string rails = cep::draw_rails(names_.size(), from, entry.icrc ? to : std::nullopt);
     return fmt::format("{:>11} {}{}", stamp(entry.time), rails, describe(entry));
 }
 

@@ -1,6 +1,7 @@
 ndcm_suite(cep_tests
     SOURCES
         burst_test.cpp
+        c_interface_test.cpp
         containers_test.cpp
         describe_test.cpp
         diagram_test.cpp
@@ -10,6 +11,8 @@ ndcm_suite(cep_tests
         handshake_test.cpp
         listener_test.cpp
         memory_test.cpp
+        network_test.cpp
+        side_channel_test.cpp
         teardown_test.cpp
         transitions_test.cpp
         version_test.cpp
@@ -25,6 +28,14 @@ target_compile_definitions(cep_tests PRIVATE
 if(TARGET rapidcheck)
     target_sources(cep_tests PRIVATE property_test.cpp)
     target_link_libraries(cep_tests PRIVATE rapidcheck)
+endif()
+
+if(NOT CMAKE_CROSSCOMPILING)
+    find_package(GTest REQUIRED)
+    add_executable(cep_gtest printing_gtest.cpp)
+    target_link_libraries(cep_gtest PRIVATE ndcm::cep_testing GTest::gtest_main)
+    ndcm_defaults(cep_gtest)
+    add_test(NAME cep_gtest COMMAND cep_gtest)
 endif()
 
 add_subdirectory(check)

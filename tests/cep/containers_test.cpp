@@ -34,7 +34,7 @@ TEST_CASE("an Index finds just what it holds, however the hashes collide")
 TEST_CASE("Timers give the earliest, however they are set and cancelled")
 {
     std::minstd_rand random{1};
-    Timers timers{std::pmr::get_default_resource()};
+    Timers timers{std::pmr::get_default_resource(), 40};
     std::vector<Time> due(40, Time::max());
     for (int step = 0; step < 2000; ++step) {
         const auto slot = step % 4 == 1 && timers.size() != 0

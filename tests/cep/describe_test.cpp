@@ -16,6 +16,71 @@ TEST_CASE("a reject reason is named, and numbered even if it has no name")
     CHECK_THAT(describe(RejectReason{4711}), mentions("(reason 4711)"));
 }
 
+template <class T>
+std::string printed(const T& value)
+{
+    return Catch::Detail::stringify(value);
+}
+
+TEST_CASE("addresses print as they are typed")
+{
+    const auto v6 = [](std::array<std::uint16_t, 8> groups) {
+        IpAddress ip;
+        for (std::size_t i = 0; i < 16; ++i)
+            ip.bytes[i] = static_cast<std::uint8_t>(groups[i / 2] >> (i % 2 == 0 ? 8U : 0U));
+        return ip;
+    };
+    CHECK(printed(v6({})) == "::");
+    CHECK(printed(v6({0, 0, 0, 0, 0, 0, 0, 1})) == "::1");
+    CHECK(printed(v6({0xfd00})) == "fd00::");
+    CHECK(printed(v6({1, 0, 0, 2, 0, 0, 0, 0x30})) == "1:0:0:2::30");
+    CHECK(printed(v6({1, 0, 0, 2, 0, 0, 3, 0})) == "1::2:0:0:3:0");
+    CHECK(printed(v6({0, 1, 0x100, 3, 4, 5, 0, 7})) == "0:1:100:3:4:5:0:7");
+    CHECK(printed(
+              Path{{IpAddress::v4(192, 0, 2, 1), 1}, {v6({0xfe80, 0, 0, 0, 0, 0, 0, 1}), 2, 3}}) ==
+          "192.0.2.1:1 to [fe80::1%3]:2");
+}
+
+TEST_CASE("values print with their meaning")
+{
+    CHECK(printed(Qpn{0x12}) == "0x000012");
+    CHECK(printed(Mtu::b1024) == "1024");
+    CHECK(printed(Mtu{200}) == "no MTU (code 200)");
+    CHECK(printed(TimeoutCode{17}) == "536870 us (code 17)");
+    CHECK(printed(std::optional<RejectReason>{}) == "none");
+    CHECK(printed(std::optional{Notice::reply}) == "reply");
+    CHECK(printed(Reject{bytes_of("busy")}) == R"(Reject {data "busy"})");
+    CHECK(printed(Event{Told{CommId{1}, Notice::closed}}) == "Told {endpoint 0x00000001, closed}");
+    CHECK(printed(transport::Syndrome{0x2c}) == "RNR NAK");
+    CHECK(printed(QpAttributes{.sq_psn = Psn{1}}) != printed(QpAttributes{}));
+    CHECK(printed(Endpoint{}.handle(Connect{})) == "Actions {QP -> INIT}");
+}
+
+template <class... Values>
+void check_printed()
+{
+    for (const std::string& text : {printed(Values{})...}) {
+        CAPTURE(text);
+        CHECK(text.size() > 1); // An enumeration that Catch2 cannot print is its number.
+        CHECK(text != "{?}");
+    }
+}
+
+TEST_CASE("every public value prints")
+{
+    check_printed<Qpn, Psn, Guid, CommId, RemoteKey, RemoteAddress, Side, Mtu, TimeoutCode,
+                  RnrTimer, IpAddress, Address, Path, Depths, QpState, QpAttributes, LocalQp,
+                  RejectReason, State, Ending, Handshake, Notice, Errc, PrivateData, DataLimits,
+                  Settings, Timing, PeerDataAndDepths, Actions, RejectCounts, Counters>();
+    check_printed<Message, Req, Rep, Rtu, Rej, Dreq, Drep, Input, Connect, Accept, Complete, Reject,
+                  Disconnect, Destroy, Timeout, FirstData, QpMoved, QpFailed, Event, RequestWaiting,
+                  MoveQp, Told, Datagram, Manager::Refusal, Endpoint, EndpointState>();
+    check_printed<wire::Packet, wire::Body, wire::Req, wire::Rep, wire::Mra, wire::Rej, wire::Rtu,
+                  wire::Dreq, wire::Drep, wire::Subject, side_channel::Port, side_channel::Contents,
+                  transport::Kind, transport::Syndrome, transport::Packet, framing::Protocol,
+                  framing::Route, framing::Frame, testing::Faults, testing::Fate>();
+}
+
 TEST_CASE("the ladder shows times, directions, losses and QP moves")
 {
     ListeningPair net;

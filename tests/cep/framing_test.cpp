@@ -127,7 +127,6 @@ TEST_CASE("a MAD goes into a frame and comes out, and a frame that is cut short 
     CHECK(frame.route.destination == route.destination);
     CHECK(frame.route.traffic_class == route.traffic_class);
     CHECK(std::ranges::equal(mad_in(frame).value(), mad));
-    CHECK(path_of(frame) == Path{route.destination, {route.source.ip, standard_port}});
 
     for (std::size_t size = 0; size < written.size(); ++size) {
         const std::optional<Frame> cut = read_ethernet(written.first(size));

@@ -86,7 +86,7 @@ struct InArena {
 
 TEST_CASE("in a fixed arena a Manager never touches the heap, and a full table rejects")
 {
-    const std::size_t room = GENERATE(1U, 33U, 1025U);
+    const std::size_t room = GENERATE(1U, 2U, 8U, 33U, 1025U);
     const bool silent = GENERATE(false, true); // Then all retry, and time out, at once.
     constexpr cep::Address listener{cep::IpAddress::v4(198, 51, 100, 2), 7471};
     InArena client{1, room + 5};
@@ -123,6 +123,44 @@ TEST_CASE("in a fixed arena a Manager never touches the heap, and a full table r
     CHECK(server.established == (silent ? 0 : room));
     CHECK(server.manager.counters().rejects_sent[cep::RejectReason::no_resources] >= 5);
     CHECK(client.refused == (silent ? 0 : 5));
+}
+
+static_assert(cep::Manager::arena_size(1) <= 8 * std::size_t{1024});
+static_assert(cep::Manager::arena_size(8) <= 32 * std::size_t{1024});
+
+TEST_CASE("a flood that nobody takes the answers to stays within the arena")
+{
+    const std::size_t room = GENERATE(1U, 8U);
+    constexpr cep::Path path{{cep::IpAddress::v4(198, 51, 100, 2), 7471},
+                             {cep::IpAddress::v4(198, 51, 100, 1), 1}};
+    InArena server{3, room};
+    for (int turn = 0; turn < 100; ++turn) { // A listener that has stopped costs nothing more.
+        server.manager.stop_listening({}, path.local);
+        REQUIRE(!server.manager.listen(path.local, 1000));
+    }
+
+    // Each request is withdrawn, which makes room in the table for the next.
+    for (std::uint32_t id = 2; id < 1000; ++id) {
+        const cep::wire::Req req{.terms = {.qp = {cep::Qpn{id}}},
+                                 .service_id = cep::wire::service_id(path.local.port),
+                                 .local_gid = path.remote.ip,
+                                 .remote_gid = path.local.ip,
+                                 .ip = {.source = path.remote.ip, .destination = path.local.ip}};
+        for (const cep::wire::Body& body :
+             {cep::wire::Body{req}, cep::wire::Body{cep::wire::Rej{}}})
+            server.manager.receive({}, path, cep::wire::encode({0, cep::CommId{id}, {}, body}));
+    }
+    const cep::Counters& counters = server.manager.counters();
+    CHECK(counters.sent == 2 * room + 2);
+    CHECK(counters.sent + counters.queue_full == counters.backlog_full);
+    CHECK(counters.backlog_full == 998 - (3 * room + 1));
+}
+
+TEST_CASE("a copy of a Manager takes nothing from the original's arena")
+{
+    InArena original{3, 1};
+    const cep::CommId id = original.manager.open({}, {}).value();
+    for (int copies = 0; copies < 100; ++copies) REQUIRE(cep::Manager{original.manager}.find(id));
 }
 
 } // namespace

@@ -75,6 +75,8 @@ def test_only_os_and_rdmacm_include_a_system_header():
     portable = re.compile(r"<(\w+|(cep|ndi|boost|fmt|catch2|gtest)/.*|isa-l/crc\.h)>")
     system = re.compile(r"<(thread|filesystem|ctime|csignal)>|asio/(ip|posix|local|\w*timer)")
     for path in sources("os", "rdmacm"):
+        if path.name == "qp_attr.hpp":  # It is for the application's own calls of libibverbs.
+            continue
         for name in includes(path):
             assert portable.fullmatch(name) and not system.search(name), f"{path}: {name}"
 

@@ -53,10 +53,10 @@ std::string Inspector::fingerprint(const Manager& manager, Time now, std::span<c
     }
     append(print, core.size(), core.by_peer_id_.size(), core.by_peer_qp_.size(),
            core.windows_.size(), core.half_open_.size, id_of(core.half_open_.first),
-           core.listeners_.size(), core.timewait_.size());
+           core.listener_count(), core.timewait_.size());
     for (const auto& [end, slot] : core.timewait_.items())
         append(print, (end - now).count(), core.connections_[slot].id);
-    for (const auto& [address, listener] : core.listeners_) {
+    for (const Listener& listener : core.listeners_) {
         for (const Slot slot : listener.waiting.items()) append(print, core.connections_[slot].id);
     }
     return print;
