@@ -140,22 +140,28 @@ std::optional<Frame> read_ethernet(Bytes frame)
     return read;
 }
 
+Untagged skip_tags(std::uint16_t type, Bytes rest)
+{
+    Untagged inner{type, rest};
+    while ((EtherType{inner.type} == EtherType::vlan ||
+            EtherType{inner.type} == EtherType::service_vlan) &&
+           inner.rest.size() >= tag_size) {
+        const big_endian::Reader in{inner.rest};
+        if (!inner.vlan) in.number(0, 2, inner.vlan.emplace());
+        in.number(2, 2, inner.type);
+        inner.rest = inner.rest.subspan(tag_size);
+    }
+    return inner;
+}
+
 std::optional<Frame> read_after_ether_type(std::uint16_t type, Bytes rest)
 {
-    EtherType inner{type};
-    std::optional<std::uint16_t> vlan;
-    for (; inner == EtherType::vlan || inner == EtherType::service_vlan;
-         rest = rest.subspan(tag_size)) {
-        if (rest.size() < tag_size) return std::nullopt;
-        const big_endian::Reader in{rest};
-        if (!vlan) in.number(0, 2, vlan.emplace());
-        in.number(2, 2, inner);
-    }
-
+    const Untagged inner = skip_tags(type, rest);
+    const EtherType kind{inner.type};
     std::optional<Frame> frame;
-    if (inner == EtherType::roce_v1) frame = read_grh({.protocol = Protocol::roce_v1}, rest);
-    if (inner == EtherType::ipv4 || inner == EtherType::ipv6) frame = read_ip(rest);
-    if (frame) frame->route.vlan = vlan;
+    if (kind == EtherType::roce_v1) frame = read_grh({.protocol = Protocol::roce_v1}, inner.rest);
+    if (kind == EtherType::ipv4 || kind == EtherType::ipv6) frame = read_ip(inner.rest);
+    if (frame) frame->route.vlan = inner.vlan;
     return frame;
 }
 

@@ -86,6 +86,16 @@ struct Frame {
 /// Likewise for an InfiniBand packet, from its local routing header (LRH) on.
 [[nodiscard]] std::optional<Frame> read_infiniband(Bytes bytes);
 
+/// What lies inside a frame's VLAN tags.
+struct Untagged {
+    std::uint16_t type = 0; ///< The EtherType. It is a tag's own if that tag is cut off.
+    Bytes rest{};
+    std::optional<std::uint16_t> vlan{}; ///< The outermost tag.
+};
+
+/// Skips any tags in `rest`, which follows an EtherType of `type`.
+[[nodiscard]] Untagged skip_tags(std::uint16_t type, Bytes rest);
+
 /// Whether a frame is RoCE, is whole, and has the right ICRC.
 [[nodiscard]] bool is_intact(const Frame& frame, Crc32 crc = crc32);
 

@@ -27,9 +27,11 @@ std::string between_rails(const Rung& rung)
 
 } // namespace
 
-std::string draw_ladder_head()
+std::string draw_ladder_head(std::string_view left, std::string_view right)
 {
-    return fill(2, stamp_width, ' ') + "ms active" + fill(11, rung_width, ' ') + "passive";
+    // Each name begins or ends above its rail.
+    return fill(2, stamp_width, ' ') + "ms " + std::string{left} + ' ' +
+           fill(left.size() + right.size() + 1, rung_width + 2, ' ') + std::string{right};
 }
 
 std::string draw(const Rung& rung, Duration elapsed)

@@ -19,7 +19,8 @@ struct Rung {
 };
 
 /// The line that names the two rails.
-[[nodiscard]] std::string draw_ladder_head();
+[[nodiscard]] std::string draw_ladder_head(std::string_view left = "active",
+                                           std::string_view right = "passive");
 
 /// `rung` as one line without its end, stamped with `elapsed`. Long text widens the line.
 [[nodiscard]] std::string draw(const Rung& rung, Duration elapsed);

@@ -130,6 +130,14 @@ void read_headers(Bytes bytes, const Shape& shape, Packet& packet)
 
 } // namespace
 
+std::optional<Qpn> peek_congestion_notice(Bytes head)
+{
+    if (head.size() < bth_size || !is_congestion_notice(head)) return std::nullopt;
+    Qpn qpn{};
+    big_endian::Reader{head}.number(5, 3, qpn);
+    return qpn;
+}
+
 CmPacket cm_packet(const wire::Mad& mad, Psn psn)
 {
     constexpr Preamble preamble{.opcode = datagram_send};

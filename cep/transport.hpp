@@ -21,6 +21,9 @@ constexpr bool is_congestion_notice(Bytes packet)
     return !packet.empty() && packet.front() == std::byte{0x81};
 }
 
+/// For a capture: the QP that is to slow down, if `head` is the start of a CNP.
+[[nodiscard]] std::optional<Qpn> peek_congestion_notice(Bytes head);
+
 // The management QP
 
 /// BTH, datagram header, MAD and ICRC.

@@ -1,5 +1,6 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+pkg_check_modules(NDCM_PCAP REQUIRED IMPORTED_TARGET libpcap)
 
 add_executable(ndcm_cli
     arguments.cpp
@@ -32,10 +33,22 @@ add_executable(ndcm_cli
     completion/bash.cpp
     completion/fish.cpp
     completion/syntax.cpp
-    completion/zsh.cpp)
+    completion/zsh.cpp
+    explain/capture.cpp
+    explain/connection.cpp
+    explain/explain.cpp
+    explain/flow.cpp
+    explain/judge_data.cpp
+    explain/judge_handshake.cpp
+    explain/message.cpp
+    explain/print_json.cpp
+    explain/print_text.cpp
+    explain/tracker.cpp
+    explain/verdict.cpp)
 set_target_properties(ndcm_cli PROPERTIES OUTPUT_NAME ndcm)
 ndcm_expose_folder(ndcm_cli PRIVATE)
 ndcm_defaults(ndcm_cli)
-target_link_libraries(ndcm_cli PRIVATE ndcm::ndi CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(ndcm_cli PRIVATE
+    ndcm::ndi CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json PkgConfig::NDCM_PCAP)
 # It runs once, and optimising CLI11 would be a fifth of the whole build.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)

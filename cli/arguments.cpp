@@ -205,6 +205,24 @@ void describe_benches(CLI::App& app, Arguments& args, TunablesFor scope)
         .add_flag("--read", args.read, "Of reads instead");
 }
 
+void describe_explain(CLI::App& app, Arguments& args)
+{
+    CLI::App& explain = add_command(app, args, Command::explain, "explain",
+                                    "Say what became of each connection in a capture, and why");
+    explain.add_option("FILE", args.file, "In pcap or pcapng, or - for the standard input")
+        ->required()
+        ->type_name("");
+    explain
+        .add_option("--address", args.address, "Only the connections of this host, or host:port")
+        ->type_name("ADDR");
+    add_value(explain, "--port", "PORT", "Only those with this port, whose UDP is taken for RoCE",
+              [&](const std::string& text) {
+                  args.port = static_cast<std::uint16_t>(ndi::parse_number(text, 1, UINT16_MAX));
+              });
+    explain.add_flag("--quiet", args.quiet,
+                     "Leave out the ladders, and the connections that are ok");
+}
+
 void describe_commands(CLI::App& app, Arguments& args, TunablesFor scope)
 {
     CLI::App& demo = add_command(app, args, Command::demo, "demo",
@@ -260,6 +278,7 @@ void describe_commands(CLI::App& app, Arguments& args, TunablesFor scope)
     add_tunables(ping, args, scope, false);
 
     describe_benches(app, args, scope);
+    describe_explain(app, args);
 
     CLI::App& completion = *app.add_subcommand("completion", "Print a shell's completion script");
     completion.require_subcommand(1);
@@ -301,6 +320,7 @@ CommandSyntax syntax_of(const CLI::App& app, const std::string& path)
     CommandSyntax command{.name = app.get_name(), .path = path, .help = app.get_description()};
     for (const CLI::Option* option : app.get_options()) {
         if (option->get_positional()) command.operand = option->get_name();
+        command.takes_file = command.operand == "FILE";
         for (const std::string& name : option->get_snames())
             command.flags.push_back(syntax_of(*option, '-' + name));
         for (const std::string& name : option->get_lnames())

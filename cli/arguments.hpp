@@ -11,7 +11,7 @@ namespace ndcm::cli {
 /// The exit statuses.
 enum class Status : std::uint8_t { done = 0, failed = 1, wrong_usage = 2 };
 
-enum class Command : std::uint8_t { demo, info, check, listen, connect, ping, bench };
+enum class Command : std::uint8_t { demo, info, check, listen, connect, ping, bench, explain };
 
 /// The numbers travel between hosts.
 enum class Bench : std::uint8_t { core = 0, connect = 1, latency = 2, bandwidth = 3 };
@@ -45,6 +45,9 @@ struct Arguments {
     std::uint64_t open = 0;
     std::uint32_t depth = 0;
     bool read = false;
+
+    std::string file;
+    std::uint16_t port = 0;
 
     bool json = false;
     bool quiet = false;

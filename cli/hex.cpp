@@ -49,4 +49,11 @@ std::string parse_hex(std::string_view text)
     return bytes;
 }
 
+std::string to_hex(cep::Bytes bytes)
+{
+    std::string text;
+    for (const std::byte byte : bytes) text += fmt::format("{:02x}", std::to_integer<int>(byte));
+    return text;
+}
+
 } // namespace ndcm::cli

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cep/types.hpp>
+
 #include <string>
 #include <string_view>
 
@@ -9,5 +11,8 @@ namespace ndcm::cli {
 /// stand between bytes, and each group of digits may begin with 0x.
 /// @throws ndi::Error with Errc::bad_argument, which names the group that is wrong.
 [[nodiscard]] std::string parse_hex(std::string_view text);
+
+/// Two lower-case digits for each byte.
+[[nodiscard]] std::string to_hex(cep::Bytes bytes);
 
 } // namespace ndcm::cli

@@ -21,6 +21,7 @@ Status run(const Arguments& args)
     case Command::connect: return in_session(run_connect);
     case Command::ping: return in_session(run_ping);
     case Command::bench: return in_session(run_bench);
+    case Command::explain: return run_explain(args);
     }
     return Status::failed;
 }

@@ -1,6 +1,7 @@
 #include <cli/report.hpp>
 
 #include <cep/describe.hpp>
+#include <cli/hex.hpp>
 #include <cli/output.hpp>
 #include <cli/shortage.hpp>
 #include <ndi/connector.hpp>
@@ -45,13 +46,6 @@ Json error_event(std::string_view phase, const std::string& message)
     return {{"event", "error"}, {"phase", phase}, {"message", printable(message)}};
 }
 
-std::string hex(cep::Bytes bytes)
-{
-    std::string text;
-    for (const std::byte byte : bytes) text += fmt::format("{:02x}", std::to_integer<int>(byte));
-    return text;
-}
-
 /// The members that requests and established connections share.
 Json with_terms(Json event, const ndi::Connector& connector)
 {
@@ -59,7 +53,7 @@ Json with_terms(Json event, const ndi::Connector& connector)
     event["peer"] = connector.peer_address().to_string();
     event["init_depth"] = depths.init_depth;
     event["resp_res"] = depths.resp_res;
-    event["pdata"] = hex(data.bytes());
+    event["pdata"] = to_hex(data.bytes());
     return event;
 }
 
@@ -216,7 +210,7 @@ void Report::we_rejected(const ndi::Address& peer, std::string_view data) const
     if (!json_) return print(Stream::out, message);
     print({{"event", "rejected"},
            {"reason", cep::RejectReason::consumer},
-           {"pdata", hex(cep::bytes_of(data))},
+           {"pdata", to_hex(cep::bytes_of(data))},
            {"message", message}});
 }
 
@@ -253,7 +247,7 @@ void Report::failed(const ndi::Connector& connector)
     }
     print({{"event", "rejected"},
            {"reason", *failure.reason},
-           {"pdata", hex(data.bytes())},
+           {"pdata", to_hex(data.bytes())},
            {"message", failure.message}});
 }
 

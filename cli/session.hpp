@@ -123,6 +123,7 @@ Status run_ping(Session& session);
 Status run_bench(Session& session);
 /// This command forks, and so has no session.
 Status run_check(const Arguments& args);
+Status run_explain(const Arguments& args);
 
 /// The failure for a machine whose ndi::local_addresses() is empty.
 ndi::Failure no_address();

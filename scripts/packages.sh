@@ -7,13 +7,13 @@ build_packages=(
     libcli11-dev libfmt-dev nlohmann-json3-dev libisal-dev libpcap0.8-dev
 )
 host_test_packages=(
-    python3 python3-pytest tshark tcpdump iproute2 util-linux mount nftables strace bash-completion zsh fish
+    python3 python3-pytest tshark iproute2 util-linux mount nftables strace bash-completion zsh fish
 )
 test_packages=(
     catch2 libgtest-dev librapidcheck-dev ccache mold rdmacm-utils "${host_test_packages[@]}"
 )
 guest_packages=(qemu-system-x86 kmod make xz-utils libelf1)
-bench_packages=(rdmacm-utils perftest ucx-utils iproute2 python3 python3-matplotlib)
+bench_packages=(rdmacm-utils perftest ucx-utils tshark iproute2 python3 python3-matplotlib)
 portable_packages=(cmake ninja-build catch2 ccache)
 windows_packages=(g++-mingw-w64-x86-64-posix wine wine64)
 s390x_packages=(g++-s390x-linux-gnu qemu-user)

@@ -49,8 +49,9 @@ std::string bash_cases(const CommandSyntax& command)
     commands.reserve(command.commands.size());
     for (const CommandSyntax& below : command.commands) commands.push_back(below.name);
 
-    if (!commands.empty()) add("*:-*", offer(flags));
-    add("*", offer(commands.empty() ? flags : commands));
+    if (!commands.empty() || command.takes_file) add("*:-*", offer(flags));
+    add("*",
+        command.takes_file ? "compopt -o default" : offer(commands.empty() ? flags : commands));
     return cases;
 }
 

@@ -56,6 +56,7 @@ std::string fish_completion(const CommandSyntax& program)
                                  command->path, options, fish_quote(help));
         };
         for (const CommandSyntax& below : command->commands) add("-a " + below.name, below.help);
+        if (command->takes_file) add("-F", command->help);
         for (const FlagSyntax& flag : command->flags) add(fish_options(flag), flag.help);
     }
     return fmt::format(fish_script, fmt::arg("paths", fmt::format("{}", fmt::join(paths, " "))),

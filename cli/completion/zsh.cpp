@@ -78,7 +78,8 @@ std::string zsh_function(const CommandSyntax& command)
     std::string specs;
     const auto add = [&](const std::string& spec) { specs += " \\\n        " + zsh_quote(spec); };
     for (const FlagSyntax& flag : command.flags) add(zsh_spec(flag));
-    if (!command.operand.empty()) add(fmt::format("1:{}: ", command.operand));
+    if (!command.operand.empty())
+        add(fmt::format("1:{}:{}", command.operand, command.takes_file ? "_files" : " "));
     if (command.commands.empty())
         return fmt::format(zsh_leaf, fmt::arg("name", name), fmt::arg("specs", specs));
 

@@ -10,7 +10,7 @@ SECTIONS {
     .ARM.exidx : { *(.ARM.exidx*) } > flash
 
     /* The stack comes first, so that an overflow is a fault. */
-    .stack (NOLOAD) : { . += 3K; stack_end = .; } > ram
+    .stack (NOLOAD) : { . += 4K; stack_end = .; } > ram
     .data : { *(.data*) } > ram AT > flash
     .bss (NOLOAD) : { *(.bss*) } > ram
 }

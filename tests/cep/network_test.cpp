@@ -77,7 +77,7 @@ TEST_CASE("hosts get addresses of their own")
 
 TEST_CASE("a Pair's two machines may have one address")
 {
-    constexpr Host::Config loopback{.ip = IpAddress::v4(127, 0, 0, 1)};
+    const Host::Config loopback{.ip = IpAddress::v4(127, 0, 0, 1)};
     ListeningPair net{{.client = loopback, .server = loopback}};
     CHECK(net.establish().passive.state() == State::established);
 }

@@ -1,5 +1,9 @@
 include(../harness/pytest.cmake)
 
+add_executable(fault_captures fault_captures.cpp)
+target_link_libraries(fault_captures PRIVATE ndcm::ndi_testing)
+ndcm_defaults(fault_captures)
+
 # A sanitizer reserves terabytes of addresses. UBSan itself needs descriptors, and without them
 # calls every object invalid.
 set(selection "not test_threads")

@@ -1,3 +1,4 @@
+import shutil
 import socket
 from contextlib import ExitStack, closing
 
@@ -5,7 +6,7 @@ import pytest
 
 from harness.guards import skip_if_unavailable, supervised
 from harness.namespace import Namespace
-from harness.ndcm import Ndcm
+from harness.ndcm import NDCM, Ndcm
 
 pytest_plugins = ["harness.plugin"]
 
@@ -13,6 +14,34 @@ pytest_plugins = ["harness.plugin"]
 @pytest.fixture
 def ndcm(host):
     return Ndcm(host)
+
+
+@pytest.fixture
+def tshark(host, tmp_path):
+    if not shutil.which("tshark"):
+        pytest.skip("decoding a capture needs tshark")
+
+    def fields(path, *names):
+        options = [f"-e{name}" for name in names]
+        no_settings = {"WIRESHARK_CONFIG_DIR": str(tmp_path)}
+        process = host.start("tshark", "-n", "-r", path, "-Tfields", *options, env=no_settings)
+        assert process.wait() == 0
+        # A busy machine may send a message twice.
+        return list(dict.fromkeys(tuple(line.split("\t")) for line in process.stdout.splitlines()))
+
+    return fields
+
+
+@pytest.fixture
+def explain(host):
+    """Gives the `result` of a capture, and then its connections."""
+
+    def run(path, *options):
+        process = host.start(NDCM, "explain", path, "--json", *options)
+        assert process.wait() == 0, process
+        return process.events()
+
+    return run
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """--pcap, judged by Wireshark and zlib, and the ICRC of what really leaves the socket."""
 
-import shutil
 import socket
 import struct
 
@@ -14,22 +13,6 @@ REQ, REP, RTU, DREQ, DREP = 0x10, 0x13, 0x14, 0x15, 0x16
 # RC opcodes. Those of a long message are its first, middle and last.
 SEND, READ_REQUEST, ACKNOWLEDGE = 0x04, 0x0C, 0x11
 LONG_WRITE, LONG_READ_RESPONSE = [0x06, 0x07, 0x08], [0x0D, 0x0E, 0x0F]
-
-
-@pytest.fixture
-def tshark(host, tmp_path):
-    if not shutil.which("tshark"):
-        pytest.skip("decoding a capture needs tshark")
-
-    def fields(path, *names):
-        options = [f"-e{name}" for name in names]
-        no_settings = {"WIRESHARK_CONFIG_DIR": str(tmp_path)}
-        process = host.start("tshark", "-n", "-r", path, "-Tfields", *options, env=no_settings)
-        assert process.wait() == 0
-        # A busy machine may send a message twice.
-        return list(dict.fromkeys(tuple(line.split("\t")) for line in process.stdout.splitlines()))
-
-    return fields
 
 
 @pytest.fixture(params=["127.0.0.1", "::1"])
