@@ -90,7 +90,7 @@ private:
     Path path_;
     std::random_device entropy_;
     LocalQp qp_{.qpn = Qpn{0x100}, .psn = static_cast<Psn>(random() & 0xff'ffffU)};
-    std::vector<std::byte> memory_{Manager::arena_size(most_connections)};
+    std::array<std::byte, Manager::arena_size(most_connections)> memory_;
     std::pmr::monotonic_buffer_resource arena_{memory_.data(), memory_.size(),
                                                std::pmr::null_memory_resource()};
     Manager manager_{{.ca_guid = Guid{random()},

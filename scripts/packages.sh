@@ -26,6 +26,7 @@ lint_packages=(clang-19 clang-format-19 clang-tidy-22 shellcheck mypy flake8)
 declare -A oldest=(
     [g++]=12 [cmake]=3.25 [libboost-dev]=1.81 [librdmacm-dev]=44 [libibverbs-dev]=44
     [libcli11-dev]=2.1 [libfmt-dev]=9 [nlohmann-json3-dev]=3.11 [libisal-dev]=2.30
+    [libpcap0.8-dev]=1.10
 )
 
 as_root() {

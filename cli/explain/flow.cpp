@@ -110,7 +110,6 @@ std::string Flow::on_response(const DataPacket& packet, std::optional<cep::Mtu> 
     const cep::transport::Packet& response = packet.headers;
     const Syndrome syndrome = kind_of(response.syndrome);
     check_size(packet, mtu);
-    ++counts_.responses;
     if (syndrome == Syndrome::ack) {
         on_arrived(response.psn);
         return {};

@@ -48,14 +48,18 @@ public:
         std::uint64_t retries = 0; // The times that the requester went back, but for an RNR NAK.
         std::uint64_t resent = 0;  // The packets in those.
         std::uint64_t skipped = 0; // PSNs that the capture jumps over.
-        std::uint64_t responses = 0, sequence_naks = 0, rnr_naks = 0;
+        std::uint64_t sequence_naks = 0, rnr_naks = 0;
     };
 
     /// Each returns a line for the ladder, or nothing if the packet is routine.
     std::string on_request(const DataPacket& packet, std::optional<cep::Mtu> mtu);
     std::string on_response(const DataPacket& packet, std::optional<cep::Mtu> mtu);
 
-    [[nodiscard]] bool is_empty() const { return !first_ && counts_.responses == 0; }
+    /// Whether it has had nothing but ACKs, which say nothing without their requests.
+    [[nodiscard]] bool is_empty() const
+    {
+        return !first_ && !refusal_ && counts_.sequence_naks + counts_.rnr_naks == 0;
+    }
     /// Of the first request.
     [[nodiscard]] std::optional<cep::Psn> first_psn() const { return first_; }
     /// Whether a response with this PSN may be for one of the requests.
