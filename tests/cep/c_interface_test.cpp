@@ -46,7 +46,8 @@ struct CSide {
         for (ndcm_cep_event event; ndcm_cep_poll_event(manager, &event);) {
             if (event.kind != NDCM_CEP_MOVE_QP) {
                 kinds.push_back(event.kind);
-            } else if ((qp = event.qp).state != NDCM_CEP_QP_ERROR) {
+            } else if (event.qp.state != NDCM_CEP_QP_ERROR) {
+                qp = event.qp;
                 ndcm_cep_qp_moved(manager, 0, event.endpoint);
             }
         }

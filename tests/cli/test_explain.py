@@ -2,7 +2,7 @@
 
 import os
 import random
-import subprocess
+from subprocess import PIPE, Popen
 
 import pytest
 
@@ -178,10 +178,11 @@ def test_a_packet_that_the_capture_missed_is_no_loss(one):
 )
 def test_a_reject_is_named(one, reason, verdict):
     request, (time, reject) = frames_of("no-listener")
-    hostile = b"\x1b]0;\xff\n"
-    connection = one([request, (time, patched(reject, {10: reason.to_bytes(2, "big"), 84: hostile}))])
+    reject = patched(reject, {10: reason.to_bytes(2, "big"), 84: b"\x1b]0;\xff\n"})
+    connection = one([request, (time, reject)])
+    message = connection["findings"][0]["message"]
     assert connection["verdict"] == verdict
-    assert f'(reason {reason}), with private data "\\x1b]0;\\xff\\x0a"' in connection["findings"][0]["message"]
+    assert f'(reason {reason}), with private data "\\x1b]0;\\xff\\x0a"' in message
 
 
 def test_a_wrong_icrc_is_why_nobody_answers(one):
@@ -211,10 +212,11 @@ def test_damaged_packets_stay_text(host, tmp_path):
     def damaged(frame):
         copy = bytearray(frame)
         for _ in range(chance.randrange(4)):
-            copy[chance.randrange(min(len(copy), 140))] = chance.choice([0, 1, 0x21, 0x60, 0xFF, chance.randrange(256)])
+            byte = chance.choice([0, 1, 0x21, 0x60, 0xFF, chance.randrange(256)])
+            copy[chance.randrange(min(len(copy), 140))] = byte
         return bytes(copy[:chance.choice([len(copy), len(copy), chance.randrange(len(copy))])])
 
-    frames = [(chance.random() * 2**31, damaged(frame)) for _, frame in chance.choices(good, k=20_000)]
+    frames = [(chance.random() * 2**31, damaged(chance.choice(good)[1])) for _ in range(20_000)]
     path = write_capture(tmp_path / "damaged.pcap", frames)
     for options in ([], ["--json"]):
         text = output(host.start(NDCM, "explain", path, *options))
@@ -226,7 +228,7 @@ def test_memory_follows_the_connections():
     def peak(rounds):
         command = [NDCM, "explain", "-", "--quiet"]
         environment = os.environ | {"ASAN_OPTIONS": "quarantine_size_mb=0:verify_asan_link_order=0"}
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment) as child:
+        with Popen(command, stdin=PIPE, stdout=PIPE, env=environment) as child:
             write_records(child.stdin, many_connections(20, rounds, 4))
             child.stdin.flush()
             with open(f"/proc/{child.pid}/status") as status:

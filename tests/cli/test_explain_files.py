@@ -1,10 +1,10 @@
-"""`ndcm explain` reads a capture however it was saved, and says what is wrong with any other file."""
+"""`ndcm explain` reads a capture however it was saved, and says what is wrong with other files."""
 
 import signal
 import struct
-import subprocess
 import sys
 import zlib
+from subprocess import PIPE, Popen
 
 import pytest
 
@@ -58,11 +58,11 @@ def dns_like(frame):
 FORMS = {
     "vlans": (ETHERNET, lambda frame: [tagged(frame)]),
     "with an FCS": (ETHERNET, lambda frame: [frame + b"\1\2\3\4"]),
-    "among other traffic": (ETHERNET, lambda frame: [dns_like(frame), frame, frame[:12] + bytes(48)]),
+    "among others": (ETHERNET, lambda frame: [dns_like(frame), frame, frame[:12] + bytes(48)]),
     "raw IP": (RAW_IP, lambda frame: [frame[14:]]),
     "cooked": (COOKED, lambda frame: [cooked(frame)]),
     "cooked, in and out": (COOKED, lambda frame: [cooked(frame), cooked(frame, 4)]),
-    "cooked v2, bridged": (COOKED_V2, lambda frame: [cooked_v2(tagged(frame)), cooked_v2(frame, 3)]),
+    "cooked v2, twice": (COOKED_V2, lambda frame: [cooked_v2(tagged(frame)), cooked_v2(frame, 3)]),
     "InfiniBand": (ERF, lambda frame: [infiniband(frame)]),
     "InfiniBand with a GRH": (ERF, lambda frame: [infiniband(frame, True)]),
 }
@@ -134,7 +134,7 @@ def test_a_pipe_is_read_to_its_end_after_ctrl_c():
     other = next(records(RPING))[1][:12] + bytes(1000)
     record = struct.pack("<IIII", 0, 0, len(other), len(other)) + other
     whole = RPING.read_bytes()
-    with subprocess.Popen([NDCM, "explain", "-"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+    with Popen([NDCM, "explain", "-"], stdin=PIPE, stdout=PIPE) as child:
         child.stdin.write(whole[:24] + 2000 * record)  # More than a pipe holds, so it is reading.
         child.stdin.flush()
         child.send_signal(signal.SIGINT)
@@ -174,9 +174,10 @@ def live(new_namespace, tmp_path):
     def finish():
         # The capture is whole once it has this, which is sent last.
         mark = b"the end of the test"
-        send = f"import socket; socket.socket(type=socket.SOCK_DGRAM).sendto({mark}, ('127.0.0.1', 9))"
+        send = f"from socket import *; socket(type=SOCK_DGRAM).sendto({mark}, ('127.0.0.1', 9))"
         while mark not in path.read_bytes():
-            assert dumpcap.status is None and namespace.start(sys.executable, "-c", send).wait() == 0
+            assert dumpcap.status is None
+            assert namespace.start(sys.executable, "-c", send).wait() == 0
         dumpcap.interrupt()
         dumpcap.wait()
         return path

@@ -38,7 +38,8 @@ def rc_packet(like: bytes, opcode: int, qpn: int, psn: int, rest: bytes) -> byte
 
 def many_connections(count: int, rounds: int, size: int = 1024) -> Iterator[Record]:
     """All connect, take turns to send and be acknowledged, and disconnect."""
-    req, rep, rtu, dreq, drep = (frame for _, frame in records(CAPTURES / "connect-disconnect.pcap"))
+    model = records(CAPTURES / "connect-disconnect.pcap")
+    req, rep, rtu, dreq, drep = (frame for _, frame in model)
 
     def frames() -> Iterator[bytes]:
         # A connection's two numbers serve as its ids and as its QPs.

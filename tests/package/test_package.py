@@ -140,7 +140,7 @@ def test_pkg_config(host, prefix, tmp_path):
 def test_each_header_compiles_alone(prefix, compiler):
     """Those of compat have a test of their own, in tests/compat/win32."""
     top = prefix / "include" / "ndcm"
-    headers = [*top.rglob("*.hpp"), *top.glob("uapi/*.h")]
+    headers = [*top.rglob("*.hpp"), *top.glob("cep/*.h"), *top.glob("uapi/*.h")]
     assert headers and not [path for path in headers if "detail" in path.parts]
     flags = ["-std=c++20", "-fsyntax-only", "-Wall", "-Wextra", "-Werror", f"-I{top}", "-xc++"]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -194,6 +194,6 @@ def test_the_man_page_has_every_flag(prefix):
     )
     assert page.stderr == ""
     benches = [f"bench {name}" for name in ("core", "connect", "latency", "bandwidth")]
-    for command in ["demo", "info", "listen", "connect", "ping", *benches]:
+    for command in ["demo", "info", "listen", "connect", "ping", "explain", *benches]:
         for flag in re.findall(r"--[a-z-]+", run(NDCM, *command.split(), "--help")):
             assert flag in page.stdout, command
