@@ -111,7 +111,8 @@ bool is_valid(const ndcm_cep_settings& c)
 {
     return std::has_single_bit(c.mtu) && c.mtu >= 256 && c.mtu <= 4096 && c.ack_timeout <= 31 &&
            c.retry_count <= 7 && c.rnr_retry <= 7 && c.min_rnr_timer <= 31 &&
-           c.response_timeout <= 31 && c.max_cm_retries <= 15;
+           c.response_timeout <= 31 && c.max_cm_retries <= 15 && c.first_retry_us != 0 &&
+           c.answer_timeout_us != 0;
 }
 
 Settings settings_of(const ndcm_cep_settings& c)
@@ -194,7 +195,7 @@ const char* ndcm_cep_ending_name(uint8_t ending)
 ndcm_cep_result ndcm_cep_init(void* arena, size_t size, const ndcm_cep_config* config,
                               ndcm_cep_manager** manager)
 {
-    if (config->random == nullptr || config->max_endpoints == 0 ||
+    if (config->ca_guid == 0 || config->random == nullptr || config->max_endpoints == 0 ||
         config->max_endpoints > most_c_endpoints || config->max_listeners > most_c_listeners)
         return NDCM_CEP_BAD_ARGUMENT;
     // The first test keeps the second from overflowing on 32 bits.
@@ -215,7 +216,7 @@ ndcm_cep_settings ndcm_cep_default_settings()
     constexpr Timing timing;
     return {.max_init_depth = settings.max_depths.init_depth,
             .max_resp_res = settings.max_depths.resp_res,
-            .mtu = to_bytes(settings.mtu),
+            .mtu = 1024,
             .traffic_class = settings.traffic_class,
             .ack_timeout = static_cast<std::uint8_t>(settings.ack_timeout),
             .retry_count = settings.retry_count,
@@ -233,6 +234,7 @@ ndcm_cep_result ndcm_cep_listen(ndcm_cep_manager* manager, const ndcm_cep_addres
                                 size_t backlog, const ndcm_cep_settings* settings)
 {
     if (backlog == 0 || !is_valid(*settings)) return NDCM_CEP_BAD_ARGUMENT;
+    if (manager->core.is_in_use(from_c(*address))) return NDCM_CEP_ADDRESS_IN_USE;
     if (manager->core.listener_count() == manager->max_listeners) return NDCM_CEP_TABLE_FULL;
     return result_of(manager->core.listen(from_c(*address), backlog, settings_of(*settings),
                                           timing_of(*settings)));
@@ -255,7 +257,8 @@ ndcm_cep_result ndcm_cep_open(ndcm_cep_manager* manager, const ndcm_cep_path* en
                               ndcm_cep_endpoint* endpoint)
 {
     const Path seen = from_c(*ends);
-    if (!is_valid(*settings) || seen.local.ip.is_v4() != seen.remote.ip.is_v4())
+    if (!is_valid(*settings) || seen.local.ip.is_v4() != seen.remote.ip.is_v4() ||
+        seen.local.ip.is_wildcard() || seen.remote.ip.is_wildcard() || seen.remote.port == 0)
         return NDCM_CEP_BAD_ARGUMENT;
     if (!manager->core.has_room_for_events()) return NDCM_CEP_EVENTS_WAITING;
 

@@ -5,7 +5,8 @@
 // ndcm_cep_poll_datagram(), and arrange to call ndcm_cep_advance() at ndcm_cep_next_deadline().
 //
 // One thread or interrupt at a time may use a manager. `now` is in microseconds from any origin,
-// below 2^53, and must never go back. No pointer may be null, or is kept, unless its call says so.
+// below 2^53, and must never go back. Unless a comment says otherwise, a pointer must not be
+// null, and is not kept after the call.
 #ifndef NDCM_CEP_H
 #define NDCM_CEP_H
 
@@ -62,7 +63,7 @@ struct ndcm_cep_manager;
 
 /// What a manager is made with.
 struct ndcm_cep_config {
-    uint64_t ca_guid;                  ///< Must differ from every adapter's that a peer may meet.
+    uint64_t ca_guid;                  ///< Not 0, and unlike any adapter's that a peer may meet.
     uint64_t (*random)(void* context); ///< Not null. Ids come from it, so make it unpredictable.
     void* context;                     ///< For `random`. It is kept, and may be null.
     size_t max_endpoints;              ///< From 1 to 2^20. Further requests are rejected.
@@ -86,11 +87,11 @@ struct ndcm_cep_settings {
     uint8_t min_rnr_timer;      ///< InfiniBand's code, up to 31.
     uint8_t response_timeout;   ///< A code up to 31: the longest wait before a message is repeated.
     uint8_t max_cm_retries;     ///< Up to 15. A message is given up after one more such wait.
-    uint32_t first_retry_us;    ///< The first wait, which then doubles.
-    uint64_t answer_timeout_us; ///< How long you may take over a request, a reply or a QP move.
+    uint32_t first_retry_us;    ///< Not 0. The first wait, which then doubles.
+    uint64_t answer_timeout_us; ///< Not 0. Your time for a request, a reply or a QP move.
 };
 
-/// The defaults, to be changed. Their MTU is 4096, so set 1024 for Ethernet without jumbo frames.
+/// The defaults, to be changed. Their MTU is 1024, which fits Ethernet without jumbo frames.
 struct ndcm_cep_settings ndcm_cep_default_settings(void);
 
 // Endpoints
@@ -113,9 +114,9 @@ void ndcm_cep_stop_listening(struct ndcm_cep_manager* manager, uint64_t now,
 ndcm_cep_endpoint ndcm_cep_take_request(struct ndcm_cep_manager* manager,
                                         const struct ndcm_cep_address* listener);
 
-/// Makes an endpoint for ndcm_cep_connect(). Release it in the end. `ends` has two addresses of one
-/// family, with the ports that the applications see. `udp` has those of the datagrams, or is null
-/// for RoCE's 4791.
+/// Makes an endpoint for ndcm_cep_connect(). Release it in the end. `ends` has two hosts of one
+/// family, with the ports that the applications see; the remote port is not 0. Of `udp` only the
+/// ports count, which are those of the datagrams. It may be null, for RoCE's 4791.
 ndcm_cep_result ndcm_cep_open(struct ndcm_cep_manager* manager, const struct ndcm_cep_path* ends,
                               const struct ndcm_cep_path* udp,
                               const struct ndcm_cep_settings* settings,
@@ -327,7 +328,8 @@ void ndcm_cep_write_payload(const struct ndcm_cep_datagram* datagram, ndcm_cep_c
                             uint8_t payload[NDCM_CEP_PAYLOAD_SIZE]);
 
 /// Reads an untrusted UDP payload that came along `path`. False unless it is a datagram with the
-/// right ICRC. If it came to port 4791, the answers go to that port too.
+/// right ICRC. A socket hides the IPv4 id, so on IPv4 only 16 bits of that are checked. If it came
+/// to port 4791, the answers go to that port too.
 bool ndcm_cep_read_payload(const uint8_t* payload, size_t size, const struct ndcm_cep_path* path,
                            ndcm_cep_crc32 crc, struct ndcm_cep_datagram* datagram);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cep/framing.hpp>
+#include <cep/ladder.hpp>
 #include <cep/manager.hpp>
 #include <cep/side_channel.hpp>
 
@@ -78,9 +79,12 @@ namespace ndcm::cep {
 [[nodiscard]] std::string describe(const Manager::Refusal& refusal);
 [[nodiscard]] std::string describe(const RejectCounts& counts);
 [[nodiscard]] std::string describe(const Counters& counters);
+[[nodiscard]] std::string describe(const Rung& rung);
+[[nodiscard]] std::string describe(const wire::IpHeader& header);
 [[nodiscard]] std::string describe(const side_channel::Port& port);
 [[nodiscard]] std::string describe(const side_channel::Contents& contents);
 [[nodiscard]] std::string describe(const transport::Packet& packet);
+[[nodiscard]] std::string describe(const transport::Headers& headers);
 [[nodiscard]] std::string describe(const framing::Route& route);
 [[nodiscard]] std::string describe(const framing::Frame& frame);
 /// @}

@@ -322,6 +322,22 @@ std::string describe(const Counters& counters)
 
 // What carries the messages
 
+std::string describe(const Rung& rung)
+{
+    return describe(rung.side) + (rung.kind == Rung::Kind::message ? " sends " : ": ") +
+           quote(bytes_of(rung.text));
+}
+
+std::string describe(const wire::IpHeader& header)
+{
+    return Members{"IpHeader"}
+        .add("version", header.version)
+        .add("ip_version", header.ip_version)
+        .add("source", Address{header.source, header.source_port})
+        .add("destination", header.destination)
+        .text();
+}
+
 std::string describe(const side_channel::Port& port)
 {
     return Members{"Port"}.add("gid", port.gid).add("lid", port.lid).text();
@@ -338,6 +354,11 @@ std::string describe(const transport::Packet& packet)
     members.add("dest_qpn", packet.dest_qpn).add("psn", packet.psn);
     if (packet.is_response()) members.add("", packet.syndrome);
     return members.add("payload bytes", packet.payload.size()).text();
+}
+
+std::string describe(const transport::Headers& headers)
+{
+    return Members{"Headers"}.add("", headers.packet).add("overhead", headers.overhead).text();
 }
 
 std::string describe(const framing::Route& route)

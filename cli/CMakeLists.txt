@@ -34,6 +34,7 @@ add_executable(ndcm_cli
     completion/fish.cpp
     completion/syntax.cpp
     completion/zsh.cpp
+    explain/batch.cpp
     explain/capture.cpp
     explain/connection.cpp
     explain/explain.cpp

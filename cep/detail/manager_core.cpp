@@ -44,10 +44,7 @@ ManagerCore::ManagerCore(Config config)
 std::optional<Errc> ManagerCore::listen(const Address& address, std::size_t backlog,
                                         const Settings& settings, const Timing& timing)
 {
-    for (const Listener& other : listeners_) {
-        if (other.address && (other.address->covers(address) || address.covers(*other.address)))
-            return Errc::address_in_use;
-    }
+    if (is_in_use(address)) return Errc::address_in_use;
     Listener* listener = listener_at(std::nullopt);
     if (listener == nullptr)
         listener =
@@ -74,6 +71,13 @@ std::optional<CommId> ManagerCore::take_request(const Address& listener)
     if (!slot) return std::nullopt;
     connections_[*slot].owned = true;
     return connections_[*slot].id;
+}
+
+bool ManagerCore::is_in_use(const Address& address) const
+{
+    return std::ranges::any_of(listeners_, [&](const Listener& other) {
+        return other.address && (other.address->covers(address) || address.covers(*other.address));
+    });
 }
 
 std::size_t ManagerCore::listener_count() const

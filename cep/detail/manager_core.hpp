@@ -42,6 +42,7 @@ public:
         return events_.size() < most_.untaken_events();
     }
     [[nodiscard]] std::size_t listener_count() const;
+    [[nodiscard]] bool is_in_use(const Address& address) const;
 
 private:
     friend Manager;

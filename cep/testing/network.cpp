@@ -38,9 +38,11 @@ const Host& Network::peer_of(const Host& from, const IpAddress& ip) const
 
 Link& Network::link(const Host& a, const Host& b)
 {
-    const std::uint64_t seed = config_.seed + (std::uint64_t{links_.size()} << 32U);
-    return links_.try_emplace(std::minmax(a.number_, b.number_), seed, config_.faults)
-        .first->second;
+    const auto [low, high] = std::minmax(a.number_, b.number_);
+    // Each has faults of its own, and the first has the seed itself.
+    const std::uint64_t seed =
+        config_.seed + (std::uint64_t{low} << 48U) + ((std::uint64_t{high} - 1) << 32U);
+    return links_.try_emplace({low, high}, seed, config_.faults).first->second;
 }
 
 void Network::script(const wire::Body& kind, Fate fate, unsigned count)

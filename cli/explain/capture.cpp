@@ -113,6 +113,7 @@ pcap* open_capture(const std::string& path, const std::string& name)
     if (!file || fstat(fileno(file.get()), &status) != 0)
         throw ndi::Error{cannot("open " + name, errno)};
     if (S_ISDIR(status.st_mode)) throw ndi::Error{cannot("read " + name, EISDIR)};
+    if (S_ISREG(status.st_mode) && status.st_size == 0) throw unreadable(name + " is empty");
     if (isatty(fileno(file.get())) != 0)
         throw unreadable(name + " is a terminal; pipe a capture in");
 
@@ -160,7 +161,8 @@ std::optional<Captured> Capture::next()
         std::optional<Captured> captured = read(bytes);
         if (!captured) continue;
         captured->place = place_;
-        if (!is_copy(bytes, *captured)) return captured;
+        captured->is_copy = !captured->icmp && is_copy(bytes, *captured);
+        return captured;
     }
     if (result == PCAP_ERROR) damage_ = pcap_geterr(file_.get());
     return std::nullopt;
@@ -172,13 +174,10 @@ std::optional<Captured> Capture::read(cep::Bytes bytes) const
     return link_type_ == DLT_ERF ? read_erf(bytes) : plain(framing::read_infiniband(bytes));
 }
 
-/// `tcpdump -i any` shows a packet once for each bridge, bond, VLAN or veth that it crosses, which
-/// must not pass for a retry.
+/// `tcpdump -i any` shows a packet once for each bridge, bond, VLAN or veth that it crosses, and a
+/// mirror port may show it going in and out. Neither must pass for a retry.
 bool Capture::is_copy(cep::Bytes bytes, const Captured& captured)
 {
-    const bool is_v1 = link_type_ == DLT_LINUX_SLL;
-    if (captured.icmp || (!is_v1 && link_type_ != DLT_LINUX_SLL2)) return false;
-
     const cep::Bytes packet = captured.frame.packet;
     const auto hash_of = [](cep::Bytes part) {
         return std::hash<std::string_view>{}(
@@ -189,16 +188,21 @@ bool Capture::is_copy(cep::Bytes bytes, const Captured& captured)
     const std::size_t hash =
         hash_of(packet.first(std::min<std::size_t>(packet.size(), is_whole ? 64 : 12))) +
         3 * hash_of(std::as_bytes(std::span{captured.frame.route.destination.ip.bytes}));
-    // Both versions give the direction. Only the second names the interface.
-    const Sighting now{hash, is_v1 ? field(bytes, 0, 2) : field(bytes, 4, 7), captured.place.time};
-
+    // Both cooked headers give the direction. Only the second names the interface.
+    const std::uint64_t interface = link_type_ == DLT_LINUX_SLL    ? field(bytes, 0, 2)
+                                    : link_type_ == DLT_LINUX_SLL2 ? field(bytes, 4, 7)
+                                                                   : 0;
     Sighting& before = recent_[hash % recent_.size()];
-    const cep::Duration within = now.interface != before.interface ? 100ms : is_v1 ? 50us : 0us;
-    if (before.hash == hash && std::chrono::abs(now.time - before.time) < within) {
-        copies_ += captured.frame.route.destination.port == framing::standard_port ? 1 : 0;
+    // Only a NAK draws a retry as soon as this.
+    const cep::Duration within = interface != before.interface ? 100ms
+                                 : naks_ == before.naks        ? 500us
+                                                               : 0us;
+    if (before.hash == hash && std::chrono::abs(captured.place.time - before.time) < within)
         return true;
-    }
-    before = now;
+
+    const auto headers = cep::transport::peek(packet);
+    if (headers && headers->packet.syndrome > cep::transport::Syndrome::ack) ++naks_;
+    before = {hash, interface, naks_, captured.place.time};
     return false;
 }
 

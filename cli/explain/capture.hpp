@@ -24,6 +24,7 @@ struct Captured {
     Place place;
     cep::framing::Frame frame; // Valid until the next is read.
     std::optional<Icmp> icmp;  // If set, the frame is the one that this message quotes.
+    bool is_copy = false;      // The capture has shown this very packet already.
 };
 
 class Capture {
@@ -40,8 +41,7 @@ public:
     [[nodiscard]] Place end() const { return place_; }
     /// Why the file could not be read to its end, if so.
     [[nodiscard]] const std::string& damage() const { return damage_; }
-    /// How many frames were left out, because another interface had shown them already.
-    [[nodiscard]] std::uint64_t copies() const { return copies_; }
+
     /// The fewest bytes that were kept of a packet, if any was cut short.
     [[nodiscard]] std::optional<std::size_t> snap_length() const { return snap_length_; }
 
@@ -49,6 +49,7 @@ private:
     struct Sighting {
         std::size_t hash = 0;
         std::uint64_t interface = 0;
+        std::uint64_t naks = 0; // In the capture so far.
         cep::Duration time{};
     };
 
@@ -62,7 +63,7 @@ private:
     std::string damage_;
     std::optional<std::size_t> snap_length_;
     std::vector<Sighting> recent_{4096}; // By hash.
-    std::uint64_t copies_ = 0;
+    std::uint64_t naks_ = 0;
 };
 
 } // namespace ndcm::cli::explain

@@ -41,7 +41,7 @@ void Connection::take_request(const Message& message)
     request = message;
     cep::Address& active = (*this)[Side::active].address;
     cep::Address& passive = (*this)[Side::passive].address;
-    passive.port = message.port().value_or(0);
+    passive.port = message.port().value_or(passive.port);
     if (!message.ip) return;
     active.port = message.ip->source_port;
     // With IP below, the addresses that the packets really have are the better witness.
@@ -87,6 +87,7 @@ void Connection::on_message(Place place, Side from, const Message& message)
 void Connection::on_data(Side from, const DataPacket& packet)
 {
     hear(packet.place, from);
+    may_have_cut_batches = may_have_cut_batches || packet.may_be_several;
     // The passive side may send as soon as it has replied, and so proves nothing.
     was_established = was_established || (!reject && (from == Side::active || !reply));
     const std::string line = packet.headers.is_response()

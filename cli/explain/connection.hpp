@@ -49,7 +49,7 @@ struct End {
 
 struct Connection {
     cep::framing::Protocol protocol{};
-    std::array<std::uint16_t, 2> udp_ports{}; // Of its first packet.
+
     Place start;
     /// Without them, the side that was seen first stands as the active one.
     bool are_roles_known = false;
@@ -64,6 +64,7 @@ struct Connection {
 
     bool is_backlog_full = false; // The latest MRA said so.
     bool is_cut_short = false;    // One of its messages was.
+    bool may_have_cut_batches = false;
     bool was_rtu_lost = false;
     bool was_reply_lost = false;
     bool was_established = false; // Before any reject.

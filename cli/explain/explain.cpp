@@ -14,7 +14,9 @@ namespace {
 
 class Filter {
 public:
-    explicit Filter(const Arguments& args) : port_{args.port}
+    explicit Filter(const Arguments& args)
+        : port_{args.port},
+          is_all_roce_{port_ == cep::framing::standard_port && args.address.empty()}
     {
         if (!args.address.empty()) addresses_ = ndi::resolve(args.address);
         if (port_ == 0 && !addresses_.empty()) port_ = addresses_.front().port;
@@ -25,10 +27,9 @@ public:
 
     [[nodiscard]] bool passes(const Connection& connection) const
     {
-        // Without its REQ, a connection of the roce fabric is known by its UDP ports alone.
-        const bool has_udp_port = std::ranges::count(connection.udp_ports, port_) != 0;
+        if (is_all_roce_) return connection.protocol == cep::framing::Protocol::roce_v2;
         const auto has_port = [&](const End& end) {
-            return port_ == 0 || has_udp_port || end.address.port == port_;
+            return port_ == 0 || end.address.port == port_;
         };
         const auto has_address = [&](const End& end) {
             return addresses_.empty() ||
@@ -43,6 +44,7 @@ public:
 
 private:
     std::uint16_t port_;
+    bool is_all_roce_; // Whoever gives RoCE's own port means that.
     std::vector<ndi::Address> addresses_;
 };
 
@@ -72,7 +74,7 @@ std::vector<std::string> notes_on(const Capture& capture, const Tracker::Counts&
     note(counts.other, "RDMA, but not of a reliable connection or its handshake");
     note(counts.over_limit,
          fmt::format("beyond the first {} connections", Tracker::most_connections));
-    note(capture.copies(), "already seen on another interface");
+    note(counts.copies, "copies of others, as from a second interface or a mirror port");
     return notes;
 }
 
@@ -87,7 +89,8 @@ std::vector<std::string> notes_on(const Capture& capture, const Tracker::Counts&
         message += fmt::format(" has {}, and no connection",
                                counted(tracker.counts().rdma, "RDMA packet"));
     } else if (packets == 0 && !capture.damage().empty()) {
-        message += " is damaged, or in a form that libpcap does not read";
+        message += " is damaged, or in a form that libpcap does not read, which `editcap -F pcap` "
+                   "may mend";
     } else if (packets == 0) {
         message += " is a capture with no packets";
     } else if (capture.snap_length() < std::size_t{90} && capture.snap_length()) {

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 namespace ndcm::cli::explain {
 namespace {
 
@@ -69,7 +71,7 @@ void Flow::on_new_request(const DataPacket& packet, std::optional<cep::Mtu> mtu)
     const cep::transport::Packet& request = packet.headers;
     const bool is_read = request.kind == PacketKind::read_request;
     if (is_next_known_) counts_.skipped += static_cast<std::uint64_t>(ahead(request.psn, next_));
-    is_next_known_ = !is_read || (mtu && request.message_length != 0);
+    is_next_known_ = !packet.may_be_several && (!is_read || (mtu && request.message_length != 0));
     next_ = advanced(request.psn,
                      is_read && mtu ? cep::transport::packets_in(request.message_length, *mtu) : 1);
     if (stall_) stall_->has_moved_on = true;
@@ -91,13 +93,18 @@ void Flow::on_new_request(const DataPacket& packet, std::optional<cep::Mtu> mtu)
 std::string Flow::on_repeated_request(const DataPacket& packet)
 {
     const Psn psn = packet.headers.psn;
-    if (not_ready_) return {};
-    ++counts_.resent;
     const bool goes_back = ahead(psn, previous_) <= 0;
+    if (goes_back) is_answering_rnr_ = not_ready_ && std::exchange(not_ready_->is_retry_due, false);
+    if (is_answering_rnr_) return {};
+
+    ++counts_.resent;
     if (goes_back) {
         ++counts_.retries;
-        if (!stall_ || stall_->psn != psn) stall_ = {psn, packet.place.packet};
+        if (!stall_ || stall_->psn != psn) stall_ = {psn, packet.place};
         ++stall_->retries;
+        stall_->last = packet.place;
+        stall_->is_ack_lost = acknowledged_ && ahead(*acknowledged_, psn) >= 0;
+        stall_->is_acknowledged = stall_->is_ack_lost;
         stall_->has_moved_on = false;
     }
     if (stall_ && !packet.may_be_several)
@@ -120,6 +127,7 @@ std::string Flow::on_response(const DataPacket& packet, std::optional<cep::Mtu> 
         ++counts_.rnr_naks;
         if (!not_ready_) not_ready_ = {response.psn};
         ++not_ready_->naks;
+        not_ready_->is_retry_due = true;
         stall_.reset();
     } else if (syndrome == Syndrome::sequence_error) {
         if (not_ready_) return {}; // Soft-RoCE sends one for the packets after an RNR NAK.
@@ -134,7 +142,8 @@ std::string Flow::on_response(const DataPacket& packet, std::optional<cep::Mtu> 
 /// Everything up to `psn` has reached the responder.
 void Flow::on_arrived(Psn psn)
 {
-    if (stall_ && ahead(psn, stall_->psn) >= 0) stall_.reset();
+    if (!acknowledged_ || ahead(psn, *acknowledged_) > 0) acknowledged_ = psn;
+    if (stall_ && ahead(psn, stall_->psn) >= 0) stall_->is_acknowledged = true;
     if (missing_ && ahead(psn, *missing_) >= 0) missing_.reset();
     if (not_ready_ && ahead(psn, not_ready_->psn) >= 0) not_ready_.reset();
     if (ahead(psn, psn_of_largest_) >= 0) largest_delivered_ = largest_;

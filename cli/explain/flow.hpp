@@ -27,19 +27,23 @@ public:
         std::string request;
     };
 
-    /// The requester went back to one PSN so many times, and nothing has acknowledged it since.
+    /// The latest run of retries from one PSN.
     struct Stall {
         cep::Psn psn{};
-        std::uint64_t since = 0; // The packet of its first retry.
+        Place first;
+        Place last{};
         std::uint64_t retries = 0;
-        std::size_t largest_payload = 0; // Of the packets that it sent again.
-        bool has_moved_on = false;       // It has sent a new PSN since.
+        std::size_t largest_payload = 0; // Of the packets that were sent again.
+        bool is_acknowledged = false;    // In the capture, which need not mean at the requester.
+        bool is_ack_lost = false;        // The last retry came after that.
+        bool has_moved_on = false;       // A new PSN has followed the last retry.
     };
 
     /// The responder said so many times that it had no receive for one PSN, and has not taken it.
     struct NotReady {
         cep::Psn psn{};
         std::uint64_t naks = 0;
+        bool is_retry_due = false; // The latest of them has not drawn its retry yet.
     };
 
     struct Counts {
@@ -99,12 +103,14 @@ private:
     cep::Psn next_{};           // The first that has not been used.
     bool is_next_known_ = true; // Without the MTU, a read's responses cannot be counted.
     cep::Psn previous_{};
+    bool is_answering_rnr_ = false;
     std::array<Request, 4> latest_{};
     std::size_t messages_ = 0;
     std::size_t largest_ = 0;
     cep::Psn psn_of_largest_{};
     std::size_t largest_delivered_ = 0;
     std::optional<std::size_t> misfit_;
+    std::optional<cep::Psn> acknowledged_;
     std::optional<cep::Psn> missing_;
     std::optional<Refusal> refusal_;
     std::optional<Stall> stall_;

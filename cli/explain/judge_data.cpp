@@ -4,6 +4,7 @@
 #include <cep/describe.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace ndcm::cli::explain {
 namespace {
@@ -66,27 +67,41 @@ Finding judge_refusal(const Direction& way)
             : "check the remote rights of the responder's QP, and that both QPs have one path MTU"};
 }
 
-/// Whether the requester was still retrying one PSN when it fell silent.
-bool has_stalled(const Direction& way)
+/// Whether the requester has used up its retries on one PSN, or has stopped waiting for it.
+bool has_given_up(const Direction& way)
 {
     const std::optional<Flow::Stall>& stall = way.flow.stall();
+    if (!stall || (stall->is_acknowledged && !stall->is_ack_lost)) return false;
+    // Where the capture's responses say nothing, a new PSN shows that the old ones got through.
+    if (stall->has_moved_on && (stall->is_acknowledged || !way.responder.last_heard)) return false;
+    if (!stall->is_acknowledged && stall->retries >= 3 && way.requester.sent(Kind::dreq))
+        return true;
+
     const std::optional<Message>& request = way.connection.request;
     const int allowed = request ? request->retry_count.value_or(7) : 7;
-    // Without the responses, only a new PSN shows that the old ones got through.
-    return stall && std::cmp_greater_equal(stall->retries, std::clamp(allowed, 1, 3)) &&
-           (way.responder.last_heard || !stall->has_moved_on);
+    if (std::cmp_less(stall->retries, allowed)) return false;
+    if (!request || !request->ack_timeout) return !stall->is_acknowledged;
+    // Some, ndcm's roce among them, also retry between the timeouts.
+    return stall->last.time - stall->first.time >=
+           (allowed - 1) * to_duration(*request->ack_timeout) * 9 / 10;
 }
 
 Finding judge_stall(const Direction& way)
 {
     const Flow::Stall& stall = *way.flow.stall();
-    const std::string message =
-        fmt::format("{} retried PSN {} {}, and the capture has no acknowledgement",
-                    way.requester.name(), describe(stall.psn), times(stall.retries));
+    const std::string message = fmt::format(
+        "{} retried PSN {} {}, {}", way.requester.name(), describe(stall.psn), times(stall.retries),
+        stall.is_acknowledged ? "though it was answered"
+                              : "and the capture has no acknowledgement");
+    if (stall.is_acknowledged) {
+        return {Outcome::failed, "retries_exhausted", message,
+                fmt::format("check the way back to {}; for a read, check its MTU too",
+                            way.requester.name())};
+    }
     const bool only_large_are_lost =
         stall.largest_payload > std::max(way.flow.largest_delivered(), fits_ethernet);
     const bool is_responder_alive =
-        way.responder.last_heard && way.responder.last_heard->packet > stall.since;
+        way.responder.last_heard && way.responder.last_heard->packet > stall.first.packet;
 
     if (way.responder.icmp == Icmp::too_big || (only_large_are_lost && is_responder_alive)) {
         return {Outcome::failed, "mtu_too_large",
@@ -122,6 +137,24 @@ Finding judge_gap(const Direction& way)
             std::string{mtu_advice}};
 }
 
+Finding judge_retries(const Direction& way)
+{
+    const Flow::Counts& counts = way.flow.counts();
+    const std::optional<Flow::Stall>& stall = way.flow.stall();
+    std::vector<std::string> parts;
+    if (counts.resent != 0)
+        parts.push_back(fmt::format("{} from {} came again or out of order",
+                                    counted(counts.resent, "packet"), way.requester.name()));
+    if (counts.sequence_naks != 0)
+        parts.push_back(fmt::format("{} sent {}", way.responder.name(),
+                                    counted(counts.sequence_naks, "sequence NAK")));
+    if (stall && !stall->is_acknowledged && !stall->has_moved_on)
+        parts.push_back("the capture has no acknowledgement of PSN " + describe(stall->psn));
+    return {Outcome::warning, "retries", fmt::format("{}", fmt::join(parts, "; ")),
+            "look for loss, reordering or a long round trip, and check the path's flow control "
+            "(PFC, ECN)"};
+}
+
 Finding judge_rnr(const Direction& way)
 {
     const std::optional<Flow::NotReady>& waiting = way.flow.not_ready();
@@ -154,18 +187,12 @@ void judge_data(const Connection& connection, Side requester, Findings& findings
     }
     if (way.flow.refusal()) {
         findings.push_back(judge_refusal(way));
-    } else if (has_stalled(way)) {
+    } else if (has_given_up(way)) {
         findings.push_back(judge_stall(way));
-    } else if (way.flow.missing() && way.flow.stall()) {
+    } else if (way.flow.missing() && way.flow.stall() && way.requester.sent(Kind::dreq)) {
         findings.push_back(judge_gap(way));
     } else if (counts.retries + counts.sequence_naks != 0) {
-        findings.push_back(
-            {Outcome::warning, "retries",
-             fmt::format("{} went back {} and sent {} again; its peer sent {}",
-                         way.requester.name(), times(counts.retries),
-                         counted(counts.resent, "packet"),
-                         counted(counts.sequence_naks, "sequence NAK")),
-             "look for loss or reordering on the path, and check its flow control (PFC, ECN)"});
+        findings.push_back(judge_retries(way));
     }
     if (counts.rnr_naks != 0) findings.push_back(judge_rnr(way));
     if (way.requester.congestion_notices != 0) {

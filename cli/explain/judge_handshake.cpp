@@ -14,8 +14,8 @@ using cep::Side;
 /// An application that takes longer than this to answer is called slow.
 constexpr std::chrono::seconds slow{1};
 
-constexpr std::string_view loss_advice =
-    "look for packet loss on the path, or for a host too busy to read its packets";
+constexpr std::string_view loss_advice = "look for packet loss, a busy host, or a round trip that "
+                                         "is longer than the first wait before a retry";
 
 /// Whether the reply takes more reads than the request offered to serve.
 bool is_greedy(const Connection& connection)
@@ -146,9 +146,13 @@ Finding judge_silence(const Connection& connection, Side side, Kind kind,
                   "RoCE version and any firewall on UDP port 4791",
                   peer.name())
             : fmt::format("check the way back to {}, and that it is still running", peer.name());
-    return {Outcome::failed, is_request ? "never_answered" : "never_completed",
-            fmt::format("{} never answered: {}{}", peer.name(), effort,
-                        peer.icmp ? "; ICMP says that it cannot be reached" : ""),
+    // Linux gives up without a word, after at most 15 retries.
+    const bool is_over = gave_up || peer.icmp || sent.count > 15;
+    return {is_over ? Outcome::failed : Outcome::warning,
+            is_request ? "never_answered" : "never_completed",
+            fmt::format("{} {}: {}{}", peer.name(),
+                        is_over ? "never answered" : "has not answered by the end of the capture",
+                        effort, peer.icmp ? "; ICMP says that it cannot be reached" : ""),
             advice};
 }
 
@@ -182,8 +186,9 @@ void judge_wait(const Connection& connection, Side side, Kind kind, const Tally&
     } else if (sent.count > 1 && !peer.sent(Kind::mra) && !connection.was_reply_lost) {
         findings.push_back(
             {Outcome::warning, is_request ? "lost_request" : "lost_rtu",
-             fmt::format("the {} was sent {} times, and answered after {}: it or its {} was lost",
-                         what, sent.count, elapsed(waited), is_request ? "answer" : "RTU"),
+             fmt::format(
+                 "the {} was sent {} times, and answered after {}: it or its {} was lost or late",
+                 what, sent.count, elapsed(waited), is_request ? "answer" : "RTU"),
              std::string{loss_advice}});
     }
 }
@@ -195,7 +200,8 @@ Finding judge_missed_reply(const Connection& connection)
     if (!connection.was_reply_lost) {
         return {Outcome::failed, "never_accepted",
                 active + " gave up just before the REP reached it",
-                "find what holds up the server's application, or raise the client's timeout"};
+                "raise the client's timeout, or find whether the path or the server's application "
+                "is slow"};
     }
     return {Outcome::failed, "lost_reply",
             fmt::format("none of {} reached {}, which kept sending its REQ and then gave up",

@@ -1,5 +1,7 @@
 #include <cli/explain/tracker.hpp>
 
+#include <cli/explain/batch.hpp>
+
 namespace ndcm::cli::explain {
 namespace {
 
@@ -23,29 +25,6 @@ auto look_up(const auto& index, const auto& key)
 Host host_of(const Frame& frame, const cep::Address& address, std::uint16_t lid)
 {
     return frame.protocol == Protocol::infiniband ? Host{.lid = lid} : Host{address.ip};
-}
-
-/// On loopback the roce fabric sends a run of packets as one datagram, and the kernel splits that
-/// only after the capture.
-bool may_be_batch(const Frame& frame)
-{
-    return frame.protocol == Protocol::roce_v2 && frame.route.destination.ip.is_loopback();
-}
-
-/// The size of each packet in the frame but the last, which may be shorter.
-std::size_t segment_size(const Frame& frame)
-{
-    constexpr std::size_t smallest = transport::bth_size + transport::icrc_size;
-    if (!may_be_batch(frame) || frame.packet.size() != frame.size) return frame.size;
-    for (std::size_t size = smallest;
-         size + smallest <= frame.size && size <= transport::largest_packet; size += 4) {
-        const cep::Bytes next = frame.packet.subspan(size, std::min(size, frame.size - size));
-        if ((transport::decode(next) || transport::mad_in(next)) &&
-            cep::framing::is_intact(frame.route.source, frame.route.destination,
-                                    frame.packet.first(size)))
-            return size;
-    }
-    return frame.size;
 }
 
 /// Only a packet that is the whole of a RoCE frame can be checked.
@@ -79,6 +58,10 @@ void Tracker::add(const Captured& captured)
     if (captured.icmp) return add_icmp(packet);
 
     ++counts_.rdma;
+    if (captured.is_copy) {
+        ++counts_.copies;
+        return;
+    }
     const std::size_t segment = segment_size(frame);
     if (segment == frame.size) return add_packet(packet);
     for (std::size_t offset = 0; offset < frame.size; offset += segment) {
@@ -267,7 +250,7 @@ Tracker::EndOf Tracker::open(const Packet& packet, std::optional<Side> role)
     const Frame& frame = packet.captured.frame;
     Connection& connection = connections_.emplace_back();
     connection.protocol = frame.protocol;
-    connection.udp_ports = {frame.route.source.port, frame.route.destination.port};
+
     connection.start = packet.captured.place;
     connection.are_roles_known = role.has_value();
 
@@ -276,6 +259,11 @@ Tracker::EndOf Tracker::open(const Packet& packet, std::optional<Side> role)
     sender->address.ip = packet.from.ip;
     sender.peer()->host = packet.to;
     sender.peer()->address.ip = packet.to.ip;
+    // Between ndcm's own ends, a listener's UDP port is its port. A REQ corrects the other.
+    if (frame.route.destination.port != standard_port) {
+        sender->address.port = frame.route.source.port;
+        sender.peer()->address.port = frame.route.destination.port;
+    }
     return sender;
 }
 

@@ -11,11 +11,12 @@ namespace ndcm::cli::explain {
 
 class Tracker {
 public:
-    /// Each takes about 4 KB. The packets of further ones are only counted.
+    /// Each takes 3 to 7 KB. The packets of further ones are only counted.
     static constexpr std::size_t most_connections = 1'000'000;
 
     struct Counts {
         std::uint64_t rdma = 0;       // All packets, those below included.
+        std::uint64_t copies = 0;     // Of packets that were counted.
         std::uint64_t other = 0;      // Neither of the CM nor of a reliable connection.
         std::uint64_t too_short = 0;  // Cut off before they showed whose they are.
         std::uint64_t over_limit = 0; // Beyond `most_connections`.

@@ -101,14 +101,17 @@ std::vector<std::string> unseen_in(const Connection& connection, const Surroundi
     for (const End& end : connection.ends) {
         const Flow::Counts& counts = end.requests.counts();
         if (end.is_qpn_inferred) {
-            unseen.push_back(fmt::format("the QP number of {}: packets to QP {} are taken for this "
-                                         "connection's, as it is the only one that lacks a number",
-                                         end.name(), describe(*end.qpn)));
+            unseen.push_back(fmt::format("a message that names QP {}; it is taken for this "
+                                         "connection's, since no other lacks a QP number",
+                                         describe(*end.qpn)));
         }
         if (counts.skipped != 0 && counts.retries + counts.sequence_naks == 0)
             unseen.push_back(fmt::format("{} from {}, which the capture missed",
                                          counted(counts.skipped, "packet"), end.name()));
     }
+    if (connection.may_have_cut_batches)
+        unseen.emplace_back("the later packets in roce's batches, which the snap length cut off; "
+                            "the counts of data are estimates");
     if (connection.is_cut_short)
         unseen.emplace_back("the ends of its CM messages: the snap length cut them off");
     return unseen;

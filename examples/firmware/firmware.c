@@ -28,7 +28,6 @@ static void report(const struct Firmware* firmware, const char* what, const char
 ndcm_cep_result firmware_start(struct Firmware* firmware)
 {
     firmware->settings = ndcm_cep_default_settings();
-    firmware->settings.mtu = 1024; // What fits in 1500 bytes.
     const struct ndcm_cep_config config = {.ca_guid = board_random(NULL),
                                            .random = board_random,
                                            .max_endpoints = firmware_connections,

@@ -13,8 +13,8 @@ struct FileHeader {
     std::uint16_t major = 2;
     std::uint16_t minor = 4;
     std::array<std::uint32_t, 2> unused{};
-    std::uint32_t longest_frame = 0xffff;
-    std::uint32_t link_type = 1; // Ethernet
+    std::uint32_t longest_frame = 262'144; // As tcpdump's, so that libpcap reads the two merged.
+    std::uint32_t link_type = 1;           // Ethernet
 };
 
 struct RecordHeader {

@@ -175,20 +175,27 @@ TEST_CASE("in C, each wrong call names its cause")
     };
     const auto constant = [](void*) -> std::uint64_t { return 0; };
     CHECK(init({1, nullptr, nullptr, 1, 0}) == NDCM_CEP_BAD_ARGUMENT);
+    CHECK(init({0, constant, nullptr, 1, 0}) == NDCM_CEP_BAD_ARGUMENT);
     CHECK(init({1, constant, nullptr, 0, 0}) == NDCM_CEP_BAD_ARGUMENT);
     CHECK(init({1, constant, nullptr, SIZE_MAX, 0}) == NDCM_CEP_BAD_ARGUMENT);
     CHECK(init({1, constant, nullptr, 1, 1}) == NDCM_CEP_ARENA_TOO_SMALL);
     CHECK(other == nullptr);
 
-    ndcm_cep_settings ethernet = side.settings;
-    ethernet.mtu = 1500;
-    CHECK(ndcm_cep_listen(side.manager, &c_server, 1, &ethernet) == NDCM_CEP_BAD_ARGUMENT);
+    CHECK(side.settings.mtu == 1024);
+    std::array wrong{side.settings, side.settings, side.settings};
+    wrong[0].mtu = 1500;
+    wrong[1].first_retry_us = 0;
+    wrong[2].answer_timeout_us = 0;
+    for (const ndcm_cep_settings& settings : wrong)
+        CHECK(ndcm_cep_listen(side.manager, &c_server, 1, &settings) == NDCM_CEP_BAD_ARGUMENT);
     CHECK(ndcm_cep_listen(side.manager, &c_server, 1, &side.settings) == NDCM_CEP_OK);
+    CHECK(ndcm_cep_listen(side.manager, &c_server, 1, &side.settings) == NDCM_CEP_ADDRESS_IN_USE);
     CHECK(ndcm_cep_listen(side.manager, &c_client, 1, &side.settings) == NDCM_CEP_TABLE_FULL);
     ndcm_cep_stop_listening(side.manager, 0, &c_server);
     CHECK(ndcm_cep_listen(side.manager, &c_client, 1, &side.settings) == NDCM_CEP_OK);
 
     CHECK(side.open({c_client, {}}) == 0);
+    CHECK(side.open({}) == 0);
     const ndcm_cep_endpoint endpoint = side.open();
     CHECK(side.open() == 0);
     const std::array<char, 57> data{};

@@ -76,9 +76,10 @@ TEST_CASE("every public value prints")
                   Disconnect, Destroy, Timeout, FirstData, QpMoved, QpFailed, Event, RequestWaiting,
                   MoveQp, Told, Datagram, Manager::Refusal, Endpoint, EndpointState>();
     check_printed<wire::Packet, wire::Body, wire::Req, wire::Rep, wire::Mra, wire::Rej, wire::Rtu,
-                  wire::Dreq, wire::Drep, wire::Subject, side_channel::Port, side_channel::Contents,
-                  transport::Kind, transport::Syndrome, transport::Packet, framing::Protocol,
-                  framing::Route, framing::Frame, testing::Faults, testing::Fate>();
+                  wire::Dreq, wire::Drep, wire::Subject, wire::IpHeader, transport::Headers, Rung,
+                  side_channel::Port, side_channel::Contents, transport::Kind, transport::Syndrome,
+                  transport::Packet, framing::Protocol, framing::Route, framing::Frame,
+                  testing::Faults, testing::Fate>();
 }
 
 TEST_CASE("the ladder shows times, directions, losses and QP moves")

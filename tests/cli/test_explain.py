@@ -126,6 +126,7 @@ def test_failures_come_first_after_a_count(explain, everything):
     [
         (["--port", 7002], [7002]),
         (["--PORT=51105"], [7003]),
+        (["--port", 4791], [7001, 7002, 7003, 7004, 7005, 7006, 7007]),
         (["--address", "FD00::3"], [7004]),
         (["--address", "[fd00::2]:7004"], [7004]),
         (["--address", "192.0.2.2:7005"], [7005]),
@@ -192,6 +193,52 @@ def test_a_wrong_icrc_is_why_nobody_answers(one):
     assert [finding["code"] for finding in connection["findings"]] == ["never_answered", "bad_icrc"]
     assert "ICRC" in connection["findings"][0]["advice"]
     assert connection["request"]["pdata"] == padded("nobody", 56)
+
+
+def test_a_request_that_is_still_being_repeated_has_not_failed(one):
+    connection = one(frames_of("slow-accept")[:2])
+    assert (connection["outcome"], connection["verdict"]) == ("warning", "never_answered")
+
+
+def test_a_mirror_ports_copies_are_no_retries(explain, tmp_path):
+    frames = [(time + delay, frame) for time, frame in frames_of("rping") for delay in (0, 1e-4)]
+    result, connection = explain(write_capture(tmp_path / "mirror.pcap", frames))
+    assert (connection["outcome"], connection["passive"]["bytes"]) == ("ok", 5032)
+    assert result["notes"][0].startswith("left out 21 packets: copies")
+
+
+ACK, RNR_NAK = 0x1F, 0x2C
+
+
+@pytest.mark.parametrize(
+    "answers, verdict",
+    [
+        (4 * [None], "warning retries"),
+        (8 * [None], "failed retries_exhausted"),
+        (7 * [None] + [ACK], "warning retries"),
+        (8 * [ACK], "failed retries_exhausted"),
+        (20 * [RNR_NAK], "warning rnr"),
+        ([RNR_NAK] + 8 * [None], "failed retries_exhausted"),
+    ],
+)
+def test_one_send_that_is_repeated_at_each_timeout(one, answers, verdict):
+    frames = frames_of("rping")
+    (start, send), (_, ack) = frames[3:5]
+    del frames[3:]
+    for number, syndrome in enumerate(answers):
+        frames.append((start + 0.537 * number, send))
+        if syndrome:
+            frames.append((frames[-1][0], ack[:BTH + 12] + bytes([syndrome]) + ack[BTH + 13:]))
+    connection = one(frames)
+    assert f"{connection['outcome']} {connection['verdict']}" == verdict
+
+
+def test_a_payload_that_looks_like_packets_is_not_split(one):
+    like = frames_of("rping")[0][1]
+    on_loopback = like[:26] + bytes([127, 0, 0, 1, 127, 0, 0, 1]) + like[34:]
+    payload = 1024 * b"\4\0\xff\xff"
+    connection = one((psn, rc_packet(on_loopback, 4, 0x20, psn, payload)) for psn in range(200))
+    assert (connection["outcome"], connection["active"]["sends"]) == ("ok", 200)
 
 
 def test_a_congestion_notice(one):

@@ -150,6 +150,8 @@ def test_what_is_wrong_with_a_file_is_named(host, editcap, tmp_path):
         return write_capture(tmp_path / "saved.pcap", frames, link_type)
 
     assert "No such file" in why(tmp_path / "missing")
+    (tmp_path / "empty").touch()
+    assert "is empty" in why(tmp_path / "empty")
     assert "Is a directory" in why(tmp_path)
     assert "is not a pcap or pcapng capture" in why(__file__)
     assert "the standard input is not a pcap" in why("-")
@@ -199,6 +201,10 @@ def test_the_roce_fabric_live(explain, live, address):
     assert pings["outcome"] != "failed" and pings["unseen"] == []
     assert "mtus_disagree" not in [finding["code"] for finding in pings["findings"]]
     assert (pings["passive"]["writes"], pings["passive"]["bytes"]) == (3, 3 * (100_000 + 32))
+
+    ndcm.machine.shell(f"editcap -s 360 {path} {path}.cut")
+    (unseen,) = explain(f"{path}.cut", "--port", port)[1]["unseen"]
+    assert "snap length" in unseen
 
     first_request = next(line for line in pings["ladder"] if "request" in line["text"])["packet"]
     without_handshake = f"1-{first_request - 1}", f"{pings['ladder'][-2]['packet']}-99999"
