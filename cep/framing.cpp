@@ -167,7 +167,7 @@ std::optional<Frame> read_after_ether_type(std::uint16_t type, Bytes rest)
 
 std::optional<Frame> read_ip(Bytes bytes)
 {
-    const bool v4 = !bytes.empty() && bytes.front() >> 4U == std::byte{4};
+    const bool v4 = !bytes.empty() && (bytes.front() >> 4U) == std::byte{4};
     const std::size_t udp = v4 ? ipv4_size : ipv6_size;
     if (bytes.size() < udp + udp_size) return std::nullopt;
 

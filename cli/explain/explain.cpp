@@ -132,7 +132,8 @@ void explain(const Arguments& args)
         ++summary.by_outcome.at(static_cast<std::size_t>(outcome));
     }
     if (chosen.empty()) found_nothing(capture, tracker);
-    std::ranges::stable_sort(chosen, {}, [](const auto& one) { return one.first; });
+    std::ranges::sort(
+        chosen, {}, [](const auto& one) { return std::pair{one.first, one.second->start.packet}; });
 
     summary.connections = chosen.size();
     summary.notes = notes_on(capture, tracker.counts());

@@ -46,7 +46,7 @@ public:
             if (is_mirrored) line.from = opposite(line.from);
             all.push_back(line);
         }
-        std::ranges::stable_sort(all, {}, [](const Line& line) { return line.place.packet; });
+        std::ranges::sort(all, {}, [](const Line& line) { return line.place.packet; });
         for (const Line& line : all) add(line);
         left_out_ += other.left_out_;
     }

@@ -290,7 +290,7 @@ std::vector<const Connection*> Tracker::connections() const
     for (const Connection& connection : connections_) {
         if (!merged_.contains(&connection)) all.push_back(&connection);
     }
-    std::ranges::stable_sort(all, {}, [](const Connection* one) { return one->start.packet; });
+
     return all;
 }
 

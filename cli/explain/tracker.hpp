@@ -27,7 +27,6 @@ public:
 
     void add(const Captured& captured);
 
-    /// In the order of their first packets.
     [[nodiscard]] std::vector<const Connection*> connections() const;
     [[nodiscard]] const Counts& counts() const { return counts_; }
     /// Whether the capture has any RDMA packet that goes this way.

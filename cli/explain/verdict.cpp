@@ -128,8 +128,14 @@ Verdict judge(const Connection& connection, const Surroundings& surroundings)
     if (findings.empty())
         findings.push_back(
             {Outcome::unknown, "incomplete", "the capture has too little of it to tell"});
-    std::ranges::stable_sort(findings, {}, &Finding::outcome);
-    return {std::move(findings), unseen_in(connection, surroundings)};
+
+    // Among equals the earlier comes first, as it is the likelier cause.
+    Findings sorted;
+    for (Finding& finding : findings) {
+        const auto place = std::ranges::upper_bound(sorted, finding.outcome, {}, &Finding::outcome);
+        sorted.insert(place, std::move(finding));
+    }
+    return {std::move(sorted), unseen_in(connection, surroundings)};
 }
 
 std::string counted(std::uint64_t count, std::string_view noun)
