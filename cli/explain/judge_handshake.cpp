@@ -95,6 +95,18 @@ Finding judge_reject(const Connection& connection)
                     rejecter));
 }
 
+std::string advice_on_silence(const End& sender, const End& peer, Kind kind)
+{
+    if (sender.bad_icrcs != 0)
+        return fmt::format("mend the ICRC of {}, for which its peer drops its packets",
+                           sender.name());
+    if (kind == Kind::rep)
+        return fmt::format("check the way back to {}, and that it is still running", peer.name());
+    return fmt::format("check that {} is up and has RDMA on that address, and the route, the VLAN, "
+                       "the RoCE version and any firewall on UDP port 4791",
+                       peer.name());
+}
+
 /// `kind` is the REQ or the REP, which `side` sent, and which had no final answer.
 Finding judge_silence(const Connection& connection, Side side, Kind kind,
                       const Surroundings& surroundings)
@@ -136,16 +148,6 @@ Finding judge_silence(const Connection& connection, Side side, Kind kind,
                             effort, elapsed(surroundings.end - sent.last.time)),
                 "capture for longer, in both directions, and with ICMP"};
     }
-    const std::string advice =
-        sender.bad_icrcs != 0
-            ? fmt::format("mend the ICRC of {}, for which its peer drops its packets",
-                          sender.name())
-        : is_request
-            ? fmt::format(
-                  "check that {} is up and has RDMA on that address, and the route, the VLAN, the "
-                  "RoCE version and any firewall on UDP port 4791",
-                  peer.name())
-            : fmt::format("check the way back to {}, and that it is still running", peer.name());
     // Linux gives up without a word, after at most 15 retries.
     const bool is_over = gave_up || peer.icmp || sent.count > 15;
     return {is_over ? Outcome::failed : Outcome::warning,
@@ -153,7 +155,7 @@ Finding judge_silence(const Connection& connection, Side side, Kind kind,
             fmt::format("{} {}: {}{}", peer.name(),
                         is_over ? "never answered" : "has not answered by the end of the capture",
                         effort, peer.icmp ? "; ICMP says that it cannot be reached" : ""),
-            advice};
+            advice_on_silence(sender, peer, kind)};
 }
 
 /// How `side`'s message of `kind` fared, which got an `answer`.

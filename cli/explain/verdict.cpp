@@ -72,6 +72,21 @@ void judge_ending(const Connection& connection, Findings& findings)
                             "it was established, and the capture does not show its end"});
 }
 
+void add_unseen_data(const Connection& connection, std::vector<std::string>& unseen)
+{
+    for (const End& end : connection.ends) {
+        const Flow::Counts& counts = end.requests.counts();
+        if (end.is_qpn_inferred) {
+            unseen.push_back(fmt::format("a message that names QP {}; it is taken for this "
+                                         "connection's, since no other lacks a QP number",
+                                         describe(*end.qpn)));
+        }
+        if (counts.skipped != 0 && counts.retries + counts.sequence_naks == 0)
+            unseen.push_back(fmt::format("{} from {}, which the capture missed",
+                                         counted(counts.skipped, "packet"), end.name()));
+    }
+}
+
 std::vector<std::string> unseen_in(const Connection& connection, const Surroundings& surroundings)
 {
     std::vector<std::string> unseen;
@@ -98,17 +113,7 @@ std::vector<std::string> unseen_in(const Connection& connection, const Surroundi
     } else if (!connection.reply && connection.was_established) {
         unseen.emplace_back("the REP, and so the final depths");
     }
-    for (const End& end : connection.ends) {
-        const Flow::Counts& counts = end.requests.counts();
-        if (end.is_qpn_inferred) {
-            unseen.push_back(fmt::format("a message that names QP {}; it is taken for this "
-                                         "connection's, since no other lacks a QP number",
-                                         describe(*end.qpn)));
-        }
-        if (counts.skipped != 0 && counts.retries + counts.sequence_naks == 0)
-            unseen.push_back(fmt::format("{} from {}, which the capture missed",
-                                         counted(counts.skipped, "packet"), end.name()));
-    }
+    add_unseen_data(connection, unseen);
     if (connection.may_have_cut_batches)
         unseen.emplace_back("the later packets in roce's batches, which the snap length cut off; "
                             "the counts of data are estimates");
