@@ -1,6 +1,7 @@
 // The standard output and the standard error. Nothing else in the program writes to them.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -27,5 +28,11 @@ void on_output_error(std::function<void()> handler);
 
 /// `text` with each byte that is not printable ASCII as \xNN.
 [[nodiscard]] std::string printable(std::string_view text);
+
+/// Times are printed in seconds.
+[[nodiscard]] constexpr double in_seconds(std::chrono::duration<double> time)
+{
+    return time.count();
+}
 
 } // namespace ndcm::cli

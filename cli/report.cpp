@@ -253,7 +253,7 @@ void Report::failed(const ndi::Connector& connector)
 
 void Report::totals(std::uint64_t established, std::uint64_t failed, cep::Duration elapsed) const
 {
-    const double seconds = std::chrono::duration<double>{elapsed}.count();
+    const double seconds = in_seconds(elapsed);
     if (!json_)
         return print(Stream::out, fmt::format("{} established, {} failed, in {:.3f} s", established,
                                               failed, seconds));
@@ -266,7 +266,7 @@ void Report::totals(std::uint64_t established, std::uint64_t failed, cep::Durati
 void Report::pinged(const ndi::Address& peer, std::uint64_t count, std::size_t size,
                     cep::Duration elapsed) const
 {
-    const double seconds = std::chrono::duration<double>{elapsed}.count();
+    const double seconds = in_seconds(elapsed);
     if (!json_)
         return print(Stream::out, fmt::format("{} pings of {} bytes with {}, in {:.3f} s", count,
                                               size, peer.to_string(), seconds));

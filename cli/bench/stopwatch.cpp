@@ -1,16 +1,10 @@
 #include <cli/bench/stopwatch.hpp>
 
+#include <cli/output.hpp>
+
 #include <cmath>
 
 namespace ndcm::cli {
-namespace {
-
-double in_seconds(cep::Duration time)
-{
-    return std::chrono::duration<double>{time}.count();
-}
-
-} // namespace
 
 Stopwatch::Stopwatch(const Arguments& args, const Report& report)
     : args_{args}, report_{report}, start_{Clock::now()}

@@ -38,11 +38,6 @@ Event with_adapter(Event event, const Target& target)
     return event;
 }
 
-double seconds_in(cep::Duration duration)
-{
-    return std::chrono::duration<double>{duration}.count();
-}
-
 } // namespace
 
 void Results::heading(const Target& target)
@@ -69,7 +64,7 @@ void Results::row(const Target& target, std::string_view name, const Verdict& ve
                       {"name", name},
                       {"outcome", outcome},
                       {"message", verdict.message},
-                      {"seconds", seconds_in(elapsed)}};
+                      {"seconds", in_seconds(elapsed)}};
     print(with_adapter(event, target).dump());
 }
 
@@ -99,13 +94,13 @@ void Results::summary(cep::Duration elapsed)
                            {"not_claimed", not_claimed},
                            {"skipped", skipped},
                            {"errors", unusable_},
-                           {"seconds", seconds_in(elapsed)}}
+                           {"seconds", in_seconds(elapsed)}}
                          .dump());
     }
     print(fmt::format("{} passed, {} failed, {} not claimed{}, on {} adapter{}, in {:.2f} s{}",
                       passed, failed, not_claimed,
                       skipped == 0 ? "" : fmt::format(", {} skipped", skipped), adapters_,
-                      adapters_ == 1 ? "" : "s", seconds_in(elapsed),
+                      adapters_ == 1 ? "" : "s", in_seconds(elapsed),
                       unusable_ == 0 ? "" : "; some hardware could not be checked"));
 }
 

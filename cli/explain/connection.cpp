@@ -44,7 +44,7 @@ void Connection::take_request(const Message& message)
     passive.port = message.port().value_or(passive.port);
     if (!message.ip) return;
     active.port = message.ip->source_port;
-    // With IP below, the addresses that the packets really have are the better witness.
+    // On RoCE v2 the packets' own addresses count, which NAT may have changed.
     if (protocol == cep::framing::Protocol::roce_v2) return;
     active.ip = message.ip->source;
     passive.ip = message.ip->destination;

@@ -155,7 +155,7 @@ void Flow::check_size(const DataPacket& packet, std::optional<cep::Mtu> mtu)
         return;
     const bool fits =
         packet.headers.last ? packet.payload <= to_bytes(*mtu) : packet.payload == to_bytes(*mtu);
-    if (!fits) misfit_ = packet.payload;
+    if (!fits) wrong_size_ = packet.payload;
 }
 
 Flow::Refusal Flow::refusal_of(const cep::transport::Packet& nak) const

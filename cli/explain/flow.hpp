@@ -74,7 +74,7 @@ public:
     [[nodiscard]] const std::optional<Stall>& stall() const { return stall_; }
     [[nodiscard]] const std::optional<NotReady>& not_ready() const { return not_ready_; }
     /// A payload that the path MTU does not allow, if there was one.
-    [[nodiscard]] std::optional<std::size_t> misfit() const { return misfit_; }
+    [[nodiscard]] std::optional<std::size_t> wrong_size() const { return wrong_size_; }
     /// The PSN that a sequence NAK asked for, until it is seen.
     [[nodiscard]] std::optional<cep::Psn> missing() const { return missing_; }
     /// The largest payload of a request.
@@ -109,7 +109,7 @@ private:
     std::size_t largest_ = 0;
     cep::Psn psn_of_largest_{};
     std::size_t largest_delivered_ = 0;
-    std::optional<std::size_t> misfit_;
+    std::optional<std::size_t> wrong_size_;
     std::optional<cep::Psn> acknowledged_;
     std::optional<cep::Psn> missing_;
     std::optional<Refusal> refusal_;

@@ -177,7 +177,7 @@ void judge_data(const Connection& connection, Side requester, Findings& findings
 {
     const Direction way{connection, requester};
     const Flow::Counts& counts = way.flow.counts();
-    if (const auto payload = way.flow.misfit()) {
+    if (const auto payload = way.flow.wrong_size()) {
         findings.push_back({way.flow.refusal() ? Outcome::failed : Outcome::warning,
                             "mtus_disagree",
                             fmt::format("a packet has {} bytes of payload, which does not fit the "

@@ -25,11 +25,6 @@ Json or_null(const std::optional<T>& value)
     return or_null(value, std::identity{});
 }
 
-double in_seconds(cep::Duration time)
-{
-    return std::chrono::duration<double>{time}.count();
-}
-
 Json pdata_of(const Message& message)
 {
     return or_null(message.data, [](cep::Bytes data) { return to_hex(data); });

@@ -151,7 +151,7 @@ void Tracker::add_message(const Packet& packet, const Message& message)
     }
     if (message.qpn && message.kind == Kind::dreq) {
         merge(look_up(by_qpn_, key_of(packet.to, packet.from, *message.qpn)), sender.peer());
-        name_qp(sender.peer(), *message.qpn);
+        set_qpn(sender.peer(), *message.qpn);
     }
     if (message.qpn && message.kind != Kind::dreq) sender->qpn = message.qpn;
 
@@ -159,9 +159,9 @@ void Tracker::add_message(const Packet& packet, const Message& message)
     if (had_reply || (!connection.reply && !connection.was_established)) return;
     for (const EndOf end : {sender, sender.peer()}) {
         if (end->qpn) {
-            name_qp(end, *end->qpn);
+            set_qpn(end, *end->qpn);
         } else if (connection.are_roles_known) {
-            nameless_with_handshake_.emplace(key_of(end->host, end.peer()->host, 0), end);
+            unknown_qpn_by_hosts_.emplace(key_of(end->host, end.peer()->host, 0), end);
         }
     }
 }
@@ -173,11 +173,12 @@ void Tracker::add_data(const Packet& packet, const transport::Headers& headers)
                                    data.is_response() ? std::optional{data.psn} : std::nullopt);
     if (!sender) return;
 
-    const bool is_first =
-        !sender->last_heard || (!data.is_response() && !sender->requests.first_psn());
-    if (is_first && has_bad_icrc(packet.captured.frame, packet.bytes)) ++sender->bad_icrcs;
-    if (!data.is_response() && !sender->requests.first_psn() && !sender->qpn)
-        nameless_by_psn_.emplace(key_of(packet.from, packet.to, data.psn), sender);
+    const bool is_first_request = !data.is_response() && !sender->requests.first_psn();
+    if ((is_first_request || !sender->last_heard) &&
+        has_bad_icrc(packet.captured.frame, packet.bytes))
+        ++sender->bad_icrcs;
+    if (is_first_request && !sender->qpn)
+        unknown_qpn_by_psn_.emplace(key_of(packet.from, packet.to, data.psn), sender);
     if (!sender->last_heard) directions_.emplace(packet.from, packet.to);
 
     const bool may_be_several =
@@ -199,19 +200,19 @@ Tracker::EndOf Tracker::sender_to(const Packet& packet, cep::Qpn qpn,
         return receiver.peer();
     }
 
-    receiver = requester ? requester : only_nameless(packet);
+    receiver = requester ? requester : sole_unknown_qpn(packet);
     if (receiver && !requester) receiver->is_qpn_inferred = true;
     if (!receiver) receiver = open(packet, std::nullopt).peer();
-    if (receiver) name_qp(receiver, qpn);
+    if (receiver) set_qpn(receiver, qpn);
     return receiver.peer();
 }
 
-/// The one nameless end that has sent a request with the PSN of this `response`.
+/// The one end with no QP number that has sent a request with the PSN of this `response`.
 Tracker::EndOf Tracker::requester_of(const Packet& packet, cep::Psn response) const
 {
     constexpr int most_candidates = 8;
-    const auto lowest = nameless_by_psn_.lower_bound(key_of(packet.to, packet.from, 0));
-    auto candidate = nameless_by_psn_.upper_bound(key_of(packet.to, packet.from, response));
+    const auto lowest = unknown_qpn_by_psn_.lower_bound(key_of(packet.to, packet.from, 0));
+    auto candidate = unknown_qpn_by_psn_.upper_bound(key_of(packet.to, packet.from, response));
     EndOf found;
     for (int tried = 0; tried < most_candidates && candidate != lowest; ++tried) {
         const EndOf end = (--candidate)->second;
@@ -224,14 +225,14 @@ Tracker::EndOf Tracker::requester_of(const Packet& packet, cep::Psn response) co
 }
 
 /// The packet's receiver, if just one open connection between its hosts lacks that end's QP number.
-Tracker::EndOf Tracker::only_nameless(const Packet& packet)
+Tracker::EndOf Tracker::sole_unknown_qpn(const Packet& packet)
 {
-    auto [next, last] = nameless_with_handshake_.equal_range(key_of(packet.to, packet.from, 0));
+    auto [next, last] = unknown_qpn_by_hosts_.equal_range(key_of(packet.to, packet.from, 0));
     EndOf found;
     while (next != last) {
         const EndOf end = next->second;
         if (end->qpn || end.connection->is_disconnected() || end.connection->reject) {
-            next = nameless_with_handshake_.erase(next);
+            next = unknown_qpn_by_hosts_.erase(next);
             continue;
         }
         if (found && found.connection != end.connection) return {};
@@ -250,7 +251,6 @@ Tracker::EndOf Tracker::open(const Packet& packet, std::optional<Side> role)
     const Frame& frame = packet.captured.frame;
     Connection& connection = connections_.emplace_back();
     connection.protocol = frame.protocol;
-
     connection.start = packet.captured.place;
     connection.are_roles_known = role.has_value();
 
@@ -267,7 +267,7 @@ Tracker::EndOf Tracker::open(const Packet& packet, std::optional<Side> role)
     return sender;
 }
 
-void Tracker::name_qp(EndOf end, cep::Qpn qpn)
+void Tracker::set_qpn(EndOf end, cep::Qpn qpn)
 {
     end->qpn = qpn;
     by_qpn_[key_of(end->host, end.peer()->host, qpn)] = end;
@@ -279,7 +279,7 @@ void Tracker::merge(EndOf extra, EndOf kept)
     if (!extra || !kept.connection->can_absorb(*extra.connection, extra.side, kept.side)) return;
     kept.connection->absorb(*extra.connection, extra.side, kept.side);
     for (const EndOf end : {kept, kept.peer()}) {
-        if (end->qpn) name_qp(end, *end->qpn);
+        if (end->qpn) set_qpn(end, *end->qpn);
     }
     merged_.insert(extra.connection);
 }
@@ -290,7 +290,6 @@ std::vector<const Connection*> Tracker::connections() const
     for (const Connection& connection : connections_) {
         if (!merged_.contains(&connection)) all.push_back(&connection);
     }
-
     return all;
 }
 

@@ -71,8 +71,8 @@ private:
     EndOf open(const Packet& packet, std::optional<cep::Side> role);
 
     [[nodiscard]] EndOf requester_of(const Packet& packet, cep::Psn response) const;
-    EndOf only_nameless(const Packet& packet);
-    void name_qp(EndOf end, cep::Qpn qpn);
+    EndOf sole_unknown_qpn(const Packet& packet);
+    void set_qpn(EndOf end, cep::Qpn qpn);
     void merge(EndOf extra, EndOf kept);
 
     std::uint16_t port_;
@@ -84,8 +84,8 @@ private:
     Index by_id_;
     Index by_qpn_;
     // These two hold the ends whose QP numbers are not known.
-    std::multimap<Key, EndOf> nameless_by_psn_;
-    std::multimap<Key, EndOf> nameless_with_handshake_;
+    std::multimap<Key, EndOf> unknown_qpn_by_psn_;
+    std::multimap<Key, EndOf> unknown_qpn_by_hosts_;
 };
 
 } // namespace ndcm::cli::explain

@@ -2,6 +2,7 @@
 #include <cli/explain/verdict.hpp>
 
 #include <cep/describe.hpp>
+#include <cli/output.hpp>
 
 #include <fmt/format.h>
 
@@ -55,9 +56,7 @@ void judge_ending(const Connection& connection, Findings& findings)
 {
     for (const End& end : connection.ends) {
         if (!connection.was_established || !end.icmp || end.icmp == Icmp::too_big) continue;
-        if (connection.is_disconnected() &&
-            end.sent(Kind::drep).count + end.sent(Kind::dreq).count != 0)
-            continue;
+        if (end.sent(Kind::dreq) || end.sent(Kind::drep)) continue;
         findings.push_back(
             {Outcome::failed, "peer_gone",
              fmt::format("{} went away without disconnecting: ICMP says that {}", end.name(),
@@ -155,7 +154,7 @@ std::string times(std::uint64_t count)
 
 std::string elapsed(cep::Duration time)
 {
-    const double seconds = std::max(std::chrono::duration<double>{time}.count(), 0.0);
+    const double seconds = std::max(in_seconds(time), 0.0);
     return seconds < 1 ? fmt::format("{:.3g} ms", std::min(1000 * seconds, 999.0))
                        : fmt::format("{:.1f} s", seconds);
 }

@@ -119,7 +119,7 @@ void Reactor::offload(std::function<void()> work, std::function<void()> then)
 {
     // The way back is allocated here, where a failure can still be reported.
     std::function job = [weak = weak_from_this(), work = std::move(work),
-                         sequel = std::list{std::move(then)}, running = offloads_]() mutable {
+                         continuation = std::list{std::move(then)}, running = offloads_]() mutable {
         work();
         running.reset();
         const auto self = weak.lock();
@@ -127,21 +127,21 @@ void Reactor::offload(std::function<void()> work, std::function<void()> then)
         {
             // Not the context lock: if no thread could be started, the caller runs this under it.
             const std::lock_guard timers{self->timers_mutex()};
-            self->sequels_.splice(self->sequels_.end(), sequel);
+            self->continuations_.splice(self->continuations_.end(), continuation);
         }
-        self->sequel_timer_.defer();
+        self->continuation_timer_.defer();
     };
     machine().is_simulated() ? job() : run_in_background(std::move(job));
 }
 
-void Reactor::run_sequel()
+void Reactor::run_continuation()
 {
     std::unique_lock timers{timers_mutex()};
-    if (sequels_.empty()) return;
-    const std::function<void()> then = std::move(sequels_.front());
-    sequels_.pop_front();
+    if (continuations_.empty()) return;
+    const std::function<void()> then = std::move(continuations_.front());
+    continuations_.pop_front();
     timers.unlock();
-    sequel_timer_.defer(); // For the next, even if this one throws.
+    continuation_timer_.defer(); // For the next, even if this one throws.
     then();
 }
 

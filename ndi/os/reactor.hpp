@@ -117,7 +117,7 @@ private:
     void become_child() noexcept;
     void resume();
     void on_ready(std::uint64_t wait_number);
-    void run_sequel();
+    void run_continuation();
 
     static inline thread_local bool is_becoming_child = false;
     Mutex mutex_{Rank::context};
@@ -125,13 +125,13 @@ private:
     std::atomic<bool> became_idle_ = false;
     bool has_call_after_unlock_ = false;
     std::shared_ptr<void> offloads_ = std::make_shared<char>(); // Shared by each that is running.
-    Timer sequel_timer_{*this, [this] { run_sequel(); }};
+    Timer continuation_timer_{*this, [this] { run_continuation(); }};
 
     // Under timers_mutex().
     std::unique_ptr<AsioWait> wait_;
     bool simulates_thread_ = false;
     List<WorkGuard> guards_;
-    std::list<std::function<void()>> sequels_; // Of offloaded work that is done.
+    std::list<std::function<void()>> continuations_; // Of offloaded work that is done.
 };
 
 } // namespace ndcm::ndi::os

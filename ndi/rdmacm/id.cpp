@@ -148,18 +148,25 @@ void Id::on_address_error(int error)
 void Id::resolve_route()
 {
     enter(Phase::route);
+    const auto resolve = [id = id_] {
+        return errno_of(rdma_resolve_route(id.get(), resolve_timeout_ms));
+    };
+    const auto on_error = [](Id& self, int error) {
+        self.abort_on_path(why_unresolved(Phase::route, self.ends_.remote, error));
+    };
+    if (has(Quirk::route_blocks)) return offload(resolve, on_error);
+    if (const int error = resolve(); error != 0) on_error(*this, error);
+}
+
+/// Makes a `call` that blocks, and returns an errno, on another thread.
+void Id::offload(std::function<int()> call, void (*on_error)(Id& self, int error))
+{
     const auto error = std::make_shared<int>();
-    const auto resolve = [id = id_, error] {
-        *error = errno_of(rdma_resolve_route(id.get(), resolve_timeout_ms));
-    };
-    const auto check = [weak = weak_from_this(), error] {
-        const auto self = std::static_pointer_cast<Id>(weak.lock());
-        if (self && *error != 0)
-            self->abort_on_path(why_unresolved(Phase::route, self->ends_.remote, *error));
-    };
-    if (has(Quirk::route_blocks)) return runtime().offload(resolve, check);
-    resolve();
-    check();
+    runtime().offload([call = std::move(call), error] { *error = call(); },
+                      [weak = weak_from_this(), on_error, error] {
+                          const auto self = std::static_pointer_cast<Id>(weak.lock());
+                          if (self && *error != 0) on_error(*self, *error);
+                      });
 }
 
 void Id::on_route_resolved()
@@ -368,18 +375,15 @@ int Id::send_request(const cep::Req& req)
 
     // An iWARP driver may make its TCP connection inside the call.
     const std::shared_ptr<ibv_qp> held_qp = locked(verbs_qp())->handle();
-    const auto error = std::make_shared<int>();
-    runtime().offload(
-        [id = id_, qp = held_qp, param, data = cep::PrivateData{req.data}, error]() mutable {
+    offload(
+        [id = id_, qp = held_qp, param, data = cep::PrivateData{req.data}]() mutable {
             param.private_data = data.bytes().data();
-            *error = errno_of(rdma_connect(id.get(), &param));
+            return errno_of(rdma_connect(id.get(), &param));
         },
-        [weak = weak_from_this(), error] {
-            const auto self = std::static_pointer_cast<Id>(weak.lock());
-            if (!self || *error == 0) return;
-            if (*error == ECONNREFUSED)
-                return self->receive(cep::Rej{cep::RejectReason::invalid_service_id});
-            self->abort_on_path(why_no_iwarp_reply(self->ends_.remote, *error));
+        [](Id& self, int error) {
+            if (error == ECONNREFUSED)
+                return self.receive(cep::Rej{cep::RejectReason::invalid_service_id});
+            self.abort_on_path(why_no_iwarp_reply(self.ends_.remote, error));
         });
     return 0;
 }

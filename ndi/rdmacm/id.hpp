@@ -35,6 +35,7 @@ private:
     void on_drained() override;
     void on_address_error(int error);
     void resolve_route();
+    void offload(std::function<int()> call, void (*on_error)(Id& self, int error));
     void on_route_resolved();
     void on_request(const Event& event);
     void on_established(const Event& event);
