@@ -76,7 +76,9 @@ Connection* Host::take_request(std::uint16_t port)
 
 Path Host::path_to(const Host& peer) const
 {
-    return {{ip(), framing::standard_port}, {peer.ip(), framing::standard_port}};
+    // A host's number is the port of its datagrams, so that two hosts may have one address.
+    return {{ip(), static_cast<std::uint16_t>(number_)},
+            {peer.ip(), static_cast<std::uint16_t>(peer.number_)}};
 }
 
 Connection& Host::open(std::uint16_t port)
@@ -113,8 +115,7 @@ void Host::drain()
 
     for (;;) {
         while (const auto datagram = manager_.poll_datagram())
-            network_->inject(*this, network_->peer_of(*this, datagram->path.remote.ip),
-                             datagram->mad);
+            network_->inject(*this, *network_->hosts_[datagram->path.remote.port], datagram->mad);
         const std::optional<Event> event = manager_.poll_event();
         if (!event) return;
         std::visit([this](const auto& alternative) { on_event(alternative); }, *event);

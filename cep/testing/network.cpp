@@ -26,14 +26,6 @@ Host& Network::add_host(std::string name, Host::Config config)
         Host{*this, number, std::move(name), config, 3 * config_.seed + number + 1}));
 }
 
-/// A Pair's two machines may have one address.
-const Host& Network::peer_of(const Host& from, const IpAddress& ip) const
-{
-    const auto found = std::ranges::find_if(
-        hosts_, [&](const auto& host) { return host.get() != &from && host->ip() == ip; });
-    return found == hosts_.end() ? from : **found;
-}
-
 // The links
 
 Link& Network::link(const Host& a, const Host& b)

@@ -32,8 +32,8 @@ public:
     Network& operator=(Network&&) = delete;
     virtual ~Network() = default;
 
-    /// A new machine, which lives as long as the Network. If `config` has no address, it gets the
-    /// first free one from 198.51.100.1 on. Among more than two, each needs an address of its own.
+    /// A new machine, which lives as long as the Network. There may be 65,536. If `config` has no
+    /// address, it gets the first free one from 198.51.100.1 on.
     Host& add_host(std::string name, Host::Config config = {});
 
     /// The link between two machines. `link(a, b).set_faults({.loss = 1})` cuts it.
@@ -107,7 +107,6 @@ private:
     [[nodiscard]] virtual std::string line(const Host& from, const Host* to,
                                            const std::string& text) const;
 
-    [[nodiscard]] const Host& peer_of(const Host& from, const IpAddress& ip) const;
     void script(const wire::Body& kind, Fate fate, unsigned count);
     Fate fate_of(const std::optional<wire::Packet>& packet, Link& link);
     void remark(const Host& host, const std::string& text);

@@ -75,6 +75,20 @@ TEST_CASE("hosts get addresses of their own")
     CHECK(net.add_host("third").ip() == IpAddress::v4(198, 51, 100, 3));
 }
 
+TEST_CASE("a connection reaches the host that it names, though another has that address")
+{
+    testing::Network net;
+    Host& client = net.add_host("client");
+    Host& first = net.add_host("first");
+    Host& second = net.add_host("second", {.ip = first.ip()});
+    second.listen(port);
+    for (Host* host : {&client, &second}) host->on_notice(answer_everything);
+    client.open(second, port).connect();
+    net.settle();
+    CHECK(net.transcript() ==
+          Lines{"client > second: REQ", "second > client: REP", "client > second: RTU"});
+}
+
 TEST_CASE("a Pair's two machines may have one address")
 {
     const Host::Config loopback{.ip = IpAddress::v4(127, 0, 0, 1)};
