@@ -1,11 +1,25 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <compare>
 #include <cstdint>
 #include <span>
 
 namespace ndcm::cep {
+
+namespace detail {
+
+/// Converts between host and network order, either way. Compilers make one instruction of it.
+[[gnu::always_inline]] constexpr std::uint64_t network_order(std::uint64_t n)
+{
+    if (std::endian::native == std::endian::big) return n;
+    n = (n & 0x00ff'00ff'00ff'00ffU) << 8U | (n >> 8U & 0x00ff'00ff'00ff'00ffU);
+    n = (n & 0x0000'ffff'0000'ffffU) << 16U | (n >> 16U & 0x0000'ffff'0000'ffffU);
+    return n << 32U | n >> 32U;
+}
+
+} // namespace detail
 
 /// An IPv6 address, or an IPv4 address as ::ffff:a.b.c.d. This is also its RoCE GID.
 struct IpAddress {
@@ -20,7 +34,10 @@ struct IpAddress {
     /// Whether this is an IPv4 address.
     [[nodiscard]] constexpr bool is_v4() const
     {
-        return *this == v4(bytes[12], bytes[13], bytes[14], bytes[15]);
+        const auto words = std::bit_cast<std::array<std::uint32_t, 4>>(bytes);
+        constexpr std::uint32_t marker =
+            std::endian::native == std::endian::big ? 0xffff : 0xffff'0000;
+        return (words[0] | words[1]) == 0 && words[2] == marker;
     }
 
     /// The bytes that an IP header carries: 4 or 16.
@@ -54,7 +71,27 @@ struct IpAddress {
         return *this == other || (is_wildcard() && (!is_v4() || other.is_v4()));
     }
 
-    friend constexpr auto operator<=>(const IpAddress&, const IpAddress&) = default;
+    /// Compares words, where the default would call memcmp().
+    friend constexpr bool operator==(const IpAddress& a, const IpAddress& b)
+    {
+        const auto left = std::bit_cast<std::array<std::uint64_t, 2>>(a.bytes);
+        const auto right = std::bit_cast<std::array<std::uint64_t, 2>>(b.bytes);
+        return left[0] == right[0] && left[1] == right[1];
+    }
+
+    /// In the order of the bytes.
+    friend constexpr std::strong_ordering operator<=>(const IpAddress& a, const IpAddress& b)
+    {
+        const std::strong_ordering order = a.half(0) <=> b.half(0);
+        return std::is_neq(order) ? order : a.half(1) <=> b.half(1);
+    }
+
+private:
+    /// The first or the last eight bytes, as a big-endian number.
+    [[nodiscard]] constexpr std::uint64_t half(std::size_t index) const
+    {
+        return detail::network_order(std::bit_cast<std::array<std::uint64_t, 2>>(bytes)[index]);
+    }
 };
 
 /// An IP address and a port.

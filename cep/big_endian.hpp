@@ -1,5 +1,6 @@
 // Reads and writes big-endian fields. Reader and Writer take the same calls, so that one function
-// states a layout for both directions.
+// states a layout for both directions. The calls are inlined, so that with constant offsets and
+// sizes each field takes a few instructions.
 #pragma once
 
 #include <cep/address.hpp>
@@ -18,7 +19,7 @@ public:
 
     /// A number in `size` whole bytes.
     template <class T>
-    void number(std::size_t offset, std::size_t size, T& value) const
+    [[gnu::always_inline]] void number(std::size_t offset, std::size_t size, T& value) const
     {
         std::uint64_t raw = 0;
 #pragma GCC unroll 8
@@ -29,7 +30,8 @@ public:
 
     /// A number in the bits from `high` down to `low`, of as many bytes as `high` needs.
     template <class T>
-    void bits(std::size_t offset, unsigned high, unsigned low, T& value) const
+    [[gnu::always_inline]] void bits(std::size_t offset, unsigned high, unsigned low,
+                                     T& value) const
     {
         std::uint64_t raw = 0;
         number(offset, high / 8 + 1, raw);
@@ -65,20 +67,26 @@ public:
     explicit Writer(std::span<std::byte> bytes) : bytes_{bytes} {}
 
     template <class T>
-    void number(std::size_t offset, std::size_t size, T value) const
+    [[gnu::always_inline]] void number(std::size_t offset, std::size_t size, T value) const
     {
         const auto raw = static_cast<std::uint64_t>(value);
         std::byte* const field = bytes_.subspan(offset, size).data();
-#pragma GCC unroll 8
-        for (std::size_t i = 0; i < size; ++i)
-            field[i] |= static_cast<std::byte>(raw >> (8 * (size - 1 - i)));
+        if (size == 1) {
+            *field = static_cast<std::byte>(raw);
+        } else {
+            const std::uint64_t ordered = detail::network_order(raw << (64 - 8 * size));
+            std::memcpy(field, &ordered, size);
+        }
     }
 
     template <class T>
-    void bits(std::size_t offset, unsigned high, unsigned low, T value) const
+    [[gnu::always_inline]] void bits(std::size_t offset, unsigned high, unsigned low, T value) const
     {
         const std::uint64_t mask = (std::uint64_t{2} << high) - 1;
-        number(offset, high / 8 + 1, static_cast<std::uint64_t>(value) << low & mask);
+        std::uint64_t neighbours = 0;
+        Reader{bytes_}.number(offset, high / 8 + 1, neighbours);
+        number(offset, high / 8 + 1,
+               neighbours | (static_cast<std::uint64_t>(value) << low & mask));
     }
 
     void address(std::size_t offset, const IpAddress& ip) const
