@@ -4,28 +4,14 @@ namespace ndcm::cep::detail {
 
 // Index
 
-void Index::reserve_one()
+[[gnu::noinline]] void Index::grow()
 {
-    if (2 * (size_ + 1) <= entries_.size()) return;
     std::pmr::vector<Entry> other(2 * entries_.size(), entries_.get_allocator());
     entries_.swap(other);
+    mask_ = entries_.size() - 1;
     for (const Entry entry : other) {
         if (entry.slot != no_slot) place(entry);
     }
-}
-
-void Index::insert(std::uint32_t hash, Slot slot)
-{
-    reserve_one();
-    place({hash, slot});
-    ++size_;
-}
-
-void Index::place(Entry entry)
-{
-    std::size_t at = wrap(entry.hash);
-    while (entries_[at].slot != no_slot) at = wrap(at + 1);
-    entries_[at] = entry;
 }
 
 void Index::erase(std::uint32_t hash, Slot slot)
@@ -47,8 +33,7 @@ void Index::erase(std::uint32_t hash, Slot slot)
 
 void SlotLinks::push_back(SlotList& list, Slot slot)
 {
-    make_room(links_, slot + std::size_t{1}, most_);
-    if (slot >= links_.size()) links_.resize(slot + std::size_t{1});
+    links_.extend_to(slot, {});
     links_[slot] = {.before = list.last};
     (list.last == no_slot ? list.first : links_[list.last].after) = slot;
     list.last = slot;
@@ -67,26 +52,27 @@ void SlotLinks::erase(SlotList& list, Slot slot)
 
 void Timers::set(Slot slot, Time due)
 {
-    make_room(positions_, slot + std::size_t{1}, most_);
-    if (slot >= positions_.size()) positions_.resize(slot + std::size_t{1}, no_slot);
-    if (positions_[slot] != no_slot) return settle(positions_[slot], {due, slot});
-    make_room(heap_, heap_.size() + 1, most_);
-    heap_.emplace_back();
-    settle(heap_.size() - 1, {due, slot});
+    is_set(slot) ? settle(positions_[slot], {due, slot}) : add({due, slot});
+}
+
+void Timers::add(Timer timer)
+{
+    positions_.extend_to(timer.slot, no_slot);
+    heap_.push_back(timer);
+    settle(heap_.size() - 1, timer);
 }
 
 void Timers::cancel(Slot slot)
 {
-    if (!due(slot)) return;
+    if (!is_set(slot)) return;
     const std::size_t at = std::exchange(positions_[slot], no_slot);
-    const Timer last = heap_.back();
-    heap_.pop_back();
+    const Timer last = heap_.pop_back();
     if (at < heap_.size()) settle(at, last);
 }
 
 std::optional<Time> Timers::due(Slot slot) const
 {
-    if (slot >= positions_.size() || positions_[slot] == no_slot) return std::nullopt;
+    if (!is_set(slot)) return std::nullopt;
     return heap_[positions_[slot]].due;
 }
 

@@ -6,6 +6,7 @@
 #include <cep/types.hpp>
 
 #include <algorithm>
+#include <cassert>
 #include <memory>
 #include <memory_resource>
 #include <optional>
@@ -18,33 +19,124 @@ namespace ndcm::cep::detail {
 using Slot = std::uint32_t;
 inline constexpr Slot no_slot = ~Slot{0};
 
-/// Makes room for `count` elements. Each capacity is at least twice the one before, and the last is
-/// `most`.
-template <class T>
-void make_room(std::pmr::vector<T>& items, std::size_t count, std::size_t most)
+/// The capacity for `count` elements. Each is at least twice the one before, and one is `most`.
+constexpr std::size_t capacity_for(std::size_t count, std::size_t most)
 {
-    if (count <= items.capacity()) return;
     while (most / 2 >= count) most /= 2;
-    items.reserve(most);
+    while (most < count) most = 2 * most + 1;
+    return most;
 }
 
-/// The sum of those capacities is below this.
+/// The sum of those capacities, up to `most`, is below this.
 template <class T>
 constexpr std::size_t most_bytes(std::size_t most)
 {
     return 2 * most * sizeof(T);
 }
 
+/// A vector of plain values, which grows by capacity_for(). Adding to it takes one comparison.
+template <class T>
+class Array {
+public:
+    Array(std::pmr::memory_resource* memory, std::size_t most) : memory_{memory}, most_{most} {}
+
+    /// Like the other containers' copies, it is in the default memory resource.
+    Array(const Array& other) : Array{std::pmr::get_default_resource(), other.most_}
+    {
+        if (!other.empty()) assign(other.items(), other.size_);
+    }
+    Array(Array&& other) noexcept
+        : items_{std::exchange(other.items_, nullptr)},
+          size_{std::exchange(other.size_, 0)},
+          capacity_{std::exchange(other.capacity_, 0)},
+          memory_{other.memory_},
+          most_{other.most_}
+    {}
+    Array& operator=(const Array&) = delete;
+    Array& operator=(Array&&) = delete;
+    ~Array() { deallocate(); }
+
+    /// Adds a T made from `item`. Without one, members that have no default are left unset.
+    template <class... Item>
+    T& push_back(const Item&... item)
+    {
+        if (is_at_capacity()) [[unlikely]]
+            grow(size_ + 1);
+        void* const place = items_ + size_++;
+        if constexpr (sizeof...(item) == 0) return *new (place) T;
+        return *new (place) T(item...);
+    }
+
+    T pop_back()
+    {
+        assert(!empty());
+        return items_[--size_];
+    }
+
+    /// Adds copies of `filler` until there is an element at `index`.
+    void extend_to(std::size_t index, T filler)
+    {
+        if (index >= size_) [[unlikely]]
+            fill(index + 1, filler);
+    }
+
+    void truncate(std::size_t size)
+    {
+        assert(size <= size_);
+        size_ = size;
+    }
+
+    T& operator[](std::size_t index) { return items()[index]; }
+    const T& operator[](std::size_t index) const { return items()[index]; }
+    [[nodiscard]] std::span<T> items() { return {items_, size_}; }
+    [[nodiscard]] std::span<const T> items() const { return {items_, size_}; }
+    [[nodiscard]] std::size_t size() const { return size_; }
+    [[nodiscard]] std::size_t most() const { return most_; }
+    [[nodiscard]] bool empty() const { return size_ == 0; }
+    [[nodiscard]] bool is_at_capacity() const { return size_ == capacity_; }
+
+private:
+    static_assert(std::is_trivially_copyable_v<T>);
+
+    [[gnu::noinline]] void grow(std::size_t count) { assign(items(), capacity_for(count, most_)); }
+
+    [[gnu::noinline]] void fill(std::size_t count, T filler)
+    {
+        if (count > capacity_) grow(count);
+        std::uninitialized_fill(items_ + size_, items_ + count, filler);
+        size_ = count;
+    }
+
+    void assign(std::span<const T> items, std::size_t capacity)
+    {
+        T* const block = static_cast<T*>(memory_->allocate(capacity * sizeof(T), alignof(T)));
+        std::uninitialized_copy(items.begin(), items.end(), block);
+        deallocate();
+        items_ = block;
+        size_ = items.size();
+        capacity_ = capacity;
+    }
+
+    void deallocate()
+    {
+        if (items_ != nullptr) memory_->deallocate(items_, capacity_ * sizeof(T), alignof(T));
+    }
+
+    T* items_ = nullptr;
+    std::size_t size_ = 0;
+    std::size_t capacity_ = 0;
+    std::pmr::memory_resource* memory_;
+    std::size_t most_;
+};
+
 /// Elements that never move.
 template <class T>
 class Slab {
 public:
-    Slab(std::pmr::memory_resource* memory, std::size_t most)
-        : chunks_{memory}, free_{memory}, most_{most}
+    Slab(std::pmr::memory_resource* memory, std::size_t most) : chunks_{memory}, free_{memory, most}
     {}
 
-    /// Like the other containers' copies, it is in the default memory resource.
-    Slab(const Slab& other) : free_{other.free_}, most_{other.most_}
+    Slab(const Slab& other) : free_{other.free_}, extent_{other.extent_}
     {
         for (const Chunk& chunk : other.chunks_) add_chunk().assign(chunk.begin(), chunk.end());
     }
@@ -63,27 +155,19 @@ public:
     template <class... Arguments>
     Slot add(const Arguments&... arguments)
     {
-        if (free_.empty()) {
-            if (extent() % chunk_size == 0) add_chunk();
-            chunks_.back().emplace_back(arguments...);
-            return static_cast<Slot>(extent() - 1);
-        }
-        const Slot slot = free_.back();
-        free_.pop_back();
+        if (free_.empty()) [[unlikely]]
+            return append(arguments...);
+        const Slot slot = free_.pop_back();
         static_assert(std::is_trivially_destructible_v<T>);
         std::construct_at(&(*this)[slot], arguments...);
         return slot;
     }
 
-    void remove(Slot slot)
-    {
-        make_room(free_, free_.size() + 1, most_);
-        free_.push_back(slot);
-    }
+    void remove(Slot slot) { free_.push_back(slot); }
 
     T& operator[](Slot slot) { return chunks_[slot / chunk_size][slot % chunk_size]; }
     const T& operator[](Slot slot) const { return chunks_[slot / chunk_size][slot % chunk_size]; }
-    [[nodiscard]] std::size_t size() const { return extent() - free_.size(); }
+    [[nodiscard]] std::size_t size() const { return extent_ - free_.size(); }
 
 private:
     using Chunk = std::pmr::vector<T>;
@@ -94,64 +178,75 @@ private:
         return (count + chunk_size - 1) / chunk_size;
     }
 
-    [[nodiscard]] std::size_t extent() const
+    template <class... Arguments>
+    [[gnu::noinline]] Slot append(const Arguments&... arguments)
     {
-        return chunks_.empty() ? 0 : (chunks_.size() - 1) * chunk_size + chunks_.back().size();
+        if (extent_ % chunk_size == 0) add_chunk();
+        chunks_.back().emplace_back(arguments...);
+        return static_cast<Slot>(extent_++);
     }
 
     Chunk& add_chunk()
     {
-        make_room(chunks_, chunks_.size() + 1, chunks_for(most_));
+        const std::size_t most = free_.most();
+        chunks_.reserve(capacity_for(chunks_.size() + 1, chunks_for(most)));
         Chunk chunk{chunks_.get_allocator()};
-        chunk.reserve(std::min(chunk_size, most_ - extent()));
+        chunk.reserve(std::min(chunk_size, most - chunks_.size() * chunk_size));
         return chunks_.emplace_back(std::move(chunk));
     }
 
     std::pmr::vector<Chunk> chunks_;
-    std::pmr::vector<Slot> free_;
-    std::size_t most_;
+    Array<Slot> free_;
+    std::size_t extent_ = 0; // The slots that were ever used.
 };
 
 /// A first-in, first-out queue. While it is over half full, a push may move every element.
 template <class T>
 class Queue {
 public:
-    Queue(std::pmr::memory_resource* memory, std::size_t most) : items_{memory}, most_{most} {}
+    Queue(std::pmr::memory_resource* memory, std::size_t most) : items_{memory, most} {}
 
-    template <class Item = T>
-    void push(const Item& item)
+    /// As Array::push_back().
+    template <class... Item>
+    T& push(const Item&... item)
     {
-        if (next_ != 0 && (next_ >= size() || items_.size() == most_)) {
-            items_.erase(items_.begin(), first());
-            next_ = 0;
-        }
-        make_room(items_, items_.size() + 1, most_);
-        items_.emplace_back(item);
+        if (items_.is_at_capacity()) [[unlikely]]
+            reuse_front();
+        return items_.push_back(item...);
     }
 
     std::optional<T> pop()
     {
         if (empty()) return std::nullopt;
-        return items_[next_++];
+        const T& item = items_[next_++];
+        if (empty()) items_.truncate(next_ = 0);
+        return item;
     }
 
     void erase(const T& item)
     {
-        items_.erase(std::remove(first(), items_.end(), item), items_.end());
+        const std::span<T> queued = items_.items().subspan(next_);
+        items_.truncate(items_.size() - std::ranges::remove(queued, item).size());
     }
 
     /// Oldest first.
-    [[nodiscard]] std::span<const T> items() const { return std::span{items_}.subspan(next_); }
+    [[nodiscard]] std::span<const T> items() const { return items_.items().subspan(next_); }
     [[nodiscard]] std::size_t size() const { return items_.size() - next_; }
-    [[nodiscard]] bool empty() const { return size() == 0; }
-    [[nodiscard]] bool full() const { return size() >= most_; }
+    [[nodiscard]] bool empty() const { return next_ == items_.size(); }
+    [[nodiscard]] bool full() const { return size() >= items_.most(); }
 
 private:
-    auto first() { return items_.begin() + static_cast<std::ptrdiff_t>(next_); }
+    /// Moves the elements to the front, unless it is cheaper to grow.
+    [[gnu::noinline]] void reuse_front()
+    {
+        if (next_ == 0 || (next_ < size() && items_.size() != items_.most())) return;
+        std::ranges::copy(items(), items_.items().begin());
+        items_.truncate(size());
+        next_ = 0;
+    }
 
-    std::pmr::vector<T> items_;
+    Array<T> items_;
     std::size_t next_ = 0;
-    std::size_t most_;
 };
 
 /// Finds slots by the hash of a key that their elements hold. Open addressing, at most half full.
@@ -174,8 +269,19 @@ public:
     }
 
     /// After this the next insert() allocates nothing.
-    void reserve_one();
-    void insert(std::uint32_t hash, Slot slot);
+    void reserve_one()
+    {
+        if (2 * size_ > mask_) [[unlikely]]
+            grow();
+    }
+
+    void insert(std::uint32_t hash, Slot slot)
+    {
+        reserve_one();
+        place({hash, slot});
+        ++size_;
+    }
+
     /// Harmless if it is not there.
     void erase(std::uint32_t hash, Slot slot);
     [[nodiscard]] std::size_t size() const { return size_; }
@@ -186,10 +292,18 @@ private:
         Slot slot = no_slot;
     };
 
-    [[nodiscard]] std::size_t wrap(std::size_t at) const { return at & (entries_.size() - 1); }
-    void place(Entry entry);
+    [[nodiscard]] std::size_t wrap(std::size_t at) const { return at & mask_; }
+    void grow();
+
+    void place(Entry entry)
+    {
+        std::size_t at = wrap(entry.hash);
+        while (entries_[at].slot != no_slot) at = wrap(at + 1);
+        entries_[at] = entry;
+    }
 
     std::pmr::vector<Entry> entries_;
+    std::size_t mask_ = entries_.size() - 1;
     std::size_t size_ = 0;
 };
 
@@ -203,7 +317,7 @@ struct SlotList {
 /// The links of any number of SlotLists. A slot is in at most one, and can be erased anywhere.
 class SlotLinks {
 public:
-    SlotLinks(std::pmr::memory_resource* memory, std::size_t most) : links_{memory}, most_{most} {}
+    SlotLinks(std::pmr::memory_resource* memory, std::size_t most) : links_{memory, most} {}
 
     static constexpr std::size_t most_bytes(std::size_t most)
     {
@@ -219,8 +333,7 @@ private:
         Slot after = no_slot;
     };
 
-    std::pmr::vector<Links> links_;
-    std::size_t most_;
+    Array<Links> links_;
 };
 
 /// At most one deadline for each slot, in a binary heap.
@@ -232,7 +345,7 @@ public:
     };
 
     Timers(std::pmr::memory_resource* memory, std::size_t most)
-        : heap_{memory}, positions_{memory}, most_{most}
+        : heap_{memory, most}, positions_{memory, most}
     {}
 
     static constexpr std::size_t most_bytes(std::size_t most)
@@ -245,17 +358,21 @@ public:
     void cancel(Slot slot);
 
     /// The earliest, or else one at Time::max().
-    [[nodiscard]] Timer next() const { return heap_.empty() ? Timer{Time::max()} : heap_.front(); }
+    [[nodiscard]] Timer next() const { return heap_.empty() ? Timer{Time::max()} : heap_[0]; }
     [[nodiscard]] std::optional<Time> due(Slot slot) const;
     [[nodiscard]] std::size_t size() const { return heap_.size(); }
 
 private:
+    [[nodiscard]] bool is_set(Slot slot) const
+    {
+        return slot < positions_.size() && positions_[slot] != no_slot;
+    }
+    void add(Timer timer);
     void settle(std::size_t at, Timer timer);
     void put(std::size_t at, Timer timer);
 
-    std::pmr::vector<Timer> heap_;
-    std::pmr::vector<std::uint32_t> positions_; // By slot.
-    std::size_t most_;
+    Array<Timer> heap_;
+    Array<std::uint32_t> positions_; // By slot.
 };
 
 } // namespace ndcm::cep::detail

@@ -291,7 +291,7 @@ void ManagerCore::enter_timewait(Time now, Connection& connection)
         ++counters_.timewait_evicted;
         end_oldest_timewait();
     }
-    timewait_.push({later(now, config_.timewait), connection.slot});
+    timewait_.push(Timers::Timer{later(now, config_.timewait), connection.slot});
 }
 
 void ManagerCore::end_oldest_timewait()
