@@ -10,24 +10,13 @@ using detail::Effect;
 using detail::Overloaded;
 using detail::Reaction;
 using detail::settled;
+using detail::Step;
 using detail::Transition;
 using detail::Trigger;
 
 namespace {
 
 constexpr std::uint8_t max_retries = 7;
-
-std::span<const Notice> notices(const Transition& row)
-{
-    static constexpr std::array in_order{Notice::request, Notice::reply, Notice::established,
-                                         Notice::closed};
-    const std::span all{in_order};
-    const bool closes = row.effects.has(Effect::tell_closed);
-    if (row.effects.has(Effect::tell_request)) return all.subspan(0, 1);
-    if (row.effects.has(Effect::tell_reply)) return all.subspan(1, 1);
-    if (row.effects.has(Effect::tell_established)) return all.subspan(2, closes ? 2 : 1);
-    return all.last(closes ? 1 : 0);
-}
 
 RejectReason reason_for(Ending ending, State from, RejectReason qp_failure)
 {
@@ -52,13 +41,10 @@ RejectReason reason_for(Ending ending, State from, RejectReason qp_failure)
     return RejectReason::consumer;
 }
 
-std::optional<Bytes> data_to_send(const Input& input)
-{
-    if (const auto* call = std::get_if<Connect>(&input)) return call->data;
-    if (const auto* call = std::get_if<Accept>(&input)) return call->data;
-    if (const auto* call = std::get_if<Reject>(&input)) return call->data;
-    return std::nullopt;
-}
+/// The calls that bring private data for the peer.
+template <class Call>
+concept HasOwnData = std::same_as<Call, const Connect&> || std::same_as<Call, const Accept&> ||
+                     std::same_as<Call, const Reject&>;
 
 /// A fabric's message never holds more, but an embedder's own transport might.
 Bytes from_peer(Bytes data)
@@ -83,57 +69,42 @@ EndpointState::EndpointState(const Settings& settings) : settings_{settings}
     qp_.retry_cnt = settings_.retry_count;
 }
 
-Reaction EndpointState::handle(const Input& input, PrivateData& own_data)
-{
-    const Trigger trigger = classify(input);
-    const Transition* row = detail::find_transition(settings_.handshake, state_, trigger);
-    if (row == nullptr) return detail::is_call(trigger) ? Reaction{Errc::wrong_state} : Reaction{};
-    if (!data_fits(input)) return {Errc::private_data_too_long};
-
-    absorb(input);
-    if (const auto data = data_to_send(input)) own_data.assign(*data);
-    return follow(*row, own_data.bytes());
-}
-
 // Reading an input
 
-Trigger EndpointState::classify(const Input& input) const
+inline Trigger EndpointState::classify(const auto& input) const
 {
-    return std::visit(
-        Overloaded{
-            [](const Connect&) { return Trigger::connect; },
-            [](const Accept&) { return Trigger::accept; },
-            [](Complete) { return Trigger::complete; },
-            [](const Reject&) { return Trigger::reject; },
-            [](Disconnect) { return Trigger::disconnect; },
-            [](Destroy) { return Trigger::destroy; },
-            [](Timeout) { return Trigger::timeout; },
-            [](FirstData) { return Trigger::first_data; },
-            [&](QpMoved) { return qp_.state == qp_goal() ? Trigger::qp_ready : Trigger::qp_moved; },
-            [](QpFailed) { return Trigger::qp_error; },
-            [&](const Req& req) {
-                const bool fits = req.mtu >= Mtu::b256 && req.mtu <= settings_.mtu;
-                return fits ? Trigger::req : Trigger::req_unfit;
-            },
-            [&](const Rep& rep) { return depths_after(rep) ? Trigger::rep : Trigger::rep_unfit; },
-            [](const Rtu&) { return Trigger::rtu; },
-            [](const Rej&) { return Trigger::rej; },
-            [](Dreq) { return Trigger::dreq; },
-            [](Drep) { return Trigger::drep; },
+    return Overloaded{
+        [](const Connect&) { return Trigger::connect; },
+        [](const Accept&) { return Trigger::accept; },
+        [](Complete) { return Trigger::complete; },
+        [](const Reject&) { return Trigger::reject; },
+        [](Disconnect) { return Trigger::disconnect; },
+        [](Destroy) { return Trigger::destroy; },
+        [](Timeout) { return Trigger::timeout; },
+        [](FirstData) { return Trigger::first_data; },
+        [&](QpMoved) { return qp_.state == qp_goal() ? Trigger::qp_ready : Trigger::qp_moved; },
+        [](QpFailed) { return Trigger::qp_error; },
+        [&](const Req& req) {
+            const bool fits = req.mtu >= Mtu::b256 && req.mtu <= settings_.mtu;
+            return fits ? Trigger::req : Trigger::req_unfit;
         },
-        input);
+        [&](const Rep& rep) { return depths_after(rep) ? Trigger::rep : Trigger::rep_unfit; },
+        [](const Rtu&) { return Trigger::rtu; },
+        [](const Rej&) { return Trigger::rej; },
+        [](Dreq) { return Trigger::dreq; },
+        [](Drep) { return Trigger::drep; },
+    }(input);
 }
 
-bool EndpointState::data_fits(const Input& input) const
+inline bool EndpointState::data_fits(const auto& input) const
 {
     const DataLimits& limit = settings_.max_data;
-    return std::visit(Overloaded{
-                          [&](const Connect& call) { return call.data.size() <= limit.request; },
-                          [&](const Accept& call) { return call.data.size() <= limit.reply; },
-                          [&](const Reject& call) { return call.data.size() <= limit.reject; },
-                          [](const auto&) { return true; },
-                      },
-                      input);
+    return Overloaded{
+        [&](const Connect& call) { return call.data.size() <= limit.request; },
+        [&](const Accept& call) { return call.data.size() <= limit.reply; },
+        [&](const Reject& call) { return call.data.size() <= limit.reject; },
+        [](const auto&) { return true; },
+    }(input);
 }
 
 std::optional<Depths> EndpointState::depths_after(const Rep& rep) const
@@ -152,44 +123,42 @@ QpState EndpointState::qp_goal() const
 
 // Storing an input's content
 
-void EndpointState::absorb(const Input& input)
+inline void EndpointState::absorb(const auto& input)
 {
-    std::visit(
-        Overloaded{
-            [&](const Connect& call) {
-                absorb_offer(call.qp, lowered(call.depths, settings_.max_depths));
-            },
-            [&](const Accept& call) { absorb_offer(call.qp, lowered(call.depths, peer_.depths)); },
-            [&](Complete call) {
-                if (settings_.handshake != Handshake::iwarp)
-                    set_depths(lowered(peer_.depths, {.init_depth = call.init_depth}));
-            },
-            [&](QpFailed report) { qp_failure_ = report.reason; },
-            [&](const Req& req) {
-                absorb_peer(req.qp, req.depths, req.rnr_retry, req.data);
-                set_depths(lowered(mirrored(req.depths), settings_.max_depths));
-                qp_.path_mtu = req.mtu;
-                qp_.traffic_class = req.traffic_class;
-                qp_.timeout = req.ack_timeout;
-                qp_.retry_cnt = req.retry_count;
-            },
-            [&](const Rep& rep) {
-                absorb_peer(rep.qp, rep.depths, rep.rnr_retry, rep.data);
-                set_depths(depths_after(rep).value_or(peer_.depths));
-            },
-            [&](const Rtu& rtu) {
-                if (rtu.depths && settings_.handshake == Handshake::iwarp)
-                    set_depths(mirrored(*rtu.depths));
-            },
-            [&](const Rej& rej) {
-                if (ending_ != Ending::none) return;
-                reject_reason_ = rej.reason;
-                // A user who is told of success may not have read the peer's data yet.
-                if (state_ != State::established) peer_.data.assign(from_peer(rej.data));
-            },
-            [](const auto&) {},
+    Overloaded{
+        [&](const Connect& call) {
+            absorb_offer(call.qp, lowered(call.depths, settings_.max_depths));
         },
-        input);
+        [&](const Accept& call) { absorb_offer(call.qp, lowered(call.depths, peer_.depths)); },
+        [&](Complete call) {
+            if (settings_.handshake != Handshake::iwarp)
+                set_depths(lowered(peer_.depths, {.init_depth = call.init_depth}));
+        },
+        [&](QpFailed report) { qp_failure_ = report.reason; },
+        [&](const Req& req) {
+            absorb_peer(req.qp, req.depths, req.rnr_retry, req.data);
+            set_depths(lowered(mirrored(req.depths), settings_.max_depths));
+            qp_.path_mtu = req.mtu;
+            qp_.traffic_class = req.traffic_class;
+            qp_.timeout = req.ack_timeout;
+            qp_.retry_cnt = req.retry_count;
+        },
+        [&](const Rep& rep) {
+            absorb_peer(rep.qp, rep.depths, rep.rnr_retry, rep.data);
+            set_depths(depths_after(rep).value_or(peer_.depths));
+        },
+        [&](const Rtu& rtu) {
+            if (rtu.depths && settings_.handshake == Handshake::iwarp)
+                set_depths(mirrored(*rtu.depths));
+        },
+        [&](const Rej& rej) {
+            if (ending_ != Ending::none) return;
+            reject_reason_ = rej.reason;
+            // A user who is told of success may not have read the peer's data yet.
+            if (state_ != State::established) peer_.data.assign(from_peer(rej.data));
+        },
+        [](const auto&) {},
+    }(input);
 }
 
 void EndpointState::absorb_offer(const LocalQp& qp, Depths depths)
@@ -218,33 +187,58 @@ void EndpointState::set_depths(Depths depths)
 
 // Following the table
 
-Reaction EndpointState::follow(const Transition& row, Bytes own_data)
+Reaction EndpointState::handle(const Input& input, PrivateData& own_data)
 {
     const State from = state_;
+    const Step taken = step(input, own_data);
+    return {.error = taken.error,
+            .move_qp = taken.moves_qp() ? std::optional{qp_} : std::nullopt,
+            .send = taken.sends() ? std::optional{message(taken, from, own_data.bytes())}
+                                  : std::nullopt,
+            .tell = taken.notices()};
+}
+
+Step EndpointState::step(const Input& input, PrivateData& own_data)
+{
+    return std::visit([&](const auto& one) { return take(one, own_data); }, input);
+}
+
+inline Step EndpointState::take(const auto& input, [[maybe_unused]] PrivateData& own_data)
+{
+    const Trigger trigger = classify(input);
+    const Transition* row = detail::find_transition(settings_.handshake, state_, trigger);
+    if (row == nullptr) return detail::is_call(trigger) ? Step{.error = Errc::wrong_state} : Step{};
+    if (!data_fits(input)) return {.error = Errc::private_data_too_long};
+
+    absorb(input);
+    if constexpr (HasOwnData<decltype(input)>) own_data.assign(input.data);
+    return follow(*row);
+}
+
+Step EndpointState::follow(const Transition& row)
+{
     state_ = row.to;
     // Only one cause is ever replaced: our own disconnect, when it goes unanswered.
-    const bool undecided = ending_ == Ending::none || ending_ == Ending::disconnected;
-    if (undecided && row.ending != Ending::none) ending_ = row.ending;
+    if (row.ending != Ending::none && (ending_ == Ending::none || ending_ == Ending::disconnected))
+        ending_ = row.ending;
 
-    return {.move_qp = move_qp(row), .send = message(row, from, own_data), .tell = notices(row)};
-}
-
-std::optional<QpAttributes> EndpointState::move_qp(const Transition& row)
-{
-    const bool running = qp_.state != QpState::reset && qp_.state != QpState::error;
+    Step step{row.effects};
     if (row.effects.has(Effect::advance_qp)) {
         qp_.state = static_cast<QpState>(static_cast<int>(qp_.state) + 1);
-    } else if (row.effects.has(Effect::stop_qp) && running) {
-        qp_.state = QpState::error;
-    } else {
-        return std::nullopt;
+    } else if (row.effects.has(Effect::stop_qp)) {
+        const bool running = qp_.state != QpState::reset && qp_.state != QpState::error;
+        if (running) {
+            qp_.state = QpState::error;
+        } else {
+            step.effects.remove(Effect::stop_qp);
+        }
     }
-    return qp_;
+    return step;
 }
 
-std::optional<Message> EndpointState::message(const Transition& row, State from, Bytes own_data)
+Message EndpointState::message(Step step, State from, Bytes own_data)
 {
-    if (row.effects.has(Effect::send_req)) {
+    if (step.effects.has(Effect::send_req)) {
         return Req{.qp = local_qp_,
                    .depths = peer_.depths,
                    .mtu = qp_.path_mtu,
@@ -254,17 +248,16 @@ std::optional<Message> EndpointState::message(const Transition& row, State from,
                    .rnr_retry = settings_.rnr_retry,
                    .data = own_data};
     }
-    if (row.effects.has(Effect::send_rep)) {
+    if (step.effects.has(Effect::send_rep)) {
         return Rep{.qp = local_qp_,
                    .depths = peer_.depths,
                    .rnr_retry = settings_.rnr_retry,
                    .data = own_data};
     }
-    if (row.effects.has(Effect::send_rej)) return refusal(from, own_data);
-    if (row.effects.has(Effect::send_rtu)) return Rtu{};
-    if (row.effects.has(Effect::send_dreq)) return Dreq{};
-    if (row.effects.has(Effect::send_drep)) return Drep{};
-    return std::nullopt;
+    if (step.effects.has(Effect::send_rej)) return refusal(from, own_data);
+    if (step.effects.has(Effect::send_rtu)) return Rtu{};
+    if (step.effects.has(Effect::send_dreq)) return Dreq{};
+    return Drep{};
 }
 
 Message EndpointState::refusal(State from, Bytes own_data)

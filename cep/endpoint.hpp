@@ -9,6 +9,7 @@ namespace ndcm::cep {
 
 namespace detail {
 enum class Trigger : std::uint8_t;
+struct Step;
 struct Transition;
 } // namespace detail
 
@@ -150,20 +151,25 @@ protected:
     /// Manager can do without that room once the handshake is over.
     [[nodiscard]] detail::Reaction handle(const Input& input, PrivateData& own_data);
 
+    /// The first half of handle(): it changes the state, and says what is to be done.
+    [[nodiscard]] detail::Step step(const Input& input, PrivateData& own_data);
+
+    /// The second half, for a step out of the state `from` that sends a message.
+    [[nodiscard]] Message message(detail::Step step, State from, Bytes own_data);
+
 private:
-    [[nodiscard]] detail::Trigger classify(const Input& input) const;
-    [[nodiscard]] bool data_fits(const Input& input) const;
+    [[nodiscard]] detail::Step take(const auto& input, PrivateData& own_data);
+    [[nodiscard]] detail::Trigger classify(const auto& input) const;
+    [[nodiscard]] bool data_fits(const auto& input) const;
     [[nodiscard]] std::optional<Depths> depths_after(const Rep& rep) const;
     [[nodiscard]] QpState qp_goal() const;
 
-    void absorb(const Input& input);
+    void absorb(const auto& input);
     void absorb_offer(const LocalQp& qp, Depths depths);
     void absorb_peer(const LocalQp& qp, Depths wish, std::uint8_t rnr_retry, Bytes data);
     void set_depths(Depths depths);
 
-    detail::Reaction follow(const detail::Transition& row, Bytes own_data);
-    std::optional<QpAttributes> move_qp(const detail::Transition& row);
-    std::optional<Message> message(const detail::Transition& row, State from, Bytes own_data);
+    detail::Step follow(const detail::Transition& row);
     Message refusal(State from, Bytes own_data);
 
     Settings settings_;

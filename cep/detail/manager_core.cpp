@@ -1,6 +1,8 @@
 // The Manager's calls and timers, and how an input reaches an endpoint.
 #include <cep/detail/manager_core.hpp>
 
+#include <cep/detail/transitions.hpp>
+
 namespace ndcm::cep::detail {
 namespace {
 
@@ -188,7 +190,7 @@ std::optional<Errc> ManagerCore::apply(Time now, Connection& connection, const I
     const State from = connection.endpoint.state();
     const bool had_exchange = connection.exchange != no_slot;
     Exchange& exchange = exchange_of(connection);
-    const Reaction actions = connection.endpoint.handle(input, exchange.own_data);
+    const Step step = connection.endpoint.step(input, exchange.own_data);
     const State to = connection.endpoint.state();
 
     // A change of state ends the retries of the buffered message. But a DREQ outlives its
@@ -196,16 +198,18 @@ std::optional<Errc> ManagerCore::apply(Time now, Connection& connection, const I
     const bool orphaned_dreq = from == State::dreq_sent && std::holds_alternative<Destroy>(input);
     if (to != from && !orphaned_dreq) stop_resending(now, connection);
 
-    if (actions.move_qp) events_.push(MoveQp{connection.id, *actions.move_qp});
-    if (actions.send) send(now, connection, *actions.send, from);
-    for (const Notice notice : actions.tell) {
+    if (step.moves_qp()) events_.push(MoveQp{connection.id, connection.endpoint.qp_attributes()});
+    if (step.sends())
+        send(now, connection, connection.endpoint.message(step, from, exchange.own_data.bytes()),
+             from);
+    for (const Notice notice : step.notices()) {
         if (connection.owned) events_.push(Told{connection.id, notice});
         if (notice == Notice::closed) on_closed(connection);
     }
 
     if (to == from) {
         if (!had_exchange) end_exchange(connection);
-        return actions.error;
+        return step.error;
     }
     // A DREQ that still waits for the window is sent at the close, as the user may then exit.
     const bool unanswered = exchange.resending || std::holds_alternative<Timeout>(input);
@@ -213,7 +217,7 @@ std::optional<Errc> ManagerCore::apply(Time now, Connection& connection, const I
         send_buffered(connection);
     track_half_open(connection, from);
     if (!exchange.resending) retime(now, connection);
-    return actions.error;
+    return step.error;
 }
 
 void ManagerCore::track_half_open(const Connection& connection, State from)

@@ -11,7 +11,8 @@ namespace ndcm::cep::detail {
 /// An Endpoint whose outgoing private data is kept elsewhere.
 struct Machine : EndpointState {
     using EndpointState::EndpointState;
-    using EndpointState::handle;
+    using EndpointState::message;
+    using EndpointState::step;
 };
 
 /// An endpoint, and what it takes to run it over datagrams. An established one has nothing else.

@@ -1,7 +1,7 @@
 // The Endpoint's state table. docs/architecture.md draws it.
 #pragma once
 
-#include <cep/state.hpp>
+#include <cep/endpoint.hpp>
 
 #include <array>
 #include <cstddef>
@@ -60,6 +60,7 @@ public:
 
     [[nodiscard]] constexpr bool has(Enum member) const { return (bits_ & bit(member)) != 0; }
     [[nodiscard]] constexpr bool meets(Set other) const { return (bits_ & other.bits_) != 0; }
+    constexpr void remove(Enum member) { bits_ &= ~bit(member); }
 
 private:
     static constexpr std::uint32_t bit(Enum member) { return 1U << static_cast<unsigned>(member); }
@@ -74,6 +75,40 @@ struct Transition {
     Set<Effect> effects;
     Ending ending = Ending::none;
     Set<Handshake> handshakes{Handshake::ib, Handshake::iwarp};
+};
+
+/// What is left to do once an endpoint has taken an input.
+struct Step {
+    Set<Effect> effects{};
+    std::optional<Errc> error{};
+
+    [[nodiscard]] constexpr bool moves_qp() const
+    {
+        constexpr Set<Effect> moves{Effect::advance_qp, Effect::stop_qp};
+        return effects.meets(moves);
+    }
+
+    [[nodiscard]] constexpr bool sends() const
+    {
+        using enum Effect;
+        constexpr Set<Effect> messages{send_req, send_rep,  send_rtu,
+                                       send_rej, send_dreq, send_drep};
+        return effects.meets(messages);
+    }
+
+    [[nodiscard]] std::span<const Notice> notices() const
+    {
+        using enum Effect;
+        static constexpr std::array in_order{Notice::request, Notice::reply, Notice::established,
+                                             Notice::closed};
+        constexpr Set<Effect> any{tell_request, tell_reply, tell_established, tell_closed};
+        const std::span all{in_order};
+        if (!effects.meets(any)) return {};
+        if (effects.has(tell_request)) return all.subspan(0, 1);
+        if (effects.has(tell_reply)) return all.subspan(1, 1);
+        if (effects.has(tell_established)) return all.subspan(2, effects.has(tell_closed) ? 2 : 1);
+        return all.last(1);
+    }
 };
 
 /// A pair that has no row here is an error if the trigger is a call, and is ignored otherwise.
