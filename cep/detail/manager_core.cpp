@@ -132,7 +132,7 @@ std::optional<CommId> ManagerCore::adopt(Time now, const Manager::Request& reque
     connection->tid = request.tid;
     index_peer(*connection, request.peer_id, request.peer_guid,
                request.endpoint.qp_attributes().dest_qpn);
-    retime(now, *connection);
+    retime(now, *connection, exchange_of(*connection));
     return connection->id;
 }
 
@@ -196,12 +196,12 @@ std::optional<Errc> ManagerCore::apply(Time now, Connection& connection, const I
     // A change of state ends the retries of the buffered message. But a DREQ outlives its
     // endpoint's destruction: nothing else would tell an idle peer.
     const bool orphaned_dreq = from == State::dreq_sent && std::holds_alternative<Destroy>(input);
-    if (to != from && !orphaned_dreq) stop_resending(now, connection);
+    if (to != from && !orphaned_dreq) stop_resending(now, connection, exchange);
 
     if (step.moves_qp()) events_.push(MoveQp{connection.id, connection.endpoint.qp_attributes()});
     if (step.sends())
-        send(now, connection, connection.endpoint.message(step, from, exchange.own_data.bytes()),
-             from);
+        send(now, connection, exchange,
+             connection.endpoint.message(step, from, exchange.own_data.bytes()), from);
     for (const Notice notice : step.notices()) {
         if (connection.owned) events_.push(Told{connection.id, notice});
         if (notice == Notice::closed) on_closed(connection);
@@ -214,9 +214,9 @@ std::optional<Errc> ManagerCore::apply(Time now, Connection& connection, const I
     // A DREQ that still waits for the window is sent at the close, as the user may then exit.
     const bool unanswered = exchange.resending || std::holds_alternative<Timeout>(input);
     if (to == State::closed && unanswered && has_sent_rej_or_dreq(connection) && !exchange.was_sent)
-        send_buffered(connection);
+        send_buffered(connection, exchange);
     track_half_open(connection, from);
-    if (!exchange.resending) retime(now, connection);
+    if (!exchange.resending) retime(now, connection, exchange);
     return step.error;
 }
 
@@ -253,23 +253,23 @@ std::optional<Time> ManagerCore::next_deadline() const
 }
 
 /// Sets the timer for a state in which no message of ours is being retried.
-void ManagerCore::retime(Time now, Connection& connection)
+void ManagerCore::retime(Time now, Connection& connection, Exchange& exchange)
 {
     const State state = connection.endpoint.state();
-    if (state == State::closed) return enter_timewait(now, connection);
+    if (state == State::closed) return enter_timewait(now, connection, exchange);
     if (state == State::established) return end_exchange(connection);
 
     const Time give_up = later(now, connection.timing.answer_timeout);
     const bool is_in_peers_window = state != State::req_pending && timers_.size() >= burst;
-    exchange_of(connection).give_up = give_up;
+    exchange.give_up = give_up;
     timers_.set(connection.exchange,
                 is_in_peers_window ? std::min(now + mra_delay, give_up) : give_up);
 }
 
 void ManagerCore::on_timer(Time now, Connection& connection)
 {
-    const Exchange& exchange = exchange_of(connection);
-    if (exchange.resending && retry(now, connection)) return;
+    Exchange& exchange = exchange_of(connection);
+    if (exchange.resending && retry(now, connection, exchange)) return;
 
     if (now < exchange.give_up) {
         // A request in the backlog gets no MRA. It stays in its sender's window, so that the
@@ -277,16 +277,16 @@ void ManagerCore::on_timer(Time now, Connection& connection)
         if (connection.owned) send_mra(connection);
         timers_.set(connection.exchange, exchange.give_up);
     } else if (connection.endpoint.state() == State::closed) {
-        enter_timewait(now, connection);
+        enter_timewait(now, connection, exchange);
     } else {
         ++counters_.timeouts;
         apply(now, connection, Timeout{});
     }
 }
 
-void ManagerCore::enter_timewait(Time now, Connection& connection)
+void ManagerCore::enter_timewait(Time now, Connection& connection, Exchange& exchange)
 {
-    stop_resending(now, connection);
+    stop_resending(now, connection, exchange);
     timers_.cancel(connection.exchange);
     if (!has_sent_rej_or_dreq(connection)) end_exchange(connection);
 

@@ -51,7 +51,7 @@ private:
     // manager_tables.cpp: finding, making and forgetting endpoints
     [[nodiscard]] std::uint32_t hash(const PeerKey& key) const;
     [[nodiscard]] Slot slot_of(CommId id) const;
-    Connection* at(Slot slot);
+    Connection* at(Slot slot) { return slot == no_slot ? nullptr : &connections_[slot]; }
     Connection* with_peer_id(const PeerKey& key);
     Connection* with_peer_qp(const PeerKey& key);
     Connection* create(Side side, const Path& ends, const Path& path, const Settings& settings,
@@ -61,6 +61,7 @@ private:
     void forget(Connection& connection);
     void erase(const Connection& connection);
     Exchange& exchange_of(Connection& connection);
+    Exchange& begin_exchange(Connection& connection);
     void end_exchange(Connection& connection);
     [[nodiscard]] bool has_sent_rej_or_dreq(const Connection& connection) const;
 
@@ -69,10 +70,10 @@ private:
     Listener* listener_for(const Address& address);
     std::optional<Errc> apply(Time now, Connection& connection, const Input& input);
     void track_half_open(const Connection& connection, State from);
-    void retime(Time now, Connection& connection);
+    void retime(Time now, Connection& connection, Exchange& exchange);
     void on_timer(Time now, Connection& connection);
     void on_closed(Connection& connection);
-    void enter_timewait(Time now, Connection& connection);
+    void enter_timewait(Time now, Connection& connection, Exchange& exchange);
     void end_oldest_timewait();
 
     // manager_receive.cpp: matching, duplicates and stale connections
@@ -92,27 +93,28 @@ private:
     bool ends_stale_connection(Time now, const PeerKey& qp);
 
     // manager_send.cpp: messages out
-    [[nodiscard]] wire::Body to_wire(const Connection& connection, const Message& message,
-                                     State from) const;
-    void send(Time now, Connection& connection, const Message& message, State from);
-    void enqueue(const Datagram& datagram);
-    void send_once(const Connection& connection, const wire::Body& body);
-    void send_buffered(Connection& connection);
+    void encode(wire::Mad& mad, const Connection& connection, const Message& message,
+                State from) const;
+    void send(Time now, Connection& connection, Exchange& exchange, const Message& message,
+              State from);
+    wire::Mad* enqueue(CommId endpoint, const Path& path);
+    void send_buffered(const Connection& connection, Exchange& exchange);
+    void send_rtu(const Connection& connection);
     void send_mra(const Connection& connection);
     void answer(const Path& path, const wire::Packet& packet, const wire::Body& body);
     void refuse(const Path& path, const wire::Packet& packet, RejectReason reason);
 
     // manager_retry.cpp: retries and peer windows
-    void start_resending(Time now, Connection& connection);
-    void stop_resending(Time now, Connection& connection);
-    bool retry(Time now, Connection& connection);
-    void enter_window(Time now, Connection& connection);
-    void transmit(Time now, Connection& connection);
+    void start_resending(Time now, Connection& connection, Exchange& exchange);
+    void stop_resending(Time now, Connection& connection, Exchange& exchange);
+    bool retry(Time now, Connection& connection, Exchange& exchange);
+    void enter_window(Time now, Connection& connection, Exchange& exchange);
+    void transmit(Time now, Connection& connection, Exchange& exchange);
     void note_answer(Time now, const Connection& connection);
-    void leave_window(Time now, Connection& connection);
+    void leave_window(Time now, Connection& connection, Exchange& exchange);
     void fill_window(Time now, PeerWindow& window);
-    Slot window_for(const Connection& connection);
-    Time extend_wait(Connection& connection);
+    Slot window_for(const Connection& connection, MadKind kind);
+    Time extend_wait(const Connection& connection, Exchange& exchange);
 
     Config config_;
     Capacities most_;
@@ -138,5 +140,26 @@ private:
     Queue<Event> events_;
     Queue<Datagram> datagrams_;
 };
+
+// Nearly every call needs these.
+
+/// Our ids are random, and so their own hashes.
+inline Slot ManagerCore::slot_of(CommId id) const
+{
+    return by_id_.find(static_cast<std::uint32_t>(id), [](Slot) { return true; });
+}
+
+/// Makes one if need be.
+inline Exchange& ManagerCore::exchange_of(Connection& connection)
+{
+    return connection.exchange == no_slot ? begin_exchange(connection)
+                                          : exchanges_[connection.exchange];
+}
+
+inline void ManagerCore::stop_resending(Time now, Connection& connection, Exchange& exchange)
+{
+    exchange.resending = false;
+    if (exchange.window != no_slot) leave_window(now, connection, exchange);
+}
 
 } // namespace ndcm::cep::detail

@@ -54,7 +54,7 @@ CommId ManagerCore::receive(Time now, const Path& path, Bytes mad)
     if (!packet) {
         const std::optional<wire::Mad> reply = wire::refuse_sidr(mad);
         if (reply) {
-            enqueue({CommId{}, path, *reply});
+            if (wire::Mad* queued = enqueue(CommId{}, path)) *queued = *reply;
         } else {
             ++counters_.malformed;
         }
@@ -216,7 +216,7 @@ void ManagerCore::on_message(Time now, Connection& connection, const Path& path,
                    },
                    [&](wire::Rtu) {
                        if (state == State::closed && has_sent_rej_or_dreq(connection))
-                           send_buffered(connection);
+                           send_buffered(connection, exchange_of(connection));
                        // Our user may have supplied that REJ, and then the peer does not know of
                        // it.
                        if (connection.endpoint.ending() == Ending::peer_rejected)
@@ -250,7 +250,7 @@ void ManagerCore::on_mra(Time now, Connection& connection, const wire::Packet& p
     exchange.give_up = std::max(exchange.give_up, now + to_duration(mra.service_timeout));
     note_answer(now, connection);
     // An MRA without an id comes from a full backlog, where the next REQ would fare no better.
-    if (packet.local_id != CommId{} && !exchange.waiting) leave_window(now, connection);
+    if (packet.local_id != CommId{} && !exchange.waiting) leave_window(now, connection, exchange);
 }
 
 void ManagerCore::on_rej(Time now, Connection& connection, const Rej& rej)
@@ -270,7 +270,7 @@ void ManagerCore::on_dreq_or_drep(Time now, Connection& connection, const Input&
     apply(now, connection, message);
     if (!answered) return;
 
-    if (was_closed) enter_timewait(now, connection);
+    if (was_closed) enter_timewait(now, connection, exchange_of(connection));
     end_exchange(connection);
 }
 
@@ -278,7 +278,8 @@ void ManagerCore::on_first_rep(Time now, Connection& connection, const Path& pat
                                const wire::Packet& packet)
 {
     const auto& rep = std::get<wire::Rep>(packet.body);
-    for (Index* index : {&by_peer_id_, &by_peer_qp_}) index->reserve_one();
+    by_peer_id_.reserve_one();
+    by_peer_qp_.reserve_one();
     note_answer(now, connection);
     if (ends_stale_connection(now, peer_key(path, rep.ca_guid, rep.terms.qp.qpn))) {
         refuse(path, packet, RejectReason::stale_connection);
@@ -302,17 +303,17 @@ void ManagerCore::on_duplicate(Connection& connection)
     case State::rtu_pending: send_mra(connection); break;
     case State::rep_sent:
         if (exchange_of(connection).was_sent) {
-            send_buffered(connection);
+            send_buffered(connection, exchange_of(connection));
         } else {
             send_mra(connection);
         }
         break;
     case State::established:
     case State::dreq_sent:
-        if (connection.side == Side::active) send_once(connection, wire::Rtu{});
+        if (connection.side == Side::active) send_rtu(connection);
         break;
     case State::closed:
-        if (has_sent_rej_or_dreq(connection)) send_buffered(connection);
+        if (has_sent_rej_or_dreq(connection)) send_buffered(connection, exchange_of(connection));
         break;
     case State::idle:
     case State::req_pending:

@@ -18,47 +18,39 @@ PeerKey window_key(const Address& peer, MadKind kind)
 
 } // namespace
 
-void ManagerCore::start_resending(Time now, Connection& connection)
+void ManagerCore::start_resending(Time now, Connection& connection, Exchange& exchange)
 {
-    Exchange& exchange = exchange_of(connection);
     exchange.resending = true;
     exchange.give_up = now + total_timeout(connection.timing);
     exchange.interval =
         std::max<Duration>(connection.timing.first_retry, std::chrono::microseconds{1});
-    enter_window(now, connection);
-}
-
-void ManagerCore::stop_resending(Time now, Connection& connection)
-{
-    exchange_of(connection).resending = false;
-    leave_window(now, connection);
+    enter_window(now, connection, exchange);
 }
 
 /// Handles the timer of an unanswered message. False if it is time to give up.
-bool ManagerCore::retry(Time now, Connection& connection)
+bool ManagerCore::retry(Time now, Connection& connection, Exchange& exchange)
 {
-    const Exchange& exchange = exchange_of(connection);
-    if (now >= (exchange.waiting ? extend_wait(connection) : exchange.give_up)) return false;
+    if (now >= (exchange.waiting ? extend_wait(connection, exchange) : exchange.give_up))
+        return false;
 
     if (exchange.waiting) {
         timers_.set(connection.exchange, exchange.give_up);
         fill_window(now, windows_[exchange.window]);
     } else if (exchange.window == no_slot) {
-        enter_window(now, connection);
+        enter_window(now, connection, exchange);
     } else {
-        transmit(now, connection);
+        transmit(now, connection, exchange);
     }
     return true;
 }
 
-void ManagerCore::enter_window(Time now, Connection& connection)
+void ManagerCore::enter_window(Time now, Connection& connection, Exchange& exchange)
 {
-    Exchange& exchange = exchange_of(connection);
-    exchange.window = window_for(connection);
+    exchange.window = window_for(connection, exchange.kind);
     PeerWindow& window = windows_[exchange.window];
     if (window.in_flight < config_.max_in_flight) {
         ++window.in_flight;
-        transmit(now, connection);
+        transmit(now, connection, exchange);
     } else {
         ++counters_.paced;
         exchange.waiting = true;
@@ -68,11 +60,10 @@ void ManagerCore::enter_window(Time now, Connection& connection)
 }
 
 /// Sends the buffered message, and sets the timer for its next retry.
-void ManagerCore::transmit(Time now, Connection& connection)
+void ManagerCore::transmit(Time now, Connection& connection, Exchange& exchange)
 {
-    Exchange& exchange = exchange_of(connection);
     if (exchange.was_sent) ++counters_.retries;
-    send_buffered(connection);
+    send_buffered(connection, exchange);
 
     Duration wait = to_duration(connection.timing.response_timeout);
     if (exchange.interval < wait) {
@@ -91,9 +82,8 @@ void ManagerCore::note_answer(Time now, const Connection& connection)
 }
 
 /// Takes the message out of its window, or out of the list that waits for the window.
-void ManagerCore::leave_window(Time now, Connection& connection)
+void ManagerCore::leave_window(Time now, Connection& connection, Exchange& exchange)
 {
-    Exchange& exchange = exchange_of(connection);
     const Slot slot = std::exchange(exchange.window, no_slot);
     if (slot == no_slot) return;
 
@@ -104,9 +94,9 @@ void ManagerCore::leave_window(Time now, Connection& connection)
         --window.in_flight;
     }
 
-    fill_window(now, window);
+    if (window.waiting.size != 0) fill_window(now, window);
     if (window.in_flight == 0 && window.waiting.size == 0) {
-        windows_by_peer_.erase(hash(window_key(window.peer, window.kind)), slot);
+        windows_by_peer_.erase(window.hash, slot);
         windows_.remove(slot);
     }
 }
@@ -114,20 +104,20 @@ void ManagerCore::leave_window(Time now, Connection& connection)
 void ManagerCore::fill_window(Time now, PeerWindow& window)
 {
     while (window.waiting.size != 0 && window.in_flight < config_.max_in_flight) {
-        Connection& next = connections_[exchanges_[window.waiting.first].connection];
-        if (extend_wait(next) <= now) break; // Its timer is about to bring us here again.
+        Exchange& exchange = exchanges_[window.waiting.first];
+        Connection& next = connections_[exchange.connection];
+        if (extend_wait(next, exchange) <= now) break; // Its timer is about to bring us here again.
         window_links_.erase(window.waiting, next.exchange);
-        exchange_of(next).waiting = false;
+        exchange.waiting = false;
         ++window.in_flight;
-        transmit(now, next);
+        transmit(now, next, exchange);
     }
 }
 
 /// Makes the window if need be. REQs have one for each listener, so that a full backlog delays no
 /// request to another listener.
-Slot ManagerCore::window_for(const Connection& connection)
+Slot ManagerCore::window_for(const Connection& connection, MadKind kind)
 {
-    const MadKind kind = exchanges_[connection.exchange].kind;
     Address peer = connection.path.remote;
     if (kind == MadKind::req) peer.port = connection.remote_port;
 
@@ -136,7 +126,7 @@ Slot ManagerCore::window_for(const Connection& connection)
         return windows_[candidate].peer == peer && windows_[candidate].kind == kind;
     });
     if (slot == no_slot) {
-        slot = windows_.add(peer, kind);
+        slot = windows_.add(peer, kind, key);
         windows_by_peer_.insert(key, slot);
     }
     return slot;
@@ -144,9 +134,8 @@ Slot ManagerCore::window_for(const Connection& connection)
 
 /// A message that waits for the window times out only if the peer answers nothing. Returns the time
 /// at which it does.
-Time ManagerCore::extend_wait(Connection& connection)
+Time ManagerCore::extend_wait(const Connection& connection, Exchange& exchange)
 {
-    Exchange& exchange = exchange_of(connection);
     exchange.give_up = std::max(exchange.give_up, windows_[exchange.window].last_answer +
                                                       total_timeout(connection.timing));
     return exchange.give_up;

@@ -1,6 +1,7 @@
 // The Manager's outgoing messages.
 #include <cep/detail/manager_core.hpp>
 
+#include <cep/detail/mad_layout.hpp>
 #include <cep/detail/overloaded.hpp>
 
 namespace ndcm::cep::detail {
@@ -53,84 +54,93 @@ MadKind kind_of(const Message& message)
     return std::holds_alternative<Dreq>(message) ? dreq : none;
 }
 
-wire::Mad encode(const Connection& connection, const wire::Body& body)
+Ids ids_of(const Connection& connection)
 {
-    return wire::encode({connection.tid, connection.id, connection.peer_id, body});
+    return {connection.tid, connection.id, connection.peer_id};
 }
 
 } // namespace
 
-wire::Body ManagerCore::to_wire(const Connection& connection, const Message& message,
-                                State from) const
+void ManagerCore::encode(wire::Mad& mad, const Connection& connection, const Message& message,
+                         State from) const
 {
-    using wire::Body;
     const Guid guid = config_.ca_guid;
-    return std::visit(
-        Overloaded{
-            [&](const Req& req) -> Body { return request(req, connection, guid); },
-            [&](const Rep& rep) -> Body { return wire::Rep{.terms = rep, .ca_guid = guid}; },
-            [&](const Rej& rej) -> Body { return rejection(rej, connection, from, guid); },
-            [&](Dreq) -> Body { return wire::Dreq{connection.endpoint.qp_attributes().dest_qpn}; },
-            [](const Rtu&) -> Body { return wire::Rtu{}; },
-            [](Drep) -> Body { return wire::Drep{}; },
-        },
-        message);
+    const Overloaded to_wire{
+        [&](const Req& req) { return request(req, connection, guid); },
+        [&](const Rep& rep) { return wire::Rep{.terms = rep, .ca_guid = guid}; },
+        [&](const Rej& rej) { return rejection(rej, connection, from, guid); },
+        [&](Dreq) { return wire::Dreq{connection.endpoint.qp_attributes().dest_qpn}; },
+        [](const Rtu&) { return wire::Rtu{}; },
+        [](Drep) { return wire::Drep{}; },
+    };
+    std::visit([&](const auto& terms) { write_mad(mad, ids_of(connection), to_wire(terms)); },
+               message);
 }
 
-void ManagerCore::send(Time now, Connection& connection, const Message& message, State from)
+void ManagerCore::send(Time now, Connection& connection, Exchange& exchange, const Message& message,
+                       State from)
 {
     const MadKind kind = kind_of(message);
-    if (kind == MadKind::none) return send_once(connection, to_wire(connection, message, from));
+    if (kind == MadKind::none) {
+        if (wire::Mad* mad = enqueue(connection.id, connection.path))
+            encode(*mad, connection, message, from);
+        return;
+    }
 
     // To the peer, a REQ or REP that was still waiting for the window never existed.
-    Exchange& exchange = exchange_of(connection);
     if (from == State::req_sent && !exchange.was_sent) return;
     if (from == State::rep_sent && !exchange.was_sent) from = State::rep_pending;
 
     exchange.kind = kind;
     exchange.was_sent = false;
-    exchange.retransmit_buffer = encode(connection, to_wire(connection, message, from));
+    encode(exchange.retransmit_buffer, connection, message, from);
     if (const auto* rej = std::get_if<Rej>(&message)) {
         counters_.rejects_sent.add(rej->reason);
-        send_buffered(connection); // Nothing answers it.
+        send_buffered(connection, exchange); // Nothing answers it.
     } else {
-        start_resending(now, connection);
+        start_resending(now, connection, exchange);
     }
 }
 
-/// A full queue loses the datagram, as the network might have.
-void ManagerCore::enqueue(const Datagram& datagram)
+/// Adds a datagram, and returns its MAD for the caller to write. A full queue gives null: it loses
+/// the datagram, as the network might have.
+wire::Mad* ManagerCore::enqueue(CommId endpoint, const Path& path)
 {
     if (datagrams_.full()) {
         ++counters_.queue_full;
-        return;
+        return nullptr;
     }
     ++counters_.sent;
-    datagrams_.push(datagram);
+    Datagram& datagram = datagrams_.push();
+    datagram.endpoint = endpoint;
+    datagram.path = path;
+    return &datagram.mad;
 }
 
-void ManagerCore::send_once(const Connection& connection, const wire::Body& body)
+void ManagerCore::send_buffered(const Connection& connection, Exchange& exchange)
 {
-    enqueue({connection.id, connection.path, encode(connection, body)});
-}
-
-void ManagerCore::send_buffered(Connection& connection)
-{
-    Exchange& exchange = exchange_of(connection);
     exchange.was_sent = true;
-    enqueue({connection.id, connection.path, exchange.retransmit_buffer});
+    if (wire::Mad* mad = enqueue(connection.id, connection.path)) *mad = exchange.retransmit_buffer;
+}
+
+void ManagerCore::send_rtu(const Connection& connection)
+{
+    if (wire::Mad* mad = enqueue(connection.id, connection.path))
+        write_mad(*mad, ids_of(connection), wire::Rtu{});
 }
 
 void ManagerCore::send_mra(const Connection& connection)
 {
     const auto subject = connection.side == Side::passive ? wire::Subject::req : wire::Subject::rep;
-    send_once(connection, wire::Mra{subject, thinking_time});
+    if (wire::Mad* mad = enqueue(connection.id, connection.path))
+        write_mad(*mad, ids_of(connection), wire::Mra{subject, thinking_time});
 }
 
 /// Answers `packet` without keeping anything.
 void ManagerCore::answer(const Path& path, const wire::Packet& packet, const wire::Body& body)
 {
-    enqueue({CommId{}, path, wire::encode({packet.tid, packet.remote_id, packet.local_id, body})});
+    if (wire::Mad* mad = enqueue(CommId{}, path))
+        *mad = wire::encode({packet.tid, packet.remote_id, packet.local_id, body});
 }
 
 void ManagerCore::refuse(const Path& path, const wire::Packet& packet, RejectReason reason)

@@ -28,32 +28,24 @@ std::uint32_t ManagerCore::hash(const PeerKey& key) const
     std::array<std::uint64_t, 4> words{0, 0, static_cast<std::uint64_t>(key.guid), key.number};
     std::memcpy(words.data(), key.ip.bytes.data(), key.ip.bytes.size());
     std::uint64_t mixed = hash_seed_;
-    for (const std::uint64_t kind : words) {
-        mixed = (mixed ^ kind) * 0x9e37'79b9'7f4a'7c15U;
+#pragma GCC unroll 4
+    for (const std::uint64_t word : words) {
+        mixed = (mixed ^ word) * 0x9e37'79b9'7f4a'7c15U;
         mixed ^= mixed >> 32U;
     }
     return static_cast<std::uint32_t>(mixed);
 }
 
-/// Our ids are random, and so their own hashes.
-Slot ManagerCore::slot_of(CommId id) const
-{
-    return by_id_.find(static_cast<std::uint32_t>(id), [](Slot) { return true; });
-}
-
-Connection* ManagerCore::at(Slot slot)
-{
-    return slot == no_slot ? nullptr : &connections_[slot];
-}
-
 Connection* ManagerCore::with_peer_id(const PeerKey& key)
 {
-    return at(by_peer_id_.find(hash(key), [&](Slot slot) { return id_key(*at(slot)) == key; }));
+    return at(
+        by_peer_id_.find(hash(key), [&](Slot slot) { return id_key(connections_[slot]) == key; }));
 }
 
 Connection* ManagerCore::with_peer_qp(const PeerKey& key)
 {
-    return at(by_peer_qp_.find(hash(key), [&](Slot slot) { return qp_key(*at(slot)) == key; }));
+    return at(
+        by_peer_qp_.find(hash(key), [&](Slot slot) { return qp_key(connections_[slot]) == key; }));
 }
 
 Connection* ManagerCore::create(Side side, const Path& ends, const Path& path,
@@ -70,7 +62,9 @@ Connection* ManagerCore::create(Side side, const Path& ends, const Path& path,
     while (number == 0 || slot_of(CommId{number}) != no_slot) ++number;
 
     // These grow by doubling, so they are the likeliest to fail. Nothing has changed by then.
-    for (Index* index : {&by_id_, &by_peer_id_, &by_peer_qp_}) index->reserve_one();
+    by_id_.reserve_one();
+    by_peer_id_.reserve_one();
+    by_peer_qp_.reserve_one();
 
     const Slot slot = connections_.add(settings);
     by_id_.insert(number, slot);
@@ -117,10 +111,9 @@ void ManagerCore::erase(const Connection& connection)
     connections_.remove(connection.slot);
 }
 
-/// Makes one if need be.
-Exchange& ManagerCore::exchange_of(Connection& connection)
+Exchange& ManagerCore::begin_exchange(Connection& connection)
 {
-    if (connection.exchange == no_slot) connection.exchange = exchanges_.add(connection.slot);
+    connection.exchange = exchanges_.add(connection.slot);
     return exchanges_[connection.exchange];
 }
 

@@ -66,10 +66,13 @@ struct Exchange {
 /// Limits the unanswered messages of one kind to one peer. Each kind has its own window, so that a
 /// REP never waits behind REQs, which may themselves wait for REPs.
 struct PeerWindow {
-    PeerWindow(const Address& to, MadKind of) : peer{to}, kind{of} {}
+    PeerWindow(const Address& to, MadKind of, std::uint32_t found_by)
+        : peer{to}, kind{of}, hash{found_by}
+    {}
 
     Address peer;
     MadKind kind;
+    std::uint32_t hash; // Of those two.
     std::size_t in_flight = 0;
     SlotList waiting;
     Time last_answer = Time::min(); // When the peer last answered.

@@ -37,7 +37,8 @@ std::string Inspector::fingerprint(const Manager& manager, Time now, std::span<c
             append(print, (*due - now).count(), (give_up - now).count());
         if (window == no_slot) return;
 
-        const auto& [peer, window_kind, in_flight, queued, last_answer] = core.windows_[window];
+        const auto& [peer, window_kind, hash, in_flight, queued, last_answer] =
+            core.windows_[window];
         append(print, in_flight, queued.size, id_of(queued.first), id_of(queued.last),
                (std::max(last_answer, now - std::chrono::seconds{10}) - now).count());
     };
