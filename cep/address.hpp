@@ -10,13 +10,17 @@ namespace ndcm::cep {
 
 namespace detail {
 
-/// Converts between host and network order, either way. Compilers make one instruction of it.
-[[gnu::always_inline]] constexpr std::uint64_t network_order(std::uint64_t n)
+/// Converts between host and network order, either way.
+constexpr std::uint64_t network_order(std::uint64_t number)
 {
-    if (std::endian::native == std::endian::big) return n;
-    n = (n & 0x00ff'00ff'00ff'00ffU) << 8U | (n >> 8U & 0x00ff'00ff'00ff'00ffU);
-    n = (n & 0x0000'ffff'0000'ffffU) << 16U | (n >> 16U & 0x0000'ffff'0000'ffffU);
-    return n << 32U | n >> 32U;
+    if (std::endian::native == std::endian::big) return number;
+#ifdef __GNUC__
+    return __builtin_bswap64(number);
+#else
+    std::uint64_t swapped = 0;
+    for (int i = 0; i < 8; ++i, number >>= 8U) swapped = swapped << 8U | (number & 0xffU);
+    return swapped;
+#endif
 }
 
 } // namespace detail

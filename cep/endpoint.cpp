@@ -107,7 +107,7 @@ inline bool EndpointState::data_fits(const auto& input) const
     }(input);
 }
 
-std::optional<Depths> EndpointState::depths_after(const Rep& rep) const
+inline std::optional<Depths> EndpointState::depths_after(const Rep& rep) const
 {
     // iWARP's driver has already set the QP to the reply.
     if (settings_.handshake == Handshake::iwarp) return mirrored(rep.depths);
@@ -168,7 +168,8 @@ void EndpointState::absorb_offer(const LocalQp& qp, Depths depths)
     set_depths(depths);
 }
 
-void EndpointState::absorb_peer(const LocalQp& qp, Depths wish, std::uint8_t rnr_retry, Bytes data)
+inline void EndpointState::absorb_peer(const LocalQp& qp, Depths wish, std::uint8_t rnr_retry,
+                                       Bytes data)
 {
     peer_wish_ = wish;
     peer_.data.assign(from_peer(data));
@@ -177,7 +178,7 @@ void EndpointState::absorb_peer(const LocalQp& qp, Depths wish, std::uint8_t rnr
     qp_.rnr_retry = std::min(rnr_retry, qp.srq ? max_retries : settings_.rnr_retry);
 }
 
-void EndpointState::set_depths(Depths depths)
+inline void EndpointState::set_depths(Depths depths)
 {
     peer_.depths = lowered(depths, Depths{});
     qp_.max_rd_atomic = static_cast<std::uint8_t>(peer_.depths.init_depth);
@@ -191,7 +192,7 @@ Reaction EndpointState::handle(const Input& input, PrivateData& own_data)
 {
     const State from = state_;
     const Step taken = step(input, own_data);
-    return {.error = taken.error,
+    return {.error = taken.error(),
             .move_qp = taken.moves_qp() ? std::optional{qp_} : std::nullopt,
             .send = taken.sends() ? std::optional{message(taken, from, own_data.bytes())}
                                   : std::nullopt,
@@ -207,8 +208,8 @@ inline Step EndpointState::take(const auto& input, [[maybe_unused]] PrivateData&
 {
     const Trigger trigger = classify(input);
     const Transition* row = detail::find_transition(settings_.handshake, state_, trigger);
-    if (row == nullptr) return detail::is_call(trigger) ? Step{.error = Errc::wrong_state} : Step{};
-    if (!data_fits(input)) return {.error = Errc::private_data_too_long};
+    if (row == nullptr) return detail::is_call(trigger) ? Step{{Effect::fail_wrong_state}} : Step{};
+    if (!data_fits(input)) return Step{{Effect::fail_data_too_long}};
 
     absorb(input);
     if constexpr (HasOwnData<decltype(input)>) own_data.assign(input.data);

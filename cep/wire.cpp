@@ -7,6 +7,7 @@ namespace {
 
 using big_endian::Reader;
 using big_endian::Writer;
+using detail::attribute_of;
 using detail::mad_header_size;
 
 constexpr std::size_t sidr_req = 0x17;
@@ -51,13 +52,19 @@ Mad encode(const Packet& packet)
 
 std::optional<Packet> decode(Bytes bytes)
 {
-    static constexpr std::array readers{read<Req>, read<Mra>,  read<Rej>, read<Rep>,
-                                        read<Rtu>, read<Dreq>, read<Drep>};
     const std::optional<Header> header = header_of(bytes);
     if (!header) return std::nullopt;
-    const std::size_t index = header->attribute - detail::first_attribute;
-    if (index >= readers.size()) return std::nullopt;
-    return readers[index](header->tid, bytes.subspan(mad_header_size));
+    const Bytes body = bytes.subspan(mad_header_size);
+    switch (header->attribute) {
+    case attribute_of<Req>: return read<Req>(header->tid, body);
+    case attribute_of<Mra>: return read<Mra>(header->tid, body);
+    case attribute_of<Rej>: return read<Rej>(header->tid, body);
+    case attribute_of<Rep>: return read<Rep>(header->tid, body);
+    case attribute_of<Rtu>: return read<Rtu>(header->tid, body);
+    case attribute_of<Dreq>: return read<Dreq>(header->tid, body);
+    case attribute_of<Drep>: return read<Drep>(header->tid, body);
+    default: return std::nullopt;
+    }
 }
 
 std::optional<Mad> refuse_sidr(Bytes bytes)

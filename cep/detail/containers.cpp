@@ -52,14 +52,10 @@ void SlotLinks::erase(SlotList& list, Slot slot)
 
 void Timers::set(Slot slot, Time due)
 {
-    is_set(slot) ? settle(positions_[slot], {due, slot}) : add({due, slot});
-}
-
-void Timers::add(Timer timer)
-{
-    positions_.extend_to(timer.slot, no_slot);
-    heap_.push_back(timer);
-    settle(heap_.size() - 1, timer);
+    if (is_set(slot)) return settle(positions_[slot], slot, due);
+    positions_.extend_to(slot, no_slot);
+    heap_.push_back();
+    settle(heap_.size() - 1, slot, due);
 }
 
 void Timers::cancel(Slot slot)
@@ -67,7 +63,7 @@ void Timers::cancel(Slot slot)
     if (!is_set(slot)) return;
     const std::size_t at = std::exchange(positions_[slot], no_slot);
     const Timer last = heap_.pop_back();
-    if (at < heap_.size()) settle(at, last);
+    if (at < heap_.size()) settle(at, last.slot, last.due);
 }
 
 std::optional<Time> Timers::due(Slot slot) const
@@ -76,20 +72,19 @@ std::optional<Time> Timers::due(Slot slot) const
     return heap_[positions_[slot]].due;
 }
 
-/// Fills the hole `at` with `timer`, after moving the hole up or down to where that belongs.
-void Timers::settle(std::size_t at, Timer timer)
+/// Fills the hole `at` with a timer, after moving the hole up or down to where that belongs.
+void Timers::settle(std::size_t at, Slot slot, Time due)
 {
-    for (; at > 0 && timer.due < heap_[(at - 1) / 2].due; at = (at - 1) / 2)
-        put(at, heap_[(at - 1) / 2]);
+    for (; at > 0 && due < heap_[(at - 1) / 2].due; at = (at - 1) / 2) put(at, heap_[(at - 1) / 2]);
     for (std::size_t child = 2 * at + 1; child < heap_.size(); child = 2 * at + 1) {
         if (child + 1 < heap_.size() && heap_[child + 1].due < heap_[child].due) ++child;
-        if (heap_[child].due >= timer.due) break;
+        if (heap_[child].due >= due) break;
         put(std::exchange(at, child), heap_[child]);
     }
-    put(at, timer);
+    put(at, {due, slot});
 }
 
-void Timers::put(std::size_t at, Timer timer)
+void Timers::put(std::size_t at, const Timer& timer)
 {
     heap_[at] = timer;
     positions_[timer.slot] = static_cast<std::uint32_t>(at);

@@ -215,12 +215,19 @@ public:
         return items_.push_back(item...);
     }
 
+    /// Removes the oldest, which stays readable until the next push(). Null if there is none.
+    const T* take()
+    {
+        if (empty()) return nullptr;
+        const T* const item = &items_[next_++];
+        if (empty()) items_.truncate(next_ = 0);
+        return item;
+    }
+
     std::optional<T> pop()
     {
         if (empty()) return std::nullopt;
-        const T& item = items_[next_++];
-        if (empty()) items_.truncate(next_ = 0);
-        return item;
+        return *take();
     }
 
     void erase(const T& item)
@@ -367,9 +374,8 @@ private:
     {
         return slot < positions_.size() && positions_[slot] != no_slot;
     }
-    void add(Timer timer);
-    void settle(std::size_t at, Timer timer);
-    void put(std::size_t at, Timer timer);
+    void settle(std::size_t at, Slot slot, Time due);
+    void put(std::size_t at, const Timer& timer);
 
     Array<Timer> heap_;
     Array<std::uint32_t> positions_; // By slot.

@@ -10,8 +10,9 @@ namespace ndcm::cep::detail {
 inline constexpr std::size_t mad_header_size = 24;
 /// Base version 1, the CM's management class, class version 2, the method "send".
 inline constexpr std::uint32_t mad_signature = 0x01'07'02'03;
-/// The REQ's attribute id. The others follow in the order of `wire::Body`.
-inline constexpr std::size_t first_attribute = 0x10;
+/// The REQ's attribute id is 0x10, and the others follow in the order of `wire::Body`.
+template <class Body>
+inline constexpr std::size_t attribute_of = 0x10 + wire::Body{Body{}}.index();
 inline constexpr DataLimits mad_data;
 
 /// Writers see a message as const, and readers fill it in.
@@ -20,14 +21,15 @@ concept Is = std::same_as<std::remove_const_t<T>, Message>;
 
 // The IP CM header has IPv4 addresses behind zeros, where a GID has them behind ::ffff.
 
-void header_address(const auto& io, std::size_t offset, std::uint8_t ip_version, auto& ip)
+inline void header_address(const auto io, std::size_t offset, std::uint8_t ip_version, auto& ip)
 {
     ip_version == 4 ? io.ipv4_address(offset + 12, ip) : io.address(offset, ip);
 }
 
+// `io` is a copy, as one behind a reference would be loaded again after each byte written.
 // Offsets count from the start of the body, whose first 8 bytes are the communication ids.
 
-void layout(const auto& io, Is<wire::Req> auto& req)
+inline void layout(const auto io, Is<wire::Req> auto& req)
 {
     io.number(8, 8, req.service_id);
     io.number(16, 8, req.ca_guid);
@@ -63,7 +65,7 @@ void layout(const auto& io, Is<wire::Req> auto& req)
     io.data(176, mad_data.request, req.terms.data);
 }
 
-void layout(const auto& io, Is<wire::Rep> auto& rep)
+inline void layout(const auto io, Is<wire::Rep> auto& rep)
 {
     io.number(12, 3, rep.terms.qp.qpn);
     io.number(20, 3, rep.terms.qp.psn);
@@ -77,13 +79,13 @@ void layout(const auto& io, Is<wire::Rep> auto& rep)
     io.data(36, mad_data.reply, rep.terms.data);
 }
 
-void layout(const auto& io, Is<wire::Mra> auto& mra)
+inline void layout(const auto io, Is<wire::Mra> auto& mra)
 {
     io.bits(8, 7, 6, mra.subject);
     io.bits(9, 7, 3, mra.service_timeout);
 }
 
-void layout(const auto& io, Is<wire::Rej> auto& rej)
+inline void layout(const auto io, Is<wire::Rej> auto& rej)
 {
     io.bits(8, 7, 6, rej.subject);
     io.bits(9, 7, 1, rej.info_length);
@@ -92,13 +94,13 @@ void layout(const auto& io, Is<wire::Rej> auto& rej)
     io.data(84, mad_data.reject, rej.terms.data);
 }
 
-void layout(const auto& io, Is<wire::Dreq> auto& dreq)
+inline void layout(const auto io, Is<wire::Dreq> auto& dreq)
 {
     io.number(8, 3, dreq.remote_qpn);
 }
 
-void layout(const auto&, Is<wire::Rtu> auto&) {}
-void layout(const auto&, Is<wire::Drep> auto&) {}
+inline void layout(const auto, Is<wire::Rtu> auto&) {}
+inline void layout(const auto, Is<wire::Drep> auto&) {}
 
 /// What a wire::Packet has besides its body.
 struct Ids {
@@ -108,7 +110,7 @@ struct Ids {
 };
 
 template <class Body>
-void layout(const auto& io, Is<Ids> auto& ids, Body& body)
+inline void layout(const auto io, Is<Ids> auto& ids, Body& body)
 {
     io.number(0, 4, ids.local);
     // In a REQ these bytes offer vendor options, which we neither make nor take up.
@@ -136,8 +138,7 @@ inline big_endian::Writer begin_mad(wire::Mad& mad, std::uint64_t tid, std::size
 template <class Body>
 void write_mad(wire::Mad& mad, const Ids& ids, const Body& body)
 {
-    constexpr std::size_t attribute = first_attribute + wire::Body{Body{}}.index();
-    layout(begin_mad(mad, ids.tid, attribute), ids, body);
+    layout(begin_mad(mad, ids.tid, attribute_of<Body>), ids, body);
 }
 
 } // namespace ndcm::cep::detail

@@ -1,8 +1,6 @@
 // The Manager's calls and timers, and how an input reaches an endpoint.
 #include <cep/detail/manager_core.hpp>
 
-#include <cep/detail/transitions.hpp>
-
 namespace ndcm::cep::detail {
 namespace {
 
@@ -152,13 +150,7 @@ std::optional<Errc> ManagerCore::handle(Time now, CommId endpoint, const Input& 
 {
     Connection* connection = at(slot_of(endpoint));
     if (connection == nullptr || !connection->owned) return Errc::unknown_endpoint;
-    const std::optional<Errc> error = apply(now, *connection, input);
-
-    if (half_open_.size > config_.max_half_open) {
-        ++counters_.half_open_evicted;
-        apply(now, connections_[exchanges_[half_open_.first].connection], Timeout{});
-    }
-    return error;
+    return apply(now, *connection, input);
 }
 
 void ManagerCore::release(Time now, CommId endpoint)
@@ -192,39 +184,50 @@ std::optional<Errc> ManagerCore::apply(Time now, Connection& connection, const I
     Exchange& exchange = exchange_of(connection);
     const Step step = connection.endpoint.step(input, exchange.own_data);
     const State to = connection.endpoint.state();
+    if (to == from) {
+        act(now, connection, exchange, step, from);
+        if (!had_exchange) end_exchange(connection);
+        return step.error();
+    }
 
     // A change of state ends the retries of the buffered message. But a DREQ outlives its
     // endpoint's destruction: nothing else would tell an idle peer.
     const bool orphaned_dreq = from == State::dreq_sent && std::holds_alternative<Destroy>(input);
-    if (to != from && !orphaned_dreq) stop_resending(now, connection, exchange);
+    if (!orphaned_dreq) stop_resending(now, connection, exchange);
+    act(now, connection, exchange, step, from);
 
-    if (step.moves_qp()) events_.push(MoveQp{connection.id, connection.endpoint.qp_attributes()});
-    if (step.sends())
-        send(now, connection, exchange,
-             connection.endpoint.message(step, from, exchange.own_data.bytes()), from);
-    for (const Notice notice : step.notices()) {
-        if (connection.owned) events_.push(Told{connection.id, notice});
-        if (notice == Notice::closed) on_closed(connection);
-    }
-
-    if (to == from) {
-        if (!had_exchange) end_exchange(connection);
-        return step.error;
-    }
     // A DREQ that still waits for the window is sent at the close, as the user may then exit.
-    const bool unanswered = exchange.resending || std::holds_alternative<Timeout>(input);
-    if (to == State::closed && unanswered && has_sent_rej_or_dreq(connection) && !exchange.was_sent)
+    if (to == State::closed && !exchange.was_sent && has_sent_rej_or_dreq(connection) &&
+        (exchange.resending || std::holds_alternative<Timeout>(input)))
         send_buffered(connection, exchange);
-    track_half_open(connection, from);
+    if (from == State::rep_sent) half_open_links_.erase(half_open_, connection.exchange);
     if (!exchange.resending) retime(now, connection, exchange);
-    return step.error;
+    if (to == State::rep_sent) enter_half_open(now, connection);
+    return std::nullopt;
 }
 
-void ManagerCore::track_half_open(const Connection& connection, State from)
+inline void ManagerCore::act(Time now, Connection& connection, Exchange& exchange, Step step,
+                             State from)
 {
-    if (from == State::rep_sent) half_open_links_.erase(half_open_, connection.exchange);
-    if (connection.endpoint.state() == State::rep_sent)
-        half_open_links_.push_back(half_open_, connection.exchange);
+    if (step.moves_qp()) events_.push(MoveQp{connection.id, connection.endpoint.qp_attributes()});
+    if (step.sends()) send(now, connection, exchange, step, from);
+    if (step.tells()) tell(connection, step);
+}
+
+void ManagerCore::tell(Connection& connection, Step step)
+{
+    if (connection.owned) {
+        for (const Notice notice : step.notices()) events_.push(Told{connection.id, notice});
+    }
+    if (step.effects.has(Effect::tell_closed)) on_closed(connection);
+}
+
+void ManagerCore::enter_half_open(Time now, const Connection& connection)
+{
+    half_open_links_.push_back(half_open_, connection.exchange);
+    if (half_open_.size <= config_.max_half_open) return;
+    ++counters_.half_open_evicted;
+    apply(now, connections_[exchanges_[half_open_.first].connection], Timeout{});
 }
 
 void ManagerCore::on_closed(Connection& connection)

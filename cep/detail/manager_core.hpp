@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cep/detail/capacities.hpp>
+#include <cep/detail/transitions.hpp>
 
 #include <forward_list>
 
@@ -33,7 +34,7 @@ public:
     [[nodiscard]] bool is_resending(CommId endpoint) const;
     [[nodiscard]] std::size_t size() const { return connections_.size(); }
     std::optional<Event> poll_event() { return events_.pop(); }
-    std::optional<Datagram> poll_datagram() { return datagrams_.pop(); }
+    std::optional<Datagram> poll_datagram();
     [[nodiscard]] const Counters& counters() const { return counters_; }
 
     /// Whether the events of one more endpoint are sure to fit in the arena.
@@ -69,7 +70,9 @@ private:
     Listener* listener_at(const std::optional<Address>& address);
     Listener* listener_for(const Address& address);
     std::optional<Errc> apply(Time now, Connection& connection, const Input& input);
-    void track_half_open(const Connection& connection, State from);
+    void act(Time now, Connection& connection, Exchange& exchange, Step step, State from);
+    void tell(Connection& connection, Step step);
+    void enter_half_open(Time now, const Connection& connection);
     void retime(Time now, Connection& connection, Exchange& exchange);
     void on_timer(Time now, Connection& connection);
     void on_closed(Connection& connection);
@@ -95,8 +98,7 @@ private:
     // manager_send.cpp: messages out
     void encode(wire::Mad& mad, const Connection& connection, const Message& message,
                 State from) const;
-    void send(Time now, Connection& connection, Exchange& exchange, const Message& message,
-              State from);
+    void send(Time now, Connection& connection, Exchange& exchange, Step step, State from);
     wire::Mad* enqueue(CommId endpoint, const Path& path);
     void send_buffered(const Connection& connection, Exchange& exchange);
     void send_rtu(const Connection& connection);
@@ -160,6 +162,14 @@ inline void ManagerCore::stop_resending(Time now, Connection& connection, Exchan
 {
     exchange.resending = false;
     if (exchange.window != no_slot) leave_window(now, connection, exchange);
+}
+
+inline std::optional<Datagram> ManagerCore::poll_datagram()
+{
+    const Datagram* next = datagrams_.take();
+    if (next == nullptr) return std::nullopt;
+    // The members are copied by plain moves, and the whole by a string instruction.
+    return std::optional<Datagram>{std::in_place, next->endpoint, next->path, next->mad};
 }
 
 } // namespace ndcm::cep::detail

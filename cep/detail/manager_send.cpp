@@ -77,9 +77,9 @@ void ManagerCore::encode(wire::Mad& mad, const Connection& connection, const Mes
                message);
 }
 
-void ManagerCore::send(Time now, Connection& connection, Exchange& exchange, const Message& message,
-                       State from)
+void ManagerCore::send(Time now, Connection& connection, Exchange& exchange, Step step, State from)
 {
+    const Message message = connection.endpoint.message(step, from, exchange.own_data.bytes());
     const MadKind kind = kind_of(message);
     if (kind == MadKind::none) {
         if (wire::Mad* mad = enqueue(connection.id, connection.path))

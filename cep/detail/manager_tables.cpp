@@ -66,16 +66,11 @@ Connection* ManagerCore::create(Side side, const Path& ends, const Path& path,
     by_peer_id_.reserve_one();
     by_peer_qp_.reserve_one();
 
-    const Slot slot = connections_.add(settings);
+    const Slot slot = connections_.add(side, ends, path, settings, timing);
     by_id_.insert(number, slot);
     Connection& connection = connections_[slot];
     connection.slot = slot;
     connection.id = CommId{number};
-    connection.side = side;
-    connection.path = ends;
-    connection.local_port = std::exchange(connection.path.local.port, path.local.port);
-    connection.remote_port = std::exchange(connection.path.remote.port, path.remote.port);
-    connection.timing = timing;
     connection.timing.max_retries = std::min(timing.max_retries, most_cm_retries);
     return &connection;
 }

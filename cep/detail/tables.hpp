@@ -17,7 +17,19 @@ struct Machine : EndpointState {
 
 /// An endpoint, and what it takes to run it over datagrams. An established one has nothing else.
 struct Connection {
-    explicit Connection(const Settings& settings) : endpoint{settings} {}
+    /// Of `ports`, only the ports count.
+    Connection(Side as, const Path& ends, const Path& ports, const Settings& settings,
+               const Timing& times)
+        : timing{times},
+          path{ends},
+          local_port{ends.local.port},
+          remote_port{ends.remote.port},
+          side{as},
+          endpoint{settings}
+    {
+        path.local.port = ports.local.port;
+        path.remote.port = ports.remote.port;
+    }
 
     /// The addresses that the applications see.
     [[nodiscard]] Path ends() const
@@ -36,9 +48,9 @@ struct Connection {
     std::uint64_t tid = 0;
     Timing timing;
     Path path;
-    std::uint16_t local_port = 0;
-    std::uint16_t remote_port = 0;
-    Side side = Side::active;
+    std::uint16_t local_port;
+    std::uint16_t remote_port;
+    Side side;
     bool owned = false;   // The user has the id, and has not released it.
     bool expired = false; // Timewait is over.
     Machine endpoint;

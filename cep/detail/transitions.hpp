@@ -48,6 +48,9 @@ enum class Effect : std::uint8_t {
     tell_reply,
     tell_established,
     tell_closed,
+    // No row has these: they are all that a refused call does.
+    fail_wrong_state,
+    fail_data_too_long,
 };
 
 template <class Enum>
@@ -77,10 +80,17 @@ struct Transition {
     Set<Handshake> handshakes{Handshake::ib, Handshake::iwarp};
 };
 
-/// What is left to do once an endpoint has taken an input.
+/// What is left to do once an endpoint has taken an input. One word, so that it stays in a
+/// register.
 struct Step {
     Set<Effect> effects{};
-    std::optional<Errc> error{};
+
+    [[nodiscard]] constexpr std::optional<Errc> error() const
+    {
+        if (effects.has(Effect::fail_wrong_state)) return Errc::wrong_state;
+        if (effects.has(Effect::fail_data_too_long)) return Errc::private_data_too_long;
+        return std::nullopt;
+    }
 
     [[nodiscard]] constexpr bool moves_qp() const
     {
@@ -96,18 +106,23 @@ struct Step {
         return effects.meets(messages);
     }
 
+    [[nodiscard]] constexpr bool tells() const
+    {
+        using enum Effect;
+        constexpr Set<Effect> notices{tell_request, tell_reply, tell_established, tell_closed};
+        return effects.meets(notices);
+    }
+
     [[nodiscard]] std::span<const Notice> notices() const
     {
         using enum Effect;
         static constexpr std::array in_order{Notice::request, Notice::reply, Notice::established,
                                              Notice::closed};
-        constexpr Set<Effect> any{tell_request, tell_reply, tell_established, tell_closed};
         const std::span all{in_order};
-        if (!effects.meets(any)) return {};
         if (effects.has(tell_request)) return all.subspan(0, 1);
         if (effects.has(tell_reply)) return all.subspan(1, 1);
         if (effects.has(tell_established)) return all.subspan(2, effects.has(tell_closed) ? 2 : 1);
-        return all.last(1);
+        return all.last(effects.has(tell_closed) ? 1 : 0);
     }
 };
 
@@ -196,13 +211,13 @@ constexpr std::uint8_t search(Handshake handshake, State state, Trigger trigger)
 /// Every search, done beforehand.
 inline constexpr auto row_numbers = [] {
     constexpr auto count = [](auto last) { return static_cast<std::size_t>(last) + 1; };
-    std::array<std::array<std::array<std::uint8_t, count(Trigger::qp_error)>, count(State::closed)>,
-               count(Handshake::iwarp)>
+    std::array<std::array<std::array<std::uint8_t, count(Handshake::iwarp)>, count(State::closed)>,
+               count(Trigger::qp_error)>
         numbers{};
-    for (std::size_t h = 0; h < numbers.size(); ++h) {
-        for (std::size_t s = 0; s < numbers[h].size(); ++s) {
-            for (std::size_t e = 0; e < numbers[h][s].size(); ++e) {
-                numbers[h][s][e] = search(static_cast<Handshake>(h), static_cast<State>(s),
+    for (std::size_t e = 0; e < numbers.size(); ++e) {
+        for (std::size_t s = 0; s < numbers[e].size(); ++s) {
+            for (std::size_t h = 0; h < numbers[e][s].size(); ++h) {
+                numbers[e][s][h] = search(static_cast<Handshake>(h), static_cast<State>(s),
                                           static_cast<Trigger>(e));
             }
         }
@@ -214,7 +229,7 @@ inline constexpr auto row_numbers = [] {
 constexpr const Transition* find_transition(Handshake handshake, State state, Trigger trigger)
 {
     const auto index = [](auto value) { return static_cast<std::size_t>(value); };
-    const std::size_t number = row_numbers[index(handshake)][index(state)][index(trigger)];
+    const std::size_t number = row_numbers[index(trigger)][index(state)][index(handshake)];
     return number < transitions.size() ? &transitions[number] : nullptr;
 }
 
