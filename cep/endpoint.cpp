@@ -1,22 +1,10 @@
 #include <cep/endpoint.hpp>
 
-#include <cep/detail/negotiation.hpp>
-#include <cep/detail/overloaded.hpp>
-#include <cep/detail/transitions.hpp>
+#include <cep/detail/endpoint_steps.hpp>
 
 namespace ndcm::cep {
 
-using detail::Effect;
-using detail::Overloaded;
-using detail::Reaction;
-using detail::settled;
-using detail::Step;
-using detail::Transition;
-using detail::Trigger;
-
 namespace {
-
-constexpr std::uint8_t max_retries = 7;
 
 RejectReason reason_for(Ending ending, State from, RejectReason qp_failure)
 {
@@ -41,24 +29,13 @@ RejectReason reason_for(Ending ending, State from, RejectReason qp_failure)
     return RejectReason::consumer;
 }
 
-/// The calls that bring private data for the peer.
-template <class Call>
-concept HasOwnData = std::same_as<Call, const Connect&> || std::same_as<Call, const Accept&> ||
-                     std::same_as<Call, const Reject&>;
-
-/// A fabric's message never holds more, but an embedder's own transport might.
-Bytes from_peer(Bytes data)
-{
-    return data.first(std::min(data.size(), PrivateData::capacity));
-}
-
 } // namespace
 
 EndpointState::EndpointState(const Settings& settings) : settings_{settings}
 {
     settings_.max_depths = lowered(settings.max_depths, Depths{});
-    settings_.retry_count = std::min(settings.retry_count, max_retries);
-    settings_.rnr_retry = std::min(settings.rnr_retry, max_retries);
+    settings_.retry_count = std::min(settings.retry_count, detail::most_qp_retries);
+    settings_.rnr_retry = std::min(settings.rnr_retry, detail::most_qp_retries);
 
     // A request overwrites those that the active side dictates.
     qp_.remote_write = true;
@@ -69,196 +46,22 @@ EndpointState::EndpointState(const Settings& settings) : settings_{settings}
     qp_.retry_cnt = settings_.retry_count;
 }
 
-// Reading an input
-
-inline Trigger EndpointState::classify(const auto& input) const
-{
-    return Overloaded{
-        [](const Connect&) { return Trigger::connect; },
-        [](const Accept&) { return Trigger::accept; },
-        [](Complete) { return Trigger::complete; },
-        [](const Reject&) { return Trigger::reject; },
-        [](Disconnect) { return Trigger::disconnect; },
-        [](Destroy) { return Trigger::destroy; },
-        [](Timeout) { return Trigger::timeout; },
-        [](FirstData) { return Trigger::first_data; },
-        [&](QpMoved) { return qp_.state == qp_goal() ? Trigger::qp_ready : Trigger::qp_moved; },
-        [](QpFailed) { return Trigger::qp_error; },
-        [&](const Req& req) {
-            const bool fits = req.mtu >= Mtu::b256 && req.mtu <= settings_.mtu;
-            return fits ? Trigger::req : Trigger::req_unfit;
-        },
-        [&](const Rep& rep) { return depths_after(rep) ? Trigger::rep : Trigger::rep_unfit; },
-        [](const Rtu&) { return Trigger::rtu; },
-        [](const Rej&) { return Trigger::rej; },
-        [](Dreq) { return Trigger::dreq; },
-        [](Drep) { return Trigger::drep; },
-    }(input);
-}
-
-inline bool EndpointState::data_fits(const auto& input) const
-{
-    const DataLimits& limit = settings_.max_data;
-    return Overloaded{
-        [&](const Connect& call) { return call.data.size() <= limit.request; },
-        [&](const Accept& call) { return call.data.size() <= limit.reply; },
-        [&](const Reject& call) { return call.data.size() <= limit.reject; },
-        [](const auto&) { return true; },
-    }(input);
-}
-
-inline std::optional<Depths> EndpointState::depths_after(const Rep& rep) const
-{
-    // iWARP's driver has already set the QP to the reply.
-    if (settings_.handshake == Handshake::iwarp) return mirrored(rep.depths);
-    return settled(peer_.depths, rep.depths, settings_.max_depths);
-}
-
-QpState EndpointState::qp_goal() const
-{
-    const bool stops_early =
-        state_ == State::req_pending || settings_.handshake == Handshake::iwarp;
-    return stops_early ? QpState::init : QpState::rts;
-}
-
-// Storing an input's content
-
-inline void EndpointState::absorb(const auto& input)
-{
-    Overloaded{
-        [&](const Connect& call) {
-            absorb_offer(call.qp, lowered(call.depths, settings_.max_depths));
-        },
-        [&](const Accept& call) { absorb_offer(call.qp, lowered(call.depths, peer_.depths)); },
-        [&](Complete call) {
-            if (settings_.handshake != Handshake::iwarp)
-                set_depths(lowered(peer_.depths, {.init_depth = call.init_depth}));
-        },
-        [&](QpFailed report) { qp_failure_ = report.reason; },
-        [&](const Req& req) {
-            absorb_peer(req.qp, req.depths, req.rnr_retry, req.data);
-            set_depths(lowered(mirrored(req.depths), settings_.max_depths));
-            qp_.path_mtu = req.mtu;
-            qp_.traffic_class = req.traffic_class;
-            qp_.timeout = req.ack_timeout;
-            qp_.retry_cnt = req.retry_count;
-        },
-        [&](const Rep& rep) {
-            absorb_peer(rep.qp, rep.depths, rep.rnr_retry, rep.data);
-            set_depths(depths_after(rep).value_or(peer_.depths));
-        },
-        [&](const Rtu& rtu) {
-            if (rtu.depths && settings_.handshake == Handshake::iwarp)
-                set_depths(mirrored(*rtu.depths));
-        },
-        [&](const Rej& rej) {
-            if (ending_ != Ending::none) return;
-            reject_reason_ = rej.reason;
-            // A user who is told of success may not have read the peer's data yet.
-            if (state_ != State::established) peer_.data.assign(from_peer(rej.data));
-        },
-        [](const auto&) {},
-    }(input);
-}
-
-void EndpointState::absorb_offer(const LocalQp& qp, Depths depths)
-{
-    local_qp_ = qp;
-    qp_.rq_psn = qp.psn;
-    set_depths(depths);
-}
-
-inline void EndpointState::absorb_peer(const LocalQp& qp, Depths wish, std::uint8_t rnr_retry,
-                                       Bytes data)
-{
-    peer_wish_ = wish;
-    peer_.data.assign(from_peer(data));
-    qp_.dest_qpn = qp.qpn;
-    qp_.sq_psn = qp.psn;
-    qp_.rnr_retry = std::min(rnr_retry, qp.srq ? max_retries : settings_.rnr_retry);
-}
-
-inline void EndpointState::set_depths(Depths depths)
-{
-    peer_.depths = lowered(depths, Depths{});
-    qp_.max_rd_atomic = static_cast<std::uint8_t>(peer_.depths.init_depth);
-    qp_.max_dest_rd_atomic = static_cast<std::uint8_t>(peer_.depths.resp_res);
-    qp_.remote_read = qp_.remote_atomic = depths.resp_res != 0;
-}
-
-// Following the table
-
-Reaction EndpointState::handle(const Input& input, PrivateData& own_data)
+detail::Reaction EndpointState::handle(const Input& input, PrivateData& own_data)
 {
     const State from = state_;
-    const Step taken = step(input, own_data);
+    const auto take = [&]<class One>(const One& one) {
+        const detail::Step taken = step(one);
+        if constexpr (detail::HasOwnData<One>) {
+            if (!taken.error()) own_data.assign(one.data);
+        }
+        return taken;
+    };
+    const detail::Step taken = std::visit(take, input);
     return {.error = taken.error(),
             .move_qp = taken.moves_qp() ? std::optional{qp_} : std::nullopt,
             .send = taken.sends() ? std::optional{message(taken, from, own_data.bytes())}
                                   : std::nullopt,
             .tell = taken.notices()};
-}
-
-Step EndpointState::step(const Input& input, PrivateData& own_data)
-{
-    return std::visit([&](const auto& one) { return take(one, own_data); }, input);
-}
-
-inline Step EndpointState::take(const auto& input, [[maybe_unused]] PrivateData& own_data)
-{
-    const Trigger trigger = classify(input);
-    const Transition* row = detail::find_transition(settings_.handshake, state_, trigger);
-    if (row == nullptr) return detail::is_call(trigger) ? Step{{Effect::fail_wrong_state}} : Step{};
-    if (!data_fits(input)) return Step{{Effect::fail_data_too_long}};
-
-    absorb(input);
-    if constexpr (HasOwnData<decltype(input)>) own_data.assign(input.data);
-    return follow(*row);
-}
-
-Step EndpointState::follow(const Transition& row)
-{
-    state_ = row.to;
-    // Only one cause is ever replaced: our own disconnect, when it goes unanswered.
-    if (row.ending != Ending::none && (ending_ == Ending::none || ending_ == Ending::disconnected))
-        ending_ = row.ending;
-
-    Step step{row.effects};
-    if (row.effects.has(Effect::advance_qp)) {
-        qp_.state = static_cast<QpState>(static_cast<int>(qp_.state) + 1);
-    } else if (row.effects.has(Effect::stop_qp)) {
-        const bool running = qp_.state != QpState::reset && qp_.state != QpState::error;
-        if (running) {
-            qp_.state = QpState::error;
-        } else {
-            step.effects.remove(Effect::stop_qp);
-        }
-    }
-    return step;
-}
-
-Message EndpointState::message(Step step, State from, Bytes own_data)
-{
-    if (step.effects.has(Effect::send_req)) {
-        return Req{.qp = local_qp_,
-                   .depths = peer_.depths,
-                   .mtu = qp_.path_mtu,
-                   .traffic_class = qp_.traffic_class,
-                   .ack_timeout = qp_.timeout,
-                   .retry_count = qp_.retry_cnt,
-                   .rnr_retry = settings_.rnr_retry,
-                   .data = own_data};
-    }
-    if (step.effects.has(Effect::send_rep)) {
-        return Rep{.qp = local_qp_,
-                   .depths = peer_.depths,
-                   .rnr_retry = settings_.rnr_retry,
-                   .data = own_data};
-    }
-    if (step.effects.has(Effect::send_rej)) return refusal(from, own_data);
-    if (step.effects.has(Effect::send_rtu)) return Rtu{};
-    if (step.effects.has(Effect::send_dreq)) return Dreq{};
-    return Drep{};
 }
 
 Message EndpointState::refusal(State from, Bytes own_data)

@@ -151,14 +151,14 @@ protected:
     /// Manager can do without that room once the handshake is over.
     [[nodiscard]] detail::Reaction handle(const Input& input, PrivateData& own_data);
 
-    /// The first half of handle(): it changes the state, and says what is to be done.
-    [[nodiscard]] detail::Step step(const Input& input, PrivateData& own_data);
+    /// The first half of handle(), for one of Input's types: it changes the state, and says what is
+    /// to be done. The caller keeps the input's private data.
+    [[nodiscard]] detail::Step step(const auto& input);
 
     /// The second half, for a step out of the state `from` that sends a message.
     [[nodiscard]] Message message(detail::Step step, State from, Bytes own_data);
 
 private:
-    [[nodiscard]] detail::Step take(const auto& input, PrivateData& own_data);
     [[nodiscard]] detail::Trigger classify(const auto& input) const;
     [[nodiscard]] bool data_fits(const auto& input) const;
     [[nodiscard]] std::optional<Depths> depths_after(const Rep& rep) const;

@@ -1,5 +1,6 @@
 #include <cep/wire.hpp>
 
+#include <cep/detail/inlining.hpp>
 #include <cep/detail/mad_layout.hpp>
 
 namespace ndcm::cep::wire {
@@ -32,12 +33,14 @@ inline std::optional<Header> header_of(Bytes bytes)
 }
 
 template <class Message>
-std::optional<Packet> read(std::uint64_t tid, Bytes body)
+NDCM_CEP_FLAT std::optional<Packet> read(std::uint64_t tid, Bytes body)
 {
-    detail::Ids ids{tid};
-    Message message;
-    detail::layout(Reader{body}, ids, message);
-    return std::optional<Packet>{std::in_place, tid, ids.local, ids.remote, message};
+    std::optional<Packet> packet{std::in_place, tid, CommId{}, CommId{}, Message{}};
+    detail::Ids ids;
+    detail::layout(Reader{body}, ids, *std::get_if<Message>(&packet->body));
+    packet->local_id = ids.local;
+    packet->remote_id = ids.remote;
+    return packet;
 }
 
 } // namespace

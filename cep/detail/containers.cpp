@@ -4,7 +4,7 @@ namespace ndcm::cep::detail {
 
 // Index
 
-[[gnu::noinline]] void Index::grow()
+NDCM_CEP_RARE void Index::grow()
 {
     std::pmr::vector<Entry> other(2 * entries_.size(), entries_.get_allocator());
     entries_.swap(other);

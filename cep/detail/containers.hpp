@@ -3,6 +3,7 @@
 // Each is told the `most` elements that it will hold, so that its memory has a bound.
 #pragma once
 
+#include <cep/detail/inlining.hpp>
 #include <cep/types.hpp>
 
 #include <algorithm>
@@ -98,9 +99,9 @@ public:
 private:
     static_assert(std::is_trivially_copyable_v<T>);
 
-    [[gnu::noinline]] void grow(std::size_t count) { assign(items(), capacity_for(count, most_)); }
+    NDCM_CEP_RARE void grow(std::size_t count) { assign(items(), capacity_for(count, most_)); }
 
-    [[gnu::noinline]] void fill(std::size_t count, T filler)
+    NDCM_CEP_RARE void fill(std::size_t count, T filler)
     {
         if (count > capacity_) grow(count);
         std::uninitialized_fill(items_ + size_, items_ + count, filler);
@@ -179,7 +180,7 @@ private:
     }
 
     template <class... Arguments>
-    [[gnu::noinline]] Slot append(const Arguments&... arguments)
+    NDCM_CEP_RARE Slot append(const Arguments&... arguments)
     {
         if (extent_ % chunk_size == 0) add_chunk();
         chunks_.back().emplace_back(arguments...);
@@ -244,7 +245,7 @@ public:
 
 private:
     /// Moves the elements to the front, unless it is cheaper to grow.
-    [[gnu::noinline]] void reuse_front()
+    NDCM_CEP_RARE void reuse_front()
     {
         if (next_ == 0 || (next_ < size() && items_.size() != items_.most())) return;
         std::ranges::copy(items(), items_.items().begin());

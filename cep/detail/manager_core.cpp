@@ -64,7 +64,7 @@ void ManagerCore::stop_listening(Time now, const Address& address)
     while (const auto slot = listener->waiting.pop()) apply(now, connections_[*slot], Destroy{});
 }
 
-std::optional<CommId> ManagerCore::take_request(const Address& listener)
+NDCM_CEP_FLAT std::optional<CommId> ManagerCore::take_request(const Address& listener)
 {
     Listener* found = listener_at(listener);
     const auto slot = found == nullptr ? std::nullopt : found->waiting.pop();
@@ -150,7 +150,8 @@ std::optional<Errc> ManagerCore::handle(Time now, CommId endpoint, const Input& 
 {
     Connection* connection = at(slot_of(endpoint));
     if (connection == nullptr || !connection->owned) return Errc::unknown_endpoint;
-    return apply(now, *connection, input);
+    return std::visit(
+        [this, now, connection](const auto& one) { return apply(now, *connection, one); }, input);
 }
 
 void ManagerCore::release(Time now, CommId endpoint)
@@ -177,52 +178,48 @@ bool ManagerCore::is_resending(CommId endpoint) const
     return exchange != no_slot && exchanges_[exchange].resending;
 }
 
-std::optional<Errc> ManagerCore::apply(Time now, Connection& connection, const Input& input)
+NDCM_CEP_FLAT void ManagerCore::change_state(Time now, Connection& connection, Step step,
+                                             State from, Cause cause)
 {
-    const State from = connection.endpoint.state();
-    const bool had_exchange = connection.exchange != no_slot;
     Exchange& exchange = exchange_of(connection);
-    const Step step = connection.endpoint.step(input, exchange.own_data);
     const State to = connection.endpoint.state();
-    if (to == from) {
-        act(now, connection, exchange, step, from);
-        if (!had_exchange) end_exchange(connection);
-        return step.error();
-    }
 
     // A change of state ends the retries of the buffered message. But a DREQ outlives its
     // endpoint's destruction: nothing else would tell an idle peer.
-    const bool orphaned_dreq = from == State::dreq_sent && std::holds_alternative<Destroy>(input);
+    const bool orphaned_dreq = from == State::dreq_sent && cause == Cause::destroy;
     if (!orphaned_dreq) stop_resending(now, connection, exchange);
-    act(now, connection, exchange, step, from);
+
+    if (step.moves_qp()) move_qp(connection);
+    if (step.sends()) send(now, connection, exchange, step, from);
+    if (step.tells()) tell(connection, step);
 
     // A DREQ that still waits for the window is sent at the close, as the user may then exit.
     if (to == State::closed && !exchange.was_sent && has_sent_rej_or_dreq(connection) &&
-        (exchange.resending || std::holds_alternative<Timeout>(input)))
+        (exchange.resending || cause == Cause::timeout))
         send_buffered(connection, exchange);
     if (from == State::rep_sent) half_open_links_.erase(half_open_, connection.exchange);
     if (!exchange.resending) retime(now, connection, exchange);
     if (to == State::rep_sent) enter_half_open(now, connection);
-    return std::nullopt;
 }
 
-inline void ManagerCore::act(Time now, Connection& connection, Exchange& exchange, Step step,
-                             State from)
+void ManagerCore::move_qp(const Connection& connection)
 {
-    if (step.moves_qp()) events_.push(MoveQp{connection.id, connection.endpoint.qp_attributes()});
-    if (step.sends()) send(now, connection, exchange, step, from);
-    if (step.tells()) tell(connection, step);
+    events_.push(MoveQp{connection.id, connection.endpoint.qp_attributes()});
 }
 
 void ManagerCore::tell(Connection& connection, Step step)
 {
+    const auto push = [&](Notice notice) { events_.push(Told{connection.id, notice}); };
     if (connection.owned) {
-        for (const Notice notice : step.notices()) events_.push(Told{connection.id, notice});
+        if (step.effects.has(Effect::tell_request)) push(Notice::request);
+        if (step.effects.has(Effect::tell_reply)) push(Notice::reply);
+        if (step.effects.has(Effect::tell_established)) push(Notice::established);
+        if (step.effects.has(Effect::tell_closed)) push(Notice::closed);
     }
     if (step.effects.has(Effect::tell_closed)) on_closed(connection);
 }
 
-void ManagerCore::enter_half_open(Time now, const Connection& connection)
+NDCM_CEP_RARE void ManagerCore::enter_half_open(Time now, const Connection& connection)
 {
     half_open_links_.push_back(half_open_, connection.exchange);
     if (half_open_.size <= config_.max_half_open) return;
@@ -230,7 +227,7 @@ void ManagerCore::enter_half_open(Time now, const Connection& connection)
     apply(now, connections_[exchanges_[half_open_.first].connection], Timeout{});
 }
 
-void ManagerCore::on_closed(Connection& connection)
+NDCM_CEP_FLAT void ManagerCore::on_closed(Connection& connection)
 {
     unindex_peer_qp(connection);
     if (connection.owned) return;
@@ -287,7 +284,7 @@ void ManagerCore::on_timer(Time now, Connection& connection)
     }
 }
 
-void ManagerCore::enter_timewait(Time now, Connection& connection, Exchange& exchange)
+NDCM_CEP_FLAT void ManagerCore::enter_timewait(Time now, Connection& connection, Exchange& exchange)
 {
     stop_resending(now, connection, exchange);
     timers_.cancel(connection.exchange);

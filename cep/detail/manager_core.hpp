@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cep/detail/capacities.hpp>
-#include <cep/detail/transitions.hpp>
+#include <cep/detail/endpoint_steps.hpp>
 
 #include <forward_list>
 
@@ -49,6 +49,9 @@ private:
     friend Manager;
     friend Inspector;
 
+    /// The inputs that bear on a DREQ of ours that is unanswered.
+    enum class Cause : std::uint8_t { other, destroy, timeout };
+
     // manager_tables.cpp: finding, making and forgetting endpoints
     [[nodiscard]] std::uint32_t hash(const PeerKey& key) const;
     [[nodiscard]] Slot slot_of(CommId id) const;
@@ -69,8 +72,10 @@ private:
     // manager_core.cpp: the calls, the inputs and the timers
     Listener* listener_at(const std::optional<Address>& address);
     Listener* listener_for(const Address& address);
-    std::optional<Errc> apply(Time now, Connection& connection, const Input& input);
-    void act(Time now, Connection& connection, Exchange& exchange, Step step, State from);
+    template <class One>
+    std::optional<Errc> apply(Time now, Connection& connection, const One& input);
+    void change_state(Time now, Connection& connection, Step step, State from, Cause cause);
+    void move_qp(const Connection& connection);
     void tell(Connection& connection, Step step);
     void enter_half_open(Time now, const Connection& connection);
     void retime(Time now, Connection& connection, Exchange& exchange);
@@ -92,7 +97,7 @@ private:
     void on_first_rep(Time now, Connection& connection, const Path& path,
                       const wire::Packet& packet);
     void on_duplicate(Connection& connection);
-    void on_dreq_or_drep(Time now, Connection& connection, const Input& message);
+    void on_dreq_or_drep(Time now, Connection& connection, const auto& message);
     bool ends_stale_connection(Time now, const PeerKey& qp);
 
     // manager_send.cpp: messages out
@@ -102,6 +107,7 @@ private:
     wire::Mad* enqueue(CommId endpoint, const Path& path);
     void send_buffered(const Connection& connection, Exchange& exchange);
     void send_rtu(const Connection& connection);
+    void send_drep(const Connection& connection);
     void send_mra(const Connection& connection);
     void answer(const Path& path, const wire::Packet& packet, const wire::Body& body);
     void refuse(const Path& path, const wire::Packet& packet, RejectReason reason);
@@ -170,6 +176,26 @@ inline std::optional<Datagram> ManagerCore::poll_datagram()
     if (next == nullptr) return std::nullopt;
     // The members are copied by plain moves, and the whole by a string instruction.
     return std::optional<Datagram>{std::in_place, next->endpoint, next->path, next->mad};
+}
+
+/// Gives an endpoint one of Input's types, and does what follows from it.
+template <class One>
+std::optional<Errc> ManagerCore::apply(Time now, Connection& connection, const One& input)
+{
+    const State from = connection.endpoint.state();
+    const Step step = connection.endpoint.step(input);
+    if (connection.endpoint.state() == from) {
+        if (step.moves_qp()) move_qp(connection);
+        if (step.sends()) send_drep(connection);
+        return step.error();
+    }
+
+    if constexpr (HasOwnData<One>) exchange_of(connection).own_data.assign(input.data);
+    Cause cause = Cause::other;
+    if constexpr (std::same_as<One, Destroy>) cause = Cause::destroy;
+    if constexpr (std::same_as<One, Timeout>) cause = Cause::timeout;
+    change_state(now, connection, step, from, cause);
+    return std::nullopt;
 }
 
 } // namespace ndcm::cep::detail

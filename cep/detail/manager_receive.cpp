@@ -46,7 +46,7 @@ Timing timing_for(const wire::Req& req, Timing timing)
 
 } // namespace
 
-CommId ManagerCore::receive(Time now, const Path& path, Bytes mad)
+NDCM_CEP_FLAT CommId ManagerCore::receive(Time now, const Path& path, Bytes mad)
 {
     ++counters_.received;
     last_refusal_.reset();
@@ -74,7 +74,8 @@ CommId ManagerCore::receive(Time now, const Path& path, Bytes mad)
 
 // Requests
 
-Connection* ManagerCore::on_req(Time now, const Path& path, const wire::Packet& packet)
+NDCM_CEP_FLAT Connection* ManagerCore::on_req(Time now, const Path& path,
+                                              const wire::Packet& packet)
 {
     const auto& req = std::get<wire::Req>(packet.body);
     if (packet.local_id == CommId{}) {
@@ -128,7 +129,8 @@ Connection* ManagerCore::admit(Time now, const Path& path, const wire::Packet& p
     return connection;
 }
 
-void ManagerCore::refuse_req(const Path& path, const wire::Packet& packet, RejectReason reason)
+NDCM_CEP_RARE void ManagerCore::refuse_req(const Path& path, const wire::Packet& packet,
+                                           RejectReason reason)
 {
     const auto& req = std::get<wire::Req>(packet.body);
     last_refusal_ = {ends_of(req, path), reason, req.terms.mtu};
@@ -137,7 +139,7 @@ void ManagerCore::refuse_req(const Path& path, const wire::Packet& packet, Rejec
 
 /// Makes room in a full backlog, at the cost of a peer that seems to hold much of it: two samples
 /// are both its own. Its request is dropped as if it had never arrived, and may come again.
-bool ManagerCore::displace(Listener& listener, const Address& newcomer)
+NDCM_CEP_RARE bool ManagerCore::displace(Listener& listener, const Address& newcomer)
 {
     const std::span<const Slot> waiting = listener.waiting.items();
     if (waiting.size() < 2) return false;
@@ -187,7 +189,7 @@ Connection* ManagerCore::match(const Path& path, const wire::Packet& packet)
     return from_peer ? connection : nullptr;
 }
 
-void ManagerCore::on_unmatched(const Path& path, const wire::Packet& packet)
+NDCM_CEP_RARE void ManagerCore::on_unmatched(const Path& path, const wire::Packet& packet)
 {
     // Either way the sender has a connection that we do not have, so it gets an answer at once.
     ++counters_.unmatched;
@@ -195,6 +197,19 @@ void ManagerCore::on_unmatched(const Path& path, const wire::Packet& packet)
     if (std::holds_alternative<wire::Rep>(packet.body) ||
         std::holds_alternative<wire::Rtu>(packet.body))
         refuse(path, packet, RejectReason::invalid_comm_id);
+}
+
+/// A DREQ or a DREP. Either answers our own DREQ, even one that has outlived its endpoint.
+void ManagerCore::on_dreq_or_drep(Time now, Connection& connection, const auto& message)
+{
+    const bool answered = has_sent_rej_or_dreq(connection) && exchange_of(connection).resending;
+    const bool was_closed = connection.endpoint.state() == State::closed;
+    if (answered) note_answer(now, connection);
+    apply(now, connection, message);
+    if (!answered) return;
+
+    if (was_closed) enter_timewait(now, connection, exchange_of(connection));
+    end_exchange(connection);
 }
 
 void ManagerCore::on_message(Time now, Connection& connection, const Path& path,
@@ -237,7 +252,7 @@ void ManagerCore::on_message(Time now, Connection& connection, const Path& path,
                packet.body);
 }
 
-void ManagerCore::on_mra(Time now, Connection& connection, const wire::Packet& packet)
+NDCM_CEP_RARE void ManagerCore::on_mra(Time now, Connection& connection, const wire::Packet& packet)
 {
     const auto& mra = std::get<wire::Mra>(packet.body);
     const State state = connection.endpoint.state();
@@ -253,7 +268,7 @@ void ManagerCore::on_mra(Time now, Connection& connection, const wire::Packet& p
     if (packet.local_id != CommId{} && !exchange.waiting) leave_window(now, connection, exchange);
 }
 
-void ManagerCore::on_rej(Time now, Connection& connection, const Rej& rej)
+NDCM_CEP_RARE void ManagerCore::on_rej(Time now, Connection& connection, const Rej& rej)
 {
     const State state = connection.endpoint.state();
     note_answer(now, connection);
@@ -261,21 +276,8 @@ void ManagerCore::on_rej(Time now, Connection& connection, const Rej& rej)
     if (connection.endpoint.state() != state) counters_.rejects_received.add(rej.reason);
 }
 
-/// A DREQ or a DREP. Either answers our own DREQ, even one that has outlived its endpoint.
-void ManagerCore::on_dreq_or_drep(Time now, Connection& connection, const Input& message)
-{
-    const bool answered = has_sent_rej_or_dreq(connection) && exchange_of(connection).resending;
-    const bool was_closed = connection.endpoint.state() == State::closed;
-    if (answered) note_answer(now, connection);
-    apply(now, connection, message);
-    if (!answered) return;
-
-    if (was_closed) enter_timewait(now, connection, exchange_of(connection));
-    end_exchange(connection);
-}
-
-void ManagerCore::on_first_rep(Time now, Connection& connection, const Path& path,
-                               const wire::Packet& packet)
+NDCM_CEP_FLAT void ManagerCore::on_first_rep(Time now, Connection& connection, const Path& path,
+                                             const wire::Packet& packet)
 {
     const auto& rep = std::get<wire::Rep>(packet.body);
     by_peer_id_.reserve_one();
@@ -293,7 +295,7 @@ void ManagerCore::on_first_rep(Time now, Connection& connection, const Path& pat
 }
 
 /// The peer repeats its REQ or REP, so it lacks our answer.
-void ManagerCore::on_duplicate(Connection& connection)
+NDCM_CEP_RARE void ManagerCore::on_duplicate(Connection& connection)
 {
     ++counters_.duplicates;
     switch (connection.endpoint.state()) {

@@ -101,7 +101,7 @@ void ManagerCore::leave_window(Time now, Connection& connection, Exchange& excha
     }
 }
 
-void ManagerCore::fill_window(Time now, PeerWindow& window)
+NDCM_CEP_RARE void ManagerCore::fill_window(Time now, PeerWindow& window)
 {
     while (window.waiting.size != 0 && window.in_flight < config_.max_in_flight) {
         Exchange& exchange = exchanges_[window.waiting.first];

@@ -77,7 +77,8 @@ void ManagerCore::encode(wire::Mad& mad, const Connection& connection, const Mes
                message);
 }
 
-void ManagerCore::send(Time now, Connection& connection, Exchange& exchange, Step step, State from)
+NDCM_CEP_FLAT void ManagerCore::send(Time now, Connection& connection, Exchange& exchange,
+                                     Step step, State from)
 {
     const Message message = connection.endpoint.message(step, from, exchange.own_data.bytes());
     const MadKind kind = kind_of(message);
@@ -129,7 +130,13 @@ void ManagerCore::send_rtu(const Connection& connection)
         write_mad(*mad, ids_of(connection), wire::Rtu{});
 }
 
-void ManagerCore::send_mra(const Connection& connection)
+NDCM_CEP_RARE void ManagerCore::send_drep(const Connection& connection)
+{
+    if (wire::Mad* mad = enqueue(connection.id, connection.path))
+        write_mad(*mad, ids_of(connection), wire::Drep{});
+}
+
+NDCM_CEP_RARE void ManagerCore::send_mra(const Connection& connection)
 {
     const auto subject = connection.side == Side::passive ? wire::Subject::req : wire::Subject::rep;
     if (wire::Mad* mad = enqueue(connection.id, connection.path))
@@ -137,13 +144,15 @@ void ManagerCore::send_mra(const Connection& connection)
 }
 
 /// Answers `packet` without keeping anything.
-void ManagerCore::answer(const Path& path, const wire::Packet& packet, const wire::Body& body)
+NDCM_CEP_RARE void ManagerCore::answer(const Path& path, const wire::Packet& packet,
+                                       const wire::Body& body)
 {
     if (wire::Mad* mad = enqueue(CommId{}, path))
         *mad = wire::encode({packet.tid, packet.remote_id, packet.local_id, body});
 }
 
-void ManagerCore::refuse(const Path& path, const wire::Packet& packet, RejectReason reason)
+NDCM_CEP_RARE void ManagerCore::refuse(const Path& path, const wire::Packet& packet,
+                                       RejectReason reason)
 {
     wire::Rej rej{.terms = {reason}, .subject = wire::Subject::other};
     if (std::holds_alternative<wire::Req>(packet.body)) rej.subject = wire::Subject::req;

@@ -48,8 +48,8 @@ Connection* ManagerCore::with_peer_qp(const PeerKey& key)
         by_peer_qp_.find(hash(key), [&](Slot slot) { return qp_key(connections_[slot]) == key; }));
 }
 
-Connection* ManagerCore::create(Side side, const Path& ends, const Path& path,
-                                const Settings& settings, const Timing& timing)
+NDCM_CEP_FLAT Connection* ManagerCore::create(Side side, const Path& ends, const Path& path,
+                                              const Settings& settings, const Timing& timing)
 {
     while (size() >= most_.endpoints && !timewait_.empty()) {
         ++counters_.timewait_evicted;

@@ -247,4 +247,14 @@ consteval bool no_two_rows_compete()
 }
 static_assert(no_two_rows_compete());
 
+// A Manager relies on this: such a step needs no timer and no retransmit buffer.
+static_assert(std::ranges::all_of(transitions,
+                                  [](const Transition& row) {
+                                      Step rest{row.effects};
+                                      rest.effects.remove(Effect::send_drep);
+                                      return !row.from.has(row.to) ||
+                                             !(rest.sends() || rest.tells());
+                                  }),
+              "a step that keeps the state may only move the QP or send a DREP");
+
 } // namespace ndcm::cep::detail
