@@ -9,8 +9,8 @@ namespace ndcm::cep {
 
 namespace detail {
 enum class Trigger : std::uint8_t;
+struct Outcome;
 struct Step;
-struct Transition;
 } // namespace detail
 
 /// What the device can do, and how its QP should be tuned.
@@ -169,7 +169,7 @@ private:
     void absorb_peer(const LocalQp& qp, Depths wish, std::uint8_t rnr_retry, Bytes data);
     void set_depths(Depths depths);
 
-    detail::Step follow(const detail::Transition& row);
+    detail::Step follow(const detail::Outcome& row);
     Message refusal(State from, Bytes own_data);
 
     Settings settings_;

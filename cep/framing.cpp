@@ -36,7 +36,7 @@ struct IpFields {
     unsigned fragment = 0; // Its offset, and "more fragments".
 };
 
-void ipv4_layout(const auto& io, auto& ip, auto& route)
+void ipv4_layout(const auto io, auto& ip, auto& route)
 {
     io.bits(0, 7, 4, ip.version);
     io.bits(0, 3, 0, ip.words);
@@ -50,7 +50,7 @@ void ipv4_layout(const auto& io, auto& ip, auto& route)
     io.ipv4_address(16, route.destination.ip);
 }
 
-void ipv6_layout(const auto& io, auto& ip, auto& route)
+void ipv6_layout(const auto io, auto& ip, auto& route)
 {
     io.bits(0, 7, 4, ip.version);
     io.bits(0, 11, 4, route.traffic_class);
@@ -61,7 +61,7 @@ void ipv6_layout(const auto& io, auto& ip, auto& route)
     io.address(24, route.destination.ip);
 }
 
-void udp_layout(const auto& io, std::size_t offset, auto& route, auto& length)
+void udp_layout(const auto io, std::size_t offset, auto& route, auto& length)
 {
     io.number(offset, 2, route.source.port);
     io.number(offset + 2, 2, route.destination.port);

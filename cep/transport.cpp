@@ -1,6 +1,7 @@
 #include <cep/transport.hpp>
 
 #include <cep/big_endian.hpp>
+#include <cep/detail/inlining.hpp>
 
 namespace ndcm::cep::transport {
 namespace {
@@ -18,7 +19,7 @@ struct Preamble {
     unsigned partition = default_partition;
 };
 
-void preamble_layout(const auto& io, auto& preamble)
+inline void preamble_layout(const auto io, auto& preamble)
 {
     io.number(0, 1, preamble.opcode);
     io.bits(1, 5, 4, preamble.pad);
@@ -28,7 +29,7 @@ void preamble_layout(const auto& io, auto& preamble)
 }
 
 /// `head` must hold a BTH.
-Preamble preamble_of(Bytes head)
+inline Preamble preamble_of(Bytes head)
 {
     Preamble preamble;
     preamble_layout(big_endian::Reader{head}, preamble);
@@ -47,7 +48,12 @@ struct Shape {
     bool immediate = false;
     bool invalidate = false;
 
-    friend bool operator==(const Shape&, const Shape&) = default;
+    /// Differs from shape to shape.
+    [[nodiscard]] constexpr std::size_t key() const
+    {
+        return static_cast<std::size_t>(kind) << 4U | (first ? 8U : 0U) | (last ? 4U : 0U) |
+               (immediate ? 2U : 0U) | (invalidate ? 1U : 0U);
+    }
 
     [[nodiscard]] constexpr bool has_reth() const
     {
@@ -92,8 +98,17 @@ constexpr auto shapes = [] {
     return table;
 }();
 
+/// By Shape::key(). A shape that no opcode stands for gets one that decode() refuses.
+constexpr auto opcodes = [] {
+    std::array<std::uint8_t, Shape{Kind::atomic_acknowledge, true, true, true, true}.key() + 1>
+        table{};
+    table.fill(shapes.size());
+    for (std::uint8_t opcode = shapes.size(); opcode-- != 0;) table[shapes[opcode].key()] = opcode;
+    return table;
+}();
+
 /// All but the Preamble.
-void layout(const auto& io, const Shape& shape, auto& packet)
+void layout(const auto io, const Shape& shape, auto& packet)
 {
     io.bits(1, 7, 7, packet.solicited);
     io.number(5, 3, packet.dest_qpn);
@@ -141,18 +156,20 @@ std::optional<Qpn> peek_congestion_notice(Bytes head)
 CmPacket cm_packet(const wire::Mad& mad, Psn psn)
 {
     constexpr Preamble preamble{.opcode = datagram_send};
-    CmPacket packet{};
+    CmPacket packet;
+    std::ranges::fill(std::span{packet}.first<mad_offset>(), std::byte{});
+    std::ranges::fill(std::span{packet}.last<icrc_size>(), std::byte{});
     const big_endian::Writer out{packet};
     preamble_layout(out, preamble);
     out.number(5, 3, management_qpn);
     out.number(9, 3, psn);
     out.number(12, 4, management_qkey);
     out.number(17, 3, management_qpn); // The source.
-    out.data(mad_offset, mad.size(), mad);
+    std::memcpy(&packet[mad_offset], mad.data(), mad.size());
     return packet;
 }
 
-std::optional<Bytes> mad_in(Bytes packet)
+NDCM_CEP_FLAT std::optional<Bytes> mad_in(Bytes packet)
 {
     if (packet.size() != sizeof(CmPacket) || preamble_of(packet).partition != default_partition)
         return std::nullopt;
@@ -174,16 +191,15 @@ std::optional<Bytes> peek_mad(Bytes head)
     return head.subspan(mad_offset, std::min(head.size() - mad_offset, sizeof(wire::Mad)));
 }
 
-Encoded encode(const Packet& packet, std::size_t payload_size, PacketRoom room)
+NDCM_CEP_FLAT Encoded encode(const Packet& packet, std::size_t payload_size, PacketRoom room)
 {
     const Shape shape{packet.kind, packet.first, packet.last, packet.immediate.has_value(),
                       packet.invalidate.has_value()};
-    const Preamble preamble{
-        .opcode = static_cast<std::size_t>(std::ranges::find(shapes, shape) - shapes.begin()),
-        .pad = -payload_size % 4};
+    const Preamble preamble{.opcode = opcodes[shape.key()], .pad = -payload_size % 4};
     const std::size_t header = shape.header_size();
     const auto whole = room.first(header + payload_size + preamble.pad + icrc_size);
-    std::ranges::fill(whole.first(header), std::byte{});
+    // The fields after the BTH leave no gaps.
+    std::ranges::fill(whole.first<bth_size>(), std::byte{});
     std::ranges::fill(whole.last(preamble.pad + icrc_size), std::byte{});
 
     const big_endian::Writer out{whole};
@@ -192,21 +208,22 @@ Encoded encode(const Packet& packet, std::size_t payload_size, PacketRoom room)
     return {whole, whole.subspan(header, payload_size)};
 }
 
-std::optional<Packet> decode(Bytes bytes)
+NDCM_CEP_FLAT std::optional<Packet> decode(Bytes bytes)
 {
-    if (bytes.size() < bth_size) return std::nullopt;
+    std::optional<Packet> packet; // Returned on every path, so that it is made in place.
+    if (bytes.size() < bth_size) return packet;
     const Preamble preamble = preamble_of(bytes);
     if (preamble.opcode >= shapes.size() || preamble.version != 0 ||
         preamble.partition != default_partition)
-        return std::nullopt;
+        return packet;
 
-    const Shape& shape = shapes[preamble.opcode];
-    const std::size_t overhead = shape.header_size() + preamble.pad + icrc_size;
-    if (bytes.size() < overhead) return std::nullopt;
+    const Shape shape = shapes[preamble.opcode];
+    const std::size_t header = shape.header_size();
+    const std::size_t overhead = header + preamble.pad + icrc_size;
+    if (bytes.size() < overhead) return packet;
 
-    Packet packet;
-    read_headers(bytes, shape, packet);
-    packet.payload = bytes.subspan(shape.header_size(), bytes.size() - overhead);
+    packet.emplace().payload = bytes.subspan(header, bytes.size() - overhead);
+    read_headers(bytes, shape, *packet);
     return packet;
 }
 

@@ -33,9 +33,10 @@ inline std::optional<Header> header_of(Bytes bytes)
 }
 
 template <class Message>
-NDCM_CEP_FLAT std::optional<Packet> read(std::uint64_t tid, Bytes body)
+std::optional<Packet> read(std::uint64_t tid, Bytes body)
 {
-    std::optional<Packet> packet{std::in_place, tid, CommId{}, CommId{}, Message{}};
+    static constexpr Message blank{};
+    std::optional<Packet> packet{std::in_place, tid, CommId{}, CommId{}, blank};
     detail::Ids ids;
     detail::layout(Reader{body}, ids, *std::get_if<Message>(&packet->body));
     packet->local_id = ids.local;
@@ -53,7 +54,7 @@ Mad encode(const Packet& packet)
     return mad;
 }
 
-std::optional<Packet> decode(Bytes bytes)
+NDCM_CEP_FLAT std::optional<Packet> decode(Bytes bytes)
 {
     const std::optional<Header> header = header_of(bytes);
     if (!header) return std::nullopt;

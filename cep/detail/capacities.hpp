@@ -30,7 +30,7 @@ struct Capacities {
     /// All that the tables ever ask for, without padding.
     [[nodiscard]] constexpr std::size_t bytes(std::size_t listeners) const
     {
-        const std::size_t slabs = Slab<Connection>::most_bytes(endpoints) +
+        const std::size_t slabs = Connections::most_bytes(endpoints) +
                                   Slab<Exchange>::most_bytes(endpoints) +
                                   Slab<PeerWindow>::most_bytes(endpoints);
         const std::size_t lookups = 4 * Index::most_bytes(endpoints) +

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <cstring>
 #include <memory>
 #include <memory_resource>
 #include <optional>
@@ -92,6 +93,7 @@ public:
     [[nodiscard]] std::span<T> items() { return {items_, size_}; }
     [[nodiscard]] std::span<const T> items() const { return {items_, size_}; }
     [[nodiscard]] std::size_t size() const { return size_; }
+    [[nodiscard]] std::pmr::memory_resource* memory() const { return memory_; }
     [[nodiscard]] std::size_t most() const { return most_; }
     [[nodiscard]] bool empty() const { return size_ == 0; }
     [[nodiscard]] bool is_at_capacity() const { return size_ == capacity_; }
@@ -111,7 +113,7 @@ private:
     void assign(std::span<const T> items, std::size_t capacity)
     {
         T* const block = static_cast<T*>(memory_->allocate(capacity * sizeof(T), alignof(T)));
-        std::uninitialized_copy(items.begin(), items.end(), block);
+        if (!items.empty()) std::memcpy(block, items.data(), items.size_bytes());
         deallocate();
         items_ = block;
         size_ = items.size();
@@ -130,25 +132,32 @@ private:
     std::size_t most_;
 };
 
-/// Elements that never move.
-template <class T>
+/// Elements that never move. It keeps the address of every `stride`th: 1 is the quickest to look
+/// up, and 32 the smallest.
+template <class T, std::size_t stride = 1>
 class Slab {
 public:
-    Slab(std::pmr::memory_resource* memory, std::size_t most) : chunks_{memory}, free_{memory, most}
+    Slab(std::pmr::memory_resource* memory, std::size_t most)
+        : addresses_{memory, addresses_for(most)}, free_{memory, most}
     {}
 
-    Slab(const Slab& other) : free_{other.free_}, extent_{other.extent_}
+    Slab(const Slab& other)
+        : addresses_{std::pmr::get_default_resource(), other.addresses_.most()}, free_{other.free_}
     {
-        for (const Chunk& chunk : other.chunks_) add_chunk().assign(chunk.begin(), chunk.end());
+        for (Slot slot = 0; slot < other.extent_; ++slot)
+            std::construct_at(&(*this)[append()], other[slot]);
     }
-    Slab(Slab&&) noexcept = default;
     Slab& operator=(const Slab&) = delete;
-    Slab& operator=(Slab&&) = delete;
-    ~Slab() = default;
+
+    ~Slab()
+    {
+        for (Slot first = 0; first < extent_; first += chunk_size)
+            free_.memory()->deallocate(&(*this)[first], chunk_bytes(first), alignof(T));
+    }
 
     static constexpr std::size_t most_bytes(std::size_t most)
     {
-        return most * sizeof(T) + detail::most_bytes<Chunk>(chunks_for(most)) +
+        return most * sizeof(T) + detail::most_bytes<Run>(addresses_for(most)) +
                detail::most_bytes<Slot>(most);
     }
 
@@ -156,49 +165,52 @@ public:
     template <class... Arguments>
     Slot add(const Arguments&... arguments)
     {
-        if (free_.empty()) [[unlikely]]
-            return append(arguments...);
-        const Slot slot = free_.pop_back();
-        static_assert(std::is_trivially_destructible_v<T>);
+        const Slot slot = free_.empty() ? append() : free_.pop_back();
         std::construct_at(&(*this)[slot], arguments...);
         return slot;
     }
 
     void remove(Slot slot) { free_.push_back(slot); }
 
-    T& operator[](Slot slot) { return chunks_[slot / chunk_size][slot % chunk_size]; }
-    const T& operator[](Slot slot) const { return chunks_[slot / chunk_size][slot % chunk_size]; }
+    T& operator[](Slot slot) { return addresses_[slot / stride].first[slot % stride]; }
+    const T& operator[](Slot slot) const { return addresses_[slot / stride].first[slot % stride]; }
     [[nodiscard]] std::size_t size() const { return extent_ - free_.size(); }
 
 private:
-    using Chunk = std::pmr::vector<T>;
-    static constexpr std::size_t chunk_size = 32;
+    static constexpr Slot chunk_size = 32;
+    static_assert(chunk_size % stride == 0 && std::is_trivially_destructible_v<T>);
 
-    static constexpr std::size_t chunks_for(std::size_t count)
+    struct Run {
+        T* first = nullptr;
+    };
+
+    static constexpr std::size_t addresses_for(std::size_t count)
     {
-        return (count + chunk_size - 1) / chunk_size;
+        return (count + stride - 1) / stride;
     }
 
-    template <class... Arguments>
-    NDCM_CEP_RARE Slot append(const Arguments&... arguments)
+    /// The last chunk is cut short.
+    [[nodiscard]] std::size_t chunk_bytes(Slot first) const
     {
-        if (extent_ % chunk_size == 0) add_chunk();
-        chunks_.back().emplace_back(arguments...);
-        return static_cast<Slot>(extent_++);
+        return std::min<std::size_t>(chunk_size, free_.most() - first) * sizeof(T);
     }
 
-    Chunk& add_chunk()
+    /// A slot that has never been used.
+    NDCM_CEP_RARE Slot append()
     {
-        const std::size_t most = free_.most();
-        chunks_.reserve(capacity_for(chunks_.size() + 1, chunks_for(most)));
-        Chunk chunk{chunks_.get_allocator()};
-        chunk.reserve(std::min(chunk_size, most - chunks_.size() * chunk_size));
-        return chunks_.emplace_back(std::move(chunk));
+        assert(extent_ < free_.most());
+        if (extent_ % stride != 0) return extent_++;
+        addresses_.extend_to(extent_ / stride, {});
+        addresses_[extent_ / stride].first =
+            extent_ % chunk_size == 0
+                ? static_cast<T*>(free_.memory()->allocate(chunk_bytes(extent_), alignof(T)))
+                : &(*this)[extent_ - 1] + 1;
+        return extent_++;
     }
 
-    std::pmr::vector<Chunk> chunks_;
+    Array<Run> addresses_;
     Array<Slot> free_;
-    std::size_t extent_ = 0; // The slots that were ever used.
+    Slot extent_ = 0; // The slots that were ever used.
 };
 
 /// A first-in, first-out queue. While it is over half full, a push may move every element.
@@ -241,14 +253,14 @@ public:
     [[nodiscard]] std::span<const T> items() const { return items_.items().subspan(next_); }
     [[nodiscard]] std::size_t size() const { return items_.size() - next_; }
     [[nodiscard]] bool empty() const { return next_ == items_.size(); }
-    [[nodiscard]] bool full() const { return size() >= items_.most(); }
+    [[nodiscard]] bool full() const { return items_.is_at_capacity() && size() >= items_.most(); }
 
 private:
     /// Moves the elements to the front, unless it is cheaper to grow.
     NDCM_CEP_RARE void reuse_front()
     {
         if (next_ == 0 || (next_ < size() && items_.size() != items_.most())) return;
-        std::ranges::copy(items(), items_.items().begin());
+        std::memmove(items_.items().data(), items().data(), items().size_bytes());
         items_.truncate(size());
         next_ = 0;
     }

@@ -149,15 +149,17 @@ inline detail::Step EndpointState::step(const auto& input)
     using detail::Effect;
     using detail::Step;
     const detail::Trigger trigger = classify(input);
-    const detail::Transition* row = detail::find_transition(settings_.handshake, state_, trigger);
-    if (row == nullptr) return detail::is_call(trigger) ? Step{{Effect::fail_wrong_state}} : Step{};
+    const detail::Outcome& row =
+        detail::outcomes[outcome_index(settings_.handshake, state_, trigger)];
+    if (row.effects.has(Effect::fail_wrong_state))
+        return is_call(trigger) ? Step{row.effects} : Step{};
     if (!data_fits(input)) return Step{{Effect::fail_data_too_long}};
 
     absorb(input);
-    return follow(*row);
+    return follow(row);
 }
 
-inline detail::Step EndpointState::follow(const detail::Transition& row)
+inline detail::Step EndpointState::follow(const detail::Outcome& row)
 {
     using detail::Effect;
     state_ = row.to;

@@ -1,6 +1,8 @@
 // The Manager's calls and timers, and how an input reaches an endpoint.
 #include <cep/detail/manager_core.hpp>
 
+#include <cep/detail/endpoint_steps.hpp>
+
 namespace ndcm::cep::detail {
 namespace {
 
@@ -146,14 +148,6 @@ std::optional<CommId> ManagerCore::open(const Path& ends, const Path& path,
     return connection->id;
 }
 
-std::optional<Errc> ManagerCore::handle(Time now, CommId endpoint, const Input& input)
-{
-    Connection* connection = at(slot_of(endpoint));
-    if (connection == nullptr || !connection->owned) return Errc::unknown_endpoint;
-    return std::visit(
-        [this, now, connection](const auto& one) { return apply(now, *connection, one); }, input);
-}
-
 void ManagerCore::release(Time now, CommId endpoint)
 {
     Connection* connection = at(slot_of(endpoint));
@@ -178,33 +172,49 @@ bool ManagerCore::is_resending(CommId endpoint) const
     return exchange != no_slot && exchanges_[exchange].resending;
 }
 
-NDCM_CEP_FLAT void ManagerCore::change_state(Time now, Connection& connection, Step step,
-                                             State from, Cause cause)
+Step ManagerCore::take(Connection& connection, const auto& input)
+{
+    const Step step = connection.endpoint.step(input);
+    if constexpr (HasOwnData<std::remove_cvref_t<decltype(input)>>) {
+        if (!step.error()) exchange_of(connection).own_data.assign(input.data);
+    }
+    return step;
+}
+
+NDCM_CEP_FLAT Step ManagerCore::apply(Time now, Connection& connection, const Input& input)
+{
+    const State from = connection.endpoint.state();
+    const Step step = visit_inline([&](const auto& one) { return take(connection, one); }, input);
+    if (step.moves_qp()) events_.push(MoveQp{connection.id, connection.endpoint.qp_attributes()});
+    if (connection.endpoint.state() != from) {
+        change_state(now, connection, input, step, from);
+    } else if (step.sends()) {
+        send_drep(connection);
+    }
+    return step;
+}
+
+void ManagerCore::change_state(Time now, Connection& connection, const Input& input, Step step,
+                               State from)
 {
     Exchange& exchange = exchange_of(connection);
     const State to = connection.endpoint.state();
 
     // A change of state ends the retries of the buffered message. But a DREQ outlives its
     // endpoint's destruction: nothing else would tell an idle peer.
-    const bool orphaned_dreq = from == State::dreq_sent && cause == Cause::destroy;
+    const bool orphaned_dreq = from == State::dreq_sent && std::holds_alternative<Destroy>(input);
     if (!orphaned_dreq) stop_resending(now, connection, exchange);
 
-    if (step.moves_qp()) move_qp(connection);
     if (step.sends()) send(now, connection, exchange, step, from);
     if (step.tells()) tell(connection, step);
 
     // A DREQ that still waits for the window is sent at the close, as the user may then exit.
-    if (to == State::closed && !exchange.was_sent && has_sent_rej_or_dreq(connection) &&
-        (exchange.resending || cause == Cause::timeout))
+    if (to == State::closed && !exchange.was_sent && exchange.holds_rej_or_dreq() &&
+        (exchange.resending || std::holds_alternative<Timeout>(input)))
         send_buffered(connection, exchange);
     if (from == State::rep_sent) half_open_links_.erase(half_open_, connection.exchange);
     if (!exchange.resending) retime(now, connection, exchange);
     if (to == State::rep_sent) enter_half_open(now, connection);
-}
-
-void ManagerCore::move_qp(const Connection& connection)
-{
-    events_.push(MoveQp{connection.id, connection.endpoint.qp_attributes()});
 }
 
 void ManagerCore::tell(Connection& connection, Step step)
@@ -287,8 +297,7 @@ void ManagerCore::on_timer(Time now, Connection& connection)
 NDCM_CEP_FLAT void ManagerCore::enter_timewait(Time now, Connection& connection, Exchange& exchange)
 {
     stop_resending(now, connection, exchange);
-    timers_.cancel(connection.exchange);
-    if (!has_sent_rej_or_dreq(connection)) end_exchange(connection);
+    exchange.holds_rej_or_dreq() ? timers_.cancel(connection.exchange) : end_exchange(connection);
 
     // Making room first means that `connection` itself always outlives this call.
     if (!timewait_.empty() && timewait_.size() >= config_.max_timewait) {

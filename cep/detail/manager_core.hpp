@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cep/detail/capacities.hpp>
-#include <cep/detail/endpoint_steps.hpp>
+#include <cep/detail/transitions.hpp>
 
 #include <forward_list>
 
@@ -49,9 +49,6 @@ private:
     friend Manager;
     friend Inspector;
 
-    /// The inputs that bear on a DREQ of ours that is unanswered.
-    enum class Cause : std::uint8_t { other, destroy, timeout };
-
     // manager_tables.cpp: finding, making and forgetting endpoints
     [[nodiscard]] std::uint32_t hash(const PeerKey& key) const;
     [[nodiscard]] Slot slot_of(CommId id) const;
@@ -72,10 +69,9 @@ private:
     // manager_core.cpp: the calls, the inputs and the timers
     Listener* listener_at(const std::optional<Address>& address);
     Listener* listener_for(const Address& address);
-    template <class One>
-    std::optional<Errc> apply(Time now, Connection& connection, const One& input);
-    void change_state(Time now, Connection& connection, Step step, State from, Cause cause);
-    void move_qp(const Connection& connection);
+    Step apply(Time now, Connection& connection, const Input& input);
+    Step take(Connection& connection, const auto& input);
+    void change_state(Time now, Connection& connection, const Input& input, Step step, State from);
     void tell(Connection& connection, Step step);
     void enter_half_open(Time now, const Connection& connection);
     void retime(Time now, Connection& connection, Exchange& exchange);
@@ -97,14 +93,14 @@ private:
     void on_first_rep(Time now, Connection& connection, const Path& path,
                       const wire::Packet& packet);
     void on_duplicate(Connection& connection);
-    void on_dreq_or_drep(Time now, Connection& connection, const auto& message);
+    void on_dreq_or_drep(Time now, Connection& connection, const Input& message);
     bool ends_stale_connection(Time now, const PeerKey& qp);
 
     // manager_send.cpp: messages out
     void encode(wire::Mad& mad, const Connection& connection, const Message& message,
                 State from) const;
     void send(Time now, Connection& connection, Exchange& exchange, Step step, State from);
-    wire::Mad* enqueue(CommId endpoint, const Path& path);
+    wire::Mad* enqueue(CommId endpoint, Path path);
     void send_buffered(const Connection& connection, Exchange& exchange);
     void send_rtu(const Connection& connection);
     void send_drep(const Connection& connection);
@@ -129,7 +125,7 @@ private:
     Counters counters_;
     std::optional<Manager::Refusal> last_refusal_;
     std::uint64_t hash_seed_;
-    Slab<Connection> connections_;
+    Connections connections_;
     Index by_id_;
     Index by_peer_id_; // Until the end of timewait: finds duplicates.
     Index by_peer_qp_; // Until the close, as a peer may reuse its QP: finds stale ones.
@@ -178,24 +174,11 @@ inline std::optional<Datagram> ManagerCore::poll_datagram()
     return std::optional<Datagram>{std::in_place, next->endpoint, next->path, next->mad};
 }
 
-/// Gives an endpoint one of Input's types, and does what follows from it.
-template <class One>
-std::optional<Errc> ManagerCore::apply(Time now, Connection& connection, const One& input)
+inline std::optional<Errc> ManagerCore::handle(Time now, CommId endpoint, const Input& input)
 {
-    const State from = connection.endpoint.state();
-    const Step step = connection.endpoint.step(input);
-    if (connection.endpoint.state() == from) {
-        if (step.moves_qp()) move_qp(connection);
-        if (step.sends()) send_drep(connection);
-        return step.error();
-    }
-
-    if constexpr (HasOwnData<One>) exchange_of(connection).own_data.assign(input.data);
-    Cause cause = Cause::other;
-    if constexpr (std::same_as<One, Destroy>) cause = Cause::destroy;
-    if constexpr (std::same_as<One, Timeout>) cause = Cause::timeout;
-    change_state(now, connection, step, from, cause);
-    return std::nullopt;
+    Connection* connection = at(slot_of(endpoint));
+    if (connection == nullptr || !connection->owned) return Errc::unknown_endpoint;
+    return apply(now, *connection, input).error();
 }
 
 } // namespace ndcm::cep::detail

@@ -199,19 +199,6 @@ NDCM_CEP_RARE void ManagerCore::on_unmatched(const Path& path, const wire::Packe
         refuse(path, packet, RejectReason::invalid_comm_id);
 }
 
-/// A DREQ or a DREP. Either answers our own DREQ, even one that has outlived its endpoint.
-void ManagerCore::on_dreq_or_drep(Time now, Connection& connection, const auto& message)
-{
-    const bool answered = has_sent_rej_or_dreq(connection) && exchange_of(connection).resending;
-    const bool was_closed = connection.endpoint.state() == State::closed;
-    if (answered) note_answer(now, connection);
-    apply(now, connection, message);
-    if (!answered) return;
-
-    if (was_closed) enter_timewait(now, connection, exchange_of(connection));
-    end_exchange(connection);
-}
-
 void ManagerCore::on_message(Time now, Connection& connection, const Path& path,
                              const wire::Packet& packet)
 {
@@ -274,6 +261,20 @@ NDCM_CEP_RARE void ManagerCore::on_rej(Time now, Connection& connection, const R
     note_answer(now, connection);
     apply(now, connection, rej);
     if (connection.endpoint.state() != state) counters_.rejects_received.add(rej.reason);
+}
+
+/// A DREQ or a DREP. Either answers our own DREQ, even one that has outlived its endpoint.
+void ManagerCore::on_dreq_or_drep(Time now, Connection& connection, const Input& message)
+{
+    const bool answered =
+        has_sent_rej_or_dreq(connection) && exchanges_[connection.exchange].resending;
+    const bool was_closed = connection.endpoint.state() == State::closed;
+    if (answered) note_answer(now, connection);
+    apply(now, connection, message);
+    if (!answered) return;
+
+    if (was_closed) enter_timewait(now, connection, exchange_of(connection));
+    end_exchange(connection);
 }
 
 NDCM_CEP_FLAT void ManagerCore::on_first_rep(Time now, Connection& connection, const Path& path,

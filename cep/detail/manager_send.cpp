@@ -1,6 +1,7 @@
 // The Manager's outgoing messages.
 #include <cep/detail/manager_core.hpp>
 
+#include <cep/detail/endpoint_steps.hpp>
 #include <cep/detail/mad_layout.hpp>
 #include <cep/detail/overloaded.hpp>
 
@@ -105,7 +106,7 @@ NDCM_CEP_FLAT void ManagerCore::send(Time now, Connection& connection, Exchange&
 
 /// Adds a datagram, and returns its MAD for the caller to write. A full queue gives null: it loses
 /// the datagram, as the network might have.
-wire::Mad* ManagerCore::enqueue(CommId endpoint, const Path& path)
+wire::Mad* ManagerCore::enqueue(CommId endpoint, Path path)
 {
     if (datagrams_.full()) {
         ++counters_.queue_full;

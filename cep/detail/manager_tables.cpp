@@ -80,10 +80,12 @@ void ManagerCore::index_peer(Connection& connection, CommId id, Guid guid, Qpn q
 {
     connection.peer_id = id;
     connection.peer_guid = guid;
+    const std::uint32_t id_hash = hash(id_key(connection));
+    const std::uint32_t qp_hash = hash(peer_key(connection.path, guid, qpn));
     // A peer may put one id in all its REPs. The first holder keeps it.
     if (connection.side == Side::passive || with_peer_id(id_key(connection)) == nullptr)
-        by_peer_id_.insert(hash(id_key(connection)), connection.slot);
-    by_peer_qp_.insert(hash(peer_key(connection.path, guid, qpn)), connection.slot);
+        by_peer_id_.insert(id_hash, connection.slot);
+    by_peer_qp_.insert(qp_hash, connection.slot);
 }
 
 void ManagerCore::unindex_peer_qp(const Connection& connection)
@@ -119,12 +121,9 @@ void ManagerCore::end_exchange(Connection& connection)
     exchanges_.remove(std::exchange(connection.exchange, no_slot));
 }
 
-/// Whether the retransmit buffer holds a REJ or a DREQ, which the peer may have missed.
 bool ManagerCore::has_sent_rej_or_dreq(const Connection& connection) const
 {
-    if (connection.exchange == no_slot) return false;
-    const MadKind kind = exchanges_[connection.exchange].kind;
-    return kind == MadKind::rej || kind == MadKind::dreq;
+    return connection.exchange != no_slot && exchanges_[connection.exchange].holds_rej_or_dreq();
 }
 
 } // namespace ndcm::cep::detail

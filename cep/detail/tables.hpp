@@ -56,12 +56,21 @@ struct Connection {
     Machine endpoint;
 };
 
+/// There may be millions, so their table is the small kind.
+using Connections = Slab<Connection, 32>;
+
 /// Which message is in a retransmit buffer. It is retried until answered, or repeated on demand.
 enum class MadKind : std::uint8_t { none, req, rep, rej, dreq };
 
 /// What a Connection needs only while it is being made or ended. Its slot names its timer.
 struct Exchange {
     explicit Exchange(Slot of) : connection{of} {}
+
+    /// Whether the buffer holds a REJ or a DREQ, which the peer may have missed.
+    [[nodiscard]] bool holds_rej_or_dreq() const
+    {
+        return kind == MadKind::rej || kind == MadKind::dreq;
+    }
 
     Slot connection;
     Slot window = no_slot;  // Set while the message is in the window or waits for it.

@@ -53,7 +53,7 @@ enum class Effect : std::uint8_t {
     fail_data_too_long,
 };
 
-template <class Enum>
+template <class Enum, class Bits = std::uint32_t>
 class Set {
 public:
     constexpr Set(std::initializer_list<Enum> members)
@@ -63,53 +63,63 @@ public:
 
     [[nodiscard]] constexpr bool has(Enum member) const { return (bits_ & bit(member)) != 0; }
     [[nodiscard]] constexpr bool meets(Set other) const { return (bits_ & other.bits_) != 0; }
-    constexpr void remove(Enum member) { bits_ &= ~bit(member); }
+    constexpr void remove(Enum member) { bits_ &= static_cast<Bits>(~bit(member)); }
 
 private:
-    static constexpr std::uint32_t bit(Enum member) { return 1U << static_cast<unsigned>(member); }
+    static constexpr Bits bit(Enum member)
+    {
+        return static_cast<Bits>(1U << static_cast<unsigned>(member));
+    }
 
-    std::uint32_t bits_ = 0;
+    Bits bits_ = 0;
 };
+
+using Effects = Set<Effect, std::uint16_t>;
 
 struct Transition {
     Set<State> from;
     Set<Trigger> on;
     State to;
-    Set<Effect> effects;
+    Effects effects;
     Ending ending = Ending::none;
     Set<Handshake> handshakes{Handshake::ib, Handshake::iwarp};
+
+    [[nodiscard]] constexpr bool applies(Handshake handshake, State state, Trigger trigger) const
+    {
+        return on.has(trigger) && from.has(state) && handshakes.has(handshake);
+    }
 };
 
 /// What is left to do once an endpoint has taken an input. One word, so that it stays in a
 /// register.
 struct Step {
-    Set<Effect> effects{};
+    Effects effects{};
 
     [[nodiscard]] constexpr std::optional<Errc> error() const
     {
-        if (effects.has(Effect::fail_wrong_state)) return Errc::wrong_state;
-        if (effects.has(Effect::fail_data_too_long)) return Errc::private_data_too_long;
-        return std::nullopt;
+        constexpr Effects failures{Effect::fail_wrong_state, Effect::fail_data_too_long};
+        if (!effects.meets(failures)) return std::nullopt;
+        return effects.has(Effect::fail_wrong_state) ? Errc::wrong_state
+                                                     : Errc::private_data_too_long;
     }
 
     [[nodiscard]] constexpr bool moves_qp() const
     {
-        constexpr Set<Effect> moves{Effect::advance_qp, Effect::stop_qp};
+        constexpr Effects moves{Effect::advance_qp, Effect::stop_qp};
         return effects.meets(moves);
     }
 
     [[nodiscard]] constexpr bool sends() const
     {
         using enum Effect;
-        constexpr Set<Effect> messages{send_req, send_rep,  send_rtu,
-                                       send_rej, send_dreq, send_drep};
+        constexpr Effects messages{send_req, send_rep, send_rtu, send_rej, send_dreq, send_drep};
         return effects.meets(messages);
     }
 
     [[nodiscard]] constexpr bool tells() const
     {
         using enum Effect;
-        constexpr Set<Effect> notices{tell_request, tell_reply, tell_established, tell_closed};
+        constexpr Effects notices{tell_request, tell_reply, tell_established, tell_closed};
         return effects.meets(notices);
     }
 
@@ -137,9 +147,9 @@ inline constexpr auto transitions = [] {
     // A message has been sent or received, and the peer waits for our next one.
     constexpr Set<State> handshaking{req_sent, req_rcvd, rep_pending,
                                      rep_sent, rep_rcvd, rtu_pending};
-    constexpr Set<Effect> end{stop_qp, tell_closed};
-    constexpr Set<Effect> end_with_rej{stop_qp, send_rej, tell_closed};
-    constexpr Set<Effect> end_with_drep{stop_qp, send_drep, tell_closed};
+    constexpr Effects end{stop_qp, tell_closed};
+    constexpr Effects end_with_rej{stop_qp, send_rej, tell_closed};
+    constexpr Effects end_with_drep{stop_qp, send_drep, tell_closed};
 
     // clang-format off
     return std::to_array<Transition>({
@@ -197,41 +207,48 @@ constexpr bool is_call(Trigger trigger)
     return trigger <= Trigger::destroy;
 }
 
-/// The number of the row, or of all rows if there is none.
-constexpr std::uint8_t search(Handshake handshake, State state, Trigger trigger)
-{
-    std::uint8_t number = 0;
-    for (const Transition& row : transitions) {
-        if (row.on.has(trigger) && row.from.has(state) && row.handshakes.has(handshake)) break;
-        ++number;
-    }
-    return number;
-}
-
-/// Every search, done beforehand.
-inline constexpr auto row_numbers = [] {
-    constexpr auto count = [](auto last) { return static_cast<std::size_t>(last) + 1; };
-    std::array<std::array<std::array<std::uint8_t, count(Handshake::iwarp)>, count(State::closed)>,
-               count(Trigger::qp_error)>
-        numbers{};
-    for (std::size_t e = 0; e < numbers.size(); ++e) {
-        for (std::size_t s = 0; s < numbers[e].size(); ++s) {
-            for (std::size_t h = 0; h < numbers[e][s].size(); ++h) {
-                numbers[e][s][h] = search(static_cast<Handshake>(h), static_cast<State>(s),
-                                          static_cast<Trigger>(e));
-            }
-        }
-    }
-    return numbers;
-}();
-
 /// The row for `trigger` in `state`, or null.
 constexpr const Transition* find_transition(Handshake handshake, State state, Trigger trigger)
 {
-    const auto index = [](auto value) { return static_cast<std::size_t>(value); };
-    const std::size_t number = row_numbers[index(trigger)][index(state)][index(handshake)];
-    return number < transitions.size() ? &transitions[number] : nullptr;
+    for (const Transition& row : transitions) {
+        if (row.applies(handshake, state, trigger)) return &row;
+    }
+    return nullptr;
 }
+
+/// What a row does. The default stands for no row.
+struct Outcome {
+    Effects effects{Effect::fail_wrong_state};
+    State to{};
+    Ending ending = Ending::none;
+};
+
+constexpr std::size_t outcome_index(Handshake handshake, State state, Trigger trigger)
+{
+    const auto index = [](auto value) { return static_cast<std::size_t>(value); };
+    constexpr std::size_t states = index(State::closed) + 1;
+    return (index(trigger) * states + index(state)) * 2 + index(handshake);
+}
+
+/// Every search, done beforehand.
+inline constexpr auto outcomes = [] {
+    std::array<Outcome, outcome_index(Handshake::iwarp, State::closed, Trigger::qp_error) + 1>
+        all{};
+    const auto next = []<class Enum>(Enum value) {
+        return static_cast<Enum>(static_cast<int>(value) + 1);
+    };
+    for (const Transition& row : transitions) {
+        for (Trigger on{}; on <= Trigger::qp_error; on = next(on)) {
+            for (State from{}; from <= State::closed; from = next(from)) {
+                for (const Handshake handshake : {Handshake::ib, Handshake::iwarp}) {
+                    if (row.applies(handshake, from, on))
+                        all[outcome_index(handshake, from, on)] = {row.effects, row.to, row.ending};
+                }
+            }
+        }
+    }
+    return all;
+}();
 
 consteval bool no_two_rows_compete()
 {

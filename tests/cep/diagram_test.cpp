@@ -11,8 +11,8 @@ namespace ndcm::cep {
 namespace {
 
 /// The names of the members of `set`. `names` is in the order of the enumeration.
-template <class Enum>
-std::string listed(detail::Set<Enum> set, std::initializer_list<std::string_view> names)
+template <class Enum, class Bits>
+std::string listed(detail::Set<Enum, Bits> set, std::initializer_list<std::string_view> names)
 {
     std::string text;
     for (std::uint8_t number = 0; const std::string_view word : names) {
