@@ -57,18 +57,21 @@ detail::Reaction EndpointState::handle(const Input& input, PrivateData& own_data
         return taken;
     };
     const detail::Step taken = std::visit(take, input);
-    return {.error = taken.error(),
-            .move_qp = taken.moves_qp() ? std::optional{qp_} : std::nullopt,
-            .send = taken.sends() ? std::optional{message(taken, from, own_data.bytes())}
-                                  : std::nullopt,
-            .tell = taken.notices()};
+
+    detail::Reaction reaction{.error = taken.error(), .tell = taken.notices()};
+    if (taken.moves_qp()) reaction.move_qp = qp_;
+    if (taken.sends())
+        with_message(taken, from, own_data.bytes(),
+                     [&](const auto& message) { reaction.send.emplace(message); });
+    return reaction;
 }
 
-Message EndpointState::refusal(State from, Bytes own_data)
+/// Empty if it takes a DREQ instead.
+std::optional<Rej> EndpointState::refusal(State from, Bytes own_data)
 {
     // With the reply, an iWARP connection already exists.
     const bool replied = from == State::rep_sent || from == State::rep_rcvd;
-    if (settings_.handshake == Handshake::iwarp && replied) return Dreq{};
+    if (settings_.handshake == Handshake::iwarp && replied) return std::nullopt;
 
     reject_reason_ = reason_for(ending_, from, qp_failure_);
     return Rej{.reason = *reject_reason_, .data = ending_ == Ending::rejected ? own_data : Bytes{}};

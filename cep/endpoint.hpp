@@ -155,8 +155,9 @@ protected:
     /// to be done. The caller keeps the input's private data.
     [[nodiscard]] detail::Step step(const auto& input);
 
-    /// The second half, for a step out of the state `from` that sends a message.
-    [[nodiscard]] Message message(detail::Step step, State from, Bytes own_data);
+    /// The second half, for a step out of the state `from` that sends a message. Returns what `use`
+    /// makes of that message, which is one of Message's types.
+    auto with_message(detail::Step step, State from, Bytes own_data, const auto& use);
 
 private:
     [[nodiscard]] detail::Trigger classify(const auto& input) const;
@@ -170,7 +171,7 @@ private:
     void set_depths(Depths depths);
 
     detail::Step follow(const detail::Outcome& row);
-    Message refusal(State from, Bytes own_data);
+    std::optional<Rej> refusal(State from, Bytes own_data);
 
     Settings settings_;
     State state_ = State::idle;

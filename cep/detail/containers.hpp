@@ -65,8 +65,7 @@ public:
         if (is_at_capacity()) [[unlikely]]
             grow(size_ + 1);
         void* const place = items_ + size_++;
-        if constexpr (sizeof...(item) == 0) return *new (place) T;
-        return *new (place) T(item...);
+        return sizeof...(item) == 0 ? *new (place) T : *new (place) T(item...);
     }
 
     T pop_back()
@@ -228,19 +227,21 @@ public:
         return items_.push_back(item...);
     }
 
-    /// Removes the oldest, which stays readable until the next push(). Null if there is none.
-    const T* take()
+    /// Removes the oldest, of which there must be one. It stays readable until the next push().
+    const T& take()
     {
-        if (empty()) return nullptr;
-        const T* const item = &items_[next_++];
-        if (empty()) items_.truncate(next_ = 0);
+        const T& item = items_[next_++];
+        if (empty()) {
+            items_.truncate(0);
+            next_ = 0;
+        }
         return item;
     }
 
     std::optional<T> pop()
     {
         if (empty()) return std::nullopt;
-        return *take();
+        return take();
     }
 
     void erase(const T& item)
@@ -260,7 +261,7 @@ private:
     NDCM_CEP_RARE void reuse_front()
     {
         if (next_ == 0 || (next_ < size() && items_.size() != items_.most())) return;
-        std::memmove(items_.items().data(), items().data(), items().size_bytes());
+        std::ranges::copy(items(), items_.items().begin());
         items_.truncate(size());
         next_ = 0;
     }

@@ -181,29 +181,33 @@ inline detail::Step EndpointState::follow(const detail::Outcome& row)
     return step;
 }
 
-inline Message EndpointState::message(detail::Step step, State from, Bytes own_data)
+inline auto EndpointState::with_message(detail::Step step, State from, Bytes own_data,
+                                        const auto& use)
 {
     using detail::Effect;
     if (step.effects.has(Effect::send_req)) {
-        return Req{.qp = local_qp_,
-                   .depths = peer_.depths,
-                   .mtu = qp_.path_mtu,
-                   .traffic_class = qp_.traffic_class,
-                   .ack_timeout = qp_.timeout,
-                   .retry_count = qp_.retry_cnt,
-                   .rnr_retry = settings_.rnr_retry,
-                   .data = own_data};
+        return use(Req{.qp = local_qp_,
+                       .depths = peer_.depths,
+                       .mtu = qp_.path_mtu,
+                       .traffic_class = qp_.traffic_class,
+                       .ack_timeout = qp_.timeout,
+                       .retry_count = qp_.retry_cnt,
+                       .rnr_retry = settings_.rnr_retry,
+                       .data = own_data});
     }
     if (step.effects.has(Effect::send_rep)) {
-        return Rep{.qp = local_qp_,
-                   .depths = peer_.depths,
-                   .rnr_retry = settings_.rnr_retry,
-                   .data = own_data};
+        return use(Rep{.qp = local_qp_,
+                       .depths = peer_.depths,
+                       .rnr_retry = settings_.rnr_retry,
+                       .data = own_data});
     }
-    if (step.effects.has(Effect::send_rej)) return refusal(from, own_data);
-    if (step.effects.has(Effect::send_rtu)) return Rtu{};
-    if (step.effects.has(Effect::send_dreq)) return Dreq{};
-    return Drep{};
+    if (step.effects.has(Effect::send_rej)) {
+        const std::optional<Rej> rej = refusal(from, own_data);
+        return rej ? use(*rej) : use(Dreq{});
+    }
+    if (step.effects.has(Effect::send_rtu)) return use(Rtu{});
+    if (step.effects.has(Effect::send_dreq)) return use(Dreq{});
+    return use(Drep{});
 }
 
 } // namespace ndcm::cep

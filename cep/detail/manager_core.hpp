@@ -97,8 +97,10 @@ private:
     bool ends_stale_connection(Time now, const PeerKey& qp);
 
     // manager_send.cpp: messages out
-    void encode(wire::Mad& mad, const Connection& connection, const Message& message,
+    void encode(wire::Mad& mad, const Connection& connection, const auto& message,
                 State from) const;
+    MadKind stage(const Connection& connection, Exchange& exchange, const auto& message,
+                  State from);
     void send(Time now, Connection& connection, Exchange& exchange, Step step, State from);
     wire::Mad* enqueue(CommId endpoint, Path path);
     void send_buffered(const Connection& connection, Exchange& exchange);
@@ -168,10 +170,10 @@ inline void ManagerCore::stop_resending(Time now, Connection& connection, Exchan
 
 inline std::optional<Datagram> ManagerCore::poll_datagram()
 {
-    const Datagram* next = datagrams_.take();
-    if (next == nullptr) return std::nullopt;
+    if (datagrams_.empty()) return std::nullopt;
+    const Datagram& next = datagrams_.take();
     // The members are copied by plain moves, and the whole by a string instruction.
-    return std::optional<Datagram>{std::in_place, next->endpoint, next->path, next->mad};
+    return std::optional<Datagram>{std::in_place, next.endpoint, next.path, next.mad};
 }
 
 inline std::optional<Errc> ManagerCore::handle(Time now, CommId endpoint, const Input& input)

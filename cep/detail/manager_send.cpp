@@ -46,7 +46,7 @@ wire::Rej rejection(const Rej& terms, const Connection& connection, State from, 
     return rej;
 }
 
-MadKind kind_of(const Message& message)
+constexpr MadKind kind_of(const Message& message)
 {
     using enum MadKind;
     if (std::holds_alternative<Req>(message)) return req;
@@ -62,7 +62,7 @@ Ids ids_of(const Connection& connection)
 
 } // namespace
 
-void ManagerCore::encode(wire::Mad& mad, const Connection& connection, const Message& message,
+void ManagerCore::encode(wire::Mad& mad, const Connection& connection, const auto& message,
                          State from) const
 {
     const Guid guid = config_.ca_guid;
@@ -74,32 +74,42 @@ void ManagerCore::encode(wire::Mad& mad, const Connection& connection, const Mes
         [](const Rtu&) { return wire::Rtu{}; },
         [](Drep) { return wire::Drep{}; },
     };
-    std::visit([&](const auto& terms) { write_mad(mad, ids_of(connection), to_wire(terms)); },
-               message);
+    write_mad(mad, ids_of(connection), to_wire(message));
 }
 
-NDCM_CEP_FLAT void ManagerCore::send(Time now, Connection& connection, Exchange& exchange,
-                                     Step step, State from)
+/// Puts `message` in the retransmit buffer, and returns its kind. One that is never sent again goes
+/// straight to the queue.
+MadKind ManagerCore::stage(const Connection& connection, Exchange& exchange, const auto& message,
+                           State from)
 {
-    const Message message = connection.endpoint.message(step, from, exchange.own_data.bytes());
     const MadKind kind = kind_of(message);
     if (kind == MadKind::none) {
         if (wire::Mad* mad = enqueue(connection.id, connection.path))
             encode(*mad, connection, message, from);
-        return;
+        return kind;
     }
 
     // To the peer, a REQ or REP that was still waiting for the window never existed.
-    if (from == State::req_sent && !exchange.was_sent) return;
+    if (from == State::req_sent && !exchange.was_sent) return MadKind::none;
     if (from == State::rep_sent && !exchange.was_sent) from = State::rep_pending;
 
     exchange.kind = kind;
     exchange.was_sent = false;
     encode(exchange.retransmit_buffer, connection, message, from);
-    if (const auto* rej = std::get_if<Rej>(&message)) {
-        counters_.rejects_sent.add(rej->reason);
+    if constexpr (std::same_as<decltype(message), const Rej&>)
+        counters_.rejects_sent.add(message.reason);
+    return kind;
+}
+
+NDCM_CEP_FLAT void ManagerCore::send(Time now, Connection& connection, Exchange& exchange,
+                                     Step step, State from)
+{
+    const MadKind kind = connection.endpoint.with_message(
+        step, from, exchange.own_data.bytes(),
+        [&](const auto& message) { return stage(connection, exchange, message, from); });
+    if (kind == MadKind::rej) {
         send_buffered(connection, exchange); // Nothing answers it.
-    } else {
+    } else if (kind != MadKind::none) {
         start_resending(now, connection, exchange);
     }
 }

@@ -11,8 +11,8 @@ namespace ndcm::cep::detail {
 /// An Endpoint whose outgoing private data is kept elsewhere.
 struct Machine : EndpointState {
     using EndpointState::EndpointState;
-    using EndpointState::message;
     using EndpointState::step;
+    using EndpointState::with_message;
 };
 
 /// An endpoint, and what it takes to run it over datagrams. An established one has nothing else.
