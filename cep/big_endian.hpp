@@ -73,7 +73,7 @@ public:
         std::byte* const field = bytes_.subspan(offset, size).data();
         if (size == 1) {
             *field = static_cast<std::byte>(raw);
-        } else {
+        } else if (size != 0) {
             const std::uint64_t ordered = detail::network_order(raw << (64 - 8 * size));
             std::memcpy(field, &ordered, size);
         }

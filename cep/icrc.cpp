@@ -66,7 +66,6 @@ std::uint32_t icrc(Bytes headers, Bytes packet, framing::Crc32 crc)
 std::uint32_t icrc_error(Bytes headers, Bytes packet, framing::Crc32 crc)
 {
     std::uint32_t error = icrc(headers, packet, crc);
-#pragma GCC unroll 4
     for (unsigned shift = 0; const std::byte byte : packet.last<icrc_size>()) {
         error ^= std::to_integer<std::uint32_t>(byte) << shift;
         shift += 8;
@@ -78,7 +77,6 @@ std::uint32_t icrc_error(Bytes headers, Bytes packet, framing::Crc32 crc)
 
 void detail::seal_after(Bytes headers, std::span<std::byte> packet, framing::Crc32 crc)
 {
-#pragma GCC unroll 4
     for (std::uint32_t rest = icrc(headers, packet, crc);
          std::byte & byte : packet.last<icrc_size>()) {
         byte = static_cast<std::byte>(rest);

@@ -11,6 +11,7 @@
 #include <cstring>
 #include <memory>
 #include <memory_resource>
+#include <new>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -140,11 +141,10 @@ public:
         : addresses_{memory, addresses_for(most)}, free_{memory, most}
     {}
 
-    Slab(const Slab& other)
-        : addresses_{std::pmr::get_default_resource(), other.addresses_.most()}, free_{other.free_}
+    Slab(const Slab& other) : Slab{std::pmr::get_default_resource(), other.free_.most()}
     {
-        for (Slot slot = 0; slot < other.extent_; ++slot)
-            std::construct_at(&(*this)[append()], other[slot]);
+        for (Slot slot = 0; slot < other.extent_; ++slot) add(other[slot]);
+        for (const Slot slot : other.free_.items()) remove(slot);
     }
     Slab& operator=(const Slab&) = delete;
 

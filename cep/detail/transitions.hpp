@@ -3,6 +3,7 @@
 
 #include <cep/endpoint.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <initializer_list>
@@ -207,15 +208,6 @@ constexpr bool is_call(Trigger trigger)
     return trigger <= Trigger::destroy;
 }
 
-/// The row for `trigger` in `state`, or null.
-constexpr const Transition* find_transition(Handshake handshake, State state, Trigger trigger)
-{
-    for (const Transition& row : transitions) {
-        if (row.applies(handshake, state, trigger)) return &row;
-    }
-    return nullptr;
-}
-
 /// What a row does. The default stands for no row.
 struct Outcome {
     Effects effects{Effect::fail_wrong_state};
@@ -230,7 +222,7 @@ constexpr std::size_t outcome_index(Handshake handshake, State state, Trigger tr
     return (index(trigger) * states + index(state)) * 2 + index(handshake);
 }
 
-/// Every search, done beforehand.
+/// The table above, spread out so that nothing is searched for.
 inline constexpr auto outcomes = [] {
     std::array<Outcome, outcome_index(Handshake::iwarp, State::closed, Trigger::qp_error) + 1>
         all{};

@@ -3,11 +3,63 @@
 
 #include <cep/detail/containers.hpp>
 
+#include <deque>
+#include <map>
 #include <random>
 #include <set>
 
 namespace ndcm::cep::detail {
 namespace {
+
+TEST_CASE("a Queue and its copy keep their order, within its bound and beyond it")
+{
+    std::minstd_rand random{1};
+    Queue<int> queue{std::pmr::get_default_resource(), GENERATE(1U, 5U, 1000U)};
+    std::deque<int> model;
+    for (int step = 0; step < 2000; ++step) {
+        const auto choice = random() % 16;
+        if (choice < (step % 400 < 200 ? 10U : 5U)) {
+            queue.push(step);
+            model.push_back(step);
+        } else if (choice == 15) {
+            queue.erase(step - 3);
+            std::erase(model, step - 3);
+        } else {
+            REQUIRE(queue.pop().value_or(-1) == (model.empty() ? -1 : model.front()));
+            if (!model.empty()) model.pop_front();
+        }
+        REQUIRE(std::ranges::equal(Queue<int>{queue}.items(), model));
+    }
+}
+
+template <std::size_t stride>
+void check_slab()
+{
+    constexpr std::size_t most = 70; // Its last chunk is short.
+    std::minstd_rand random{1};
+    Slab<int, stride> slab{std::pmr::get_default_resource(), most};
+    std::map<Slot, std::pair<int, const int*>> model;
+    for (int step = 0; step < 500; ++step) {
+        if (model.size() < most && random() % 3 != 0) {
+            const Slot slot = slab.add(step);
+            REQUIRE(model.try_emplace(slot, step, &slab[slot]).second);
+        } else if (const auto slot = static_cast<Slot>(random() % most); model.erase(slot) != 0) {
+            slab.remove(slot);
+        }
+    }
+    const Slab<int, stride> copy{slab};
+    REQUIRE(copy.size() == model.size());
+    for (const auto& [slot, held] : model) {
+        CHECK(copy[slot] == held.first);
+        CHECK(&slab[slot] == held.second);
+    }
+}
+
+TEST_CASE("a Slab's elements never move, and its copy has the same slots")
+{
+    check_slab<1>();
+    check_slab<32>();
+}
 
 TEST_CASE("an Index finds just what it holds, however the hashes collide")
 {

@@ -24,6 +24,24 @@ Body body_of(const tests::Frame& frame)
     return std::get<Body>(decoded(frame).body);
 }
 
+TEST_CASE("addresses compare as their bytes do")
+{
+    static_assert(IpAddress::v4(127, 0, 0, 1).is_loopback() && IpAddress{}.is_wildcard());
+    static_assert(IpAddress::v4(9, 0, 0, 1) < IpAddress::v4(10, 0, 0, 0));
+    const IpAddress any = IpAddress::v4(0, 0, 0, 0);
+    for (std::size_t i = 0; i < any.bytes.size(); ++i) {
+        IpAddress a = any;
+        a.bytes[i] ^= 0x80U;
+        CHECK(a.is_v4() == (i >= 12));
+        for (std::size_t j = 0; j < any.bytes.size(); ++j) {
+            IpAddress b = any;
+            b.bytes[j] ^= 0x80U;
+            CHECK((a == b) == (i == j));
+            CHECK((a < b) == (a.bytes < b.bytes));
+        }
+    }
+}
+
 TEST_CASE("every captured CM message decodes, and encodes back to the same bytes")
 {
     struct Expected {
