@@ -30,18 +30,21 @@ T* pointer_for(ndcm_file file, std::uint64_t handle)
     return object;
 }
 
+[[gnu::noinline]] void check_inherited(Engine& engine)
+{
+    require(!in_callback, NDCM_STATUS_INVALID_HANDLE,
+            "this process inherited the queue through fork()");
+    const DeviceLock lock;
+    require_own(engine);
+}
+
 /// The object behind a pointer. @throws StatusError as require_own().
 template <class T>
 T& object_of(auto* pointer)
 {
     T& object = *static_cast<T*>(pointer);
     Engine& engine = object.adapter().engine();
-    if (engine.is_inherited()) [[unlikely]] {
-        require(!in_callback, NDCM_STATUS_INVALID_HANDLE,
-                "this process inherited the queue through fork()");
-        const DeviceLock lock;
-        require_own(engine);
-    }
+    if (engine.is_inherited()) check_inherited(engine);
     return object;
 }
 
@@ -100,17 +103,25 @@ ndcm_status checked(bool valid, const auto& action) noexcept
     });
 }
 
+ndcm_status status_of_post(const ndi::error_code& error)
+{
+    return error ? status_of(error) : NDCM_STATUS_SUCCESS;
+}
+
 /// Calls `post(buffers)`, if the arguments are `valid`.
 template <class Buffer>
 ndcm_status with(bool valid, const ndcm_sge* sge, std::uint32_t count, const auto& post) noexcept
 {
     return checked(valid && (sge != nullptr || count == 0), [&] {
+        const auto buffer_of = [](const ndcm_sge& piece) {
+            return Buffer{memory_at(piece.address, piece.length), ndi::LocalKey{piece.token}};
+        };
         if (count > NDCM_MAX_SGE) return NDCM_STATUS_DATA_OVERRUN;
+        if (count == 1) return status_of_post(post(buffer_of(*sge)));
+
         boost::container::static_vector<Buffer, NDCM_MAX_SGE> buffers;
-        for (const ndcm_sge& piece : std::span{sge, count})
-            buffers.emplace_back(memory_at(piece.address, piece.length),
-                                 ndi::LocalKey{piece.token});
-        return status_of(post(std::span<const Buffer>{buffers.data(), buffers.size()}));
+        for (const ndcm_sge& piece : std::span{sge, count}) buffers.push_back(buffer_of(piece));
+        return status_of_post(post(std::span<const Buffer>{buffers.data(), buffers.size()}));
     });
 }
 
@@ -181,6 +192,20 @@ ndcm_completion to_abi(const ndi::Completion& completion)
     return result;
 }
 
+template <std::size_t batch_size>
+std::uint32_t poll_in_batches(ndi::CompletionQueue& queue, std::span<ndcm_completion> out)
+{
+    std::array<ndi::Completion, batch_size> batch;
+    std::uint32_t done = 0;
+    while (done < out.size()) {
+        const std::size_t asked = std::min(out.size() - done, batch_size);
+        const std::size_t got = queue.poll({batch.data(), asked});
+        for (std::size_t i = 0; i < got; ++i) out[done++] = to_abi(batch[i]);
+        if (got < asked) break;
+    }
+    return done;
+}
+
 } // namespace
 
 ndcm_qp* ndcm_qp_of(ndcm_file file, uint64_t handle)
@@ -208,18 +233,13 @@ ndcm_mw* ndcm_mw_of(ndcm_file file, uint64_t handle)
     return pointer_for<Mw>(file, handle);
 }
 
-uint32_t ndcm_poll(ndcm_cq* cq, ndcm_completion* out, uint32_t count)
+[[gnu::flatten]] uint32_t ndcm_poll(ndcm_cq* cq, ndcm_completion* out, uint32_t count)
 {
     std::uint32_t done = 0;
     checked(cq != nullptr && out != nullptr, [&] {
-        constexpr std::uint32_t batch_size = 16;
-        while (done < count) {
-            boost::container::static_vector<ndi::Completion, batch_size> batch(
-                std::min(count - done, batch_size));
-            const std::size_t got = queue_of<Cq>(cq).poll({batch.data(), batch.size()});
-            for (std::size_t i = 0; i < got; ++i) out[done++] = to_abi(batch[i]);
-            if (got < batch.size()) break;
-        }
+        ndi::CompletionQueue& queue = queue_of<Cq>(cq);
+        done = count == 1 ? poll_in_batches<1>(queue, {out, 1})
+                          : poll_in_batches<16>(queue, {out, count});
         yield_if_spinning(done == 0);
         return NDCM_STATUS_SUCCESS;
     });
@@ -242,7 +262,8 @@ ndcm_status ndcm_abandon_qp(ndcm_qp* qp)
     });
 }
 
-ndcm_status ndcm_post_receive(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge, uint32_t count)
+[[gnu::flatten]] ndcm_status ndcm_post_receive(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge,
+                                               uint32_t count)
 {
     return with<ndi::MutableBuffer>(qp != nullptr, sge, count, [&](auto buffers) {
         return queue_of<Qp>(qp).post_receive(context, buffers);
@@ -257,8 +278,8 @@ ndcm_status ndcm_post_shared_receive(ndcm_srq* srq, uint64_t context, const ndcm
     });
 }
 
-ndcm_status ndcm_post_send(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge, uint32_t count,
-                           uint32_t flags)
+[[gnu::flatten]] ndcm_status ndcm_post_send(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge,
+                                            uint32_t count, uint32_t flags)
 {
     return send(qp, context, sge, count, flags);
 }
@@ -275,8 +296,9 @@ ndcm_status ndcm_post_send_invalidate(ndcm_qp* qp, uint64_t context, const ndcm_
     return send(qp, context, sge, count, flags, {.invalidate = key_of(remote_token)});
 }
 
-ndcm_status ndcm_post_write(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge, uint32_t count,
-                            uint64_t remote_address, uint32_t remote_token, uint32_t flags)
+[[gnu::flatten]] ndcm_status ndcm_post_write(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge,
+                                             uint32_t count, uint64_t remote_address,
+                                             uint32_t remote_token, uint32_t flags)
 {
     return write(qp, context, sge, count, {remote_address, key_of(remote_token)}, flags);
 }
@@ -289,8 +311,9 @@ ndcm_status ndcm_post_write_immediate(ndcm_qp* qp, uint64_t context, const ndcm_
                  {.immediate = immediate});
 }
 
-ndcm_status ndcm_post_read(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge, uint32_t count,
-                           uint64_t remote_address, uint32_t remote_token, uint32_t flags)
+[[gnu::flatten]] ndcm_status ndcm_post_read(ndcm_qp* qp, uint64_t context, const ndcm_sge* sge,
+                                            uint32_t count, uint64_t remote_address,
+                                            uint32_t remote_token, uint32_t flags)
 {
     const bool valid = qp != nullptr && only(any_request, flags);
     return with<ndi::MutableBuffer>(valid, sge, count, [&](auto buffers) {

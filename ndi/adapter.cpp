@@ -6,15 +6,29 @@
 #include <ndi/rdmacm/fabric.hpp>
 
 namespace ndcm::ndi {
+namespace {
 
-Adapter::Adapter(const Executor& executor, const Address& local, Fabric fabric)
-    : Adapter{executor, locked(detail::runtime_of(executor))->open(local, fabric)}
+/// `find_local(runtime)` gives the address.
+auto open_source(const Executor& executor, std::optional<Fabric> fabric, const auto& find_local)
+{
+    cm::Runtime& runtime = detail::runtime_of(executor);
+    const Fabric wish = fabric ? *fabric : runtime.default_options().fabric;
+    const Locked held{runtime};
+    return runtime.open(find_local(runtime), wish);
+}
+
+} // namespace
+
+Adapter::Adapter(const Executor& executor, const Address& local, std::optional<Fabric> fabric)
+    : Adapter{executor, open_source(executor, fabric, [&](cm::Runtime&) { return local; })}
 {}
 
-Adapter Adapter::reaching(const Executor& executor, const Address& peer, Fabric fabric)
+Adapter Adapter::reaching(const Executor& executor, const Address& peer,
+                          std::optional<Fabric> fabric)
 {
-    const Locked runtime{detail::runtime_of(executor)};
-    return {executor, runtime->open(runtime->route_to(peer).source, fabric)};
+    return {executor, open_source(executor, fabric, [&](cm::Runtime& runtime) {
+                return runtime.route_to(peer).source;
+            })};
 }
 
 Fabric Adapter::fabric() const

@@ -19,16 +19,16 @@ struct Handles;
 /// One local address on one fabric. Copies share the adapter, and any thread may use them.
 class Adapter {
 public:
-    /// Opens the adapter for `local`, whose port is ignored.
+    /// Opens the adapter for `local`, whose port is ignored. By default `fabric` is that of the
+    /// context's default Options.
     /// @throws Error with Errc::address_not_local, Errc::no_device, or Errc::device_unusable:
     /// hardware that is present but cannot be used is never passed over for roce.
-    Adapter(const Executor& executor, const Address& local,
-            Fabric fabric = Options::from_environment().fabric);
+    Adapter(const Executor& executor, const Address& local, std::optional<Fabric> fabric = {});
 
     /// The adapter from which the route to `peer` leaves. Nothing is sent.
     /// @throws Error as the constructor does, or with Errc::unreachable.
     [[nodiscard]] static Adapter reaching(const Executor& executor, const Address& peer,
-                                          Fabric fabric = Options::from_environment().fabric);
+                                          std::optional<Fabric> fabric = {});
 
     /// The fabric that it is on. Never Fabric::automatic.
     [[nodiscard]] Fabric fabric() const;

@@ -19,6 +19,7 @@
 #include <boost/asio/use_future.hpp>
 #include <boost/version.hpp>
 
+#include <optional>
 #include <variant>
 
 #if BOOST_VERSION < 108300
@@ -63,10 +64,29 @@ template <class Binder> // Such as that of bind_executor() or bind_cancellation_
     requires requires { typename Binder::target_type; }
 inline constexpr bool throws<Binder> = throws<typename Binder::target_type>;
 
+/// An operation's handler, without its type.
 template <class... Results>
-using Handler =
+struct Handler {
     std::variant<boost::asio::any_completion_handler<void(error_code, Results...)>,
-                 boost::asio::any_completion_handler<void(std::exception_ptr, Results...)>>;
+                 boost::asio::any_completion_handler<void(std::exception_ptr, Results...)>>
+        function;
+    /// The handler's own, which is null if it has none. Asking `function` for it would allocate,
+    /// and is left for an executor that is no Executor.
+    std::optional<Executor> executor{};
+};
+
+template <class Signature, class... Results>
+Handler<Results...> erase_type(auto&& handler)
+{
+    using Any = boost::asio::any_completion_handler<Signature>;
+    using Own = boost::asio::associated_executor_t<std::decay_t<decltype(handler)>, Executor>;
+    std::optional<Executor> executor;
+    if constexpr (std::same_as<Own, Executor>)
+        executor = boost::asio::get_associated_executor(handler, Executor{});
+    return {decltype(Handler<Results...>::function){std::in_place_type<Any>,
+                                                    std::forward<decltype(handler)>(handler)},
+            std::move(executor)};
+}
 
 /// Joins a token to a compiled function, `start(args..., handler)`. A deferred token starts the
 /// operation later, so the arguments must own what they need.
@@ -75,10 +95,9 @@ auto initiate(Token&& token, Start* start, Args... args)
 {
     using Outcome = std::conditional_t<throws<std::decay_t<Token>>, std::exception_ptr, error_code>;
     using Signature = void(Outcome, Results...);
-    const auto initiation = [start](boost::asio::any_completion_handler<Signature> handler,
-                                    auto&&... arguments) {
+    const auto initiation = [start](auto&& handler, auto&&... arguments) {
         start(std::forward<decltype(arguments)>(arguments)...,
-              Handler<Results...>{std::in_place_type<decltype(handler)>, std::move(handler)});
+              erase_type<Signature, Results...>(std::forward<decltype(handler)>(handler)));
     };
 
     if constexpr (std::same_as<std::decay_t<Token>, DefaultToken>) {

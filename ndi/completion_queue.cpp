@@ -18,7 +18,7 @@ CompletionQueue::CompletionQueue(const Adapter& adapter, std::size_t capacity, s
     });
 }
 
-std::size_t CompletionQueue::poll(std::span<Completion> out)
+[[gnu::flatten]] std::size_t CompletionQueue::poll(std::span<Completion> out)
 {
     const std::size_t count = locked(*core_)->poll(out);
     if (count == out.size() || !core_->progress(count == 0)) return count;

@@ -11,7 +11,7 @@ using detail::Handles;
 namespace {
 
 /// Calls `begin(args..., operation)` on `connection`, under its lock.
-void start(Connection& connection, detail::Handler<> handler, auto begin, auto&&... args)
+void start(Connection& connection, detail::Handler<>&& handler, auto begin, auto&&... args)
 {
     const auto done =
         detail::make_pending(connection.runtime(), connection.executor(), std::move(handler));
@@ -19,15 +19,23 @@ void start(Connection& connection, detail::Handler<> handler, auto begin, auto&&
     (connection.*begin)(std::forward<decltype(args)>(args)..., done);
 }
 
-} // namespace
-
-Connector::Connector(const Executor& executor, const Options& options)
+/// With no `options`, it has the context's.
+std::shared_ptr<Connection> make_connection(const Executor& executor, const Options* options)
 {
     cm::Runtime& runtime = detail::runtime_of(executor);
-    core_ = os::within_memory("create a connector", [&] {
-        return std::make_shared<cm::Connection>(runtime, executor, options);
+    return os::within_memory("create a connector", [&] {
+        return std::make_shared<Connection>(
+            runtime, executor, options != nullptr ? *options : runtime.default_options());
     });
 }
+
+} // namespace
+
+Connector::Connector(const Executor& executor) : core_{make_connection(executor, nullptr)} {}
+
+Connector::Connector(const Executor& executor, const Options& options)
+    : core_{make_connection(executor, &options)}
+{}
 
 Connector& Connector::operator=(Connector&& other) noexcept
 {

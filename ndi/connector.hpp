@@ -39,9 +39,11 @@ public:
     /// any other call throws an Error with Errc::wrong_state.
     Connector() = default;
 
-    /// A connector that is ready to connect.
-    explicit Connector(const Executor& executor,
-                       const Options& options = Options::from_environment());
+    /// A connector that is ready to connect, with the context's default Options.
+    explicit Connector(const Executor& executor);
+
+    /// The same, with `options`.
+    explicit Connector(const Executor& executor, const Options& options);
 
     /// Takes over `other`'s connection and pending operations.
     Connector(Connector&& other) noexcept = default;

@@ -22,6 +22,14 @@ Listener::Listener(const Executor& executor, std::string_view address, const Opt
     : Listener{executor, detail::runtime_of(executor).machine().resolve(address).front(), options}
 {}
 
+Listener::Listener(const Executor& executor, const Address& address)
+    : Listener{executor, address, detail::runtime_of(executor).default_options()}
+{}
+
+Listener::Listener(const Executor& executor, std::string_view address)
+    : Listener{executor, address, detail::runtime_of(executor).default_options()}
+{}
+
 Listener& Listener::operator=(Listener&& other) noexcept
 {
     if (this == &other) return *this;

@@ -20,12 +20,16 @@ public:
     /// the automatic choice puts such a wildcard on rdmacm, it also hears loopback, on roce.
     /// @throws Error with Errc::address_in_use, or as Adapter's constructor does, or for QP sizes
     /// in `options` that the address's device lacks. On a wildcard, those fail each accept instead.
-    Listener(const Executor& executor, const Address& address,
-             const Options& options = Options::from_environment());
+    Listener(const Executor& executor, const Address& address, const Options& options);
 
     /// Listens on the first address that resolve() gives for `address`, which blocks for a name.
-    Listener(const Executor& executor, std::string_view address,
-             const Options& options = Options::from_environment());
+    Listener(const Executor& executor, std::string_view address, const Options& options);
+
+    /// @name The same, with the context's default Options
+    /// @{
+    Listener(const Executor& executor, const Address& address);
+    Listener(const Executor& executor, std::string_view address);
+    /// @}
 
     /// Takes over `other`'s port and pending operations.
     Listener(Listener&& other) noexcept = default;

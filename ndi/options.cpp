@@ -32,6 +32,14 @@ cep::Mtu parse_mtu(Text text)
          quoted(text));
 }
 
+cep::Duration parse_busy_poll(Text text)
+{
+    const cep::Duration time = parse_duration(is_off(text) ? "0" : text);
+    if (time <= Options::max_busy_poll) return time;
+    fail(Errc::bad_argument, "{} is more than the limit of 1 s; give a unit, as in 50us",
+         quoted(text));
+}
+
 constexpr auto table = std::to_array<Tunable>({
     {"fabric", "auto|rdmacm|roce", "The kernel's RDMA stack, or RoCEv2 in user space (auto)",
      [](Options& o, Text text) { o.fabric = parse_fabric(text); }},
@@ -66,6 +74,8 @@ constexpr auto table = std::to_array<Tunable>({
      [](Options& o, Text text) { o.peer_to_peer = parse_switch(text); }},
     {"keepalive", "SECONDS", "Check an idle peer this often with an empty write; 0 for never (0)",
      [](Options& o, Text text) { o.keepalive = parse_duration(is_off(text) ? "0" : text); }},
+    {"busy-poll", "SECONDS", "Poll this long after each event before sleeping, up to 1 s (0)",
+     [](Options& o, Text text) { o.busy_poll = parse_busy_poll(text); }},
     {"send-depth", "N", "Requests other than receives that a connector's own QP holds (120)",
      [](Options& o, Text text) { o.send_depth = parse_number(text, 1, UINT32_MAX); }},
     {"receive-depth", "N", "Receives that it holds (120)",

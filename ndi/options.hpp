@@ -29,8 +29,8 @@ inline constexpr std::size_t default_max_inline = 64;
 /// The tunables of a Connector or a Listener. A member that is left empty takes its default from
 /// the protocol or the path. Times are rounded up to what the protocol can express.
 ///
-/// Objects that are given no Options use from_environment(). Start from that to change a few and
-/// still honour the variables.
+/// An object that is given no Options has its context's default ones: from_environment(), read when
+/// the context first needs them. Start from that to change a few and still honour the variables.
 struct Options {
     /// Which fabric to use.
     Fabric fabric = Fabric::automatic;
@@ -71,6 +71,12 @@ struct Options {
     /// application sees. If that uses up its retries, the connection ends.
     /// Zero means never, and so it is for an ibv_qp of the caller's.
     cep::Duration keepalive{};
+    /// While this Connector or Listener exists, its context goes on polling for so long after each
+    /// event before it sleeps, which saves a wake-up and costs that processor time. The longest on
+    /// a context holds. Zero means not at all.
+    cep::Duration busy_poll{};
+    /// The most that `busy_poll` may be.
+    static constexpr cep::Duration max_busy_poll = std::chrono::seconds{1};
 
     /// @name The sizes of the QP that a connector makes itself
     /// They are as in QueuePairOptions, and do not affect a QP that is attached.

@@ -42,9 +42,35 @@ error_code with_room(verbs::Qp& qp, const auto& post)
 }
 
 /// `work` is a Request or a Receive.
-error_code post_one(verbs::Qp& qp, const auto& work, const SgeList& buffers)
+template <class Work>
+error_code post_one(verbs::Qp& qp, const Work& work, const SgeList& buffers)
 {
-    return with_room(qp, [&] { return qp.post(work, buffers); });
+    return with_room(qp, [&] { return qp.post(Work{work}, buffers); });
+}
+
+/// Out of line, so that the short path need not set up its frame.
+template <class Buffer>
+[[gnu::noinline]] error_code post_any(verbs::Qp& qp, Opcode opcode, std::uint64_t context,
+                                      std::span<const Buffer> buffers, const RemoteAddress& remote,
+                                      const PostOptions& options)
+{
+    return post_one(qp, Request{opcode, context, options, remote}, SgeList{buffers});
+}
+
+/// Posts a send, a write or a read.
+template <class Buffer>
+error_code post_transfer(verbs::Qp& qp, Opcode opcode, std::uint64_t context,
+                         std::span<const Buffer> buffers, const RemoteAddress& remote,
+                         const PostOptions& options)
+{
+    if (PlainRequest::fits(opcode, buffers, options)) {
+        const Locked held{qp};
+        if (qp.try_enqueue({opcode, options.silent, context, sge_of(buffers[0]), remote})) {
+            qp.start_enqueued();
+            return {};
+        }
+    }
+    return post_any(qp, opcode, context, buffers, remote, options);
 }
 
 /// Posts `request`, whose continuation finishes `operation`.
@@ -89,22 +115,22 @@ error_code QueuePair::post_receive(std::uint64_t context, const Sinks& buffers)
     return post_one(*core_, Receive{.context = context}, SgeList{buffers.list()});
 }
 
-error_code QueuePair::post_send(std::uint64_t context, const Sources& buffers,
-                                const PostOptions& options)
+[[gnu::flatten]] error_code QueuePair::post_send(std::uint64_t context, const Sources& buffers,
+                                                 const PostOptions& options)
 {
-    return post_one(*core_, Request{Opcode::send, context, options}, SgeList{buffers.list()});
+    return post_transfer(*core_, Opcode::send, context, buffers.list(), {}, options);
 }
 
-error_code QueuePair::post_write(std::uint64_t context, const Sources& buffers, RemoteAddress to,
-                                 const PostOptions& options)
+[[gnu::flatten]] error_code QueuePair::post_write(std::uint64_t context, const Sources& buffers,
+                                                  RemoteAddress to, const PostOptions& options)
 {
-    return post_one(*core_, Request{Opcode::write, context, options, to}, SgeList{buffers.list()});
+    return post_transfer(*core_, Opcode::write, context, buffers.list(), to, options);
 }
 
-error_code QueuePair::post_read(std::uint64_t context, const Sinks& buffers, RemoteAddress from,
-                                const PostOptions& options)
+[[gnu::flatten]] error_code QueuePair::post_read(std::uint64_t context, const Sinks& buffers,
+                                                 RemoteAddress from, const PostOptions& options)
 {
-    return post_one(*core_, Request{Opcode::read, context, options, from}, SgeList{buffers.list()});
+    return post_transfer(*core_, Opcode::read, context, buffers.list(), from, options);
 }
 
 error_code QueuePair::post_fetch_add(std::uint64_t context, RemoteAddress at, std::uint64_t add,
@@ -121,20 +147,28 @@ error_code QueuePair::post_compare_swap(std::uint64_t context, RemoteAddress at,
         *core_, Request{Opcode::compare_swap, context, options, at, {}, {desired, expected}}, {});
 }
 
-Posted QueuePair::post(std::span<const WorkRequest> requests)
+[[gnu::flatten]] Posted QueuePair::post(std::span<const WorkRequest> requests)
 {
-    std::size_t count = 0;
-    const error_code error = with_room(*core_, [&] {
+    verbs::Qp& qp = *core_;
+    const auto try_enqueue = [&](const WorkRequest& request) {
+        const std::span buffers = request.buffers();
+        return PlainRequest::fits(request.opcode_, buffers, request.options_) &&
+               qp.try_enqueue({request.opcode_, request.options_.silent, request.context_,
+                               sge_of(buffers[0]), request.remote_});
+    };
+    auto next = requests.begin();
+    const error_code error = with_room(qp, [&] {
         error_code refusal;
-        while (count < requests.size() && !(refusal = enqueue(requests[count]))) ++count;
-        core_->start_enqueued();
+        while (next != requests.end() && (try_enqueue(*next) || !(refusal = enqueue(*next))))
+            ++next;
+        qp.start_enqueued();
         return refusal;
     });
-    return {count, error};
+    return {static_cast<std::size_t>(next - requests.begin()), error};
 }
 
 /// Needs the lock.
-error_code QueuePair::enqueue(const WorkRequest& request)
+[[gnu::noinline]] error_code QueuePair::enqueue(const WorkRequest& request)
 {
     const SgeList buffers{request.buffers()};
     if (request.opcode_ == Opcode::receive)

@@ -62,7 +62,7 @@ public:
     {
         const ndi::ConstBuffer message = half(which);
         const bool fits_inline = message.bytes.size() <= session_.args().options.max_inline;
-        check_post(qp_.post_send(0, message, {.inline_data = fits_inline}));
+        check_post(qp_.post_send(0, message, {.silent = true, .inline_data = fits_inline}));
     }
 
     Task<BenchReply> connect(ndi::Address server, Bench bench)

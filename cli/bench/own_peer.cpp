@@ -28,14 +28,18 @@ std::string read_line(int fd)
 OwnPeer::OwnPeer(const Arguments& args, const ndi::Address& host)
 {
     const ndi::Options& options = args.options;
-    auto words =
-        std::to_array<std::string>({"ndcm", "bench", "connect", host.host(), "--listen",
-                                    "--fabric=" + std::string{name(options.fabric)},
-                                    "--size=" + std::to_string(largest_transfer),
-                                    "--send-depth=" + std::to_string(options.send_depth),
-                                    "--receive-depth=" + std::to_string(options.receive_depth),
-                                    "--max-buffers=" + std::to_string(options.max_buffers),
-                                    "--max-inline=" + std::to_string(options.max_inline)});
+    auto words = std::to_array<std::string>(
+        {"ndcm", "bench", "connect", host.host(), "--listen",
+         "--fabric=" + std::string{name(options.fabric)},
+         "--size=" + std::to_string(largest_transfer),
+         "--send-depth=" + std::to_string(options.send_depth),
+         "--receive-depth=" + std::to_string(options.receive_depth),
+         "--max-buffers=" + std::to_string(options.max_buffers),
+         "--max-inline=" + std::to_string(options.max_inline),
+         "--busy-poll=" +
+             std::to_string(
+                 std::chrono::ceil<std::chrono::microseconds>(options.busy_poll).count()) +
+             "us"});
     std::array<char*, words.size() + 1> command{};
     std::ranges::transform(words, command.begin(), [](std::string& word) { return word.data(); });
 

@@ -65,12 +65,13 @@ public:
 
     void add(const Pending<Results...>& done, Condition condition = {})
     {
-        std::list<Waiter> added{{condition, done}};
-        done->on_cancel(Cancel::harmless, [this, place = added.begin()] {
+        if (spare_.empty()) spare_.emplace_back();
+        done->on_cancel(Cancel::harmless, [this, place = spare_.begin()] {
             place->done->finish(aborted(), Results{}...);
             waiters_.erase(place);
         });
-        waiters_.splice(waiters_.end(), added);
+        spare_.front() = {condition, done};
+        waiters_.splice(waiters_.end(), spare_);
     }
 
     /// Has `take_back` keep the results of `done`, if that is cancelled too late while this list
@@ -96,7 +97,9 @@ public:
     void finish_oldest(Results... results)
     {
         waiters_.front().done->finish({}, std::move(results)...);
-        waiters_.pop_front();
+        waiters_.front().done.reset();
+        spare_.empty() ? spare_.splice(spare_.end(), waiters_, waiters_.begin())
+                       : waiters_.pop_front();
     }
 
     /// Ends those whose condition `holds`.
@@ -119,11 +122,12 @@ public:
 
 private:
     struct Waiter {
-        Condition condition;
+        Condition condition{};
         Pending<Results...> done;
     };
 
     std::list<Waiter> waiters_;
+    std::list<Waiter> spare_; // At most one, for the next add().
     std::shared_ptr<void> takes_back_;
 };
 

@@ -1,15 +1,13 @@
-// Posted requests, kept in the same form for both fabrics. All memory is set aside beforehand.
+// Posted requests, kept in the same form for both fabrics.
 #pragma once
 
 #include <ndi/access.hpp>
 #include <ndi/completion.hpp>
 
-#include <boost/circular_buffer.hpp>
 #include <boost/container/static_vector.hpp>
 
 #include <algorithm>
 #include <memory>
-#include <vector>
 
 namespace ndcm::ndi::verbs {
 class Mr;
@@ -44,6 +42,12 @@ struct Sge {
     LocalKey key;
 };
 
+template <class Byte>
+Sge sge_of(const BasicBuffer<Byte>& buffer)
+{
+    return {writable(buffer.bytes).data(), buffer.bytes.size(), buffer.key};
+}
+
 /// A caller's buffers without the empty ones, which some adapters would read as 2 GiB.
 struct SgeList {
     SgeList() = default;
@@ -51,8 +55,7 @@ struct SgeList {
     template <class Buffer>
     explicit SgeList(std::span<const Buffer> buffers)
     {
-        for (const Buffer& buffer : buffers)
-            add({writable(buffer.bytes).data(), buffer.bytes.size(), buffer.key});
+        for (const Buffer& buffer : buffers) add(sge_of(buffer));
     }
 
     boost::container::static_vector<Sge, most_buffers> elements;
@@ -107,6 +110,8 @@ struct Request {
     Atomic atomic;
     std::shared_ptr<Continuation<>> done; // If it is asynchronous.
     bool internal = false;                // Posted by ndcm, and never reported.
+    bool is_plain = false;                // It was posted as a PlainRequest.
+    bool is_unsignalled = false;          // The device reports it only if it fails.
 
     std::span<const Sge> buffers;
     std::size_t length = 0;
@@ -116,6 +121,12 @@ struct Request {
 
     /// Whether the application expects it in the completion queue, and so has made room for it.
     [[nodiscard]] bool is_signaled() const { return !is_awaited() && !options.silent; }
+
+    /// Whether it is a send or a write whose success nobody hears of.
+    [[nodiscard]] bool is_silent_transfer() const
+    {
+        return options.silent && opcode <= Opcode::write && !done;
+    }
 
     [[nodiscard]] bool is_atomic() const
     {
@@ -132,183 +143,32 @@ struct Request {
     }
 };
 
+/// The common request, for which there is a short path: a send, a write or a read of one buffer
+/// that has a key and some bytes, with no option but `silent`, and not awaited.
+struct PlainRequest {
+    Opcode opcode;
+    bool silent;
+    std::uint64_t context;
+    Sge buffer;
+    RemoteAddress remote;
+
+    /// Whether a request that is not awaited is one.
+    template <class Buffer>
+    static bool fits(Opcode opcode, std::span<const Buffer> buffers, const PostOptions& options)
+    {
+        return opcode <= Opcode::read && buffers.size() == 1 && buffers[0].key != LocalKey::any &&
+               buffers[0].bytes.data() != nullptr && !buffers[0].bytes.empty() &&
+               !options.solicited && !options.fence && !options.inline_data && !options.immediate &&
+               !options.invalidate;
+    }
+};
+
 struct Receive {
     std::uint64_t context = 0;
     std::shared_ptr<Continuation<Completion>> done; // If it is asynchronous.
 
     std::span<const Sge> buffers;
     std::size_t length = 0;
-};
-
-/// Requests by serial number, from the oldest that has not completed.
-class SendQueue {
-public:
-    SendQueue(std::size_t depth, std::size_t max_buffers, std::size_t max_inline)
-        : requests_{depth},
-          max_buffers_{max_buffers},
-          max_inline_{max_inline},
-          elements_{std::make_unique_for_overwrite<Sge[]>(depth * max_buffers)},
-          inline_data_{std::make_unique_for_overwrite<std::byte[]>(depth * max_inline)}
-    {}
-
-    [[nodiscard]] std::uint64_t first() const { return first_; }
-    [[nodiscard]] std::uint64_t end() const { return first_ + requests_.size(); }
-    [[nodiscard]] std::size_t size() const { return requests_.size(); }
-    [[nodiscard]] bool empty() const { return requests_.empty(); }
-    [[nodiscard]] std::size_t depth() const { return requests_.capacity(); }
-    [[nodiscard]] const Request& operator[](std::uint64_t serial) const
-    {
-        return requests_[serial - first_];
-    }
-
-    /// There must be room, and `buffers` must fit. Inline data is copied now.
-    void push(Request request, const SgeList& buffers)
-    {
-        const std::size_t slot = end() % depth();
-        Sge* const elements = &elements_[slot * max_buffers_];
-        request.length = buffers.length;
-
-        if (request.options.inline_data && buffers.length != 0) {
-            *elements = {&inline_data_[slot * max_inline_], buffers.length, LocalKey::any};
-            std::byte* out = elements->data;
-            for (const Sge& sge : buffers.elements) out = std::copy_n(sge.data, sge.size, out);
-            request.buffers = {elements, 1};
-        } else {
-            request.buffers = {elements, std::ranges::copy(buffers.elements, elements).out};
-        }
-        requests_.push_back(std::move(request));
-
-        if (Request& kept = requests_.back(); kept.is_atomic() && kept.buffers.empty()) {
-            kept.length = sizeof kept.atomic.original;
-            *elements = {reinterpret_cast<std::byte*>(&kept.atomic.original), kept.length,
-                         LocalKey::any};
-            kept.buffers = {elements, 1};
-        }
-    }
-
-    void take_back() { requests_.pop_back(); }
-
-    Request pop()
-    {
-        Request request = std::move(requests_.front());
-        requests_.pop_front();
-        ++first_;
-        return request;
-    }
-
-private:
-    boost::circular_buffer<Request> requests_;
-    std::uint64_t first_ = 0;
-    std::size_t max_buffers_;
-    std::size_t max_inline_;
-    std::unique_ptr<Sge[]> elements_;
-    std::unique_ptr<std::byte[]> inline_data_;
-};
-
-/// Receives by slot. They are taken in the order of posting, but when several QPs share them they
-/// finish in any order.
-class ReceiveQueue {
-public:
-    using Slot = std::uint32_t;
-
-    ReceiveQueue(std::size_t depth, std::size_t max_buffers)
-        : waiting_{depth},
-          max_buffers_{max_buffers},
-          elements_{std::make_unique_for_overwrite<Sge[]>(depth * max_buffers)}
-    {
-        slots_.reserve(depth);
-        free_.reserve(depth);
-    }
-
-    [[nodiscard]] std::size_t depth() const { return waiting_.capacity(); }
-    [[nodiscard]] std::size_t size() const { return slots_.size() - free_.size(); }
-    [[nodiscard]] const Receive& operator[](Slot slot) const { return slots_[slot]; }
-
-    /// `depth` must be at least size(). Slots keep their numbers.
-    void resize(std::size_t depth)
-    {
-        const std::size_t room = std::max(depth, slots_.size());
-        auto elements = std::make_unique_for_overwrite<Sge[]>(room * max_buffers_);
-        slots_.reserve(room);
-        free_.reserve(room);
-        waiting_.set_capacity(depth);
-
-        Sge* place = elements.get();
-        for (Receive& receive : slots_) {
-            receive.buffers = {place, std::ranges::copy(receive.buffers, place).out};
-            place += max_buffers_;
-        }
-        elements_ = std::move(elements);
-    }
-
-    /// Why `buffers` cannot be pushed, if so.
-    [[nodiscard]] error_code check(const SgeList& buffers) const
-    {
-        if (buffers.error) return buffers.error;
-        if (buffers.elements.size() > max_buffers_) return Errc::too_many_buffers;
-        return size() == depth() ? Errc::queue_full : error_code{};
-    }
-
-    Slot push(Receive receive, const SgeList& buffers)
-    {
-        if (free_.empty()) {
-            free_.push_back(static_cast<Slot>(slots_.size()));
-            slots_.emplace_back();
-        }
-        const Slot slot = free_.back();
-        free_.pop_back();
-
-        Sge* const elements = &elements_[slot * max_buffers_];
-        receive.buffers = {elements, std::ranges::copy(buffers.elements, elements).out};
-        receive.length = buffers.length;
-        slots_[slot] = std::move(receive);
-        waiting_.push_back(slot);
-        return slot;
-    }
-
-    void take_back()
-    {
-        finish(waiting_.back());
-        waiting_.pop_back();
-    }
-
-    /// The one that was pushed last. No message may have claimed it.
-    [[nodiscard]] Slot newest() const { return waiting_.back(); }
-
-    /// Whether no message has claimed it yet.
-    [[nodiscard]] bool is_waiting(Slot slot) const
-    {
-        return std::ranges::count(waiting_, slot) != 0;
-    }
-
-    /// Gives it other `buffers`, of the same number and sizes.
-    void move_buffers(Slot slot, std::span<const Sge> buffers)
-    {
-        std::ranges::copy(buffers, &elements_[slot * max_buffers_]);
-    }
-
-    /// The oldest that no message has claimed yet.
-    std::optional<Slot> take()
-    {
-        if (waiting_.empty()) return std::nullopt;
-        const Slot slot = waiting_.front();
-        waiting_.pop_front();
-        return slot;
-    }
-
-    /// Frees a slot that was taken.
-    Receive finish(Slot slot)
-    {
-        free_.push_back(slot);
-        return std::move(slots_[slot]);
-    }
-
-private:
-    std::vector<Receive> slots_;
-    std::vector<Slot> free_;
-    boost::circular_buffer<Slot> waiting_;
-    std::size_t max_buffers_;
-    std::unique_ptr<Sge[]> elements_;
 };
 
 } // namespace ndcm::ndi::inline base

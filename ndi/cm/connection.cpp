@@ -301,8 +301,10 @@ void Connection::wait(const Pending<>& done)
 
 void Connection::cancel()
 {
-    if (!waits_.empty()) failure_ = cancelled();
-    waits_.finish_all(cancelled());
+    if (!waits_.empty()) {
+        failure_ = cancelled();
+        waits_.finish_all(cancelled());
+    }
     if (!disconnects_.empty()) {
         finish_disconnects(cancelled());
         handle(cep::Destroy{});
@@ -457,7 +459,8 @@ void Connection::finish(const Pending<>& done, const Failure& failure)
 
 void Connection::finish_disconnects(const Failure& failure)
 {
-    for (const Pending<>& done : std::exchange(disconnects_, {})) finish(done, failure);
+    for (const Pending<>& done : disconnects_) finish(done, failure);
+    disconnects_.clear();
 }
 
 /// For those who only wait, our own disconnect has succeeded even if the peer never answered.

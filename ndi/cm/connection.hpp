@@ -4,6 +4,7 @@
 #include <ndi/cm/id.hpp>
 
 #include <boost/asio/any_io_executor.hpp>
+#include <boost/container/small_vector.hpp>
 
 #include <variant>
 
@@ -82,7 +83,7 @@ private:
         Request request;
         std::vector<Address> untried;
         std::optional<Failure> best_failure;
-        Runtime::Lookup lookup;
+        std::shared_ptr<Runtime::Lookup> lookup; // While a name is being looked up.
     };
 
     // connection_connect.cpp: from a name to a request
@@ -128,6 +129,7 @@ private:
     std::shared_ptr<Runtime> runtime_;
     Executor executor_;
     Options options_;
+    BusyPollOption busy_poll_{*runtime_, options_};
     std::shared_ptr<verbs::SourceAddress> source_; // From bind() or attach().
     std::uint16_t source_port_ = 0;
     std::shared_ptr<verbs::Qp> qp_;
@@ -137,11 +139,11 @@ private:
     bool lacked_resources_ = false; // For its QP, at the last try.
     bool closed_ = false;           // By close().
     std::shared_ptr<Id> id_;
-    std::shared_ptr<Connect> connect_;
+    std::optional<Connect> connect_;
     cep::Depths wish_;
 
     Pending<> handshake_;
-    std::vector<Pending<>> disconnects_;
+    boost::container::small_vector<Pending<>, 1> disconnects_;
     WaitList<Unconditional> waits_;
     os::Timer deadline_{*runtime_, [this] { on_deadline(); }};
     os::Timer keepalive_{*runtime_, [this] { keep_alive(); }};

@@ -23,7 +23,7 @@ void Connection::connect(Request request, const Pending<>& done)
 
     begin_handshake(done);
     connect_step([&] {
-        connect_ = std::make_shared<Connect>(Connect{std::move(request)});
+        connect_ = Connect{std::move(request)};
         const auto& peer = connect_->request.peer;
         const auto* text = std::get_if<std::string>(&peer);
         const auto address = text != nullptr ? runtime_->machine().parse_unless_named(*text)
@@ -38,11 +38,12 @@ void Connection::connect(Request request, const Pending<>& done)
 
 void Connection::look_up(const std::string& name)
 {
-    connect_->lookup.on_fork = [this] { end_handshake(os::forked()); };
-    runtime_->lookups.push_back(connect_->lookup);
+    connect_->lookup = std::make_shared<Runtime::Lookup>();
+    connect_->lookup->on_fork = [this] { end_handshake(os::forked()); };
+    runtime_->lookups.push_back(*connect_->lookup);
 
-    // The destructor drops the Connect under the lock. So while that lives, this Connection does.
-    const std::weak_ptr wanted{connect_};
+    // The destructor drops the Lookup under the lock. So while that lives, this Connection does.
+    const std::weak_ptr wanted{connect_->lookup};
     const auto found = std::make_shared<std::pair<std::vector<Address>, std::exception_ptr>>();
     runtime_->offload(
         [name, machine = runtime_->shared_machine(), wanted, found] {
@@ -56,7 +57,7 @@ void Connection::look_up(const std::string& name)
             if (wanted.expired()) return;
             connect_step([&] {
                 if (found->second) std::rethrow_exception(found->second);
-                connect_->lookup.unlink();
+                connect_->lookup.reset();
                 connect_->untried = std::move(found->first);
                 try_next_address();
             });
@@ -87,15 +88,15 @@ void Connection::send_request(const Address& peer)
             Errc::bad_address, Phase::address,
             "{} has no port; write HOST:PORT, with brackets around IPv6 as in [::1]:7471", peer)};
     }
-    const auto current = connect_; // The id may end the connect before it returns.
-    const Request& request = current->request;
+    const Request& request = connect_->request;
     const auto source =
         source_ ? source_ : runtime_->open(runtime_->route_to(peer).source, options_.fabric);
 
     adopt(runtime_->provider(source->fabric()).create_id(*source, source_port_, peer, options_));
     check_private_data(request.data, id_->endpoint().settings().max_data.request, "request");
     ensure_qp(*source);
-    offer(cep::Connect{qp_->identity(), request.depths, request.data}, request.depths);
+    const cep::PrivateData data{request.data}; // The id may end the connect before it returns.
+    offer(cep::Connect{qp_->identity(), request.depths, data.bytes()}, request.depths);
 }
 
 /// Deals with a failure that the next address may not share: tries that, or ends the connect.

@@ -62,11 +62,12 @@ void Id::disconnect()
 
 void Id::read_qp_events()
 {
-    if (!qp_) return;
+    if (!qp_ || !qp_channel_.has_events) return;
     verbs::QpEvents events;
     {
         const Locked held{*qp_};
         qp_channel_.call.stop();
+        qp_channel_.has_events = false;
         std::swap(events, qp_channel_.events);
     }
     const auto keep_alive = shared_from_this();

@@ -161,6 +161,7 @@ private:
     std::shared_ptr<Runtime> runtime_;
     Executor executor_;
     Options options_;
+    BusyPollOption busy_poll_{*runtime_, options_};
     Address address_;
     Ids ids_;
     std::optional<os::WorkGuard> work_;

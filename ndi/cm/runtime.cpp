@@ -50,6 +50,13 @@ os::Route Runtime::route_to(const Address& peer, const std::optional<Address>& s
     return routes_.get(now(), {peer, source}, [&] { return machine().route_to(peer, source); });
 }
 
+const Options& Runtime::default_options()
+{
+    const Locked held{*this};
+    if (!default_options_) default_options_ = Options::from_environment();
+    return *default_options_;
+}
+
 void Runtime::apply_environment()
 {
     tracing_.apply_environment();
@@ -106,6 +113,14 @@ void Runtime::on_fork()
         if (provider) provider->on_fork();
     }
     while (!lookups.empty()) std::function{lookups.front().on_fork}(); // It destroys the Lookup.
+}
+
+BusyPollOption::BusyPollOption(Runtime& runtime, const Options& options)
+{
+    if (options.busy_poll == cep::Duration{}) return;
+    if (options.busy_poll < cep::Duration{} || options.busy_poll > Options::max_busy_poll)
+        fail(Errc::bad_argument, "busy_poll must be from 0 to 1 s");
+    busy_poll_.emplace(runtime, options.busy_poll);
 }
 
 } // namespace ndcm::ndi::cm

@@ -55,6 +55,9 @@ public:
     void start_capture(const std::string& path);
     void stop_capture();
 
+    /// Options::from_environment(), as it was at the first call that succeeded. It takes the lock.
+    [[nodiscard]] const Options& default_options();
+
     [[nodiscard]] Tracing& tracing() { return tracing_; }
     [[nodiscard]] bool has_faults() const { return faults_ && faults_->any(); }
     [[nodiscard]] bool wants_paging() const { return wants_paging_.value_or(false); }
@@ -78,10 +81,21 @@ private:
     os::TtlCache<std::pair<Address, std::optional<Address>>, os::Route> routes_;
     os::TtlCache<Address, Fabric> choices_;
     Tracing tracing_{*this, [this] { call_after_unlock(); }};
+    std::optional<Options> default_options_;
     std::optional<Faults> faults_;
     std::optional<bool> wants_paging_;
     bool is_capturing_ = false;
     std::vector<std::unique_ptr<Provider>> providers_; // In the order of fabrics_.
+};
+
+/// What Options::busy_poll asks of a Runtime, for as long as this exists.
+class BusyPollOption {
+public:
+    /// Throws if the time is out of range.
+    BusyPollOption(Runtime& runtime, const Options& options);
+
+private:
+    std::optional<os::BusyPoll> busy_poll_;
 };
 
 } // namespace ndcm::ndi::cm

@@ -68,11 +68,10 @@ void Tracing::apply_environment()
     is_chosen_ = true;
 }
 
-bool Tracing::wants(TraceCode code) const
+bool Tracing::wants_level(TraceCode code) const
 {
     const TraceLevel level = level_of(code);
-    return (tracer_ && level >= least_) ||
-           (level >= TraceLevel::info && reactor_.machine().is_simulated());
+    return (tracer_ && level >= least_) || (level >= TraceLevel::info && is_simulated_);
 }
 
 void Tracing::push(TraceCode code, cep::Side side, const cep::Path& ends, std::string text,

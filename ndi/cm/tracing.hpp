@@ -22,7 +22,10 @@ public:
     /// Follows NDCM_TRACE, unless set() was called. Throws.
     void apply_environment();
 
-    [[nodiscard]] bool wants(TraceCode code) const;
+    [[nodiscard]] bool wants(TraceCode code) const
+    {
+        return (tracer_ || is_simulated_) && wants_level(code);
+    }
 
     /// Adds an entry about our `side` of a connection. `text()` is called only if it is wanted.
     void add(TraceCode code, cep::Side side, const cep::Path& ends, const auto& text,
@@ -40,10 +43,12 @@ public:
     void on_fork();
 
 private:
+    [[nodiscard]] bool wants_level(TraceCode code) const;
     void push(TraceCode code, cep::Side side, const cep::Path& ends, std::string text,
               error_code error);
 
     os::Reactor& reactor_;
+    bool is_simulated_ = reactor_.machine().is_simulated();
     std::function<void()> schedule_;
     std::shared_ptr<const Tracer> tracer_;
     TraceLevel least_ = TraceLevel::debug;

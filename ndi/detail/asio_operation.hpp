@@ -36,7 +36,7 @@ public:
     /// `lock` is that of the object that it is started on, and keeps `reactor`.
     static std::shared_ptr<AsioOperation> make(os::Reactor& reactor, std::shared_ptr<Lockable> lock,
                                                const Executor& executor,
-                                               Handler<Results...> handler)
+                                               Handler<Results...>&& handler)
     {
         auto made =
             std::make_shared<AsioOperation>(reactor, std::move(lock), executor, std::move(handler));
@@ -45,16 +45,10 @@ public:
     }
 
     AsioOperation(os::Reactor& reactor, std::shared_ptr<Lockable> lock, const Executor& executor,
-                  Handler<Results...> handler)
+                  Handler<Results...>&& handler)
         : lock_{std::move(lock)}, post_again_{reactor, [this] { post(); }}
     {
-        constexpr auto tracked = boost::asio::execution::outstanding_work.tracked;
-        auto own_executor = std::visit(
-            [&](const auto& any) { return boost::asio::get_associated_executor(any, executor); },
-            handler);
-        if (!own_executor) throw std::bad_alloc{}; // Asio reports a lack of memory so.
-        parts_.emplace(Parts{std::move(handler), boost::asio::prefer(executor, tracked),
-                             boost::asio::prefer(own_executor, tracked)});
+        parts_.emplace(std::move(handler), executor);
     }
 
     virtual ~AsioOperation() = default;
@@ -100,13 +94,27 @@ public:
     void on_late_cancel(TakeBack take_back) override { take_back_ = std::move(take_back); }
 
 private:
+    static constexpr auto tracked = boost::asio::execution::outstanding_work.tracked;
+
+    /// What must be destroyed without the lock.
     struct Parts {
+        Parts(Handler<Results...>&& its, const Executor& objects)
+            : handler{std::move(its.function)}, executor{boost::asio::prefer(objects, tracked)}
+        {
+            if (its.executor && (!*its.executor || *its.executor == objects)) return;
+            const auto own = std::visit(
+                [&](const auto& any) { return boost::asio::get_associated_executor(any, objects); },
+                handler);
+            if (!own) throw std::bad_alloc{}; // Asio reports a lack of memory so.
+            handler_executor = boost::asio::prefer(own, tracked);
+        }
+
         [[nodiscard]] bool throws() const { return handler.index() != 0; }
 
-        Handler<Results...> handler;
+        decltype(Handler<Results...>::function) handler;
         Executor executor;
-        boost::asio::any_completion_executor handler_executor;
-        std::optional<std::tuple<typename Stored<Results>::type...>> results{};
+        std::optional<boost::asio::any_completion_executor> handler_executor; // If it is another.
+        std::optional<std::tuple<typename Stored<Results>::type...>> results;
     };
 
     /// One size for both steps, so that Asio gives the second the memory of the first.
@@ -159,7 +167,8 @@ private:
     try {
         const auto self = this->shared_from_this();
         was_dropped_ = false;
-        boost::asio::post(parts_->executor, Step{dispatch, self});
+        boost::asio::require(parts_->executor, boost::asio::execution::blocking.never)
+            .execute(Step{dispatch, self});
         // While a context is being destroyed, its strands drop what is posted. The handler must not
         // be destroyed here, under the lock, so it waits for abandon().
         unposted_ = was_dropped_ ? self : nullptr;
@@ -173,12 +182,17 @@ private:
     {
         // Another thread may still hold the lock under which it finished us. What that thread has
         // yet to send, such as the ACK for our message, must leave before the handler runs.
-        self->lock_->lock();
+        const std::shared_ptr<Lockable> lock = self->lock_; // It keeps the Reactor.
+        lock->lock();
+        // A handler mostly starts the next operation, and the context should not fall idle before.
+        const os::WorkGuard while_it_runs{*self->work_};
         self->work_.reset(); // Until now that thread held us too, so abandon() had to find us.
-        self->lock_->unlock();
+        lock->unlock();
+        if (!self->parts_->handler_executor) return invoke(std::move(self));
+
         self->parts_->executor = {}; // A handler on another executor must not keep this one busy.
         // A copy would share Asio's reference count among threads, whose fence TSan cannot see.
-        const auto executor = std::move(self->parts_->handler_executor);
+        const auto executor = *std::move(self->parts_->handler_executor);
         executor.execute(Step{invoke, std::move(self)});
     }
 
@@ -190,19 +204,21 @@ private:
         }
         if (self->before_handler && !self->failure_.code)
             std::apply(self->before_handler, *self->parts_->results);
-        Parts parts = *std::exchange(self->parts_, std::nullopt);
+        auto function = std::move(self->parts_->handler);
+        auto results = *std::move(self->parts_->results);
         Failure failure = std::move(self->failure_);
+        self->parts_.reset();
         self.reset();
 
         const auto call = [&](auto& handler, auto outcome) {
             std::apply(
-                [&](auto&... results) {
-                    handler(outcome, Handles::make<Results>(std::move(results))...);
+                [&](auto&... each) {
+                    handler(outcome, Handles::make<Results>(std::move(each))...);
                 },
-                *parts.results);
+                results);
         };
-        if (!parts.throws()) return call(std::get<0>(parts.handler), failure.code);
-        call(std::get<1>(parts.handler), exception_for(std::move(failure)));
+        if (function.index() == 0) return call(std::get<0>(function), failure.code);
+        call(std::get<1>(function), failure.code ? exception_for(std::move(failure)) : nullptr);
     }
 
     std::shared_ptr<Lockable> lock_;
@@ -224,7 +240,7 @@ private:
 /// An operation of cm/.
 template <class... Results>
 Pending<typename Stored<Results>::type...>
-make_pending(cm::Runtime& runtime, const Executor& executor, Handler<Results...> handler)
+make_pending(cm::Runtime& runtime, const Executor& executor, Handler<Results...>&& handler)
 {
     return AsioOperation<Results...>::make(runtime, runtime.shared(), executor, std::move(handler));
 }
@@ -232,7 +248,7 @@ make_pending(cm::Runtime& runtime, const Executor& executor, Handler<Results...>
 /// An operation of a queue.
 template <class... Results>
 Pending<Results...> make_pending(verbs::Queue& queue, const Executor& executor,
-                                 Handler<Results...> handler)
+                                 Handler<Results...>&& handler)
 {
     return AsioOperation<Results...>::make(queue.context().reactor(), queue.shared_lock(), executor,
                                            std::move(handler));

@@ -6,6 +6,7 @@
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
 
@@ -13,7 +14,9 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <optional>
+#include <thread>
 
 namespace ndcm::ndi::os {
 
@@ -54,8 +57,20 @@ public:
         waiting_ = true;
     }
 
+    [[nodiscard]] bool is_waiting() const { return waiting_ && !inherited_; }
+
+    /// Keeps Asio from sleeping for `time`, or until cancel(). It does not while it has a handler
+    /// to run, and between any two it looks at its descriptors.
+    void keep_awake(cep::Duration time)
+    {
+        if (!awake_until_) awake_until_ = std::make_shared<std::atomic<cep::Time>>();
+        if (awake_until_->exchange(now() + time) == cep::Time{})
+            asio::post(executor(), Spin{executor(), awake_until_});
+    }
+
     void cancel()
     {
+        stop_spinning();
         if (std::exchange(waiting_, false)) registered_->cancel();
     }
 
@@ -98,6 +113,26 @@ public:
     }
 
 private:
+    /// Posts itself again until its time is over, and then sets that to zero.
+    struct Spin {
+        void operator()()
+        {
+            cep::Time end = *until;
+            if (now() >= end && until->compare_exchange_strong(end, cep::Time{})) return;
+            std::this_thread::yield(); // The peer may be waiting for this processor.
+            const asio::any_io_executor next = executor;
+            asio::post(next, std::move(*this));
+        }
+
+        asio::any_io_executor executor;
+        std::shared_ptr<std::atomic<cep::Time>> until;
+    };
+
+    void stop_spinning()
+    {
+        if (const auto until = std::exchange(awake_until_, nullptr)) *until = cep::Time{};
+    }
+
     /// The executor of the first object serves them all, so it must neither queue behind that
     /// object's strand nor keep the context running.
     static asio::any_io_executor plain(const asio::any_io_executor& executor)
@@ -113,6 +148,7 @@ private:
 
     void deregister()
     {
+        stop_spinning();
         // Unless Asio was told of the fork, the parent shares its epoll instance, and would
         // lose its own entry. So another file takes over the descriptor's number, and
         // EPOLL_CTL_DEL misses that entry.
@@ -133,6 +169,7 @@ private:
     std::unique_ptr<asio::thread_pool> thread_;
     std::unique_ptr<asio::posix::stream_descriptor> registered_;
     std::optional<Descriptor> inherited_; // The registered one, while the parent shares it.
+    std::shared_ptr<std::atomic<cep::Time>> awake_until_; // Shared with the Spin.
     std::uint64_t waits_ = 0;
     bool waiting_ = false;
 };

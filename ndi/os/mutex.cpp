@@ -1,9 +1,12 @@
 #include <ndi/os/mutex.hpp>
 
+#include <linux/futex.h>
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <array>
-#include <atomic>
+#include <cerrno>
 #include <utility>
 
 namespace ndcm::ndi::os {
@@ -20,8 +23,6 @@ public:
 
     static OfRank& of(Rank rank) { return all()[static_cast<std::size_t>(rank)]; }
 
-    std::atomic<std::uint64_t> count = 0;
-
 private:
     using Ranks = std::array<OfRank, static_cast<std::size_t>(Rank::timers) + 1>;
 
@@ -31,30 +32,32 @@ private:
     {
         for (OfRank& rank : all()) {
             rank.guard.lock();
-            for (Mutex& mutex : rank.mutexes) mutex.mutex_.lock();
+            for (Mutex& mutex : rank.mutexes) mutex.acquire();
         }
     }
 
     static void unlock_all()
     {
         for (OfRank& rank : all()) {
-            for (Mutex& mutex : rank.mutexes) mutex.mutex_.unlock();
+            for (Mutex& mutex : rank.mutexes) mutex.release();
             rank.guard.unlock();
         }
     }
 
     static void in_child()
     {
-        ++no_destructor<Forks>().count;
+        ++forks_seen;
         unlock_all();
     }
 
     Ranks ranks_;
 };
 
-std::uint64_t fork_count()
+constinit std::atomic<std::uint64_t> forks_seen = 0;
+
+void watch_forks()
 {
-    return no_destructor<Forks>().count.load(std::memory_order_relaxed);
+    no_destructor<Forks>();
 }
 
 Mutex::Mutex(Rank rank) : rank_{rank}
@@ -69,6 +72,24 @@ Mutex::~Mutex()
     assert(note_taken(true) && note_taken(false));
     const std::lock_guard held{Forks::of(rank_).guard};
     unlink();
+}
+
+void Mutex::wait()
+{
+    while (state_.exchange(State::awaited, std::memory_order_acquire) != State::free)
+        futex(Operation::wait);
+}
+
+/// After a release this Mutex may be gone, and only its address is used.
+void Mutex::futex(Operation operation)
+{
+    const int callers_error = errno;
+    if (operation == Operation::wait) {
+        syscall(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, State::awaited, nullptr);
+    } else {
+        syscall(SYS_futex, &state_, FUTEX_WAKE_PRIVATE, 1);
+    }
+    errno = callers_error;
 }
 
 bool Mutex::note_taken(bool taken) const

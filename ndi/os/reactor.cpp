@@ -189,6 +189,12 @@ WorkGuard::WorkGuard(Reactor& reactor, std::weak_ptr<void> owner, Abandon abando
     reactor_.became_idle_ = false;
 }
 
+WorkGuard::WorkGuard(const WorkGuard& held) noexcept : ListHook{}, Pinned{}, reactor_{held.reactor_}
+{
+    const std::lock_guard timers{reactor_.timers_mutex()};
+    reactor_.guards_.push_back(*this);
+}
+
 // NOLINTNEXTLINE(bugprone-exception-escape): cancelling a wait on an open descriptor cannot fail.
 WorkGuard::~WorkGuard()
 {
@@ -203,10 +209,22 @@ WorkGuard::~WorkGuard()
     if (reactor_.wait_) reactor_.wait_->cancel();
 }
 
+BusyPoll::BusyPoll(Reactor& reactor, cep::Duration time) : reactor_{reactor}, time_{time}
+{
+    const std::lock_guard held{reactor_.timers_mutex()};
+    reactor_.busy_polls_.insert(time);
+}
+
+BusyPoll::~BusyPoll()
+{
+    const std::lock_guard held{reactor_.timers_mutex()};
+    reactor_.busy_polls_.erase(reactor_.busy_polls_.find(time_));
+}
+
 /// Needs timers_mutex().
 void Reactor::resume()
 {
-    if (wait_ && !machine().is_simulated())
+    if (wait_ && !wait_->is_waiting() && !machine().is_simulated())
         setting_up("start the event loop", [&] { wait_->wait(descriptor()); });
 }
 
@@ -221,7 +239,9 @@ void Reactor::on_ready(std::uint64_t wait_number)
     const auto wait_again = [this] {
         const std::lock_guard timers{timers_mutex()};
         became_idle_ = guards_.empty() && !wait_->has_thread();
-        if (!became_idle_) resume();
+        if (became_idle_) return;
+        resume();
+        if (!busy_polls_.empty()) wait_->keep_awake(*busy_polls_.rbegin());
     };
     try {
         poll();
@@ -233,6 +253,11 @@ void Reactor::on_ready(std::uint64_t wait_number)
 }
 
 // fork()
+
+void Reactor::notice_fork()
+{
+    if (!is_becoming_child) const std::lock_guard held{*this};
+}
 
 void Reactor::become_child() noexcept
 {

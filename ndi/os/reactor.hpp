@@ -10,6 +10,7 @@
 
 #include <list>
 #include <memory>
+#include <set>
 
 namespace boost::asio {
 class any_io_executor;
@@ -32,6 +33,9 @@ public:
 
     /// Throws.
     explicit WorkGuard(Reactor& reactor, std::weak_ptr<void> owner = {}, Abandon abandon = nullptr);
+
+    /// One more, for a caller whose `held` is about to go.
+    explicit WorkGuard(const WorkGuard& held) noexcept;
     ~WorkGuard();
 
 private:
@@ -39,7 +43,20 @@ private:
 
     Reactor& reactor_;
     std::weak_ptr<void> owner_;
-    Abandon abandon_;
+    Abandon abandon_ = nullptr;
+};
+
+/// While it exists, the context polls for `time` after each event before it sleeps. Any thread may
+/// make and destroy one.
+class BusyPoll : Pinned {
+public:
+    /// Throws.
+    BusyPoll(Reactor& reactor, cep::Duration time);
+    ~BusyPoll();
+
+private:
+    Reactor& reactor_;
+    cep::Duration time_;
 };
 
 /// Runs a Poller on an execution context, and is the context lock. Unless a member says that it
@@ -67,7 +84,8 @@ public:
     /// without the context lock calls this before it takes any other.
     void check_fork()
     {
-        if (forks_ != fork_count() && !is_becoming_child) const std::lock_guard held{*this};
+        if (forks_ != fork_count()) [[unlikely]]
+            notice_fork();
     }
 
     /// Does what is ready and due, unless another thread has the lock. It waits for no event.
@@ -112,8 +130,10 @@ protected:
     virtual void on_fork() = 0;
 
 private:
+    friend BusyPoll;
     friend WorkGuard;
 
+    void notice_fork();
     void become_child() noexcept;
     void resume();
     void on_ready(std::uint64_t wait_number);
@@ -131,6 +151,7 @@ private:
     std::unique_ptr<AsioWait> wait_;
     bool simulates_thread_ = false;
     List<WorkGuard> guards_;
+    std::multiset<cep::Duration> busy_polls_;
     std::list<std::function<void()>> continuations_; // Of offloaded work that is done.
 };
 

@@ -59,7 +59,9 @@ class MessageHeader : Pinned {
 public:
     explicit MessageHeader(cep::Bytes bytes)
         : data_{const_cast<std::byte*>(bytes.data()), bytes.size()}
-    {}
+    {
+        peer_.ss_family = AF_UNSPEC;
+    }
 
     msghdr* for_sending(const Address& peer)
     {
@@ -90,12 +92,6 @@ public:
         add(SOL_UDP, UDP_SEGMENT, static_cast<std::uint16_t>(size));
     }
 
-    /// The size of the datagrams that were joined into this one.
-    [[nodiscard]] std::size_t segment()
-    {
-        return static_cast<std::size_t>(find<int>(SOL_UDP, UDP_GRO).value_or(INT_MAX));
-    }
-
     msghdr* for_receiving() { return &header_; }
 
     [[nodiscard]] bool was_cut() const { return (header_.msg_flags & MSG_TRUNC) != 0; }
@@ -105,29 +101,22 @@ public:
         return Address::from_sockaddr(reinterpret_cast<const sockaddr&>(peer_)).value_or(Address{});
     }
 
-    /// Where the datagram was sent to, for a socket that is bound to `address`.
-    [[nodiscard]] cep::Address local(cep::Address address)
-    {
-        if (const auto v4 = find<in_pktinfo>(SOL_IP, IP_PKTINFO))
-            std::memcpy(&address.ip.bytes[12], &v4->ipi_addr, sizeof v4->ipi_addr);
-        if (const auto v6 = find<in6_pktinfo>(SOL_IPV6, IPV6_PKTINFO)) {
-            std::memcpy(address.ip.bytes.data(), &v6->ipi6_addr, sizeof v6->ipi6_addr);
-            if (address.ip.is_link_local()) address.scope = v6->ipi6_ifindex;
-        }
-        return address;
-    }
+    /// What the control messages say of a datagram.
+    struct Arrival {
+        cep::Address local;
+        std::uint8_t traffic_class = 0;
+        std::size_t segment = SIZE_MAX; // The size of the datagrams that were joined into it.
+        int error = 0;
+    };
 
-    [[nodiscard]] std::uint8_t traffic_class()
+    /// For a socket that is bound to `address`.
+    [[nodiscard]] Arrival arrival(const cep::Address& address)
     {
-        const int v6 = find<int>(SOL_IPV6, IPV6_TCLASS).value_or(0);
-        return find<std::uint8_t>(SOL_IP, IP_TOS).value_or(static_cast<std::uint8_t>(v6));
-    }
-
-    [[nodiscard]] int error()
-    {
-        auto error = find<sock_extended_err>(SOL_IP, IP_RECVERR);
-        if (!error) error = find<sock_extended_err>(SOL_IPV6, IPV6_RECVERR);
-        return error ? static_cast<int>(error->ee_errno) : 0;
+        Arrival found{address};
+        for (cmsghdr* entry = CMSG_FIRSTHDR(&header_); entry != nullptr;
+             entry = CMSG_NXTHDR(&header_, entry))
+            read(*entry, found);
+        return found;
     }
 
 private:
@@ -135,6 +124,7 @@ private:
     void add(int level, int type, const T& value)
     {
         auto* entry = reinterpret_cast<cmsghdr*>(&control_[header_.msg_controllen]);
+        std::memset(entry, 0, CMSG_SPACE(sizeof value));
         entry->cmsg_len = CMSG_LEN(sizeof value);
         entry->cmsg_level = level;
         entry->cmsg_type = type;
@@ -143,21 +133,40 @@ private:
     }
 
     template <class T>
-    std::optional<T> find(int level, int type)
+    static T value_in(const cmsghdr& entry)
     {
-        for (cmsghdr* entry = CMSG_FIRSTHDR(&header_); entry != nullptr;
-             entry = CMSG_NXTHDR(&header_, entry)) {
-            if (entry->cmsg_level != level || entry->cmsg_type != type) continue;
-            T value{};
-            std::memcpy(&value, CMSG_DATA(entry), sizeof value);
-            return value;
+        T value{};
+        std::memcpy(&value, CMSG_DATA(&entry), sizeof value);
+        return value;
+    }
+
+    static void read(const cmsghdr& entry, Arrival& arrival)
+    {
+        const auto is = [&](int level, int type) {
+            return entry.cmsg_level == level && entry.cmsg_type == type;
+        };
+        cep::IpAddress& ip = arrival.local.ip;
+        if (is(SOL_IP, IP_TOS)) {
+            arrival.traffic_class = value_in<std::uint8_t>(entry);
+        } else if (is(SOL_IPV6, IPV6_TCLASS)) {
+            arrival.traffic_class = static_cast<std::uint8_t>(value_in<int>(entry));
+        } else if (is(SOL_UDP, UDP_GRO)) {
+            arrival.segment = static_cast<std::size_t>(value_in<int>(entry));
+        } else if (is(SOL_IP, IP_PKTINFO)) {
+            const in_addr v4 = value_in<in_pktinfo>(entry).ipi_addr;
+            std::memcpy(&ip.bytes[12], &v4, sizeof v4);
+        } else if (is(SOL_IPV6, IPV6_PKTINFO)) {
+            const auto v6 = value_in<in6_pktinfo>(entry);
+            std::memcpy(ip.bytes.data(), &v6.ipi6_addr, sizeof v6.ipi6_addr);
+            if (ip.is_link_local()) arrival.local.scope = v6.ipi6_ifindex;
+        } else if (is(SOL_IP, IP_RECVERR) || is(SOL_IPV6, IPV6_RECVERR)) {
+            arrival.error = static_cast<int>(value_in<sock_extended_err>(entry).ee_errno);
         }
-        return std::nullopt;
     }
 
     iovec data_;
-    sockaddr_storage peer_{};
-    alignas(cmsghdr) std::array<std::byte, 192> control_{};
+    sockaddr_storage peer_; // These two are written before they are read.
+    alignas(cmsghdr) std::array<std::byte, 192> control_;
     msghdr header_{.msg_name = &peer_,
                    .msg_namelen = sizeof(sockaddr_in6),
                    .msg_iov = &data_,
@@ -286,9 +295,8 @@ int KernelSocket::receive()
         if (size < 0) collect_errors();
         if (size < 0 || header.was_cut()) continue;
 
-        const cep::Path path{header.local(address_), header.peer()};
-        const std::uint8_t traffic_class = header.traffic_class();
-        const std::size_t segment = header.segment();
+        const auto [local, traffic_class, segment, unused] = header.arrival(address_);
+        const cep::Path path{local, header.peer()};
         cep::Bytes rest = cep::Bytes{*buffer_}.first(static_cast<std::size_t>(size));
         do {
             const cep::Bytes datagram = rest.first(std::min(segment, rest.size()));
@@ -315,7 +323,7 @@ void KernelSocket::collect_errors()
         const ssize_t size = recvmsg(fd_.get(), header.for_receiving(), MSG_ERRQUEUE);
         if (size < 0) return;
         keep(header.peer(), cep::Bytes{buffer}.first(static_cast<std::size_t>(size)),
-             header.error());
+             header.arrival(address_).error);
     }
 }
 

@@ -114,7 +114,7 @@ Workers& workers()
 [[gnu::constructor(101)]] void forget_workers_in_children()
 {
     // This registers ndi's other handlers, ahead of those of the layers above.
-    static_cast<void>(fork_count());
+    watch_forks();
     pthread_atfork(nullptr, nullptr, [] {
         if (const Workers* parents = own_workers.exchange(nullptr)) inherited_workers = parents;
     });

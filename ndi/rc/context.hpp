@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cep/qp.hpp>
+#include <ndi/base/receive_queue.hpp>
+#include <ndi/base/ring.hpp>
+#include <ndi/base/send_queue.hpp>
 #include <ndi/base/statistics.hpp>
 #include <ndi/rc/keys.hpp>
 #include <ndi/rc/peer_window.hpp>
@@ -35,6 +38,11 @@ struct Context {
     PeerWindow& peer;
     Owner& owner;
     Statistics& statistics;
+    std::pmr::memory_resource& memory = *std::pmr::get_default_resource();
+
+    /// The peer is a process on this machine. So it sends delayed ACKs, which Linux does not, and
+    /// its end is noticed without any timeout.
+    bool is_peer_local = false;
 
     [[nodiscard]] std::size_t mtu() const { return to_bytes(qp.path_mtu); }
 };

@@ -4,19 +4,20 @@
 namespace ndcm::ndi::rc {
 
 Requester::Requester(Context& context)
-    : context_{&context},
-      head_start_{to_sequence(context.qp.sq_psn)},
-      acked_{head_start_},
-      next_{head_start_},
-      sent_{head_start_},
-      asked_until_{head_start_},
-      cursor_{context.sends.first()},
-      cursor_start_{head_start_},
-      begun_{cursor_},
-      read_ends_(context.qp.max_rd_atomic),
-      retries_left_{context.qp.retry_cnt},
-      rnr_retries_left_{context.qp.rnr_retry}
-{}
+    : context_{&context}, read_ends_(context.qp.max_rd_atomic, &context.memory)
+{
+    start();
+}
+
+void Requester::start()
+{
+    const cep::QpAttributes& qp = context_->qp;
+    head_start_ = acked_ = next_ = sent_ = asked_until_ = cursor_start_ = to_sequence(qp.sq_psn);
+    cursor_ = begun_ = context_->sends.first();
+    read_ends_.set_capacity(qp.max_rd_atomic);
+    retries_left_ = qp.retry_cnt;
+    rnr_retries_left_ = qp.rnr_retry;
+}
 
 std::size_t Requester::packets_of(const Request& request) const
 {
@@ -109,7 +110,8 @@ Encoded Requester::next_data(const Request& request, std::size_t window, PacketR
     // 15 of the largest are what one system call takes. The last that fits asks too, since the
     // window may be another QP's by the time that an earlier ACK comes.
     const std::size_t stride = std::min<std::size_t>((window + 1) / 2, 15);
-    packet.wants_ack = packet.last || next_ + 1 >= std::max(asked_until_, acked_) + stride ||
+    packet.wants_ack = (packet.last && asks_for_ack(request)) ||
+                       next_ + 1 >= std::max(asked_until_, acked_) + stride ||
                        in_flight() + 1 >= window;
 
     const Encoded encoded =
@@ -121,6 +123,19 @@ Encoded Requester::next_data(const Request& request, std::size_t window, PacketR
     ++next_;
     if (packet.wants_ack) asked_until_ = next_;
     return encoded;
+}
+
+/// Nobody waits for a silent send or write, so the responder's delayed ACK will do.
+bool Requester::can_wait_for_ack(const Request& request) const
+{
+    return context_->is_peer_local && request.is_silent_transfer();
+}
+
+/// Even such a request asks if it is a repeat, or if its room will soon be needed.
+bool Requester::asks_for_ack(const Request& request) const
+{
+    return !can_wait_for_ack(request) || next_ < sent_ || !context_->peer.is_mostly_free() ||
+           2 * context_->sends.size() >= context_->sends.depth();
 }
 
 Encoded Requester::next_read(const Request& request, std::size_t window, PacketRoom buffer)

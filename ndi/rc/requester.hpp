@@ -16,6 +16,9 @@ class Requester {
 public:
     explicit Requester(Context& context);
 
+    /// Takes the QP's attributes anew. No request may have been posted.
+    void start();
+
     /// The next packet, if at most `window` may be in flight.
     Encoded poll(cep::Time now, std::size_t window, PacketRoom buffer);
     void receive(cep::Time now, const Packet& response);
@@ -33,6 +36,8 @@ private:
     // requester.cpp: sending
     [[nodiscard]] std::size_t packets_of(const Request& request) const;
     [[nodiscard]] bool expects_ack() const { return asked_until_ > acked_; }
+    [[nodiscard]] bool can_wait_for_ack(const Request& request) const;
+    [[nodiscard]] bool asks_for_ack(const Request& request) const;
     bool begin(const Request& request);
     Status run_local(const Request& request);
     Encoded next_data(const Request& request, std::size_t window, PacketRoom buffer);
@@ -56,6 +61,7 @@ private:
     void fail(Status status);
 
     // requester_timers.cpp
+    [[nodiscard]] bool can_all_wait() const;
     void on_ack_timeout(cep::Time now);
     void start_ack_timeout(cep::Time now);
     void start_repeat_timer(cep::Time now);
@@ -63,18 +69,18 @@ private:
 
     Context* context_;
 
-    Sequence head_start_;   // The first PSN of the oldest request.
-    Sequence acked_;        // The oldest that is not acknowledged.
-    Sequence next_;         // The next to send.
-    Sequence sent_;         // The first that was never sent.
-    Sequence asked_until_;  // The end of the last packet that asked for an answer.
-    std::uint64_t cursor_;  // The request that next_ is in,
-    Sequence cursor_start_; // and its first PSN.
-    std::uint64_t begun_;   // The first request that has not been begun.
-    boost::circular_buffer<Sequence> read_ends_; // Of the parts that are not fully answered.
+    Sequence head_start_ = 0;   // The first PSN of the oldest request.
+    Sequence acked_ = 0;        // The oldest that is not acknowledged.
+    Sequence next_ = 0;         // The next to send.
+    Sequence sent_ = 0;         // The first that was never sent.
+    Sequence asked_until_ = 0;  // The end of the last packet that asked for an answer.
+    std::uint64_t cursor_ = 0;  // The request that next_ is in,
+    Sequence cursor_start_ = 0; // and its first PSN.
+    std::uint64_t begun_ = 0;   // The first request that has not been begun.
+    Ring<Sequence> read_ends_;  // Of the parts that are not fully answered.
 
-    unsigned retries_left_;
-    unsigned rnr_retries_left_;
+    unsigned retries_left_ = 0;
+    unsigned rnr_retries_left_ = 0;
     unsigned congested_timeouts_left_ = most_congested_timeouts;
     unsigned repeats_ = 0;         // Since the last answer.
     bool went_back_ = false;       // Since the last progress. One loss shows as many gaps.

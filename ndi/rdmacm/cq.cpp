@@ -52,14 +52,14 @@ int Cq::device_size(std::size_t entries) const
     return static_cast<int>(std::min(entries, device_.capabilities().max_completions + 1));
 }
 
-bool Cq::has_room_for(std::size_t entries)
+std::size_t Cq::device_room(std::size_t wanted)
 {
-    const auto fits = [&] { return !cq_ || std::cmp_less_equal(entries, cq_->cqe); };
-    if (fits()) return true;
-    const int larger = device_size(2 * entries);
-    if (device_.capabilities().resizable_completions && larger > cq_->cqe)
+    if (!cq_) return SIZE_MAX;
+    const int larger = device_size(2 * wanted);
+    if (std::cmp_greater(wanted, cq_->cqe) && device_.capabilities().resizable_completions &&
+        larger > cq_->cqe)
         ibv_resize_cq(cq_.get(), larger);
-    return fits();
+    return static_cast<std::size_t>(cq_->cqe);
 }
 
 /// A queue that was made for one QP, or is nearly the device's largest, lacks the slack. There
@@ -109,19 +109,20 @@ void Cq::on_timer()
     verbs::Cq::on_timer();
 }
 
-void Cq::collect()
+[[gnu::flatten]] void Cq::collect()
 {
     poll_device();
-    process_completions();
+    if (!completed_.empty()) process_completions();
 }
 
 void Cq::drain()
 {
+    if (device_.is_inherited()) return; // The child of a fork() comes here, and then drops cq_.
     poll_device();
     if (!completed_.empty()) timer().defer();
 }
 
-void Cq::process_completions()
+[[gnu::noinline]] void Cq::process_completions()
 {
     while (!completed_.empty()) {
         Qp& qp = completed_.front();
@@ -132,20 +133,19 @@ void Cq::process_completions()
 
 void Cq::poll_device()
 {
-    if (device_.is_inherited()) return;
+    if (!cq_) return;
     std::array<ibv_wc, 16> entries;
     // A short poll means that the queue is empty, unless an entry of a flush has ended it.
-    std::size_t short_polls = 1 + (device_.has(Quirk::flush_ends_poll) ? flushed_queues_ : 0);
-    while (cq_ && short_polls != 0) {
+    for (std::size_t short_polls = 0;;) {
         const int count = ibv_poll_cq(cq_.get(), entries.size(), entries.data());
         if (count < 0) return fail(Status::fatal);
-        if (count < std::ssize(entries)) --short_polls;
         for (const ibv_wc& entry : std::span{entries}.first(static_cast<std::size_t>(count))) {
             auto* const qp = static_cast<Qp*>(find_qp(cep::Qpn{entry.qp_num}));
-            if (qp == nullptr) continue;
-            qp->on_completion(entry);
-            if (!qp->TaggedHook<Cq>::is_linked()) completed_.push_back(*qp);
+            if (qp != nullptr && qp->on_completion(entry) && !qp->TaggedHook<Cq>::is_linked())
+                completed_.push_back(*qp);
         }
+        if (count == std::ssize(entries)) continue;
+        if (short_polls++ == flushed_queues_ || !device_.has(Quirk::flush_ends_poll)) return;
     }
 }
 

@@ -40,7 +40,7 @@ private:
     void process_completions();
     void arm() override;
     void grow(std::size_t capacity) override;
-    bool has_room_for(std::size_t entries) override;
+    std::size_t device_room(std::size_t wanted) override;
     [[nodiscard]] std::size_t reserved() const override;
     void on_removed(const Failure& cause) override;
     [[nodiscard]] int device_size(std::size_t entries) const;

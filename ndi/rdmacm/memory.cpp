@@ -113,13 +113,14 @@ error_code Pd::stage_by_copy(std::span<const Sge> buffers, Bounce& bounce)
     return size == 0 ? error_code{} : bounces_.take(size, bounce);
 }
 
-Elements Pd::elements(std::span<const Sge> buffers, const Bounce& bounce, Use use) const
+void Pd::write_elements(std::span<const Sge> buffers, const Bounce& bounce, Use use,
+                        std::span<ibv_sge> room) const
 {
-    Elements elements;
+    room[0] = {};
+    auto out = room.begin();
     const std::byte* staged = bounce.memory.data();
     for (const Sge& sge : buffers) {
-        ibv_sge element{reinterpret_cast<std::uintptr_t>(sge.data),
-                        static_cast<std::uint32_t>(sge.size), static_cast<std::uint32_t>(sge.key)};
+        ibv_sge& element = *out++ = element_of(sge);
         if (sge.key == LocalKey::any && staged != nullptr) {
             element.addr =
                 reinterpret_cast<std::uintptr_t>(std::exchange(staged, staged + sge.size));
@@ -127,9 +128,7 @@ Elements Pd::elements(std::span<const Sge> buffers, const Bounce& bounce, Use us
         } else if (sge.key == LocalKey::any && address_space_keys_) {
             element.lkey = (*address_space_keys_)[static_cast<std::size_t>(use)];
         }
-        elements.add(element);
     }
-    return elements;
 }
 
 bool Pd::covers(std::span<const Sge> buffers, Use use) const

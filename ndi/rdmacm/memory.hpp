@@ -10,19 +10,17 @@ namespace ndcm::ndi::rdmacm {
 /// Whether the device reads a request's buffers, or fills them.
 enum class Use : std::uint8_t { read, filled };
 
-/// A request's buffers as the device sees them.
-class Elements {
-public:
-    void add(const ibv_sge& element) { list_.push_back(element); }
-    [[nodiscard]] int size() const { return static_cast<int>(list_.size()); }
+inline Use use_of(const Request& request)
+{
+    return request.is_read_or_atomic() ? Use::filled : Use::read;
+}
 
-    /// erdma and irdma read the first element even if there is none.
-    [[nodiscard]] ibv_sge* data() { return list_.empty() ? &none_ : list_.data(); }
-
-private:
-    boost::container::static_vector<ibv_sge, most_buffers> list_;
-    ibv_sge none_{};
-};
+/// A registered buffer as the device sees it.
+inline ibv_sge element_of(const Sge& sge)
+{
+    return {reinterpret_cast<std::uintptr_t>(sge.data), static_cast<std::uint32_t>(sge.size),
+            static_cast<std::uint32_t>(sge.key)};
+}
 
 /// The verbs flags for the remote rights in `access`.
 unsigned remote_flags(Access access);
@@ -60,9 +58,10 @@ public:
         if (bounce.in_use() && bounces_.give_back(bounce)) context.free_bounces_later();
     }
 
-    /// `buffers` as the device must see them.
-    [[nodiscard]] Elements elements(std::span<const Sge> buffers, const Bounce& bounce,
-                                    Use use) const;
+    /// Writes `buffers` to `room` as the device must see them. If there are none it writes an empty
+    /// element, since erdma and irdma read the first in any case.
+    void write_elements(std::span<const Sge> buffers, const Bounce& bounce, Use use,
+                        std::span<ibv_sge> room) const;
 
     [[nodiscard]] BouncePool& bounces() { return bounces_; }
 

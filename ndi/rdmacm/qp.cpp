@@ -1,3 +1,4 @@
+// A QP's life, and what the device reports of it.
 #include <ndi/rdmacm/qp.hpp>
 
 #include <ndi/os/errors.hpp>
@@ -6,11 +7,6 @@
 
 namespace ndcm::ndi::rdmacm {
 namespace {
-
-Use use_of(const Request& request)
-{
-    return request.is_read_or_atomic() ? Use::filled : Use::read;
-}
 
 [[noreturn]] void fail_to_create(const Device& device, const verbs::QpParts& asked)
 {
@@ -88,117 +84,25 @@ void Qp::create()
     adopt(own(qp, ibv_destroy_qp, {}, pd, sends_to, receives_to, srq));
 }
 
-// Posting
-
-error_code Qp::prepare(std::uint64_t serial)
-{
-    const Request& request = sends()[serial];
-    has_sent_ = has_sent_ || (!request.internal && !request.is_read_or_atomic());
-    // A device may page memory for reads, and not for atomics.
-    if (request.is_atomic()) return pd_.stage_by_copy(request.buffers, bounce_of(serial));
-    return goes_inline(request, own_inline_) ? error_code{}
-                                             : pd_.stage(request.buffers, bounce_of(serial));
-}
-
-/// A fence promises the bytes that the reads bring. Our copies are made on the CPU, where the
-/// device's fence does not reach, so such a request is held back here.
-bool Qp::must_wait(const Request& request) const
-{
-    if (!request.options.fence || reads_ == 0) return false;
-    return bounced_reads_ != 0 ||
-           std::ranges::count(request.buffers, LocalKey::any, &Sge::key) != 0;
-}
-
-void Qp::advance()
-{
-    while (submitted_ != sends().end() && !post_failure_ && !must_wait(sends()[submitted_])) {
-        if (const Status status = submit_next(sends()[submitted_]); status != Status::success)
-            post_failure_ = status;
-    }
-    if (post_failure_ && submitted_ == sends().first()) {
-        retire_oldest(*post_failure_, 0);
-        return *post_failure_ == Status::flushed ? on_stopped_by_device() : fail();
-    }
-
-    schedule_poll();
-
-    // What is held back must leave even if the application never polls.
-    const bool holding_back = submitted_ != sends().end();
-    if (holding_back == std::exchange(holding_back_, holding_back)) return;
-    if (!holding_back) return parts().send_cq->release_armed();
-    parts().send_cq->keep_armed();
-    parts().send_cq->collect();
-}
-
-/// An adapter signals a failed request as it does a solicited message. Where one does not, the
-/// connection would outlive its peer for as long as the application does not poll.
-void Qp::schedule_poll()
-{
-    if (has(Quirk::fails_without_notice) && !sends().empty() && !timer().is_set())
-        timer().set_at_latest(os::now() + std::chrono::milliseconds{100});
-}
-
 void Qp::on_timer()
 {
     act_on_events();
-    if (has(Quirk::fails_without_notice)) send_cq().collect();
+    if (!has(Quirk::fails_without_notice)) return;
+    send_cq().collect();
     schedule_poll();
-}
-
-Status Qp::submit_next(const Request& request)
-{
-    const Bounce& bounce = bounce_of(submitted_);
-    const bool is_read = request.is_read_or_atomic();
-    if (!is_read) bounce.copy_in(request.buffers);
-
-    Elements elements = pd_.elements(request.buffers, bounce, use_of(request));
-    ibv_send_wr work = work_request(request, elements, device().traits().driver);
-
-    // Silent requests too, whose completions the base class drops. Otherwise we could not tell at a
-    // disconnect which of them had arrived, nor when their places and bounce buffers are free.
-    work.wr_id = submitted_;
-    work.send_flags |= IBV_SEND_SIGNALED;
-    if (goes_inline(request, own_inline_)) work.send_flags |= IBV_SEND_INLINE;
-    if (const Status status = post_to_device(work); status != Status::success) return status;
-
-    reads_ += is_read ? 1 : 0;
-    bounced_reads_ += is_read && bounce.in_use() ? 1U : 0U;
-    ++submitted_;
-    return Status::success;
-}
-
-Status Qp::post_to_device(ibv_send_wr& work)
-{
-    const bool is_bind = work.opcode == IBV_WR_BIND_MW;
-    std::unique_lock windows{device().mutex(), std::defer_lock};
-    if (is_bind) {
-        windows.lock();
-        const auto* window = static_cast<const Mw*>(find_window(RemoteKey{work.bind_mw.rkey}));
-        // It, its region or the device may have gone since the post.
-        if (window == nullptr || device().is_gone()) return Status::window_bind;
-        work.bind_mw.mw = window->handle();
-        work.bind_mw.bind_info.mr = window->bounds();
-    }
-
-    ibv_send_wr* refused = nullptr;
-    // siw refuses requests while its connection closes.
-    if (const int result = ibv_post_send(handle().get(), &work, &refused); result != 0)
-        return std::abs(result) == ENOTCONN ? Status::flushed : Status::local_operation;
-    // Soft-RoCE takes a window's next bind under this key.
-    if (is_bind) work.bind_mw.mw->rkey = work.bind_mw.rkey;
-    return Status::success;
 }
 
 // Completing
 
-void Qp::on_completion(const ibv_wc& entry)
+[[gnu::noinline]] bool Qp::on_any_completion(const ibv_wc& entry)
 {
     const bool is_receive = (entry.wr_id & receive_mark) != 0;
     // halt() has flushed this QP's own requests, but no shared receive.
-    if (halted_ && !(is_receive && parts().srq)) return;
+    if (halted_ && !(is_receive && parts().srq)) return false;
 
     is_receive ? on_receive_done(entry) : on_request_done(entry);
     has_error_ = has_error_ || entry.status != IBV_WC_SUCCESS;
+    return has_error_ || holding_back_ || is_draining_ || (has_received_ && !has_seen_data());
 }
 
 void Qp::on_request_done(const ibv_wc& entry)
@@ -211,8 +115,12 @@ void Qp::on_request_done(const ibv_wc& entry)
         return;
     }
 
-    // A device that is failing may pass over requests.
-    while (sends().first() != entry.wr_id) retire_oldest(Status::flushed, 0);
+    // An unsignalled request before it has succeeded. A device that is failing may also pass over
+    // others, and then nothing is known of those that follow.
+    for (bool succeeded = !has_failed_request_; sends().first() != entry.wr_id;) {
+        succeeded = succeeded && sends().front().is_unsignalled;
+        retire_oldest(succeeded ? Status::success : Status::flushed, 0);
+    }
     const Status status = true_status(sends()[entry.wr_id], status_of(entry));
     has_failed_request_ = has_failed_request_ || status != Status::success;
     retire_oldest(status, entry.status == IBV_WC_SUCCESS ? 0 : entry.vendor_err);
@@ -238,13 +146,14 @@ Status Qp::true_status(const Request& request, Status reported) const
 
 void Qp::retire_oldest(Status status, std::uint32_t vendor_error)
 {
-    const Request& request = sends()[sends().first()];
+    const Request& request = sends().front();
     Bounce& bounce = bounce_of(sends().first());
     if (request.is_read_or_atomic() && sends().first() < submitted_) {
         --reads_;
         bounced_reads_ -= bounce.in_use() ? 1U : 0U;
         if (status == Status::success) bounce.copy_out(request.buffers, request.length);
     }
+    bounced_ -= bounce.in_use() ? 1U : 0U;
     pd_.unstage(bounce, context());
     retire(status, vendor_error);
 }
@@ -265,7 +174,6 @@ void Qp::on_receive_done(const ibv_wc& entry)
     const std::size_t filled = completion.opcode == Opcode::receive ? completion.length : 0;
     (parts().srq ? static_cast<Srq&>(*parts().srq).receives() : own_receives_).finish(slot, filled);
 
-    receives().take(); // The device has chosen which; this only keeps the count.
     retire(slot, completion, false);
     has_received_ = has_received_ || entry.status == IBV_WC_SUCCESS;
 }
@@ -396,7 +304,9 @@ void Qp::halt()
     halted_ = true;
     poll_cqs();
     if (std::exchange(holding_back_, false)) parts().send_cq->release_armed();
-    for (Bounce& bounce : bounces_) pd_.unstage(bounce, context());
+    if (std::exchange(bounced_, 0) != 0) {
+        for (Bounce& bounce : bounces_) pd_.unstage(bounce, context());
+    }
     own_receives_.release_all();
 }
 

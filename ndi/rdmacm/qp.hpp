@@ -13,7 +13,16 @@ public:
     ~Qp() override;
 
     /// Retires what `entry` ends. It calls nothing that could poll, as its queue is being drained.
-    void on_completion(const ibv_wc& entry);
+    /// True if act_on_completions() must follow.
+    [[nodiscard]] bool on_completion(const ibv_wc& entry)
+    {
+        // The short path. With no read and no bounce buffer under way, there is only retiring.
+        const bool is_ours = entry.wr_id >= sends().first() && entry.wr_id < submitted_;
+        if (entry.status != IBV_WC_SUCCESS || !is_ours || reads_ != 0 || bounced_ != 0 || halted_)
+            return on_any_completion(entry);
+        while (sends().first() <= entry.wr_id) retire_succeeded();
+        return holding_back_ || is_draining_;
+    }
 
     /// Goes on posting, reports first data, or fails.
     void act_on_completions();
@@ -34,9 +43,19 @@ private:
     void advance() override;
     void halt() override;
 
+    // qp_post.cpp
     [[nodiscard]] bool must_wait(const Request& request) const;
-    [[nodiscard]] Status submit_next(const Request& request);
-    [[nodiscard]] Status post_to_device(ibv_send_wr& work);
+    [[nodiscard]] bool may_go_unsignalled(const Request& request) const;
+    void submit_chain(Request& first);
+    [[nodiscard]] ibv_sge* describe(const Request& request, ibv_send_wr& work, ibv_sge* room);
+    void submit_bind(const Request& request);
+    void post_to_device(ibv_send_wr& first, std::uint64_t end);
+    void on_refused(ibv_send_wr& refused, int error);
+    void hold_back_or_fail();
+    void schedule_poll();
+
+    // qp.cpp
+    [[nodiscard]] bool on_any_completion(const ibv_wc& entry);
     void on_request_done(const ibv_wc& entry);
     [[nodiscard]] Status true_status(const Request& request, Status reported) const;
     void on_receive_done(const ibv_wc& entry);
@@ -49,9 +68,8 @@ private:
     void create();
     void reset();
     void poll_cqs();
-    void schedule_poll();
 
-    [[nodiscard]] bool has(Quirk quirk) const { return device().has(quirk); }
+    [[nodiscard]] bool has(Quirk quirk) const { return driver_.has(quirk); }
     [[nodiscard]] Cq& send_cq() const { return static_cast<Cq&>(*parts().send_cq); }
     [[nodiscard]] Cq& receive_cq() const { return static_cast<Cq&>(*parts().receive_cq); }
     [[nodiscard]] Bounce& bounce_of(std::uint64_t serial)
@@ -59,6 +77,7 @@ private:
         return bounces_[serial % bounces_.size()];
     }
 
+    const Driver driver_ = device().traits().driver;
     Pd& pd_;
     Receives own_receives_;
     std::vector<Bounce> bounces_;
@@ -67,6 +86,7 @@ private:
     std::uint64_t sent_ = 0;             // Before it, all but the reads have succeeded.
     std::size_t reads_ = 0;              // With atomics, that the device has,
     std::size_t bounced_reads_ = 0;      // and of those.
+    std::size_t bounced_ = 0;            // Requests of any kind that have a bounce buffer.
     std::optional<Status> post_failure_; // Of the next request, which fails when it is the oldest.
     bool has_sent_ = false;
     bool is_draining_ = false;

@@ -9,10 +9,12 @@ error_code Receives::submit(Slot slot, ibv_qp* qp, ibv_srq* srq)
     const std::span<const Sge> buffers = queue_[slot].buffers;
     if (const error_code error = pd_.stage(buffers, bounces_[slot])) return error;
 
-    Elements elements = pd_.elements(buffers, bounces_[slot], Use::filled);
-    if (buffers.empty() && pd_.device().has(Quirk::empty_receive_needs_element)) elements.add({});
-    ibv_recv_wr request{
-        .wr_id = receive_mark | slot, .sg_list = elements.data(), .num_sge = elements.size()};
+    std::array<ibv_sge, most_buffers> elements;
+    pd_.write_elements(buffers, bounces_[slot], Use::filled, elements);
+    const bool needs_one = buffers.empty() && pd_.device().has(Quirk::empty_receive_needs_element);
+    ibv_recv_wr request{.wr_id = receive_mark | slot,
+                        .sg_list = elements.data(),
+                        .num_sge = needs_one ? 1 : static_cast<int>(buffers.size())};
     ibv_recv_wr* refused = nullptr;
     const int result = qp != nullptr ? ibv_post_recv(qp, &request, &refused)
                                      : ibv_post_srq_recv(srq, &request, &refused);
@@ -22,6 +24,7 @@ error_code Receives::submit(Slot slot, ibv_qp* qp, ibv_srq* srq)
 
 void Receives::finish(Slot slot, std::size_t length)
 {
+    if (!bounces_[slot].in_use()) return;
     bounces_[slot].copy_out(queue_[slot].buffers, length);
     pd_.unstage(bounces_[slot], context_);
 }

@@ -29,13 +29,18 @@ bool goes_inline(const Request& request, std::size_t max_inline)
            std::ranges::all_of(request.buffers, unregistered);
 }
 
-ibv_send_wr work_request(const Request& request, Elements& elements, const Driver& driver)
+ibv_send_wr work_request(std::uint64_t id, const Request& request, std::span<ibv_sge> elements,
+                         const Driver& driver)
 {
-    if (request.buffers.empty() && driver.has(Quirk::empty_request_needs_element)) elements.add({});
+    const bool needs_one =
+        request.buffers.empty() && driver.has(Quirk::empty_request_needs_element);
     const PostOptions& options = request.options;
     const auto key = static_cast<std::uint32_t>(request.remote.key);
-    ibv_send_wr work{
-        .sg_list = elements.data(), .num_sge = elements.size(), .opcode = opcode_of(request)};
+    ibv_send_wr work{.wr_id = id,
+                     .sg_list = elements.data(),
+                     .num_sge = needs_one ? 1 : static_cast<int>(request.buffers.size()),
+                     .opcode = opcode_of(request),
+                     .send_flags = IBV_SEND_SIGNALED};
     if (options.fence) work.send_flags |= IBV_SEND_FENCE;
     if (options.solicited) work.send_flags |= IBV_SEND_SOLICITED;
     if (options.immediate) work.imm_data = htonl(*options.immediate);
@@ -66,10 +71,11 @@ ibv_send_wr work_request(const Request& request, Elements& elements, const Drive
 Status status_of(const ibv_wc& entry)
 {
     using enum Status;
+    if (entry.status == IBV_WC_SUCCESS) return success;
     for (const Status known :
-         {success, local_length, local_operation, local_protection, flushed, window_bind,
-          bad_response, local_access, remote_invalid_request, remote_access, remote_operation,
-          retry_exceeded, rnr_retry_exceeded}) {
+         {local_length, local_operation, local_protection, flushed, window_bind, bad_response,
+          local_access, remote_invalid_request, remote_access, remote_operation, retry_exceeded,
+          rnr_retry_exceeded}) {
         if (static_cast<int>(known) == entry.status) return known;
     }
     return fatal;

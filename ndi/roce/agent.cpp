@@ -29,8 +29,7 @@ std::unique_ptr<cep::Manager> Agent::make_manager()
 void Agent::shrink()
 {
     constexpr std::size_t worth_it = 16;
-    peak_endpoints_ = std::max(peak_endpoints_, manager_->size());
-    if (peak_endpoints_ < worth_it || !ids.empty()) return;
+    if (peak_endpoints_ < worth_it) return;
     // Without a socket timewait has nothing to guard, and may have no timer to end it.
     if (manager_->size() != 0 && sockets_.any_open()) return;
 
@@ -39,7 +38,7 @@ void Agent::shrink()
     manager_ = make_manager();
     counters_ = std::move(so_far);
     peak_endpoints_ = 0;
-    ids.rehash(0);
+    ids = decltype(ids){};
     lingering_.rehash(0);
 }
 
@@ -60,23 +59,31 @@ void Agent::add_counters_to(Counters& counters) const
     }
 }
 
+void Agent::on_idle()
+{
+    lingering_.clear();
+    relays_.clear();
+    sockets_.release_kept();
+    if (ids.empty()) pump(); // With the last socket gone, it may shrink.
+}
+
 void Agent::on_fork()
 {
     lingering_.clear();
     relays_.clear();
-    for (const auto& [id, unused] : std::unordered_map{ids}) {
+    for (const auto& [id, unused] : decltype(ids){ids}) {
         if (const auto inherited = find(id)) inherited->on_fork();
     }
     for (const auto& [address, listener] : listen_ids) listener->on_fork();
 }
 
-Liveness& Agent::liveness(const cep::Path& path)
+Liveness& Agent::liveness(const cep::Path& path, const std::shared_ptr<Peer>& peer)
 {
     const std::pair key{path.local, path.remote};
-    if (const auto found = probes_.find(key); found != probes_.end()) return found->second;
+    if (const auto found = probes_.find(key); found != probes_.end()) return found->second.liveness;
     const auto send_mad = [this, path](const cep::wire::Mad& mad) { send(path, mad, 0); };
-    return probes_.try_emplace(key, runtime_, send_mad, [this, key] { probes_.erase(key); })
-        .first->second;
+    return probes_.try_emplace(key, peer, runtime_, send_mad, [this, key] { probes_.erase(key); })
+        .first->second.liveness;
 }
 
 void Agent::linger(cep::CommId endpoint, Socket socket)
@@ -95,27 +102,30 @@ std::shared_ptr<Id> Agent::find(cep::CommId id)
 {
     const auto found = ids.find(id);
     if (found == ids.end()) return nullptr;
-    return std::static_pointer_cast<Id>(found->second->shared_from_this());
+    return {found->second->shared_from_this(), found->second};
 }
 
 // Out
 
-void Agent::send(const cep::Path& path, const cep::wire::Mad& mad, std::uint8_t traffic_class)
+void Agent::send(const cep::Path& path, const cep::wire::Mad& mad, std::uint8_t traffic_class,
+                 const Socket& likely)
 {
     cep::transport::CmPacket packet = cep::transport::cm_packet(mad, cep::Psn{mads_sent_++});
     // A closed connection has let go of its socket. ICMP then answers for it.
-    if (Socket socket = sockets_.find(path.local))
+    if (Socket socket =
+            likely && likely->address() == path.local ? likely : sockets_.find(path.local))
         batch_.add({std::move(socket), path, traffic_class}, packet);
     if (!is_pumping_ && !is_receiving_) batch_.flush();
 }
 
 void Agent::on_timer()
-{
-    timer_.set(now() + pause_after_shortage); // In case memory runs out before pump() sets it.
+try {
     manager_->advance(now());
-    std::erase_if(lingering_,
-                  [&](const auto& entry) { return !manager_->is_resending(entry.first); });
+    erase_if(lingering_, [&](const auto& entry) { return !manager_->is_resending(entry.first); });
     pump();
+} catch (const std::bad_alloc&) {
+    timer_.set(now() + pause_after_shortage);
+    throw;
 }
 
 void Agent::pump()
@@ -123,8 +133,10 @@ void Agent::pump()
     if (std::exchange(is_pumping_, true)) return;
     try {
         drain_manager();
-        shrink();
-        timer_.set(manager_->next_deadline());
+        peak_endpoints_ = std::max(peak_endpoints_, manager_->size());
+        if (ids.empty()) shrink();
+        // Most deadlines are met, and waking for nothing costs less than moving the timer for each.
+        timer_.set_at_latest(manager_->next_deadline().value_or(cep::Time::max()));
     } catch (const std::bad_alloc&) {
         os::release_reserve();
         timer_.set(now() + pause_after_shortage); // For the rest.
@@ -139,8 +151,9 @@ void Agent::drain_manager()
         // Datagrams first: the event that closes an id may close the socket for its last message.
         while (const auto datagram = manager_->poll_datagram()) {
             trace(datagram->path, datagram->mad, datagram->endpoint, false);
-            const auto sender = find(datagram->endpoint);
-            sender ? sender->transmit(*datagram) : send(datagram->path, datagram->mad, 0);
+            const auto sender = ids.find(datagram->endpoint);
+            sender != ids.end() ? sender->second->transmit(*datagram)
+                                : send(datagram->path, datagram->mad, 0);
         }
         const std::optional<cep::Event> event = manager_->poll_event();
         if (!event) break;
@@ -182,14 +195,15 @@ void Agent::on_batch_end()
 void Agent::receive(const cep::Path& path, cep::Bytes mad, bool was_passed_on)
 {
     const auto packet = cep::wire::decode(mad);
-    if (const auto addressee = packet ? find(packet->remote_id) : nullptr) {
+    const auto addressee = packet ? find(packet->remote_id) : nullptr;
+    if (addressee) {
         if (addressee->disregards(path, *packet)) return;
         addressee->read_qp_events(); // The data that came before this MAD may stand for an RTU.
     } else if (packet && !was_passed_on && relays_.pass_on(path, *packet, mad)) {
         return;
     }
     const cep::CommId endpoint = manager_->receive(now(), path, mad);
-    const auto target = find(endpoint);
+    const auto target = addressee && endpoint == packet->remote_id ? addressee : find(endpoint);
     const bool is_probe =
         target && target->is_probed() && std::holds_alternative<cep::wire::Rtu>(packet->body);
     if (!is_probe) trace(path, mad, endpoint, true);
@@ -200,7 +214,7 @@ void Agent::receive(const cep::Path& path, cep::Bytes mad, bool was_passed_on)
         if (listener != listen_ids.end()) listener->second->on_refused(*refusal);
     }
     pump();
-    if (!manager_->is_resending(endpoint)) lingering_.erase(endpoint);
+    if (!lingering_.empty() && !manager_->is_resending(endpoint)) lingering_.erase(endpoint);
 }
 
 void Agent::on_undelivered(const cep::Path& path, cep::Bytes quoted, int error)

@@ -7,7 +7,7 @@
 #include <ndi/roce/relay.hpp>
 #include <ndi/roce/wire.hpp>
 
-#include <unordered_map>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 namespace ndcm::ndi::roce {
 
@@ -33,10 +33,12 @@ public:
     void pump();
     void pump_soon() { timer_.set(now()); }
 
-    void send(const cep::Path& path, const cep::wire::Mad& mad, std::uint8_t traffic_class);
+    /// If `likely` is the socket for `path`, that need not be looked up.
+    void send(const cep::Path& path, const cep::wire::Mad& mad, std::uint8_t traffic_class,
+              const Socket& likely = {});
 
-    /// The probe for the connections on `path`, made now if need be.
-    [[nodiscard]] Liveness& liveness(const cep::Path& path);
+    /// The probe for the connections on `path`, made now if need be. It keeps their `peer`.
+    [[nodiscard]] Liveness& liveness(const cep::Path& path, const std::shared_ptr<Peer>& peer);
 
     /// Keeps `socket` open while the closed `endpoint` still repeats its DREQ.
     void linger(cep::CommId endpoint, Socket socket);
@@ -49,19 +51,26 @@ public:
     void on_mad(const cep::Path& path, cep::Bytes mad, bool was_passed_on = false);
     void on_undelivered(const cep::Path& path, cep::Bytes quoted, int error);
     void on_batch_end();
-    void on_idle()
-    {
-        lingering_.clear();
-        relays_.clear();
-    }
+    void on_idle();
     void on_fork();
 
     // Each object enters itself, and leaves when it goes.
-    std::unordered_map<cep::CommId, Id*> ids;
+    boost::unordered_flat_map<cep::CommId, Id*> ids;
     std::map<cep::Address, ListenId*> listen_ids;
     Peers peers;
 
 private:
+    /// It outlives its last connection by up to one interval, and so serves the next one too.
+    struct Probe {
+        Probe(std::shared_ptr<Peer> its_peer, os::Poller& poller, const auto& send,
+              const auto& on_unused)
+            : peer{std::move(its_peer)}, liveness{poller, send, on_unused}
+        {}
+
+        std::shared_ptr<Peer> peer;
+        Liveness liveness;
+    };
+
     [[nodiscard]] std::unique_ptr<cep::Manager> make_manager();
     void on_timer();
     void drain_manager();
@@ -80,8 +89,8 @@ private:
     std::unique_ptr<cep::Manager> manager_ = make_manager();
     std::size_t peak_endpoints_ = 0;
     os::Timer timer_{runtime_, [this] { on_timer(); }};
-    std::unordered_map<cep::CommId, Socket> lingering_;
-    std::map<std::pair<cep::Address, cep::Address>, Liveness> probes_; // By our end and the peer's.
+    boost::unordered_flat_map<cep::CommId, Socket> lingering_;
+    std::map<std::pair<cep::Address, cep::Address>, Probe> probes_; // By our end and the peer's.
     Relays relays_{runtime_, [this](auto& path, auto& mad) { send(path, mad, 0); }};
     std::uint32_t mads_sent_ = 0;
     std::uint64_t source_ports_used_ = random_.bits24();

@@ -4,7 +4,7 @@
 #include <ndi/roce/device.hpp>
 #include <ndi/roce/qp.hpp>
 
-#include <unordered_map>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 namespace ndcm::ndi::roce {
 
@@ -47,7 +47,7 @@ private:
     Wire& wire_;
     Inbox& inbox_;
     os::Random random_{reactor().machine()};
-    std::unordered_map<cep::Qpn, Qp*> qps_;
+    boost::unordered_flat_map<cep::Qpn, Qp*> qps_;
     std::unique_lock<Qp> receiving_;
 };
 

@@ -3,7 +3,7 @@
 #include <cep/types.hpp>
 #include <ndi/verbs/device.hpp>
 
-#include <unordered_map>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 namespace ndcm::ndi::roce {
 
@@ -29,7 +29,7 @@ public:
 
 private:
     os::Random random_{machine()};
-    std::unordered_map<cep::Qpn, Inbox*> qps_;
+    boost::unordered_flat_map<cep::Qpn, Inbox*> qps_;
 };
 
 /// A table of QPs keeps what it has grown to, so it is replaced once it is empty.

@@ -172,7 +172,7 @@ void Id::on_event(const cep::Told& event)
 void Id::start_probing()
 try {
     peer_id = agent_.manager().find(own_id)->peer_id;
-    liveness_ = &agent_.liveness(view_.path);
+    liveness_ = &agent_.liveness(view_.path, peer_);
     liveness_->add(*this);
 } catch (const std::bad_alloc&) {
     abort(os::out_of_memory(Phase::connected, "watch the peer"));
@@ -271,9 +271,10 @@ void Id::transmit(const cep::Datagram& datagram)
             set_cause(lost_peer("it offers the same QP for a new connection"));
         locked(roce_qp())->stop_receiving();
     }
+    if (peer_ && state() == State::closed) locked(roce_qp())->send_delayed_ack();
     if (relay_ && state() == State::closed && !was_established()) relay_->end(datagram.mad);
     if (!search_ || !search_->own_port_refused)
-        agent_.send(datagram.path, datagram.mad, traffic_class());
+        agent_.send(datagram.path, datagram.mad, traffic_class(), socket_);
     if (!search_) return;
 
     // The first retry would still bring an MRA from an ndcm listener that is merely slow.

@@ -17,7 +17,7 @@ Qp::Connected::Connected(Qp& qp, AddressVector its_route, Peer& its_peer)
     : route{std::move(its_route)},
       peer{its_peer},
       transport{{qp.attributes_, qp.sends(), qp.receives(), qp.protection(), peer.window, qp,
-                 qp.context().statistics()}}
+                 qp.context().statistics(), qp.context().queue_memory()}}
 {}
 
 Qp::Qp(verbs::SourceAddress& source, verbs::QpParts parts)
@@ -51,8 +51,7 @@ bool Qp::modify(const cep::QpAttributes& attributes, const AddressVector& route,
     if (is_stopped()) return false;
 
     attributes_ = attributes;
-    if (attributes.state == cep::QpState::rtr)
-        connected_ = std::make_unique<Connected>(*this, route, *peer);
+    if (attributes.state == cep::QpState::rtr) connected_.emplace(*this, route, *peer);
     if (attributes.state == cep::QpState::rts) {
         connected_->transport.start_sending(attributes);
         start_sending(attributes.max_rd_atomic);
@@ -64,6 +63,7 @@ void Qp::halt()
 {
     attributes_.state = cep::QpState::error;
     if (!connected_) return;
+    send_delayed_ack();
     connected_->transport.stop();
     charge(0);
     connected_->peer.update(waiter_, false);
@@ -112,6 +112,8 @@ void Qp::send_due()
     auto& [route, peer, charged, transport] = *connected_;
     const cep::Time now = context().reactor().now();
 
+    // Injected faults stand for a network.
+    transport.set_peer_local(is_same_host(route.path) && !context_.wire().has_faults());
     charge(transport.in_flight());
     const std::size_t room =
         peer.is_next(waiter_) ? peer.window.room(rc::PeerWindow::cost_of(attributes_.path_mtu)) : 0;
@@ -135,6 +137,15 @@ void Qp::send_due()
     // The timer is never put off or stopped, so most calls take no lock. It may fire for nothing.
     timer().set_at_latest(sent == burst ? now
                                         : transport.next_deadline().value_or(cep::Time::max()));
+}
+
+void Qp::send_delayed_ack()
+{
+    if (!connected_ || !connected_->transport.has_delayed_ack()) return;
+    GsoBatch batch{context_.wire()};
+    const std::span<std::byte> ack = connected_->transport.poll_delayed_ack(batch.room());
+    if (!ack.empty()) batch.add(connected_->route, ack);
+    batch.flush();
 }
 
 void Qp::charge(std::size_t packets)

@@ -31,9 +31,13 @@ public:
     /// Sends what the transport has, as far as the peer's window allows.
     void send_due();
 
+    /// The peer must have it before a DREQ or a DREP, or would flush what has arrived.
+    void send_delayed_ack();
+
     /// As rc::Transport's.
     void stop_receiving()
     {
+        send_delayed_ack();
         if (connected_) connected_->transport.stop_receiving();
     }
 
@@ -59,7 +63,10 @@ private:
     [[nodiscard]] rc::Protection protection() const;
 
     bool bind(const Request& request) override;
-    void on_request_done(Status status) override { retire(status); }
+    void on_request_done(Status status) override
+    {
+        status == Status::success ? retire_succeeded() : retire(status);
+    }
     void on_receive_done(ReceiveQueue::Slot slot, const Completion& completion,
                          bool solicited) override
     {
@@ -68,7 +75,7 @@ private:
 
     Context& context_;
     cep::QpAttributes attributes_{.state = cep::QpState::init};
-    std::unique_ptr<Connected> connected_;
+    std::optional<Connected> connected_;
     Peer::Waiter waiter_{{}, timer()};
 };
 

@@ -11,6 +11,8 @@ namespace ndcm::ndi::roce {
 using Socket = std::shared_ptr<os::UdpSocket>;
 
 /// A context's UDP sockets, by address. Each is open while a listener or a connection holds it.
+/// The initiators' stays open for up to a second longer while the context has other work, since
+/// opening a socket costs as much as a handshake.
 class Sockets {
 public:
     Sockets(os::Poller& poller, os::UdpSocket::Receiver& receiver)
@@ -20,14 +22,11 @@ public:
     /// The socket that serves `address`, or null.
     [[nodiscard]] Socket find(const cep::Address& address) const
     {
-        const cep::Address any{
-            address.ip.is_v4() ? cep::IpAddress::v4(0, 0, 0, 0) : cep::IpAddress{}, address.port};
-        for (const cep::Address& key : {address, any, cep::Address{.port = address.port}}) {
-            const auto found = sockets_.find(key);
-            if (Socket socket = found == sockets_.end() ? nullptr : found->second.lock())
-                return socket;
-        }
-        return nullptr;
+        if (Socket socket = find_exactly(address)) return socket;
+        const cep::IpAddress any =
+            address.ip.is_v4() ? cep::IpAddress::v4(0, 0, 0, 0) : cep::IpAddress{};
+        if (Socket socket = find_exactly({any, address.port})) return socket;
+        return find_exactly({.port = address.port});
     }
 
     /// The same, bound now if need be. Port 0 gets a new socket. Throws.
@@ -58,9 +57,20 @@ public:
     {
         const Address key = address.with_port(0);
         Socket socket = sockets_[key].lock();
-        if (!socket) socket = at(key);
-        sockets_[key] = socket;
+        if (!socket) {
+            socket = at(key);
+            sockets_[key] = socket;
+        }
+        kept_ = socket;
+        if (!release_.is_set()) release_.set_after(std::chrono::seconds{1});
         return socket;
+    }
+
+    /// From now on, only connections hold the initiators' socket.
+    void release_kept()
+    {
+        release_.stop();
+        kept_.reset();
     }
 
     /// Throws unless `address` is a wildcard or one of this machine's.
@@ -84,12 +94,21 @@ public:
             if (const Socket socket = weak.lock()) socket->on_fork();
         }
         std::erase_if(sockets_, [](const auto& entry) { return entry.first.port == 0; });
+        release_kept();
     }
 
 private:
+    [[nodiscard]] Socket find_exactly(const cep::Address& address) const
+    {
+        const auto found = sockets_.find(address);
+        return found == sockets_.end() ? nullptr : found->second.lock();
+    }
+
     os::Poller& poller_;
     os::UdpSocket::Receiver& receiver_;
     std::map<cep::Address, std::weak_ptr<os::UdpSocket>> sockets_; // Port 0 is the initiators'.
+    Socket kept_;
+    os::Timer release_{poller_, [this] { kept_.reset(); }};
 };
 
 } // namespace ndcm::ndi::roce

@@ -8,44 +8,61 @@ void Cq::add(Qp& qp)
 {
     if (error_)
         base::fail(error_, "cannot make a QP on this completion queue: {}", error_.message());
-    qps_[qp.identity().qpn] = &qp;
-    const QpParts& parts = qp.parts();
-    if (parts.owns_cq && parts.send_cq.get() == this && parts.receive_cq.get() == this)
+    sure_room_ = 0;
+    last_found_ = {};
+    if (qp.parts().owns_cq && qp.parts().send_cq.get() == this) {
         owner_ = &qp;
+    } else {
+        other_qps_[qp.identity().qpn] = &qp;
+    }
 }
 
 void Cq::remove(const Qp& qp)
 {
-    qps_.erase(qp.identity().qpn);
+    last_found_ = {};
     if (owner_ == &qp) owner_ = nullptr;
+    if (!other_qps_.empty()) other_qps_.erase(qp.identity().qpn);
 }
 
-Qp* Cq::find_qp(cep::Qpn qpn) const
+Qp* Cq::look_up(cep::Qpn qpn) const
 {
-    const auto found = qps_.find(qpn);
-    return found == qps_.end() ? nullptr : found->second;
+    if (owner_ != nullptr && owner_->identity().qpn == qpn) return owner_;
+    const auto found = other_qps_.find(qpn);
+    return found == other_qps_.end() ? nullptr : found->second;
 }
 
-bool Cq::can_take(bool signaled)
+void Cq::add(Srq& srq)
 {
-    if (signaled && (unsignaled_ == 0 || reserved() == capacity())) return true;
+    sure_room_ = 0;
+    srqs_.insert(&srq);
+}
+
+bool Cq::make_room(bool signaled)
+{
+    if (signaled && reserved() == capacity()) return true;
+    // Each QP keeps a place for a request of ndcm's own, which is never refused.
+    const std::size_t kept = other_qps_.size() + (owner_ != nullptr ? 1 : 0);
+    std::size_t shared = 0;
+    for (Srq* srq : srqs_) shared += srq->queue().depth();
+
     const auto is_safe = [&] {
-        // Each QP keeps a place for a request of ndcm's own, which is never refused.
-        const std::size_t ours = unsignaled_ + (signaled ? 0 : 1 + qps_.size());
-        std::size_t theirs = signaled_ + (signaled ? 1 : 0);
-        for (Srq* srq : srqs_) theirs += srq->queue().depth();
+        const std::size_t ours = unsignaled_ + (signaled ? 0 : 1 + kept);
+        const std::size_t theirs = signaled_ + (signaled ? 1 : 0) + shared;
         // More than its capacity would overflow it whatever we did.
-        return has_room_for(ours + std::clamp(theirs, reserved(), capacity()));
+        const std::size_t needed = ours + std::clamp(theirs, reserved(), capacity());
+        const std::size_t room = device_room(needed);
+        sure_room_ = room - std::min(room, kept + shared + reserved());
+        return needed <= room;
     };
     if (is_safe()) return true;
     collect();
     return is_safe();
 }
 
-void Cq::push(const Completion& completion, bool solicited)
+void Cq::keep(Completion completion, bool solicited)
 {
-    if (entries_.full()) fail(Status::queue_overflow);
-    if (error_ == Status::queue_overflow) return;
+    if (size() + polled_ == capacity_) fail(Status::queue_overflow);
+    if (has_overflowed_) return;
 
     entries_.push_back(completion);
     has_solicited_ = has_solicited_ || solicited || completion.status != Status::success;
@@ -53,14 +70,21 @@ void Cq::push(const Completion& completion, bool solicited)
     update_readiness();
 }
 
-std::size_t Cq::poll(std::span<Completion> out)
+/// The caller of the poll will not look at them.
+void Cq::take_back_polled() noexcept
+{
+    while (polled_ != 0) entries_.push_front(polling_into_[--polled_]);
+    polling_into_ = {};
+}
+
+std::size_t Cq::poll_ring(std::span<Completion> out)
 {
     if (entries_.size() < out.size()) collect();
     fail_qps();
 
-    std::size_t count = std::min(out.size(), entries_.size());
-    std::copy_n(entries_.begin(), count, out.begin());
-    entries_.erase_begin(count);
+    std::size_t count = 0;
+    for (; count < out.size() && !entries_.empty(); entries_.pop_front())
+        out[count++] = entries_.front();
     if (entries_.empty()) has_solicited_ = false;
 
     if (count < out.size() && std::exchange(overflow_unreported_, false))
@@ -97,8 +121,9 @@ void Cq::resize(std::size_t capacity)
 {
     collect();
     // Its QP posts only while there is room beside what the shared receives may bring.
-    const std::size_t least =
-        owner_ != nullptr && owner_->parts().srq ? owner_->parts().srq->queue().depth() + 1 : 1;
+    const std::size_t least = is_receiving_for_owner() && owner_->parts().srq
+                                  ? owner_->parts().srq->queue().depth() + 1
+                                  : 1;
     check_size("a completion queue's capacity", capacity, std::max(size(), least),
                context().capabilities().max_completions);
     set_capacity(capacity);
@@ -106,14 +131,21 @@ void Cq::resize(std::size_t capacity)
 
 void Cq::fit_shared_receives(std::size_t depth)
 {
-    if (owner_ == nullptr) return;
+    sure_room_ = 0;
+    if (!is_receiving_for_owner()) return;
     const std::size_t wanted =
         std::min(owner_->parts().send_depth + depth, context().capabilities().max_completions);
     if (wanted > capacity()) set_capacity(wanted);
 }
 
+bool Cq::is_receiving_for_owner() const
+{
+    return owner_ != nullptr && owner_->parts().receive_cq.get() == this;
+}
+
 void Cq::set_capacity(std::size_t capacity)
 {
+    sure_room_ = 0;
     if (capacity > entries_.capacity()) {
         if (!context().capabilities().resizable_completions)
             base::fail(Errc::not_supported,
@@ -121,6 +153,7 @@ void Cq::set_capacity(std::size_t capacity)
         grow(capacity);
     }
     entries_.set_capacity(capacity);
+    capacity_ = capacity;
 }
 
 void Cq::wait(Notify kind, const Pending<>& done)
@@ -162,7 +195,7 @@ void Cq::fail(error_code error)
 {
     if (error_) return;
     error_ = error;
-    overflow_unreported_ = error == Status::queue_overflow;
+    has_overflowed_ = overflow_unreported_ = error == Status::queue_overflow;
     timer().defer();
     wake();
     update_readiness();
@@ -171,8 +204,9 @@ void Cq::fail(error_code error)
 void Cq::fail_qps()
 {
     if (!error_) return;
-    const Status cause = error_ == Status::queue_overflow ? Status::queue_overflow : Status::fatal;
-    for (const auto& [qpn, qp] : qps_) qp->fail(cause);
+    const Status cause = has_overflowed_ ? Status::queue_overflow : Status::fatal;
+    if (owner_ != nullptr) owner_->fail(cause);
+    for (const auto& [qpn, qp] : other_qps_) qp->fail(cause);
 }
 
 } // namespace ndcm::ndi::verbs

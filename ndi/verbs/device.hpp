@@ -12,6 +12,7 @@
 #include <ndi/adapter_info.hpp>
 #include <ndi/base/statistics.hpp>
 #include <ndi/error.hpp>
+#include <ndi/os/block_pool.hpp>
 #include <ndi/os/reactor.hpp>
 
 struct ibv_context;
@@ -98,6 +99,9 @@ public:
     [[nodiscard]] const Capabilities& capabilities() const { return capabilities_; }
     [[nodiscard]] Statistics& statistics() const { return *statistics_; }
 
+    /// Where its queues keep their entries. Needs no lock.
+    [[nodiscard]] std::pmr::memory_resource& queue_memory() { return queue_memory_; }
+
     /// Brings statistics() up to date. A QP counts by itself, so that threads share no counter.
     void publish_counters();
 
@@ -144,6 +148,7 @@ private:
     std::atomic<bool> is_removed_ = false;
     os::Mutex table_mutex_{os::Rank::table};
     List<Queue> queues_; // Under that.
+    os::BlockPool queue_memory_;
 };
 
 /// The Failure for a device of this `name` that has gone.

@@ -9,8 +9,10 @@ Qp::Qp(SourceAddress& source, QpParts parts)
     : Queue{source.context(), parts.queues()},
       source_{source.shared_from_this()},
       parts_{std::move(parts)},
-      sends_{parts_.send_depth + 1, parts_.max_buffers, parts_.max_inline}, // 1 is internal.
-      own_receives_{parts_.receive_depth, parts_.max_buffers}
+      // One request is ndcm's own.
+      sends_{parts_.send_depth + 1, parts_.max_buffers, parts_.max_inline,
+             context().queue_memory()},
+      own_receives_{parts_.receive_depth, parts_.max_buffers, context().queue_memory()}
 {}
 
 void Qp::on_open()
@@ -32,6 +34,12 @@ void Qp::on_close()
     parts_.receive_cq->remove(*this);
 }
 
+void Qp::start_sending(std::uint32_t init_depth)
+{
+    init_depth_ = init_depth;
+    if (parts_.pd && !stopped_) longest_plain_ = context().capabilities().max_message;
+}
+
 // Events
 
 bool Qp::use(QpEventChannel& channel, const Address& peer)
@@ -51,7 +59,7 @@ void Qp::report(bool QpEvents::* event)
 {
     if (channel_ == nullptr) return;
     channel_->events.*event = true;
-    channel_->call.defer();
+    channel_->announce();
 }
 
 void Qp::report_first_data()
@@ -70,7 +78,7 @@ void Qp::report_cause(const std::function<Failure()>& make) noexcept
     }
     if (channel_ == nullptr) return;
     channel_->events.cause = copy_of(*cause_);
-    channel_->call.defer();
+    channel_->announce();
 }
 
 void Qp::explain(const Failure& cause) noexcept
@@ -90,6 +98,7 @@ void Qp::keep_alive()
 void Qp::stop(Status oldest)
 {
     if (std::exchange(stopped_, true)) return;
+    longest_plain_ = 0;
     halt();
     if (has_bound_windows_) {
         const std::lock_guard held{context().device().mutex()};
@@ -188,60 +197,69 @@ void Qp::hold_flushed(bool hold)
         holds_flushed_ = holds_flushed_ || !stopped_;
         return;
     }
-    holds_flushed_ = false;
+    if (!std::exchange(holds_flushed_, false)) return;
+    send_places_ -= flushed_sends_.size();
+    if (!parts_.srq) receive_places_ -= flushed_receives_.size();
     for (const Completion& held : std::exchange(flushed_sends_, {}))
         parts_.send_cq->push(held, false);
     for (const Completion& held : std::exchange(flushed_receives_, {}))
         parts_.receive_cq->push(held, false);
 }
 
-void Qp::deliver(Cq& cq, std::vector<Completion>& held, const Completion& completion,
-                 bool solicited)
+/// Whether `completion` has gone into `held`, and so keeps its place.
+bool Qp::holds_back(const Completion& completion, std::vector<Completion>& held)
 {
-    if (holds_flushed_ && completion.status != Status::success) {
-        try {
-            if (completion.status == Status::flushed) return held.push_back(completion);
-        } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch)
-            // It is better delivered early than lost.
+    if (!holds_flushed_ || completion.status == Status::success) return false;
+    try {
+        if (completion.status == Status::flushed) {
+            held.push_back(completion);
+            return true;
         }
-        hold_flushed(false);
+    } catch (const std::bad_alloc&) { // NOLINT(bugprone-empty-catch)
+        // It is better delivered early than lost.
     }
-    cq.push(completion, solicited);
+    hold_flushed(false);
+    return false;
 }
 
 void Qp::retire(Status status, std::uint32_t vendor_error)
 {
-    const Request request = sends_.pop();
+    const Request& request = sends_.front();
     const bool succeeded = status == Status::success;
     if (succeeded && request.opcode == Opcode::invalidate) on_window_closed(request.remote.key);
-
-    if (!request.internal && !request.is_local()) was_answered_ = true;
-    note_fault(status, vendor_error, true);
-    if (!request.internal) {
-        count(status, request.is_read_or_atomic() ? counters_.bytes_received : counters_.bytes_sent,
-              request.length);
-        if (first_failure_ == Status::success) first_failure_ = status;
-    }
+    if (!succeeded) note_fault(status, vendor_error, true);
 
     parts_.send_cq->drop_request(request.is_signaled());
     if (request.is_awaited()) parts_.send_cq->release_armed();
-    if (request.internal) {
-        --internal_requests_;
-    } else if (request.done) {
+    request.internal ? void(--internal_requests_) : complete(request, status, vendor_error);
+    sends_.pop();
+    if (is_armed_for_drains_) finish_drains();
+}
+
+/// Tells the application that its `request` has ended.
+void Qp::complete(const Request& request, Status status, std::uint32_t vendor_error)
+{
+    const bool succeeded = status == Status::success;
+    if (!request.is_local()) was_answered_ = true;
+    count(status, request.is_read_or_atomic() ? counters_.bytes_received : counters_.bytes_sent,
+          request.length);
+    if (first_failure_ == Status::success) first_failure_ = status;
+
+    if (request.done) {
         if (!succeeded) request.done->explain(cause_or_none());
         request.done->finish(status);
     } else if (!succeeded || !request.options.silent) {
-        deliver(*parts_.send_cq, flushed_sends_,
-                {.context = request.context,
-                 .qp_context = parts_.context,
-                 .opcode = request.opcode,
-                 .status = status,
-                 .vendor_error = vendor_error,
-                 .length = succeeded ? request.length : 0,
-                 .original = request.atomic.original},
-                false);
+        const Completion completion{.context = request.context,
+                                    .qp_context = parts_.context,
+                                    .opcode = request.opcode,
+                                    .status = status,
+                                    .vendor_error = vendor_error,
+                                    .length = succeeded ? request.length : 0,
+                                    .original = request.atomic.original};
+        if (holds_back(completion, flushed_sends_)) return;
+        parts_.send_cq->push(completion, false);
     }
-    finish_drains();
+    --send_places_;
 }
 
 void Qp::drain(const Pending<>& done)
@@ -264,16 +282,13 @@ void Qp::finish_drains()
     parts_.send_cq->release_armed();
 }
 
-void Qp::count(Status status, std::uint64_t& bytes, std::size_t length)
-{
-    if (status == Status::success) bytes += length;
-    ++(status == Status::success   ? counters_.successful_completions
-       : status == Status::flushed ? counters_.flushed_completions
-                                   : counters_.failed_completions);
-}
-
 void Qp::publish_counters()
 {
+    // Each request that ends is counted as one of these three.
+    const auto ended = [](const QpCounters& c) {
+        return c.successful_completions + c.failed_completions + c.flushed_completions;
+    };
+    if (ended(counters_) == ended(published_)) return;
     context().statistics().add(std::exchange(published_, counters_), counters_);
 }
 
@@ -283,7 +298,8 @@ void Qp::retire(ReceiveQueue::Slot slot, Completion completion, bool solicited)
     completion.context = receive.context;
     completion.qp_context = parts_.context;
     if (completion.invalidated) on_window_closed(*completion.invalidated);
-    note_fault(completion.status, completion.vendor_error, false);
+    if (completion.status != Status::success)
+        note_fault(completion.status, completion.vendor_error, false);
     count(completion.status, counters_.bytes_received, completion.length);
 
     if (!parts_.srq) parts_.receive_cq->drop_request(!receive.done);
@@ -291,10 +307,11 @@ void Qp::retire(ReceiveQueue::Slot slot, Completion completion, bool solicited)
         parts_.receive_cq->release_armed();
         if (completion.status != Status::success) receive.done->explain(cause_or_none());
         receive.done->finish(completion.status, completion);
-    } else {
-        deliver(*parts_.receive_cq, flushed_receives_, completion, solicited);
     }
-    if (parts_.srq) parts_.srq->on_receive_done();
+    const bool is_held = !receive.done && holds_back(completion, flushed_receives_);
+    if (!receive.done && !is_held) parts_.receive_cq->push(completion, solicited);
+    if (parts_.srq) return parts_.srq->on_receive_done();
+    if (!is_held) --receive_places_;
 }
 
 Mw* Qp::find_window(RemoteKey key)

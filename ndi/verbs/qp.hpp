@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cep/qp.hpp>
+#include <ndi/base/send_queue.hpp>
 #include <ndi/verbs/srq.hpp>
 
 namespace ndcm::ndi::verbs {
@@ -39,8 +40,16 @@ struct QpEventChannel {
         : call{poller, std::move(on_events)}
     {}
 
-    os::Timer call;  // Deferred by each event.
-    QpEvents events; // Under the QP's lock.
+    /// Follows each change of `events`.
+    void announce()
+    {
+        has_events = true;
+        call.defer();
+    }
+
+    os::Timer call;
+    QpEvents events;                      // Under the QP's lock.
+    std::atomic<bool> has_events = false; // So that a reader need not take that to find none.
 };
 
 /// A reliable-connected QP. It is made in INIT, and moved from there by its fabric's modify(). It
@@ -60,17 +69,31 @@ public:
     [[nodiscard]] virtual Gid gid() const = 0;
     [[nodiscard]] virtual ibv_qp* native() const { return nullptr; }
 
-    [[nodiscard]] error_code post(Request request, const SgeList& buffers);
+    [[nodiscard]] error_code post(Request&& request, const SgeList& buffers);
 
     /// The two halves of that, for a list. Call the second before the QP is unlocked.
-    [[nodiscard]] error_code enqueue(Request request, const SgeList& buffers);
+    [[nodiscard]] error_code enqueue(Request&& request, const SgeList& buffers);
     void start_enqueued()
     {
         if (!stopped_) advance();
     }
 
+    /// The short path beside enqueue(). It does nothing and gives false unless the request is sure
+    /// to be taken; enqueue() then makes room, or names the error.
+    [[nodiscard]] bool try_enqueue(const PlainRequest& request)
+    {
+        const bool is_taken = request.buffer.size <= longest_plain_ &&
+                              (request.opcode != Opcode::read || init_depth_ != 0U) &&
+                              has_room_to_send() && parts_.send_cq->surely_takes(!request.silent);
+        if (!is_taken) return false;
+        sends_.push(request);
+        ++send_places_;
+        parts_.send_cq->add_request(!request.silent);
+        return true;
+    }
+
     /// `receive` is not awaited.
-    [[nodiscard]] error_code post(Receive receive, const SgeList& buffers);
+    [[nodiscard]] error_code post(Receive&& receive, const SgeList& buffers);
 
     // As QueuePair's async_receive() and async_drain()
     [[nodiscard]] error_code receive(const SgeList& buffers, const Pending<Completion>& done);
@@ -88,7 +111,7 @@ public:
     void stop_reporting_to(const QpEventChannel& channel);
 
     /// Lets it take requests. A move to RTS does this, but on iWARP the driver makes that move.
-    void start_sending(std::uint32_t init_depth) { init_depth_ = init_depth; }
+    void start_sending(std::uint32_t init_depth);
     [[nodiscard]] bool is_sending() const { return init_depth_.has_value(); }
     [[nodiscard]] bool has_seen_data() const { return has_seen_data_; }
 
@@ -145,6 +168,28 @@ protected:
     /// Completes the oldest request.
     void retire(Status status, std::uint32_t vendor_error = 0);
 
+    /// The same as retire(Status::success), by the short path if it can.
+    void retire_succeeded()
+    {
+        const Request& request = sends_.front();
+        if (!request.is_plain || is_armed_for_drains_) return retire(Status::success);
+
+        was_answered_ = true;
+        count(Status::success,
+              request.opcode == Opcode::read ? counters_.bytes_received : counters_.bytes_sent,
+              request.length);
+        --send_places_;
+        parts_.send_cq->drop_request(!request.options.silent);
+        if (!request.options.silent) {
+            parts_.send_cq->push({.context = request.context,
+                                  .qp_context = parts_.context,
+                                  .opcode = request.opcode,
+                                  .length = request.length},
+                                 false);
+        }
+        sends_.pop();
+    }
+
     /// Completes a receive that was taken. `completion` lacks only the contexts.
     void retire(ReceiveQueue::Slot slot, Completion completion, bool solicited);
 
@@ -178,24 +223,46 @@ private:
         Pending<Completion> done{};
     };
 
+    [[nodiscard]] bool has_room_to_send() const
+    {
+        return send_places_ < parts_.send_depth && has_room_to_complete();
+    }
+
+    /// With a CQ that was made for this QP, a request keeps its place until its completion is
+    /// polled. So that CQ cannot overflow.
+    [[nodiscard]] bool has_room_to_complete() const
+    {
+        if (!parts_.owns_cq) return true;
+        const Cq& cq = *parts_.send_cq;
+        const std::size_t expected = parts_.srq ? parts_.srq->queue().depth() : receive_places_;
+        const std::size_t receives = parts_.receive_cq == parts_.send_cq ? expected : 0;
+        return cq.size() + send_places_ + receives < cq.capacity();
+    }
+
+    void count(Status status, std::uint64_t& bytes, std::size_t length)
+    {
+        if (status == Status::success) bytes += length;
+        ++(status == Status::success   ? counters_.successful_completions
+           : status == Status::flushed ? counters_.flushed_completions
+                                       : counters_.failed_completions);
+    }
+
     // qp_receive.cpp
     [[nodiscard]] bool has_cancelled_receive() const { return cancelled_ && !cancelled_->empty(); }
     [[nodiscard]] error_code resume_receive(Receiver receiver, const SgeList& buffers);
     void free_cancelled_buffers() noexcept;
 
     // qp_post.cpp
-    [[nodiscard]] error_code post_new(Receive receive, const SgeList& buffers);
+    [[nodiscard]] error_code post_new(Receive&& receive, const SgeList& buffers);
     [[nodiscard]] error_code check(const Request& request, const SgeList& buffers) const;
     [[nodiscard]] error_code check_window(Request& request) const;
-    [[nodiscard]] bool has_room_to_complete() const;
     void add_window(const Request& bind);
 
     // qp.cpp
     void on_window_closed(RemoteKey key);
     void flush();
-    void deliver(Cq& cq, std::vector<Completion>& held, const Completion& completion,
-                 bool solicited);
-    void count(Status status, std::uint64_t& bytes, std::size_t length);
+    [[nodiscard]] bool holds_back(const Completion& completion, std::vector<Completion>& held);
+    void complete(const Request& request, Status status, std::uint32_t vendor_error);
     void finish_drains();
     void note_fault(Status status, std::uint32_t vendor_error, bool of_own_request);
     [[nodiscard]] Failure cause_or_none() const noexcept;
@@ -210,7 +277,10 @@ private:
     QpEventChannel* channel_ = nullptr;
     std::optional<Address> peer_;
     std::optional<std::uint32_t> init_depth_; // Empty until it may send.
+    std::size_t longest_plain_ = 0;           // 0 unless it takes requests, and has not stopped.
     std::size_t internal_requests_ = 0;
+    std::size_t send_places_ = 0;    // The application's requests, here or held as flushed,
+    std::size_t receive_places_ = 0; // and likewise its receives, unless those are shared.
     std::optional<Failure> cause_;
     std::shared_ptr<HeldReceives> cancelled_; // Oldest first. Null until a receive is cancellable.
     std::uint64_t cancellable_receives_ = 0;

@@ -33,25 +33,21 @@ error_code check_receive(const ReceiveQueue& queue, const SgeList& buffers, cons
 
 } // namespace
 
-error_code Qp::post(Request request, const SgeList& buffers)
+error_code Qp::post(Request&& request, const SgeList& buffers)
 {
     const error_code error = enqueue(std::move(request), buffers);
     if (!error) start_enqueued();
     return error;
 }
 
-error_code Qp::enqueue(Request request, const SgeList& buffers)
+error_code Qp::enqueue(Request&& request, const SgeList& buffers)
 {
     if (!parts_.pd) return Errc::not_supported;
     if (const error_code error = check(request, buffers)) return error;
 
-    const auto is_full = [&] {
-        return sends_.size() - internal_requests_ + flushed_sends_.size() >= parts_.send_depth ||
-               !has_room_to_complete();
-    };
-    if (!request.internal && is_full()) {
+    if (!request.internal && !has_room_to_send()) {
         parts_.send_cq->collect(); // Only this frees the places of silent requests.
-        if (is_full()) return Errc::queue_full;
+        if (!has_room_to_send()) return Errc::queue_full;
     }
     if (!stopped_ && !request.internal && !parts_.send_cq->can_take(request.is_signaled()))
         return Errc::queue_full;
@@ -69,7 +65,7 @@ error_code Qp::enqueue(Request request, const SgeList& buffers)
 
     const Request& posted = sends_[serial];
     parts_.send_cq->add_request(posted.is_signaled());
-    if (posted.internal) ++internal_requests_;
+    ++(posted.internal ? internal_requests_ : send_places_);
     if (posted.is_awaited()) parts_.send_cq->keep_armed();
     if (stopped_) {
         flush();
@@ -79,13 +75,13 @@ error_code Qp::enqueue(Request request, const SgeList& buffers)
     return {};
 }
 
-error_code Qp::post(Receive receive, const SgeList& buffers)
+error_code Qp::post(Receive&& receive, const SgeList& buffers)
 {
     if (has_cancelled_receive()) return resume_receive({receive.context}, buffers);
     return post_new(std::move(receive), buffers);
 }
 
-error_code Qp::post_new(Receive receive, const SgeList& buffers)
+error_code Qp::post_new(Receive&& receive, const SgeList& buffers)
 {
     if (!parts_.pd) return Errc::not_supported;
     if (parts_.srq) return Errc::wrong_state;
@@ -100,25 +96,28 @@ error_code Qp::post_new(Receive receive, const SgeList& buffers)
     parts_.receive_cq->add_request(!is_awaited);
     if (is_awaited) parts_.receive_cq->keep_armed();
     const ReceiveQueue::Slot slot = own_receives_.push(std::move(receive), buffers);
+    ++receive_places_;
     if (stopped_) {
         flush();
         return {};
     }
     const error_code error = submit(slot);
     if (!error) return {};
-    own_receives_.take_back();
+    own_receives_.finish(slot);
+    --receive_places_;
     parts_.receive_cq->drop_request(!is_awaited);
     if (is_awaited) parts_.receive_cq->release_armed();
     return error;
 }
 
-error_code Srq::post(Receive receive, const SgeList& buffers)
+error_code Srq::post(Receive&& receive, const SgeList& buffers)
 {
     if (const error_code error = check_receive(queue_, buffers, context().capabilities()))
         return error;
     if (error_) return error_;
-    const error_code error = submit(queue_.push(std::move(receive), buffers));
-    if (error) queue_.take_back();
+    const ReceiveQueue::Slot slot = queue_.push(std::move(receive), buffers);
+    const error_code error = submit(slot);
+    if (error) queue_.finish(slot);
     return error;
 }
 
@@ -186,19 +185,6 @@ void Qp::add_window(const Request& bind)
     bind.binding.region->windows.push_back(window);
     windows_.push_back(window);
     has_bound_windows_ = true;
-}
-
-/// With a CQ that was made for this QP, a request keeps its place until its completion is polled.
-/// So that CQ cannot overflow.
-bool Qp::has_room_to_complete() const
-{
-    if (!parts_.owns_cq) return true;
-    const Cq& cq = *parts_.send_cq;
-    const std::size_t expected =
-        parts_.srq ? parts_.srq->queue().depth() : own_receives_.size() + flushed_receives_.size();
-    const std::size_t sends = sends_.size() - internal_requests_ + flushed_sends_.size();
-    const std::size_t receives = parts_.receive_cq == parts_.send_cq ? expected : 0;
-    return cq.size() + sends + receives < cq.capacity();
 }
 
 } // namespace ndcm::ndi::verbs

@@ -17,15 +17,11 @@ public:
     void lock() override
     {
         reactor_->check_fork();
-        for (;;) {
-            QueueLock& found = root();
-            found.mutex_.lock();
-            if (found.parent_ == nullptr) return;
-            found.mutex_.unlock(); // It was joined to another meanwhile.
-        }
+        if (parent_ != nullptr || !lock_if_root()) [[unlikely]]
+            lock_root();
     }
 
-    void unlock() override { root().mutex_.unlock(); }
+    void unlock() override { (parent_ == nullptr ? *this : root()).mutex_.unlock(); }
 
     /// Needs the table lock, and neither of these.
     static void join(std::shared_ptr<QueueLock> a, std::shared_ptr<QueueLock> b)
@@ -42,7 +38,22 @@ public:
     }
 
 private:
-    [[nodiscard]] QueueLock& root()
+    /// False if it was joined to another meanwhile.
+    [[nodiscard]] bool lock_if_root()
+    {
+        mutex_.lock();
+        if (parent_ == nullptr) [[likely]]
+            return true;
+        mutex_.unlock();
+        return false;
+    }
+
+    [[gnu::noinline]] void lock_root()
+    {
+        while (!root().lock_if_root()) continue;
+    }
+
+    [[nodiscard, gnu::noinline]] QueueLock& root()
     {
         QueueLock* found = this;
         while (QueueLock* parent = found->parent_) found = parent;
@@ -85,10 +96,12 @@ protected:
         : context_{context.shared_from_this()},
           timer_{context.reactor(), [this] { locked(*this)->on_timer(); }}
     {
-        const auto table = context.lock_table();
+        context.reactor().check_fork();
         for (const Queue* queue : related) {
             if (queue == nullptr) continue;
             if (!lock_) lock_ = queue->lock_;
+            if (lock_ == queue->lock_) continue;
+            const auto table = context.lock_table();
             QueueLock::join(lock_, queue->lock_);
         }
         if (!lock_) lock_ = std::make_shared<QueueLock>(context.reactor());
@@ -97,6 +110,7 @@ protected:
     /// Leaves the table, and waits for the timer's callback. Call it without the lock.
     void close()
     {
+        if (std::exchange(is_closed_, true)) return;
         if (const auto table = context_->lock_table(); is_linked()) {
             unlink();
             locked(*this)->on_close();
@@ -123,6 +137,7 @@ private:
     std::shared_ptr<QueueLock> lock_; // It keeps the Reactor.
     std::shared_ptr<Context> context_;
     os::Timer timer_;
+    bool is_closed_ = false;
 };
 
 template <std::derived_from<Queue> Made, class... Args>

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <ndi/base/receive_queue.hpp>
 #include <ndi/verbs/cq.hpp>
 #include <ndi/verbs/memory.hpp>
+
+#include <unordered_map>
 
 namespace ndcm::ndi::verbs {
 
@@ -9,7 +12,7 @@ namespace ndcm::ndi::verbs {
 class Srq : public Queue {
 public:
     Srq(Context& context, std::shared_ptr<Pd> pd, std::size_t depth, std::size_t max_buffers)
-        : Queue{context}, pd_{std::move(pd)}, queue_{depth, max_buffers}
+        : Queue{context}, pd_{std::move(pd)}, queue_{depth, max_buffers, context.queue_memory()}
     {}
     ~Srq() override { close(); }
 
@@ -17,7 +20,7 @@ public:
     [[nodiscard]] const std::shared_ptr<Pd>& pd() const { return pd_; }
 
     // As SharedReceiveQueue's
-    [[nodiscard]] error_code post(Receive receive, const SgeList& buffers);
+    [[nodiscard]] error_code post(Receive&& receive, const SgeList& buffers);
     [[nodiscard]] std::size_t size();
     void resize(std::size_t depth);
     void wait_below(std::size_t count, const Pending<>& done);

@@ -211,7 +211,8 @@ def test_the_roce_fabric_live(explain, live, address):
     midway = path.with_name("midway")
     ndcm.machine.shell(f"editcap {path} {midway} {' '.join(without_handshake)}")
     _, connection = explain(midway, "--port", port)
-    assert connection["passive"]["writes"] == 3
+    assert not connection["roles_known"]
+    assert {connection[side]["writes"] for side in ("active", "passive")} == {0, 3}
 
 
 def test_a_killed_peer_live(explain, live):

@@ -1,6 +1,7 @@
 # What goes wrong in the field. tests/vm runs it again on rdmacm, without the cases tagged [roce].
 ndcm_suite(field_tests
     SOURCES
+        block_pool_test.cpp
         dead_peer_test.cpp
         ending_test.cpp
         faults_test.cpp
@@ -14,6 +15,7 @@ ndcm_suite(field_tests
     PRECOMPILE ${asio_headers}
     LABELS quick
     ENVIRONMENT ${on_loopback})
+target_link_options(field_tests PRIVATE LINKER:--wrap=mmap,--wrap=munmap) # See heap.cpp.
 
 # CI also builds what is labelled `threads` under ThreadSanitizer.
 ndcm_suite(threads_tests

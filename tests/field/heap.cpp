@@ -1,6 +1,7 @@
 #include "heap.hpp"
 
 #include <malloc.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <atomic>
@@ -11,17 +12,22 @@
 namespace {
 
 std::atomic<std::size_t> in_use = 0;
+std::atomic<std::size_t> mapped = 0;
 std::atomic<std::size_t> limit = SIZE_MAX;
 std::atomic<std::size_t> largest = 0;
 std::atomic<std::ptrdiff_t> until_failure = -1;
 
+bool may_take(std::size_t size)
+{
+    return until_failure-- != 0 && in_use + mapped + size <= limit;
+}
+
 void* try_take(std::size_t size, std::align_val_t alignment = {}) noexcept
 {
     largest = std::max<std::size_t>(largest, size);
-    if (until_failure-- == 0) return nullptr;
     void* memory = nullptr;
     const auto boundary = std::max(static_cast<std::size_t>(alignment), alignof(std::max_align_t));
-    if (in_use + size > limit || posix_memalign(&memory, boundary, size) != 0) return nullptr;
+    if (!may_take(size) || posix_memalign(&memory, boundary, size) != 0) return nullptr;
     in_use += malloc_usable_size(memory);
     return memory;
 }
@@ -54,6 +60,28 @@ void operator delete(void* memory, std::align_val_t) noexcept { give_back(memory
 void operator delete(void* memory, std::size_t, std::align_val_t) noexcept { give_back(memory); }
 // clang-format on
 
+// The linker's --wrap sends ndcm's own calls here.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" {
+
+decltype(mmap) __real_mmap;
+decltype(munmap) __real_munmap;
+
+void* __wrap_mmap(void* at, std::size_t size, int protection, int flags, int fd, off_t offset)
+{
+    if (!may_take(size)) return MAP_FAILED;
+    mapped += size;
+    return __real_mmap(at, size, protection, flags, fd, offset);
+}
+
+int __wrap_munmap(void* at, std::size_t size)
+{
+    mapped -= size;
+    return __real_munmap(at, size);
+}
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+
 namespace ndcm::tests {
 
 std::size_t heap_in_use()
@@ -61,9 +89,14 @@ std::size_t heap_in_use()
     return in_use;
 }
 
+std::size_t mapped_in_use()
+{
+    return mapped;
+}
+
 HeapLimit::HeapLimit(std::size_t more)
 {
-    limit = in_use + more;
+    limit = in_use + mapped + more;
 }
 
 HeapLimit::~HeapLimit()

@@ -1,5 +1,5 @@
-// The suite's operator new, which counts and can be given a limit. Unlike RLIMIT_AS, that works
-// under a sanitizer.
+// The suite's operator new and mmap(), which count and can be given a limit. Unlike RLIMIT_AS,
+// that works under a sanitizer.
 #pragma once
 
 #include <cstddef>
@@ -9,7 +9,10 @@ namespace ndcm::tests {
 /// The bytes that are allocated now.
 std::size_t heap_in_use();
 
-/// While it lives, operator new gives at most `more` bytes beyond those in use now.
+/// And those that are mapped.
+std::size_t mapped_in_use();
+
+/// While it lives, the two give at most `more` bytes beyond those in use now.
 class HeapLimit {
 public:
     explicit HeapLimit(std::size_t more);

@@ -124,10 +124,16 @@ TEST_CASE("a queue that memory cannot hold is an error")
     net.connect();
 }
 
+/// The context has no memory to spare for such a QP.
+Options with_new_qp_size()
+{
+    return with([](Options& options) { options.send_depth = 100; });
+}
+
 TEST_CASE("an accept that has no memory for its QP fails, and the peer is rejected",
           "[scenario-18]")
 {
-    Bench net;
+    Bench net{with_new_qp_size()};
     net.send_request();
     {
         const HeapLimit limit{10'000};
@@ -141,7 +147,7 @@ TEST_CASE("an accept that has no memory for its QP fails, and the peer is reject
 TEST_CASE("a request that is dropped for lack of a QP is not called the application's refusal",
           "[roce]")
 {
-    Bench net;
+    Bench net{with_new_qp_size()};
     net.send_request();
     {
         const HeapLimit limit{10'000};

@@ -139,7 +139,7 @@ private:
         request.remote.key = RemoteKey{window};
         const bool reads = request.opcode == Opcode::read;
         const bool is_bare = request.is_local() || request.is_atomic();
-        sends_.push(request, is_bare ? SgeList{} : buffers_in(reads ? sink_ : source_));
+        sends_.push(std::move(request), is_bare ? SgeList{} : buffers_in(reads ? sink_ : source_));
     }
 
     void post_receive()

@@ -45,14 +45,14 @@ TEST_CASE("sizes, times and numbers are read as people type them")
 
 TEST_CASE("every tunable is a variable")
 {
-    const std::array<Variable, 20> variables{{
+    const std::array<Variable, 21> variables{{
         {"NDCM_FABRIC", "RoCE"},    {"NDCM_TIMEOUT", "1"},        {"NDCM_DISCONNECT_TIMEOUT", "2"},
         {"NDCM_BACKLOG", "3"},      {"NDCM_MAX_INIT_DEPTH", "4"}, {"NDCM_MAX_RESP_RES", "5"},
         {"NDCM_CM_TIMEOUT", "6ms"}, {"NDCM_CM_RETRIES", "7"},     {"NDCM_ACK_TIMEOUT", "8ms"},
         {"NDCM_RETRY_COUNT", "1"},  {"NDCM_RNR_RETRY", "2"},      {"NDCM_RNR_TIMER", "3ms"},
         {"NDCM_MTU", "2KiB"},       {"NDCM_TOS", "0x60"},         {"NDCM_PEER_TO_PEER", "On"},
         {"NDCM_KEEPALIVE", "1min"}, {"NDCM_SEND_DEPTH", "9"},     {"NDCM_RECEIVE_DEPTH", "10"},
-        {"NDCM_MAX_BUFFERS", "2"},  {"NDCM_MAX_INLINE", "1KiB"},
+        {"NDCM_MAX_BUFFERS", "2"},  {"NDCM_MAX_INLINE", "1KiB"},  {"NDCM_BUSY_POLL", "50us"},
     }};
     REQUIRE(variables.size() == tunables().size());
 
@@ -76,6 +76,52 @@ TEST_CASE("every tunable is a variable")
     CHECK(options.receive_depth == 10);
     CHECK(options.max_buffers == 2);
     CHECK(options.max_inline == 1024);
+    CHECK(options.busy_poll == 50us);
+}
+
+TEST_CASE("a context reads the variables once, and not while one of them is wrong")
+{
+    asio::io_context io;
+    {
+        const Variable wrong{"NDCM_SEND_DEPTH", "many"};
+        CHECK_THAT(thrown_by([&] { Connector{io.get_executor()}; }).message,
+                   mentions("NDCM_SEND_DEPTH"));
+    }
+    {
+        const Variable shallow{"NDCM_RECEIVE_DEPTH", "1"};
+        const Connector first{io.get_executor()};
+    }
+    Connector later{io.get_executor()};
+    CHECK(later.post_receive(1) == error_code{});
+    CHECK(later.post_receive(2) == Errc::queue_full);
+}
+
+TEST_CASE("busy_poll keeps the context from sleeping for its time, and no longer")
+{
+    const cep::Duration time = GENERATE(cep::Duration{}, cep::Duration{300ms});
+    Bench net{with([&](Options& options) { options.busy_poll = time; })};
+    net.establish();
+    // A context that sleeps runs no handler, and one that spins runs thousands.
+    net.io.restart();
+    CHECK((net.io.run_for(20ms) > 8) == (time != cep::Duration{}));
+    net.run_until([&] { return net.io.run_for(20ms) == 0; });
+
+    net.client.close();
+    net.server.close();
+    net.listener.close();
+    CHECK(net.runs_out_of_work());
+}
+
+TEST_CASE("busy_poll has a limit")
+{
+    asio::io_context io;
+    for (const cep::Duration time : {-1ms, 1001ms}) {
+        CHECK_THAT(thrown_by([&] { Connector{io.get_executor(), {.busy_poll = time}}; }).message,
+                   mentions("busy_poll must be from 0 to 1 s"));
+    }
+    const Variable unitless{"NDCM_BUSY_POLL", "50"};
+    CHECK_THAT(thrown_by([] { static_cast<void>(Options::from_environment()); }).message,
+               mentions("give a unit, as in 50us"));
 }
 
 TEST_CASE("a bad variable is named, with what would be right")

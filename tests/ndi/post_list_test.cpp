@@ -129,6 +129,65 @@ TEST_CASE("a list that is longer than the queue is posted in parts, each request
     CHECK(!net.a.completions().poll());
 }
 
+/// Silent writes of one byte each, which fill `target` from `source`.
+std::vector<WorkRequest> silent_writes(Registered& source, const Registered& target,
+                                       std::size_t count)
+{
+    std::vector<WorkRequest> requests;
+    requests.reserve(count);
+    for (std::size_t i = 0; i < count; ++i) {
+        // Every third goes by a bounce buffer or inline.
+        const ConstBuffer byte{source.part(i, 1).bytes,
+                               i % 3 == 2 ? LocalKey::any : source.region.key()};
+        requests.push_back(
+            WorkRequest::write(i, byte, target.region.remote() + i, {.silent = true}));
+    }
+    return requests;
+}
+
+TEST_CASE("lists of silent requests end by themselves, and leave nothing behind at a disconnect")
+{
+    const std::size_t count = GENERATE(2U, 16U, 17U, 100U);
+    DataBench net;
+    Registered source{net.a, pattern(count)};
+    const Registered target{net.b, Data(count), everything};
+    net.connect();
+    for (std::size_t round = 1; round <= 3; ++round) {
+        check_posted(net.a.post(silent_writes(source, target, count)), count);
+        REQUIRE(net.await([&](auto done) { net.a.async_drain(done); }) == error_code{});
+        CHECK(net.a.counters().successful_completions == round * count);
+    }
+    REQUIRE(net.await([&](auto done) { net.client.async_disconnect(done); }) == error_code{});
+    CHECK(same(target.bytes, source.bytes));
+    CHECK(!net.a.completions().poll());
+}
+
+TEST_CASE("when one silent request of a list fails, those before it have succeeded")
+{
+    DataBench net;
+    if (!net.is_acknowledged()) return; // There, the sender sees only a disconnect.
+    Registered source{net.a, pattern(8)};
+    const Registered target{net.b, Data(8), everything};
+    net.connect();
+    std::vector requests = silent_writes(source, target, 8);
+    const bool is_local = GENERATE(false, true);
+    const ConstBuffer byte{source.part(5, 1).bytes,
+                           is_local ? LocalKey{0xbad00} : source.region.key()};
+    requests[5] =
+        WorkRequest::write(5, byte, target.region.remote() + (is_local ? 5 : 8), {.silent = true});
+    check_posted(net.a.post(requests), 8);
+
+    const Completion culprit = net.next(net.a);
+    CHECK(culprit.context == 5);
+    CHECK(culprit.status != Status::flushed);
+    for (const std::uint64_t context : {6U, 7U}) {
+        const Completion completion = net.next(net.a);
+        CHECK((completion.context == context && completion.status == Status::flushed));
+    }
+    CHECK(net.a.counters().successful_completions == 5);
+    CHECK(same(std::span{target.bytes}.first(5), std::span{source.bytes}.first(5)));
+}
+
 TEST_CASE("a list on a QP that has stopped is flushed")
 {
     DataBench net;

@@ -50,6 +50,38 @@ TEST_CASE_METHOD(TwoContexts,
     CHECK(thread_count() == threads);
 }
 
+TEST_CASE_METHOD(TwoContexts, "a silent message that has arrived is not flushed, however it ends")
+{
+    establish(1);
+    QueuePair a = clients.front().queue_pair();
+    QueuePair b = servers.front().queue_pair();
+    posted(b.post_receive(0));
+    posted(a.post_send(0, {}, {.silent = true}));
+    REQUIRE(within_patience([&] { return b.completions().poll(); }));
+
+    switch (GENERATE(0, 1, 2, 3)) {
+    case 0: servers.front().close(); break;
+    case 1: b.flush(); break;
+    case 2: servers.front().async_disconnect(Outcome<>{}); break;
+    default: clients.front().async_disconnect(Outcome<>{}); break;
+    }
+    REQUIRE(run_until([&] { return clients.front().state() == cep::State::closed; }));
+    CHECK(a.counters().successful_completions == 1);
+    CHECK(!a.completions().poll());
+}
+
+TEST_CASE_METHOD(TwoContexts, "silent messages do not wait for the delayed ACK to make room")
+{
+    establish(1, with([](Options& options) { options.send_depth = 4; }));
+    QueuePair a = clients.front().queue_pair();
+    QueuePair b = servers.front().queue_pair();
+    for (int i = 0; i < 100; ++i) {
+        posted(b.post_receive(0));
+        posted(a.post_send(0, {}, {.silent = true}));
+        REQUIRE(within_patience([&] { return b.completions().poll(); }));
+    }
+}
+
 TEST_CASE_METHOD(TwoContexts, "with no loss, both sides of a disconnect count the same messages")
 {
     const bool sender_disconnects = GENERATE(false, true);

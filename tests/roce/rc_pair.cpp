@@ -70,10 +70,11 @@ void RcSide::post_receive(std::span<std::byte> bytes)
 
 void RcSide::on_request_done(Status status)
 {
-    const Request request = sends.pop();
+    const Request& request = sends.front();
     if (request.is_atomic() && status == Status::success)
         originals.push_back(request.atomic.original);
     done.push_back(status);
+    sends.pop();
 }
 
 void RcSide::on_receive_done(ReceiveQueue::Slot slot, const Completion& completion, bool)
