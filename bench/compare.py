@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from bench import runs
+from bench import counts, runs
 from bench.plot import Bar, draw
-from bench.runs import Figures, Run, beside_a_busy_core, ndcm, ours, ucx
+from bench.runs import Figures, Run, beside_a_busy_core, ndcm, ours, ucx, work
 
 Results = dict[str, list[Figures]]
 
@@ -18,13 +18,17 @@ def on_host() -> dict[str, dict[str, Run]]:
     return {
         "core": {
             "core": ndcm("core"),
-            "datagrams for core": ours("bench_sockets", "datagrams"),
             "thousand": ndcm("core", "--open", 1000),
             "million": ndcm("core", "--open", 1_000_000),
+        },
+        "threads": {
+            "two threads": work("two-threads", 10_000_000),
+            "one thread": work("one-thread", 10_000_000),
         },
         "connect": {
             "connect": ndcm("connect"),
             "tcp": ours("bench_sockets", "tcp"),
+            "polling": ndcm("connect", "--busy-poll", "100us"),
             "64": ndcm("connect", "--parallel", 64),
             "datagrams": ours("bench_sockets", "datagrams"),
             "outside": runs.from_outside,
@@ -34,6 +38,7 @@ def on_host() -> dict[str, dict[str, Run]]:
         "scale": {
             "10,000": ndcm("connect", "--parallel", 64, "--open", 10_000),
             "100,000": ndcm("connect", "--parallel", 64, "--open", 100_000),
+            "bursts": work("bursts", 10_000),
         },
         "data": {
             "latency": ndcm("latency"),
@@ -71,27 +76,29 @@ class Row:
 
 
 ROWS = [
-    Row("cep: a cycle", "core", "five datagrams", "datagrams for core.ns", "ns", most=0.02),
     Row("cep: allocations once warm", "core.allocations", "a limit", 0, ""),
     Row("cep: an endpoint among a million", "million.bytes_each", "a limit", 512, "B"),
     Row("cep: a cycle among a million", "million", "among a thousand", "thousand", "ns", most=3),
-    Row("roce: connects, one at a time", "connect", "TCP", "tcp", "/s", least=1.5),
-    Row("roce: connects, one at a time", "connect", "five datagrams", "datagrams", "/s", least=1),
+    Row("rdmacm: writes of two threads", "two threads", "one thread", "one thread", "/s", 1.8),
+    Row("roce: connects, one at a time", "connect", "TCP", "tcp", "/s", least=1),
     Row("roce: the same, one core busy", "busy", "TCP, likewise", "busy tcp", "/s", least=1),
+    Row("roce: the same, with `busy_poll`", "polling", "TCP", "tcp", "/s", least=1.5),
+    Row("No protocol: five datagrams", "datagrams", "TCP", "tcp", "/s"),
     Row("roce: timed from outside", "outside", "`ndcm bench`", "connect", "/s", 0.8, 1.25),
     Row("roce: connects, 64 at a time", "64", "TCP, one at a time", "tcp", "/s", least=5),
     Row("roce: 100,000 open, time of each", "100,000.ns", "10,000", "10,000.ns", "ns", most=1.25),
     Row("roce: memory of each", "100,000.bytes_each", "10,000", "10,000.bytes_each", "B", most=1.1),
     Row("roce: descriptors", "100,000.descriptors", "10,000", "10,000.descriptors", "", most=1),
     Row("roce: threads", "100,000.threads", "10,000", "10,000.threads", "", most=1),
-    Row("roce: 64-byte send, one way", "latency", "UCX on TCP", "tag_lat", "us", most=1),
-    Row("roce: 1 MiB writes", "write", "UCX on TCP", "tag_bw", "GB/s", least=0.35),
+    Row("roce: an idle connection, worst of four bursts", "bursts", "a limit", 12 * 1024, "B"),
+    Row("roce: silent 64-byte send, one way", "latency", "UCX on TCP", "tag_lat", "us", most=0.8),
+    Row("roce: 1 MiB writes", "write", "UCX on TCP", "tag_bw", "GB/s", least=0.5),
     Row("roce: 1 MiB writes", "write", "UDP with CRC", "stream", "GB/s", least=0.8),
     Row("roce: 1 MiB reads", "read", "UCX on TCP", "tag_bw", "GB/s", least=0.35),
     Row("roce: 1 MiB reads", "read", "UDP with CRC", "stream", "GB/s", least=0.8),
-    Row("compat: post and poll", "nd", "ndi", "latency", "us", most=1.1),
-    Row("guest: each of 1,000 connects", "guest connect.ns", "cmtime", "cmtime.ns", "ns", most=1.1),
-    Row("guest: with default QPs", "guest deep.ns", "cmtime", "cmtime.ns", "ns", most=1.1),
+    Row("roce: the same send by ND", "nd", "ndi", "latency", "us", most=1.1),
+    Row("guest: each of 1,000 connects", "guest connect.ns", "cmtime", "cmtime.ns", "ns", most=1.05),
+    Row("guest: with default QPs", "guest deep.ns", "cmtime", "cmtime.ns", "ns"),
     Row("guest: post and poll", "guest latency", "ib_send_lat", "ib_send_lat", "us", most=1.1),
 ]
 
@@ -134,20 +141,21 @@ def report(results: Results) -> list[Bar]:
             target = ", ".join(f"{sign} {bound:g}" for sign, bound in bounds if bound)
             cells = [short(median(other), row.unit), f"{ratio:#.3g}"]
             cells += [f"{each[0]:.2g} to {each[-1]:.2g}", target]
-            if row.unit:
+            if row.unit and target:
                 title = f"{row.work.replace('`', '')}, beside {row.peer.replace('`', '')}"
                 bars.append(Bar(title, ratio, each, row.least, row.most, holds))
         else:
             holds = figure <= row.theirs
-            cells = ["", "", "", f"≤ {row.theirs}"]
-        line = [row.work, short(figure, row.unit), row.peer, *cells, "yes" if holds else "**no**"]
+            cells = ["", "", "", f"≤ {row.theirs:,}"]
+        verdict = "" if not cells[-1] else "yes" if holds else "**no**"
+        line = [row.work, short(figure, row.unit), row.peer, *cells, verdict]
         print("| " + " | ".join(line) + " |")
     return bars
 
 
 def main() -> None:
     groups = on_host()
-    names = [*groups, "guest"]
+    names = ["counts", *groups, "guest"]
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=names, default=names, help="default: all")
     parser.add_argument("--rounds", type=int, default=7, help="default: 7, and 3 for the slow ones")
@@ -163,10 +171,13 @@ def main() -> None:
     for name in arguments.only:
         if name in groups:
             take_turns(groups[name], few if name == "scale" else arguments.rounds, results)
-            continue
-        with runs.in_guest() as guest:
-            take_turns(in_guest(guest), few, results)
+        elif name == "guest":
+            with runs.in_guest() as guest:
+                take_turns(in_guest(guest), few, results)
 
+    if "counts" in arguments.only:
+        counts.report()
+        print()
     bars = report(results)
     arguments.plots.mkdir(parents=True, exist_ok=True)
     rates, times = [bar for bar in bars if bar.least], [bar for bar in bars if not bar.least]

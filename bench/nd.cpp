@@ -2,6 +2,8 @@
 //
 // `ndcm bench latency` with a NetworkDirect program at each end, on loopback. Prints the median
 // time of a 64-byte send, one way, in us.
+#include "nd_side.hpp"
+
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -13,109 +15,30 @@
 #include <cstdlib>
 #include <vector>
 
-#include <ndsupport.h>
-
 namespace {
 
-void must(HRESULT status)
-{
-    if (status == ND_SUCCESS) return;
-    std::fprintf(stderr, "bench_nd: a call failed with %08x\n", status);
-    std::_Exit(EXIT_FAILURE);
-}
+using ndcm::bench::must;
 
-/// Its objects last as long as the process.
-class Side {
+class Side : public ndcm::bench::NdSide {
 public:
-    Side()
-    {
-        must(NdStartup());
-        must(NdOpenAdapter(IID_IND2Adapter, address(), sizeof address_, out(adapter_)));
-        must(adapter_->CreateOverlappedFile(&file_));
-        must(adapter_->CreateCompletionQueue(IID_IND2CompletionQueue, file_, 256, 0, 0, out(cq_)));
-        must(adapter_->CreateQueuePair(IID_IND2QueuePair, cq_, cq_, nullptr, 128, 128, 1, 1, 64,
-                                       out(qp_)));
-        must(adapter_->CreateConnector(IID_IND2Connector, file_, out(connector_)));
-        IND2MemoryRegion* region = nullptr;
-        must(adapter_->CreateMemoryRegion(IID_IND2MemoryRegion, file_, out(region)));
-        finish(region, region->Register(memory_.data(), sizeof memory_,
-                                        ND_MR_FLAG_ALLOW_LOCAL_WRITE, &request_));
-        token_ = region->GetLocalToken();
-    }
-
-    /// Writes its port to `pipe`.
-    void accept(int pipe)
-    {
-        IND2Listener* listener = nullptr;
-        ULONG size = sizeof address_;
-        must(adapter_->CreateListener(IID_IND2Listener, file_, out(listener)));
-        must(listener->Bind(address(), size));
-        must(listener->Listen(1));
-        must(listener->GetLocalAddress(address(), &size));
-        must(write(pipe, &address_.sin_port, 2) == 2 ? ND_SUCCESS : ND_UNSUCCESSFUL);
-        finish(listener, listener->GetConnectionRequest(connector_, &request_));
-        finish(connector_, connector_->Accept(qp_, 0, 0, nullptr, 0, &request_));
-    }
-
-    void connect(int pipe)
-    {
-        must(connector_->Bind(address(), sizeof address_));
-        must(read(pipe, &address_.sin_port, 2) == 2 ? ND_SUCCESS : ND_UNSUCCESSFUL);
-        finish(connector_,
-               connector_->Connect(qp_, address(), sizeof address_, 0, 0, nullptr, 0, &request_));
-        finish(connector_, connector_->CompleteConnect(&request_));
-    }
-
-    std::array<char, 64>& half(std::size_t which) { return memory_[which % 2]; }
-
     void receive(std::size_t which)
     {
-        const ND2_SGE piece{half(which).data(), 64, token_};
-        must(qp_->Receive(nullptr, &piece, 1));
+        const ND2_SGE sink = piece(which);
+        must(qp().Receive(nullptr, &sink, 1));
     }
 
     void send(std::size_t which)
     {
-        const ND2_SGE piece{half(which).data(), 64, token_};
-        must(qp_->Send(nullptr, &piece, 1, ND_OP_FLAG_INLINE));
+        const ND2_SGE source = piece(which);
+        must(qp().Send(nullptr, &source, 1, ND_OP_FLAG_INLINE | ND_OP_FLAG_SILENT_SUCCESS));
     }
 
     void await_message()
     {
-        for (ND2_RESULT result{};;) {
-            if (cq_->GetResults(&result, 1) == 0) continue;
-            must(result.Status);
-            if (result.RequestType == Nd2RequestTypeReceive) return;
-        }
+        ND2_RESULT result{};
+        while (cq().GetResults(&result, 1) == 0) continue;
+        must(result.Status);
     }
-
-private:
-    template <class Interface>
-    static void** out(Interface*& object)
-    {
-        return reinterpret_cast<void**>(&object);
-    }
-
-    sockaddr* address() { return reinterpret_cast<sockaddr*>(&address_); }
-
-    void finish(IND2Overlapped* object, HRESULT status)
-    {
-        must(status == ND_PENDING ? object->GetOverlappedResult(&request_, TRUE) : status);
-    }
-
-    sockaddr_in address_ = [] {
-        sockaddr_in loopback{.sin_family = AF_INET};
-        loopback.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-        return loopback;
-    }();
-    IND2Adapter* adapter_ = nullptr;
-    HANDLE file_ = nullptr;
-    IND2CompletionQueue* cq_ = nullptr;
-    IND2QueuePair* qp_ = nullptr;
-    IND2Connector* connector_ = nullptr;
-    OVERLAPPED request_{};
-    std::array<std::array<char, 64>, 2> memory_{};
-    UINT32 token_ = 0;
 };
 
 [[noreturn]] void serve(int pipe)
@@ -124,7 +47,9 @@ private:
     Side side;
     side.receive(0);
     side.receive(1);
-    side.accept(pipe);
+    side.accept([&](in_port_t port) {
+        must(write(pipe, &port, sizeof port) == sizeof port ? ND_SUCCESS : ND_UNSUCCESSFUL);
+    });
     for (std::size_t round = 0;; ++round) {
         side.await_message();
         side.send(round);
@@ -147,7 +72,9 @@ int main(int argc, char** argv)
 
     Side side;
     side.receive(1);
-    side.connect(port[0]);
+    in_port_t peer = 0;
+    must(read(port[0], &peer, sizeof peer) == sizeof peer ? ND_SUCCESS : ND_UNSUCCESSFUL);
+    side.connect(peer);
     std::vector<std::chrono::duration<float, std::micro>> times;
     const auto end = Clock::now() + std::chrono::duration<double>{std::atof(argv[1])};
     for (auto start = Clock::now(); times.empty() || start < end; start = Clock::now()) {

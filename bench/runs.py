@@ -42,6 +42,11 @@ def ours(program: str, *words: str) -> Run:
     return lambda: {"value": float(finished(Host().start(BIN / program, *words, SECONDS)).stdout)}
 
 
+def work(kind: str, count: int) -> Run:
+    command = (BIN / "bench_work", kind, count)
+    return lambda: {"value": float(finished(Host().start(*command)).stdout)}
+
+
 def beside_a_busy_core(run: Run) -> Run:
     def crowded() -> Figures:
         with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as hog:

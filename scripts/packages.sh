@@ -13,7 +13,10 @@ test_packages=(
     catch2 libgtest-dev librapidcheck-dev ccache mold rdmacm-utils "${host_test_packages[@]}"
 )
 guest_packages=(qemu-system-x86 kmod make xz-utils libelf1)
-bench_packages=(rdmacm-utils perftest ucx-utils tshark iproute2 python3 python3-matplotlib)
+count_packages=(python3 valgrind)
+bench_packages=(
+    rdmacm-utils perftest ucx-utils tshark iproute2 python3-matplotlib "${count_packages[@]}"
+)
 portable_packages=(cmake ninja-build catch2 ccache)
 windows_packages=(g++-mingw-w64-x86-64-posix wine wine64)
 s390x_packages=(g++-s390x-linux-gnu qemu-user)
