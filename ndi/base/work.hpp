@@ -91,6 +91,7 @@ struct Binding {
     verbs::Mr* region = nullptr;
     std::span<std::byte> memory;
     Access access = Access::none;
+    LocalKey region_key{}; // In place of `region`, where windows are named by key.
 };
 
 /// The numbers of an atomic.

@@ -27,18 +27,20 @@ bool Protection::opens(const Grant& grant, std::uint64_t address, std::size_t le
            (access == Access::none || has(grant.access, access));
 }
 
-/// Calls `use()` if the key allows it, and keeps the key valid meanwhile.
+/// Calls `use(data)` if the key allows it, and keeps the key valid meanwhile.
 bool Protection::with_local(const Sge& sge, Access access, const auto& use) const
 {
     std::shared_lock held{keys_->mutex, std::defer_lock};
+    std::byte* data = sge.data;
     if (sge.key != LocalKey::any) {
         held.lock();
         const auto found = keys_->local.find(sge.key);
         const auto address = reinterpret_cast<std::uintptr_t>(sge.data);
         if (found == keys_->local.end() || !opens(found->second, address, sge.size, access))
             return false;
+        data = found->second.memory.data() + (address - found->second.start);
     }
-    use();
+    use(data);
     return true;
 }
 
@@ -61,8 +63,8 @@ bool Protection::with_remote(RemoteAddress at, std::size_t length, Access access
 
 bool Protection::allows(std::span<const Sge> buffers, Access access) const
 {
-    return std::ranges::all_of(buffers,
-                               [&](const Sge& sge) { return with_local(sge, access, [] {}); });
+    return std::ranges::all_of(
+        buffers, [&](const Sge& sge) { return with_local(sge, access, [](std::byte*) {}); });
 }
 
 /// Calls `copy(piece, done)` for the parts of `buffers` from `offset` on, with the bytes before
@@ -77,9 +79,10 @@ bool Protection::for_each_piece(std::span<const Sge> buffers, std::size_t offset
         offset -= skipped;
         if (skipped == sge.size) continue;
 
-        const std::span piece{sge.data + skipped, std::min(sge.size - skipped, length - done)};
-        if (!with_local(sge, access, [&] { copy(piece, done); })) return false;
-        done += piece.size();
+        const std::size_t size = std::min(sge.size - skipped, length - done);
+        const auto use = [&](std::byte* data) { copy(std::span{data + skipped, size}, done); };
+        if (!with_local(sge, access, use)) return false;
+        done += size;
     }
     return true;
 }

@@ -27,6 +27,9 @@ public:
         requester_.start();
     }
 
+    /// A move from RTS to RTS, which may change the rights and the RNR timer.
+    void change(const cep::QpAttributes& attributes) { context_.qp = attributes; }
+
     /// `packet` must be intact, and from the peer to this QP.
     void receive(cep::Time now, const Packet& packet)
     {

@@ -12,7 +12,7 @@ Context::Context(os::Reactor& reactor, Wire& wire, Inbox& inbox,
 cep::LocalQp Context::add(Qp& qp)
 {
     cep::LocalQp identity{.psn = cep::Psn{random_.bits24()}, .srq = qp.parts().srq != nullptr};
-    identity.qpn = roce_device().add_qp(inbox_);
+    identity.qpn = roce_device().add_qp(inbox_, qp.parts().number);
     try {
         qps_.emplace(identity.qpn, &qp);
     } catch (const std::bad_alloc&) {

@@ -24,7 +24,7 @@ public:
 
     [[nodiscard]] Wire& wire() const { return wire_; }
 
-    /// These need the table lock. add() gives the QP a random number and PSN.
+    /// These need the table lock. add() gives the QP its number and a random PSN.
     cep::LocalQp add(Qp& qp);
     void remove(cep::Qpn qpn);
 

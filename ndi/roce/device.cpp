@@ -40,9 +40,13 @@ std::shared_ptr<verbs::Pd> Device::create_pd()
     return std::make_shared<Pd>(*this);
 }
 
-cep::Qpn Device::add_qp(Inbox& inbox)
+cep::Qpn Device::add_qp(Inbox& inbox, std::optional<cep::Qpn> chosen)
 {
     const std::lock_guard held{mutex()};
+    if (chosen) {
+        if (qps_.emplace(*chosen, &inbox).second) return *chosen;
+        fail(Errc::address_in_use, "the QP number {:#x} is taken", static_cast<unsigned>(*chosen));
+    }
     for (;;) { // 0 and 1 are the management QPs, and 0xffffff is multicast.
         const cep::Qpn qpn{2 + random_.bits24() % 0xff'fffdU};
         if (qps_.emplace(qpn, &inbox).second) return qpn;

@@ -20,8 +20,8 @@ public:
     [[nodiscard]] const Capabilities& capabilities() const override;
     std::shared_ptr<verbs::Pd> create_pd() override;
 
-    /// A random QP number that no context has, for a QP on that of `inbox`.
-    [[nodiscard]] cep::Qpn add_qp(Inbox& inbox);
+    /// A number that no context has, for a QP on that of `inbox`: `chosen`, or else a random one.
+    [[nodiscard]] cep::Qpn add_qp(Inbox& inbox, std::optional<cep::Qpn> chosen);
     void remove_qp(cep::Qpn qpn);
 
     /// Gives a packet to the context that has its QP. False if none has.

@@ -14,7 +14,8 @@ public:
         local_key = pd.new_key(keys_.local);
         remote_key = pd.new_key(keys_.remote);
         const auto address = reinterpret_cast<std::uintptr_t>(spec.memory.data());
-        keys_.local[local_key] = {spec.memory, address, spec.access};
+        keys_.local[local_key] = {spec.memory, spec.is_start_local ? spec.remote_start : address,
+                                  spec.access};
         try {
             keys_.remote[remote_key] = {
                 spec.memory, spec.remote_start, spec.access, {}, !spec.is_start_chosen};
@@ -31,6 +32,8 @@ public:
         const std::lock_guard keys{keys_.mutex};
         keys_.local.erase(local_key);
         keys_.remote.erase(remote_key);
+        if (has(spec.access, Access::bind_windows))
+            static_cast<Pd&>(pd()).windows.on_region_gone(local_key);
     }
 
 private:

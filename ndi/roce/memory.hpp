@@ -1,7 +1,7 @@
 // The roce fabric's domains, regions and windows.
 #pragma once
 
-#include <ndi/rc/keys.hpp>
+#include <ndi/roce/keyed_windows.hpp>
 #include <ndi/verbs/memory.hpp>
 
 namespace ndcm::ndi::roce {
@@ -19,12 +19,14 @@ public:
     {
         for (;;) {
             const auto key = static_cast<Key>(random_());
-            if (key != Key{} && key != static_cast<Key>(LocalKey::any) && !table.contains(key))
+            if (key != Key{} && key != static_cast<Key>(LocalKey::any) && !table.contains(key) &&
+                !windows.reserves(static_cast<RemoteKey>(key)))
                 return key;
         }
     }
 
     rc::KeyTable keys;
+    KeyedWindows windows{*this};
 
 private:
     os::Random random_{device().machine()};

@@ -52,11 +52,20 @@ bool Qp::modify(const cep::QpAttributes& attributes, const AddressVector& route,
 
     attributes_ = attributes;
     if (attributes.state == cep::QpState::rtr) connected_.emplace(*this, route, *peer);
-    if (attributes.state == cep::QpState::rts) {
+    if (attributes.state == cep::QpState::rts && is_sending()) {
+        connected_->transport.change(attributes);
+    } else if (attributes.state == cep::QpState::rts) {
         connected_->transport.start_sending(attributes);
         start_sending(attributes.max_rd_atomic);
     }
     return true;
+}
+
+void Qp::reset()
+{
+    start_over();
+    if (!is_stopped()) attributes_ = {.state = cep::QpState::init};
+    static_cast<Pd&>(*parts().pd).windows.close_those_of(identity().qpn);
 }
 
 void Qp::halt()
@@ -78,6 +87,8 @@ rc::Protection Qp::protection() const
 
 bool Qp::bind(const Request& request)
 try {
+    if (parts().follows_verbs)
+        return static_cast<Pd&>(*parts().pd).windows.bind(request, identity().qpn);
     const std::lock_guard held{context().device().mutex()};
     return find_window(request.remote.key) != nullptr &&
            protection().bind(request.remote, request.binding.memory, request.binding.access);

@@ -25,6 +25,9 @@ public:
     /// The caller keeps both until the QP has stopped, as they must not go on a thread that posts.
     bool modify(const cep::QpAttributes& attributes, const AddressVector& route, Peer* peer);
 
+    /// The verbs' move to RESET, from any state. It is then as new, with the same number.
+    void reset();
+
     /// Needs the context lock too. Call send_due() before the QP is unlocked.
     void on_packet(const cep::Path& path, const rc::Packet& packet);
 

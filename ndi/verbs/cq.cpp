@@ -65,7 +65,9 @@ void Cq::keep(Completion completion, bool solicited)
     if (has_overflowed_) return;
 
     entries_.push_back(completion);
-    has_solicited_ = has_solicited_ || solicited || completion.status != Status::success;
+    solicited = solicited || completion.status != Status::success;
+    has_solicited_ = has_solicited_ || solicited;
+    if (observer_ != nullptr) observer_->on_completion(solicited);
     if (!waiters_.empty()) wake();
     update_readiness();
 }
@@ -196,6 +198,7 @@ void Cq::fail(error_code error)
     if (error_) return;
     error_ = error;
     has_overflowed_ = overflow_unreported_ = error == Status::queue_overflow;
+    if (has_overflowed_ && observer_ != nullptr) observer_->on_overflow();
     timer().defer();
     wake();
     update_readiness();

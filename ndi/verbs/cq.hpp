@@ -13,6 +13,17 @@ struct ibv_cq;
 
 namespace ndcm::ndi::verbs {
 
+/// Hears of each entry that a Cq keeps, and of its failure, under the queue's lock.
+class CqObserver {
+public:
+    /// `is_solicited` is also true for a request that failed.
+    virtual void on_completion(bool is_solicited) noexcept = 0;
+    virtual void on_overflow() noexcept = 0;
+
+protected:
+    ~CqObserver() = default;
+};
+
 /// A completion queue. On either fabric its entries are kept here; a device's own queue only feeds
 /// it. So overflow, waiting and flushing behave alike, and awaited requests can bypass it.
 class Cq : public Queue {
@@ -47,6 +58,9 @@ public:
     void resize(std::size_t capacity);
     [[nodiscard]] int descriptor();
     [[nodiscard]] virtual ibv_cq* native() const { return nullptr; }
+
+    /// Null for none.
+    void set_observer(CqObserver* observer) { observer_ = observer; }
 
     /// As Context::progress(), for a poll of this queue. The caller holds no lock.
     bool progress(bool found_nothing);
@@ -146,6 +160,7 @@ private:
     bool overflow_unreported_ = false;
     std::size_t kept_armed_ = 0;
     WaitList<Notify> waiters_;
+    CqObserver* observer_ = nullptr;
     std::unique_ptr<os::Readiness> readiness_;
     std::atomic<bool> has_readiness_ = false; // For progress().
     Qp* owner_ = nullptr;                     // The QP that it was made for.

@@ -13,6 +13,7 @@ struct RegionSpec {
     Access access = Access::none;
     std::uint64_t remote_start = 0;
     bool is_start_chosen = false; // By the application.
+    bool is_start_local = false;  // Local buffers use those addresses too, as in the verbs.
 };
 
 /// A protection domain.

@@ -118,6 +118,23 @@ void Qp::reset_or_stop()
     if (!stopped_) cause_.reset();
 }
 
+void Qp::start_over()
+{
+    hold_flushed(true);
+    stop();
+    send_places_ -= std::exchange(flushed_sends_, {}).size();
+    const std::size_t receives = std::exchange(flushed_receives_, {}).size();
+    if (!parts_.srq) receive_places_ -= receives;
+
+    channel_ = nullptr;
+    peer_.reset();
+    init_depth_.reset();
+    cause_.reset();
+    first_failure_ = Status::success;
+    holds_flushed_ = has_seen_data_ = false;
+    stopped_ = context().removal() != nullptr;
+}
+
 void Qp::on_removed(const Failure&)
 {
     hold_flushed(false);
@@ -131,6 +148,7 @@ void Qp::fail(Status cause)
     note_fault(cause, 0, false);
     stop();
     report_cause([this] { return failed("the device stopped it, and the cause is not known"); });
+    if (channel_ != nullptr) channel_->events.fault = cause;
     report(&QpEvents::stopped);
 }
 

@@ -20,6 +20,11 @@ struct QpParts {
     bool outlives_refusal = false;
     bool owns_cq = false; // Its send_cq was made for it.
 
+    // For compat/verbs/, on roce only.
+    std::optional<cep::Qpn> number{}; // In place of a random one.
+    /// Windows are named by key, and a bad bind or a misaligned atomic fails in its completion.
+    bool follows_verbs = false;
+
     [[nodiscard]] std::array<const Queue*, 3> queues() const
     {
         return {send_cq.get(), receive_cq.get(), srq.get()};
@@ -28,10 +33,11 @@ struct QpParts {
 
 /// What has happened to a QP, like the asynchronous events of the verbs.
 struct QpEvents {
-    bool first_data = false;      ///< The peer's QP is sending.
-    bool drained = false;         ///< The peer has all that was sent. See Qp::drain_sends().
-    bool stopped = false;         ///< It has gone into error by itself.
-    std::optional<Failure> cause; ///< Why. This may come a moment before `stopped`.
+    bool first_data = false;        ///< The peer's QP is sending.
+    bool drained = false;           ///< The peer has all that was sent. See Qp::drain_sends().
+    bool stopped = false;           ///< It has gone into error by itself.
+    std::optional<Failure> cause;   ///< Why. This may come a moment before `stopped`.
+    Status fault = Status::flushed; ///< With `stopped`: what Qp::fail() was given.
 };
 
 /// Where a QP leaves its events, for whoever moves it.
@@ -78,6 +84,11 @@ public:
         if (!stopped_) advance();
     }
 
+    /// For a list that goes whole or not at all: why enqueue() would refuse a request whatever the
+    /// room, and how many more the send queue holds.
+    [[nodiscard]] error_code check(const Request& request, const SgeList& buffers) const;
+    [[nodiscard]] std::size_t room_to_send() const { return parts_.send_depth - send_places_; }
+
     /// The short path beside enqueue(). It does nothing and gives false unless the request is sure
     /// to be taken; enqueue() then makes room, or names the error.
     [[nodiscard]] bool try_enqueue(const PlainRequest& request)
@@ -113,6 +124,7 @@ public:
     /// Lets it take requests. A move to RTS does this, but on iWARP the driver makes that move.
     void start_sending(std::uint32_t init_depth);
     [[nodiscard]] bool is_sending() const { return init_depth_.has_value(); }
+    [[nodiscard]] bool is_stopped() const { return stopped_; }
     [[nodiscard]] bool has_seen_data() const { return has_seen_data_; }
 
     /// Posts an empty write of our own, unless a request has completed since the last call.
@@ -149,10 +161,12 @@ protected:
     void on_open() override;
     void on_close() override;
 
+    /// Stops, drops its requests and receives without completions, and is unused again.
+    void start_over();
+
     /// Before it is entered in any table.
     void set_identity(const cep::LocalQp& identity) { identity_ = identity; }
 
-    [[nodiscard]] bool is_stopped() const { return stopped_; }
     [[nodiscard]] bool has_cause() const { return cause_.has_value(); }
     [[nodiscard]] Address peer() const { return peer_.value_or(Address{}); }
     [[nodiscard]] SendQueue& sends() { return sends_; }
@@ -254,7 +268,6 @@ private:
 
     // qp_post.cpp
     [[nodiscard]] error_code post_new(Receive&& receive, const SgeList& buffers);
-    [[nodiscard]] error_code check(const Request& request, const SgeList& buffers) const;
     [[nodiscard]] error_code check_window(Request& request) const;
     void add_window(const Request& bind);
 

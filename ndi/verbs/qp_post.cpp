@@ -20,8 +20,6 @@ error_code check_options(const Request& request, const Capabilities& can)
     const bool needs_atomics =
         request.is_atomic() || has(request.binding.access, Access::remote_atomic);
     if (needs_atomics && !can.atomics) return Errc::not_supported;
-    if (request.is_atomic() && request.remote.address % sizeof(std::uint64_t) != 0)
-        return Errc::misaligned;
     return {};
 }
 
@@ -126,6 +124,9 @@ error_code Qp::check(const Request& request, const SgeList& buffers) const
     const Capabilities& can = context().capabilities();
     if (buffers.error) return buffers.error;
     if (const error_code error = check_options(request, can)) return error;
+    if (request.is_atomic() && request.remote.address % sizeof(std::uint64_t) != 0 &&
+        !parts_.follows_verbs)
+        return Errc::misaligned;
     if (!init_depth_ && !stopped_) return Errc::not_connected;
     if (request.options.inline_data)
         return buffers.length > parts_.max_inline ? Errc::message_too_long : error_code{};
@@ -145,7 +146,8 @@ error_code Qp::check(const Request& request, const SgeList& buffers) const
 /// Also gives the request the window's key.
 error_code Qp::check_window(Request& request) const
 {
-    const auto& [window, region, memory, access] = request.binding;
+    if (parts_.follows_verbs) return {};
+    const auto& [window, region, memory, access, region_key] = request.binding;
     if (window == nullptr || &window->pd() != parts_.pd.get()) return Status::window_bind;
     {
         const std::lock_guard held{context().device().mutex()};
@@ -175,6 +177,7 @@ error_code Qp::check_window(Request& request) const
 
 void Qp::add_window(const Request& bind)
 {
+    if (parts_.follows_verbs) return;
     Mw& window = *bind.binding.window;
     const std::lock_guard held{context().device().mutex()};
     // Another thread has bound it since the check. This bind will not find it, and fails in turn.

@@ -32,6 +32,12 @@ void Srq::cancel()
     arm_cqs();
 }
 
+void Srq::set_limit(std::size_t limit, std::function<void()> on_reached)
+{
+    limit_ = limit;
+    on_limit_ = std::move(on_reached);
+}
+
 void Srq::on_removed(const Failure& cause)
 {
     error_ = cause.code;
@@ -40,6 +46,10 @@ void Srq::on_removed(const Failure& cause)
 
 void Srq::on_receive_done()
 {
+    if (queue_.size() < limit_) {
+        limit_ = 0;
+        on_limit_();
+    }
     if (waiters_.empty() && !keeps_cqs_armed_) return;
     waiters_.finish_if([&](std::size_t count) { return error_ || queue_.size() < count; },
                        {error_});

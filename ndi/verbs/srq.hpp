@@ -26,6 +26,11 @@ public:
     void wait_below(std::size_t count, const Pending<>& done);
     void cancel();
 
+    /// The verbs' limit: `on_reached` is called under the lock, once, when a message leaves fewer
+    /// receives than `limit`. The limit is then 0.
+    void set_limit(std::size_t limit, std::function<void()> on_reached);
+    [[nodiscard]] std::size_t limit() const { return limit_; }
+
     // For its QPs, which each name the queue where their receives complete
     [[nodiscard]] ReceiveQueue& queue() { return queue_; }
     void add(Cq& cq);
@@ -48,6 +53,8 @@ private:
     ReceiveQueue queue_;
     WaitList<std::size_t> waiters_;
     std::unordered_map<Cq*, std::size_t> cqs_; // With the number of its QPs on each.
+    std::size_t limit_ = 0;
+    std::function<void()> on_limit_;
     bool keeps_cqs_armed_ = false;
     error_code error_;
 };
