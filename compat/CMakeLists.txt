@@ -24,3 +24,7 @@ target_compile_options(ndcm_compat PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanit
 
 # Our own code has no use for the macros that make room for a client's.
 target_compile_definitions(ndcm_compat PRIVATE NDCM_NO_MS_PRINTF NDCM_NO_OLD_SAL NOMINMAX)
+
+if(NDCM_WITH_RDMACM)
+    include(verbs/target.cmake)
+endif()
