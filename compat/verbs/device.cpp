@@ -36,14 +36,19 @@ struct Device {
     std::array<std::uintptr_t, 16> zeros{}; // libmlx5 and libefa look here for their own marks.
 };
 
-/// An EUI-64 with the "locally administered" bit, so that it is no vendor's. It ends in a digest of
-/// the address, which for IPv4 is the address itself.
+/// Its "locally administered" bit is set, so it is no vendor's. Programs take 0 for a broken
+/// device.
+constexpr std::uint32_t local_oui = 0x02'00'00;
+
+/// It ends in a digest of the address, which for IPv4 is the address itself.
 __be64 node_guid()
 {
     const std::span bytes = Settings::get().address.ip.on_wire();
     std::uint64_t digest = 0;
     for (const std::uint8_t byte : bytes) digest = std::rotl(digest, 8) ^ byte;
-    return htobe64(std::uint64_t{0x02} << 56U | (digest ^ digest >> 56U) << 8U >> 8U);
+    constexpr unsigned own_bits = 40;
+    digest = (digest ^ digest >> own_bits) % (std::uint64_t{1} << own_bits);
+    return htobe64(std::uint64_t{local_oui} << own_bits | digest);
 }
 
 /// Gives a caller as much of a struct as it knows, and zeros for what we do not.
@@ -67,6 +72,7 @@ ibv_device_attr device_attributes(const ndi::Capabilities& can)
     ibv_device_attr attr{};
     fmt::format_to_n(attr.fw_ver, sizeof attr.fw_ver - 1, "{}", cep::version_string());
     attr.node_guid = attr.sys_image_guid = node_guid();
+    attr.vendor_id = local_oui;
     attr.max_mr_size = can.max_region;
     attr.page_size_cap = ~std::uint64_t{ndi::os::page_size() - 1};
     attr.device_cap_flags = IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_SYS_IMAGE_GUID |

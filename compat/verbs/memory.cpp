@@ -89,7 +89,8 @@ Mr::Mr(Context& owner, Pd& domain, const RegionSpec& spec)
 
 void Mr::replace(Pd& domain, const RegionSpec& spec)
 {
-    core_ = domain.core()->create_mr(spec);
+    const bool has_keys = std::exchange(core_, domain.roce().create_mr(spec)) != nullptr;
+    if (has_keys) domain.roce().set_keys(*core_, ndi::LocalKey{lkey}, cep::RemoteKey{rkey});
     domain_.emplace(domain);
     pd = &domain;
     addr = spec.memory.data();

@@ -23,10 +23,8 @@ public:
     static Pd& of(ibv_pd* pd) { return static_cast<Pd&>(required(pd)); }
 
     [[nodiscard]] const std::shared_ptr<ndi::verbs::Pd>& core() const { return core_; }
-    [[nodiscard]] ndi::roce::KeyedWindows& windows() const
-    {
-        return static_cast<ndi::roce::Pd&>(*core_).windows;
-    }
+    [[nodiscard]] ndi::roce::Pd& roce() const { return static_cast<ndi::roce::Pd&>(*core_); }
+    [[nodiscard]] ndi::roce::KeyedWindows& windows() const { return roce().windows; }
 
 private:
     std::shared_ptr<ndi::verbs::Pd> core_;
@@ -40,7 +38,7 @@ public:
 
     [[nodiscard]] const ndi::verbs::RegionSpec& spec() const { return core_->spec; }
 
-    /// Registers it anew, with new keys. If that throws, it is as it was.
+    /// Registers it anew, and keeps its keys as drivers do. If that throws, it is as it was.
     void replace(Pd& domain, const ndi::verbs::RegionSpec& spec);
 
     /// Throws EBUSY if a window is open on it.

@@ -78,6 +78,20 @@ std::shared_ptr<verbs::Mr> Pd::create_mr(const verbs::RegionSpec& spec)
     return std::make_shared<Mr>(*this, spec);
 }
 
+void Pd::set_keys(verbs::Mr& region, LocalKey local, RemoteKey remote)
+{
+    const auto change = [](auto& table, auto& key, auto wanted) {
+        if (table.contains(wanted)) return;
+        auto entry = table.extract(key);
+        entry.key() = key = wanted;
+        table.insert(std::move(entry));
+    };
+    const std::lock_guard device_held{device().mutex()};
+    const std::lock_guard keys_held{keys.mutex};
+    change(keys.local, region.local_key, local);
+    if (!windows.reserves(remote)) change(keys.remote, region.remote_key, remote);
+}
+
 std::shared_ptr<verbs::Mw> Pd::create_mw()
 {
     return std::make_shared<Mw>(*this);

@@ -13,6 +13,10 @@ public:
     std::shared_ptr<verbs::Mr> create_mr(const verbs::RegionSpec& spec) override;
     std::shared_ptr<verbs::Mw> create_mw() override;
 
+    /// Gives a new `region` of this domain the keys of the one that it replaces, where they are
+    /// free. It takes the locks.
+    void set_keys(verbs::Mr& region, LocalKey local, RemoteKey remote);
+
     /// A key that is random, and not in `table`. Needs the device lock, and a share of the keys'.
     template <class Key>
     [[nodiscard]] Key new_key(const std::unordered_map<Key, rc::Grant>& table)
