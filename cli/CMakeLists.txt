@@ -45,11 +45,23 @@ add_executable(ndcm_cli
     explain/print_json.cpp
     explain/print_text.cpp
     explain/tracker.cpp
-    explain/verdict.cpp)
+    explain/verdict.cpp
+    run/program.cpp
+    run/run.cpp)
 set_target_properties(ndcm_cli PROPERTIES OUTPUT_NAME ndcm)
 ndcm_expose_folder(ndcm_cli PRIVATE)
 ndcm_defaults(ndcm_cli)
 target_link_libraries(ndcm_cli PRIVATE
     ndcm::ndi CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json PkgConfig::NDCM_PCAP)
+
+# `ndcm run` finds its library by this path from the installed program, so that a prefix can move.
+include(GNUInstallDirs)
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR
+    BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR} OUTPUT_VARIABLE libraries)
+target_compile_definitions(ndcm_cli PRIVATE NDCM_VERBS_FOLDER="${libraries}/ndcm")
+if(TARGET ndcm_verbs)
+    add_dependencies(ndcm_cli ndcm_verbs)
+endif()
+
 # It runs once, and optimising CLI11 would be a fifth of the whole build.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)

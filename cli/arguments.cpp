@@ -55,6 +55,14 @@ std::uint32_t parse_depth(const std::string& text)
     return static_cast<std::uint32_t>(ndi::parse_number(text, 0, UINT32_MAX));
 }
 
+/// Keeps the value of --rnr-retry as that of NDCM_RNR_RETRY.
+void pass_on(Arguments& args, std::string_view flag, const std::string& value)
+{
+    std::string name = "NDCM_";
+    for (const char c : flag) name += c == '-' ? '_' : std::toupper(c, std::locale::classic());
+    args.variables[name] = value;
+}
+
 /// The tunables that size a QP.
 constexpr auto qp_sizes =
     std::to_array<std::string_view>({"send-depth", "receive-depth", "max-buffers", "max-inline"});
@@ -68,10 +76,13 @@ void add_tunables(CLI::App& app, Arguments& args, TunablesFor scope, bool path_o
             // Each row of a check chooses its own.
             if (app.get_name() == "check" && std::ranges::count(qp_sizes, name) != 0) continue;
             const bool is_row_timeout = name == "timeout" && app.get_name() == "check";
-            add_value(
-                app, "--" + std::string{tunable.name}, tunable.value,
-                is_row_timeout ? "Deadline of each wait in a row; 0 for none (10)" : tunable.help,
-                [&args, &tunable](const std::string& text) { tunable.set(args.options, text); })
+            add_value(app, "--" + std::string{tunable.name}, tunable.value,
+                      is_row_timeout ? "Deadline of each wait in a row; 0 for none (10)"
+                                     : tunable.help,
+                      [&args, &tunable](const std::string& text) {
+                          tunable.set(args.options, text);
+                          pass_on(args, tunable.name, text);
+                      })
                 ->group("Tunables (also variables: --rnr-retry is NDCM_RNR_RETRY)");
         }
     };
@@ -92,7 +103,10 @@ void add_faults(CLI::App& app, Arguments& args)
 {
     add_value(app, "--faults", "LIST",
               "roce: inject these, as in loss=1%,delay=5ms,partition=2s+1s (NDCM_FAULTS)",
-              [&](const std::string& text) { args.faults = ndi::Faults::parse(text); })
+              [&](const std::string& text) {
+                  args.faults = ndi::Faults::parse(text);
+                  pass_on(args, "faults", text);
+              })
         ->delimiter(',')
         ->join();
 }
@@ -223,6 +237,36 @@ void describe_explain(CLI::App& app, Arguments& args)
                      "Leave out the ladders, and the connections that are ok");
 }
 
+void describe_run(CLI::App& app, Arguments& args, TunablesFor scope)
+{
+    CLI::App& run = add_command(app, args, Command::run, "run",
+                                "Run a librdmacm or libibverbs program on RoCEv2 in user space");
+    // For the help and the completion. read_command_line() takes the words.
+    run.add_option("PROGRAM", "The program and its arguments, after --")->type_name("");
+    run.get_option("--json")->description("Print our own errors as JSON");
+    run.add_flag_callback(
+        "--trace", [&] { pass_on(args, "trace", "1"); },
+        "Draw the ladder of messages and QP transitions (NDCM_TRACE)");
+    add_value(run, "--pcap", "FILE", "Write the packets to a file for Wireshark (NDCM_PCAP)",
+              [&](const std::string& text) {
+                  if (text.empty()) throw CLI::ValidationError{"--pcap", "it needs a file's name"};
+                  pass_on(args, "pcap", text);
+              });
+    add_faults(run, args);
+    add_value(run, "--address", "ADDR",
+              "The device's IP address, for GID 0 (127.0.0.1; NDCM_ADDRESS)",
+              [&](const std::string& text) {
+                  pass_on(args, "address", parse_device_address(text).host());
+              });
+    run.add_flag_callback(
+        "--require-grh", [&] { pass_on(args, "require-grh", "1"); },
+        "Refuse an address vector with no GRH, as Linux does (NDCM_REQUIRE_GRH)");
+    run.add_flag_callback(
+        "--standard-port", [&] { pass_on(args, "standard-port", "1"); },
+        "Send to other hosts' QPs on port 4791, as adapters need (NDCM_STANDARD_PORT)");
+    add_tunables(run, args, scope, false);
+}
+
 void describe_commands(CLI::App& app, Arguments& args, TunablesFor scope)
 {
     CLI::App& demo = add_command(app, args, Command::demo, "demo",
@@ -279,6 +323,7 @@ void describe_commands(CLI::App& app, Arguments& args, TunablesFor scope)
 
     describe_benches(app, args, scope);
     describe_explain(app, args);
+    describe_run(app, args, scope);
 
     CLI::App& completion = *app.add_subcommand("completion", "Print a shell's completion script");
     completion.require_subcommand(1);
@@ -321,6 +366,7 @@ CommandSyntax syntax_of(const CLI::App& app, const std::string& path)
     for (const CLI::Option* option : app.get_options()) {
         if (option->get_positional()) command.operand = option->get_name();
         command.takes_file = command.operand == "FILE";
+        command.takes_program = command.operand == "PROGRAM";
         for (const std::string& name : option->get_snames())
             command.flags.push_back(syntax_of(*option, '-' + name));
         for (const std::string& name : option->get_lnames())
@@ -354,8 +400,9 @@ void add_flags_with_values(const CLI::App& app, std::set<std::string>& names)
 }
 
 struct CommandLine {
-    std::vector<std::string> words; // The last first, as CLI11 takes them.
-    std::set<std::string> flags;    // In lower case, and without any that is another's value.
+    std::vector<std::string> words;   // The last first, as CLI11 takes them.
+    std::set<std::string> flags;      // In lower case, and without any that is another's value.
+    std::vector<std::string> program; // What `run` is to start, which CLI11 must not read.
 };
 
 /// CLI11 reads `--flag=` as `--flag`, and takes the next word for its value. So that becomes two
@@ -370,7 +417,14 @@ CommandLine read_command_line(const CLI::App& app, std::span<char*> argv)
     CommandLine line;
     bool is_value = false;
     bool flags_ended = false;
-    for (const std::string word : argv.subspan(argv.empty() ? 0 : 1)) {
+    const bool is_run = argv.size() > 1 && app.get_subcommand("run")->check_name(argv[1]);
+    for (std::size_t i = 1; i < argv.size(); ++i) {
+        const std::string word = argv[i];
+        if (is_run && i > 1 && !is_value && (word == "--" || !word.starts_with('-'))) {
+            const auto rest = argv.subspan(word == "--" ? i + 1 : i);
+            line.program.assign(rest.begin(), rest.end());
+            break;
+        }
         line.words.push_back(word);
         if (std::exchange(is_value, false) || flags_ended) continue;
         flags_ended = word == "--";
@@ -396,6 +450,16 @@ bool sets_timeout(const CommandLine& line)
 }
 
 } // namespace
+
+ndi::Address parse_device_address(const std::string& text)
+{
+    const ndi::Address address = ndi::Address::parse(text);
+    if (address.port == 0 && !address.ip.is_wildcard()) return address;
+    throw ndi::Error{
+        {.code = ndi::Errc::bad_address,
+         .message = cep::quote(cep::bytes_of(text)) +
+                    " cannot be the device's address; give one IP address, with no port"}};
+}
 
 std::variant<Arguments, Status> parse_arguments(std::span<char*> argv)
 {
@@ -446,6 +510,9 @@ std::variant<Arguments, Status> parse_arguments(std::span<char*> argv)
         if (args.depth != 0 && line.flags.contains(flag))
             return refuse("--depth excludes " + flag + "; see --help");
     }
+    args.program = line.program;
+    if (args.command == Command::run && args.program.empty())
+        return refuse("a program is needed, as in: ndcm run -- rping -s");
     if (args.command == Command::check && !sets_timeout(line)) args.options.timeout = check_timeout;
     return args;
 }

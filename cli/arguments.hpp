@@ -1,8 +1,10 @@
 #pragma once
 
+#include <ndi/address.hpp>
 #include <ndi/faults.hpp>
 #include <ndi/options.hpp>
 
+#include <map>
 #include <string>
 #include <variant>
 
@@ -11,7 +13,7 @@ namespace ndcm::cli {
 /// The exit statuses.
 enum class Status : std::uint8_t { done = 0, failed = 1, wrong_usage = 2 };
 
-enum class Command : std::uint8_t { demo, info, check, listen, connect, ping, bench, explain };
+enum class Command : std::uint8_t { demo, info, check, listen, connect, ping, bench, explain, run };
 
 /// The numbers travel between hosts.
 enum class Bench : std::uint8_t { core = 0, connect = 1, latency = 2, bandwidth = 3 };
@@ -49,6 +51,10 @@ struct Arguments {
     std::string file;
     std::uint16_t port = 0;
 
+    std::vector<std::string> program;
+    /// The flags that the library also takes from the environment, as variables.
+    std::map<std::string, std::string> variables;
+
     bool json = false;
     bool quiet = false;
     bool trace = false;
@@ -56,6 +62,9 @@ struct Arguments {
     ndi::Faults faults;
     std::optional<std::string> pcap;
 };
+
+/// One IP address, with no port. Throws ndi::Error.
+ndi::Address parse_device_address(const std::string& text);
 
 /// A Status if there is nothing to run: the help, a completion script or the usage error has then
 /// been printed.

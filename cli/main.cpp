@@ -9,6 +9,8 @@ namespace {
 
 Status run(const Arguments& args)
 {
+    // Without it, libibverbs frees nothing of a device that has been removed or reset.
+    if (args.command != Command::run) setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 0);
     const auto in_session = [&](Status (*command)(Session&)) {
         Session session{args};
         return command(session);
@@ -22,6 +24,7 @@ Status run(const Arguments& args)
     case Command::ping: return in_session(run_ping);
     case Command::bench: return in_session(run_bench);
     case Command::explain: return run_explain(args);
+    case Command::run: return run_program(args);
     }
     return Status::failed;
 }
@@ -50,8 +53,6 @@ Status parse_and_run(std::span<char*> argv)
 int main(int argc, char** argv)
 {
     using namespace ndcm::cli;
-    // Without it, libibverbs frees nothing of a device that has been removed or reset.
-    setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 0);
     prepare_output();
     Status status = parse_and_run({argv, static_cast<std::size_t>(argc)});
     if (const std::error_code error = output_error()) {

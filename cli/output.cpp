@@ -22,6 +22,10 @@ StandardOutput& standard_output()
     return state;
 }
 
+using SignalHandler = void (*)(int);
+SignalHandler inherited_sigpipe = SIG_DFL;
+SignalHandler inherited_sigxfsz = SIG_DFL;
+
 std::error_code write_all(int fd, std::string_view text)
 {
     while (!text.empty()) {
@@ -41,12 +45,18 @@ std::error_code write_all(int fd, std::string_view text)
 
 void prepare_output()
 {
-    std::signal(SIGPIPE, SIG_IGN);
-    std::signal(SIGXFSZ, SIG_IGN);
+    inherited_sigpipe = std::signal(SIGPIPE, SIG_IGN);
+    inherited_sigxfsz = std::signal(SIGXFSZ, SIG_IGN);
     // open() takes the lowest free number, and writing to what it gives here fails with EBADF.
     for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-        if (fcntl(fd, F_GETFD) < 0) open("/", O_PATH);
+        if (fcntl(fd, F_GETFD) < 0) open("/", O_PATH | O_CLOEXEC);
     }
+}
+
+void restore_signals()
+{
+    std::signal(SIGPIPE, inherited_sigpipe);
+    std::signal(SIGXFSZ, inherited_sigxfsz);
 }
 
 void write_text(Stream stream, std::string_view text)

@@ -16,6 +16,9 @@ enum class Stream : std::uint8_t { out = 1, err = 2 };
 /// longer kills the process, and no socket takes the number of a stream that was closed.
 void prepare_output();
 
+/// Undoes what prepare_output() did to signals, since a program that replaces us would inherit it.
+void restore_signals();
+
 /// Writes all of `text` at once, and allocates nothing unless it calls the handler below. After
 /// its first failure the standard output gets nothing more, so what it has holds no gap.
 void write_text(Stream stream, std::string_view text);

@@ -124,6 +124,8 @@ Status run_bench(Session& session);
 /// This command forks, and so has no session.
 Status run_check(const Arguments& args);
 Status run_explain(const Arguments& args);
+/// Replaces this process with the program, or throws.
+Status run_program(const Arguments& args);
 
 /// The failure for a machine whose ndi::local_addresses() is empty.
 ndi::Failure no_address();

@@ -62,6 +62,14 @@ if(NOT NDCM_CEP_ONLY)
         "-isystem\${includedir}/compat -D_DEFAULT_SOURCE=" "-lndcm_compat -pthread")
 endif()
 
+# It is preloaded and never linked, so it lies off the linker's path. cli/ knows the folder.
+if(TARGET ndcm_verbs)
+    list(APPEND components verbs)
+    set_target_properties(ndcm_verbs PROPERTIES EXPORT_NAME verbs)
+    install(TARGETS ndcm_verbs EXPORT verbs LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/ndcm)
+    install(EXPORT verbs NAMESPACE ndcm:: FILE ndcm-verbs.cmake DESTINATION ${package})
+endif()
+
 configure_file(cmake/ndcm-config.cmake.in ndcm-config.cmake @ONLY)
 # A program that is written for one release works with every later one.
 write_basic_package_version_file(ndcm-config-version.cmake COMPATIBILITY AnyNewerVersion)

@@ -27,4 +27,5 @@ target_compile_definitions(ndcm_compat PRIVATE NDCM_NO_MS_PRINTF NDCM_NO_OLD_SAL
 
 if(NDCM_WITH_RDMACM)
     include(verbs/target.cmake)
+    add_library(ndcm::verbs ALIAS ndcm_verbs)
 endif()

@@ -49,9 +49,11 @@ std::string bash_cases(const CommandSyntax& command)
     commands.reserve(command.commands.size());
     for (const CommandSyntax& below : command.commands) commands.push_back(below.name);
 
-    if (!commands.empty() || command.takes_file) add("*:-*", offer(flags));
-    add("*",
-        command.takes_file ? "compopt -o default" : offer(commands.empty() ? flags : commands));
+    if (command.takes_program)
+        add("--:*", R"(mapfile -t words < <(compgen -c -- "$current"); compopt -o default)");
+    const bool takes_files = command.takes_file || command.takes_program;
+    if (!commands.empty() || takes_files) add("*:-*", offer(flags));
+    add("*", takes_files ? "compopt -o default" : offer(commands.empty() ? flags : commands));
     return cases;
 }
 

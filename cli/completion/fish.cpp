@@ -57,6 +57,11 @@ std::string fish_completion(const CommandSyntax& program)
         };
         for (const CommandSyntax& below : command->commands) add("-a " + below.name, below.help);
         if (command->takes_file) add("-F", command->help);
+        if (command->takes_program) {
+            add("-n 'contains -- -- (commandline -opc)[-1]' -a '(__fish_complete_command)'",
+                command->operand);
+            add("-n 'contains -- -- (commandline -opc)' -F", command->operand);
+        }
         for (const FlagSyntax& flag : command->flags) add(fish_options(flag), flag.help);
     }
     return fmt::format(fish_script, fmt::arg("paths", fmt::format("{}", fmt::join(paths, " "))),

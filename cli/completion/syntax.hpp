@@ -22,6 +22,7 @@ struct CommandSyntax {
     std::string help;                    ///< One line.
     std::string operand;                 ///< The name of its positional argument, if it has one.
     bool takes_file = false;             ///< That is a path.
+    bool takes_program = false;          ///< That is a program, and its arguments follow.
     std::vector<FlagSyntax> flags;       ///< Its own, without those of its commands.
     std::vector<CommandSyntax> commands; ///< One of these must follow it, if there are any.
 };

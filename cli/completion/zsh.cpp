@@ -30,12 +30,12 @@ constexpr std::string_view zsh_parent = R"sh(
 {name}() {{
     local curcontext=$curcontext state state_descr line
     local -A opt_args
-    local -a commands=({commands}
+    local -a names=({commands}
     )
     _arguments -C{specs} \
         '1: :->command' '*:: :->rest' && return
     case $state in
-    command) _describe command commands ;;
+    command) _describe command names ;;
     rest) (( $+functions[{name}_$words[1]] )) && {name}_$words[1] ;;
     esac
 }}
@@ -78,8 +78,13 @@ std::string zsh_function(const CommandSyntax& command)
     std::string specs;
     const auto add = [&](const std::string& spec) { specs += " \\\n        " + zsh_quote(spec); };
     for (const FlagSyntax& flag : command.flags) add(zsh_spec(flag));
-    if (!command.operand.empty())
+    if (command.takes_program) {
+        specs.insert(0, " -S"); // No flag follows --.
+        add(fmt::format("(-)1:{}: _command_names -e", command.operand));
+        add("*:ARGUMENT:_files");
+    } else if (!command.operand.empty()) {
         add(fmt::format("1:{}:{}", command.operand, command.takes_file ? "_files" : " "));
+    }
     if (command.commands.empty())
         return fmt::format(zsh_leaf, fmt::arg("name", name), fmt::arg("specs", specs));
 

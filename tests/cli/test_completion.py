@@ -135,6 +135,9 @@ def test_it_offers_the_choices_of_the_help(host, shell):
         ("ndcm demo --pcap=ru", {"--pcap=run.pcap"}),
         ("ndcm connect --count ", set()),
         ("ndcm connect ru", {"ru"}),
+        ("ndcm run --req", {"--require-grh"}),
+        ("ndcm run --trace -- sha256su", {"sha256sum"}),
+        ("ndcm run -- cat run.p", {"run.pcap"}),
     ],
 )
 def test_a_word_is_completed_by_its_place(shell, line, matches):
