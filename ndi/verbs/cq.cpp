@@ -72,6 +72,14 @@ void Cq::keep(Completion completion, bool solicited)
     update_readiness();
 }
 
+void Cq::purge(std::uint64_t qp_context)
+{
+    const auto dropped = std::ranges::remove(entries_, qp_context, &Completion::qp_context);
+    entries_.erase_end(dropped.size());
+    if (entries_.empty()) has_solicited_ = false;
+    update_readiness();
+}
+
 /// The caller of the poll will not look at them.
 void Cq::take_back_polled() noexcept
 {

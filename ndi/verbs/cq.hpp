@@ -103,6 +103,9 @@ public:
         polling_into_[polled_++] = completion;
     }
 
+    /// Drops the entries of the QP that has this context.
+    void purge(std::uint64_t qp_context);
+
     /// While it is kept armed, completions are collected as they come, without a poll or a wait.
     void keep_armed();
     void release_armed() { --kept_armed_; }

@@ -125,6 +125,8 @@ void Qp::start_over()
     send_places_ -= std::exchange(flushed_sends_, {}).size();
     const std::size_t receives = std::exchange(flushed_receives_, {}).size();
     if (!parts_.srq) receive_places_ -= receives;
+    parts_.send_cq->purge(parts_.context);
+    if (parts_.receive_cq != parts_.send_cq) parts_.receive_cq->purge(parts_.context);
 
     channel_ = nullptr;
     peer_.reset();

@@ -161,7 +161,7 @@ protected:
     void on_open() override;
     void on_close() override;
 
-    /// Stops, drops its requests and receives without completions, and is unused again.
+    /// Stops, drops its requests, its receives and its entries in the CQs, and is unused again.
     void start_over();
 
     /// Before it is entered in any table.

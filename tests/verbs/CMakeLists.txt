@@ -1,0 +1,5 @@
+# The libibverbs half of the preloaded library. Linking it first has the effect of a preload.
+ndcm_suite(verbs_tests
+    SOURCES event_test.cpp memory_test.cpp qp_test.cpp rig.cpp
+    LINKS ndcm_verbs PkgConfig::NDCM_RDMA Threads::Threads
+    LABELS quick threads)
