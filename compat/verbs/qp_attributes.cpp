@@ -58,6 +58,15 @@ void check_address(const ibv_ah_attr& address)
     }
 }
 
+/// Programs choose it for an adapter, and here the peer is a process that may be kept waiting. So
+/// the ack-timeout tunable can raise it. 0 already means for ever.
+cep::TimeoutCode ack_timeout(const ibv_qp_attr& attr)
+{
+    const std::optional<cep::Duration>& least = Settings::get().options.ack_timeout;
+    const cep::TimeoutCode asked{attr.timeout};
+    return least && attr.timeout != 0 ? std::max(asked, cep::timeout_code(*least)) : asked;
+}
+
 } // namespace
 
 ibv_qp_attr changed(const ibv_qp_attr& current, const ibv_qp_attr& given, unsigned mask)
@@ -129,7 +138,7 @@ cep::QpAttributes to_transport(const ibv_qp_attr& attr)
             .min_rnr_timer = cep::RnrTimer{attr.min_rnr_timer},
             .sq_psn = cep::Psn{attr.sq_psn},
             .max_rd_atomic = attr.max_rd_atomic,
-            .timeout = cep::TimeoutCode{attr.timeout},
+            .timeout = ack_timeout(attr),
             .retry_cnt = attr.retry_cnt,
             .rnr_retry = attr.rnr_retry};
 }
