@@ -87,9 +87,9 @@ ibv_device_attr device_attributes(const ndi::Capabilities& can)
     attr.max_cqe = static_cast<int>(can.max_completions - 1);
     attr.max_srq_wr = static_cast<int>(can.max_shared_depth);
     attr.max_srq_sge = static_cast<int>(can.max_shared_buffers);
-    attr.max_qp_rd_atom = depths.resp_res;
-    attr.max_qp_init_rd_atom = depths.init_depth;
-    attr.max_res_rd_atom = most_objects * depths.resp_res;
+    attr.max_qp_rd_atom = static_cast<int>(depths.resp_res);
+    attr.max_qp_init_rd_atom = static_cast<int>(depths.init_depth);
+    attr.max_res_rd_atom = most_objects * attr.max_qp_rd_atom;
     attr.atomic_cap = IBV_ATOMIC_HCA;
     attr.max_pkeys = 1;
     attr.local_ca_ack_delay = 15; // 134 ms, as the responder is a thread that may have to wait.

@@ -14,6 +14,7 @@ int not_supported()
 
 } // namespace
 
+// NOLINTBEGIN(bugprone-macro-parentheses): these are definitions.
 #define NDCM_GIVES_ERRNO(call)                                                                     \
     extern "C" int call()                                                                          \
     {                                                                                              \
@@ -34,6 +35,7 @@ int not_supported()
     {                                                                                              \
         not_supported();                                                                           \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // Unreliable datagrams and multicast
 NDCM_GIVES_NULL(ibv_create_ah)

@@ -11,9 +11,10 @@ target_include_directories(ndcm_verbs PRIVATE
     $<TARGET_PROPERTY:ndi_roce,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_options(ndcm_verbs PRIVATE -fno-semantic-interposition)
 
-# The real libraries serve the calls that need no device, also to a program that has our handle.
 target_link_libraries(ndcm_verbs PRIVATE Boost::headers fmt::fmt Threads::Threads
-    PkgConfig::NDCM_ISAL ${CMAKE_DL_LIBS} -Wl,--no-as-needed PkgConfig::NDCM_RDMA -Wl,--as-needed)
+    PkgConfig::NDCM_ISAL ${CMAKE_DL_LIBS} PkgConfig::NDCM_RDMA)
+# The real libraries serve the calls that need no device, also to a program that has our handle.
+target_link_options(ndcm_verbs PRIVATE LINKER:--no-as-needed)
 
 set(map ${PROJECT_SOURCE_DIR}/cmake/exports/verbs.map)
 target_link_options(ndcm_verbs PRIVATE LINKER:--version-script=${map} LINKER:-z,nodelete)
