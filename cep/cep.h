@@ -181,6 +181,7 @@ enum {
     NDCM_CEP_STATE_RTU_PENDING,
     NDCM_CEP_STATE_ESTABLISHED,
     NDCM_CEP_STATE_DREQ_SENT,
+    NDCM_CEP_STATE_DREQ_RCVD, ///< Only a C++ endpoint can be set to wait in it.
     NDCM_CEP_STATE_CLOSED,
 };
 

@@ -54,6 +54,7 @@ std::string_view name(State state)
     case State::rtu_pending: return "rtu_pending";
     case State::established: return "established";
     case State::dreq_sent: return "dreq_sent";
+    case State::dreq_rcvd: return "dreq_rcvd";
     case State::closed: return "closed";
     }
     return "?";
@@ -83,6 +84,7 @@ std::string_view name(Notice notice)
     case Notice::reply: return "reply";
     case Notice::established: return "established";
     case Notice::closed: return "closed";
+    case Notice::disconnect: return "disconnect";
     }
     return "?";
 }

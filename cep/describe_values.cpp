@@ -164,16 +164,17 @@ std::string describe(const DataLimits& limits)
 std::string describe(const Settings& settings)
 {
     return Members{"Settings"}
-        .add("handshake", settings.handshake)
-        .add("at most", settings.max_depths)
-        .add("", settings.max_data)
-        .add("mtu", settings.mtu)
-        .add("traffic_class", settings.traffic_class)
-        .add("ack_timeout", settings.ack_timeout)
-        .add("retry_count", settings.retry_count)
-        .add("rnr_retry", settings.rnr_retry)
-        .add("min_rnr_timer", settings.min_rnr_timer)
-        .text();
+               .add("handshake", settings.handshake)
+               .add("at most", settings.max_depths)
+               .add("", settings.max_data)
+               .add("mtu", settings.mtu)
+               .add("traffic_class", settings.traffic_class)
+               .add("ack_timeout", settings.ack_timeout)
+               .add("retry_count", settings.retry_count)
+               .add("rnr_retry", settings.rnr_retry)
+               .add("min_rnr_timer", settings.min_rnr_timer)
+               .text() +
+           (settings.as_linux ? " as Linux" : "");
 }
 
 std::string describe(const Timing& timing)

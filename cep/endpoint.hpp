@@ -26,6 +26,12 @@ struct Settings {
     /// receive queue dictates it: others' traffic can empty that queue.
     std::uint8_t rnr_retry = 7;
     RnrTimer min_rnr_timer{12}; ///< 0.64 ms: how long the peer waits when we have no receive.
+    /// Behaves as Linux's connection manager, for programs that were written for it:
+    /// - A depth above the device's limit is refused, and none is lowered to the peer's.
+    /// - The peer's `rnr_retry` alone holds for our QP.
+    /// - The DREP waits for Disconnect or Destroy. Notice::disconnect asks for that.
+    /// - A QP error does not end a connection.
+    bool as_linux = false;
 
     friend constexpr bool operator==(const Settings&, const Settings&) = default;
 };
@@ -42,6 +48,7 @@ struct Accept {
     LocalQp qp{};
     Depths depths{};
     Bytes data{};
+    std::optional<std::uint8_t> rnr_retry{}; ///< For the peer's QP, in place of the Settings'.
 };
 
 /// Call: take the reply.
@@ -85,6 +92,7 @@ enum class Notice : std::uint8_t {
     reply,       ///< Answer with Complete or Reject.
     established, ///< The QP is ready on both sides.
     closed,      ///< See Endpoint::ending(). Every endpoint's last notice.
+    disconnect,  ///< Only with Settings::as_linux: answer with Disconnect or Destroy.
 };
 
 /// What the user must do after an input, in the order of the members.
@@ -137,6 +145,9 @@ public:
     /// The depths in the peer's request or reply, untouched and in the peer's view.
     [[nodiscard]] Depths peer_wish() const { return peer_wish_; }
 
+    /// Whether the peer's QP takes its receives from a shared queue.
+    [[nodiscard]] bool peer_has_srq() const { return peer_has_srq_; }
+
     /// Our QP, as Connect or Accept gave it.
     [[nodiscard]] const LocalQp& local_qp() const { return local_qp_; }
 
@@ -162,6 +173,7 @@ protected:
 private:
     [[nodiscard]] detail::Trigger classify(const auto& input) const;
     [[nodiscard]] bool data_fits(const auto& input) const;
+    [[nodiscard]] bool depths_fit(const auto& input) const;
     [[nodiscard]] std::optional<Depths> depths_after(const Rep& rep) const;
     [[nodiscard]] QpState qp_goal() const;
 
@@ -176,6 +188,7 @@ private:
     Settings settings_;
     State state_ = State::idle;
     Ending ending_ = Ending::none;
+    bool peer_has_srq_ = false;
     std::optional<RejectReason> reject_reason_;
     RejectReason qp_failure_ = RejectReason::no_qp;
     LocalQp local_qp_;

@@ -12,6 +12,7 @@ enum class Errc : std::uint8_t {
     private_data_too_long, ///< Equals std::errc::message_size.
     unknown_endpoint,      ///< Equals std::errc::bad_file_descriptor.
     address_in_use,        ///< Equals std::errc::address_in_use.
+    depth_too_large,       ///< Only with Settings::as_linux. Equals std::errc::invalid_argument.
 };
 
 /// Lets an Errc stand wherever a std::error_code is wanted.

@@ -16,6 +16,7 @@ enum class State : std::uint8_t {
     rtu_pending, ///< The RTU waits for the QP to reach RTS.
     established, ///< Both sides may send.
     dreq_sent,   ///< It waits for the DREP.
+    dreq_rcvd,   ///< The DREP waits for the caller. Only with Settings::as_linux.
     closed,      ///< It has ended, by a disconnect, a reject, a failure or its destruction.
 };
 

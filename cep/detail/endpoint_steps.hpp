@@ -39,7 +39,10 @@ inline detail::Trigger EndpointState::classify(const auto& input) const
         [](Timeout) { return Trigger::timeout; },
         [](FirstData) { return Trigger::first_data; },
         [&](QpMoved) { return qp_.state == qp_goal() ? Trigger::qp_ready : Trigger::qp_moved; },
-        [](QpFailed) { return Trigger::qp_error; },
+        [&](QpFailed) {
+            const bool is_ignored = settings_.as_linux && state_ == State::established;
+            return is_ignored ? Trigger::qp_error_ignored : Trigger::qp_error;
+        },
         [&](const Req& req) {
             const bool fits = req.mtu >= Mtu::b256 && req.mtu <= settings_.mtu;
             return fits ? Trigger::req : Trigger::req_unfit;
@@ -47,7 +50,10 @@ inline detail::Trigger EndpointState::classify(const auto& input) const
         [&](const Rep& rep) { return depths_after(rep) ? Trigger::rep : Trigger::rep_unfit; },
         [](const Rtu&) { return Trigger::rtu; },
         [](const Rej&) { return Trigger::rej; },
-        [](Dreq) { return Trigger::dreq; },
+        [&](Dreq) {
+            const bool is_up = state_ == State::rep_sent || state_ == State::established;
+            return settings_.as_linux && is_up ? Trigger::dreq_to_hold : Trigger::dreq;
+        },
         [](Drep) { return Trigger::drep; },
     }(input);
 }
@@ -63,10 +69,20 @@ inline bool EndpointState::data_fits(const auto& input) const
     }(input);
 }
 
+inline bool EndpointState::depths_fit(const auto& input) const
+{
+    using Call = std::remove_cvref_t<decltype(input)>;
+    if constexpr (std::same_as<Call, Connect> || std::same_as<Call, Accept>) {
+        return !settings_.as_linux || lowered(input.depths, settings_.max_depths) == input.depths;
+    } else {
+        return true;
+    }
+}
+
 inline std::optional<Depths> EndpointState::depths_after(const Rep& rep) const
 {
-    // iWARP's driver has already set the QP to the reply.
-    if (settings_.handshake == Handshake::iwarp) return mirrored(rep.depths);
+    // iWARP's driver has already set the QP to the reply. Linux takes it as it is.
+    if (settings_.handshake == Handshake::iwarp || settings_.as_linux) return mirrored(rep.depths);
     return detail::settled(peer_.depths, rep.depths, settings_.max_depths);
 }
 
@@ -85,7 +101,12 @@ inline void EndpointState::absorb(const auto& input)
         [&](const Connect& call) {
             absorb_offer(call.qp, lowered(call.depths, settings_.max_depths));
         },
-        [&](const Accept& call) { absorb_offer(call.qp, lowered(call.depths, peer_.depths)); },
+        [&](const Accept& call) {
+            absorb_offer(call.qp,
+                         settings_.as_linux ? call.depths : lowered(call.depths, peer_.depths));
+            if (call.rnr_retry)
+                settings_.rnr_retry = std::min(*call.rnr_retry, detail::most_qp_retries);
+        },
         [&](Complete call) {
             if (settings_.handshake != Handshake::iwarp)
                 set_depths(lowered(peer_.depths, {.init_depth = call.init_depth}));
@@ -131,7 +152,10 @@ inline void EndpointState::absorb_peer(const LocalQp& qp, Depths wish, std::uint
     peer_.data.assign(detail::from_peer(data));
     qp_.dest_qpn = qp.qpn;
     qp_.sq_psn = qp.psn;
-    qp_.rnr_retry = std::min(rnr_retry, qp.srq ? detail::most_qp_retries : settings_.rnr_retry);
+    peer_has_srq_ = qp.srq;
+    const bool is_dictated = qp.srq || settings_.as_linux;
+    qp_.rnr_retry =
+        std::min(rnr_retry, is_dictated ? detail::most_qp_retries : settings_.rnr_retry);
 }
 
 inline void EndpointState::set_depths(Depths depths)
@@ -154,6 +178,7 @@ inline detail::Step EndpointState::step(const auto& input)
     if (row.effects.has(Effect::fail_wrong_state))
         return is_call(trigger) ? Step{row.effects} : Step{};
     if (!data_fits(input)) return Step{{Effect::fail_data_too_long}};
+    if (!depths_fit(input)) return Step{{Effect::fail_depth}};
 
     absorb(input);
     return follow(row);

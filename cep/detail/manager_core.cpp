@@ -225,6 +225,7 @@ void ManagerCore::tell(Connection& connection, Step step)
         if (step.effects.has(Effect::tell_reply)) push(Notice::reply);
         if (step.effects.has(Effect::tell_established)) push(Notice::established);
         if (step.effects.has(Effect::tell_closed)) push(Notice::closed);
+        if (step.effects.has(Effect::tell_disconnect)) push(Notice::disconnect);
     }
     if (step.effects.has(Effect::tell_closed)) on_closed(connection);
 }
@@ -270,7 +271,8 @@ void ManagerCore::retime(Time now, Connection& connection, Exchange& exchange)
     if (state == State::established) return end_exchange(connection);
 
     const Time give_up = later(now, connection.timing.answer_timeout);
-    const bool is_in_peers_window = state != State::req_pending && timers_.size() >= burst;
+    const bool is_in_peers_window =
+        timers_.size() >= burst && state != State::req_pending && state != State::dreq_rcvd;
     exchange.give_up = give_up;
     timers_.set(connection.exchange,
                 is_in_peers_window ? std::min(now + mra_delay, give_up) : give_up);

@@ -313,6 +313,7 @@ NDCM_CEP_RARE void ManagerCore::on_duplicate(Connection& connection)
         break;
     case State::established:
     case State::dreq_sent:
+    case State::dreq_rcvd:
         if (connection.side == Side::active) send_rtu(connection);
         break;
     case State::closed:

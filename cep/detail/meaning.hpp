@@ -21,6 +21,8 @@ constexpr Meaning meaning_of(int value)
         return {std::errc::bad_file_descriptor, "no such endpoint, or it was released"};
     case Errc::address_in_use:
         return {std::errc::address_in_use, "another listener serves that address and port"};
+    case Errc::depth_too_large:
+        return {std::errc::invalid_argument, "a read depth is above the device's limit"};
     }
     return {std::errc::invalid_argument, "unknown error"};
 }

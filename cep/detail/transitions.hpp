@@ -27,12 +27,14 @@ enum class Trigger : std::uint8_t {
     rtu,
     rej,
     dreq,
+    dreq_to_hold, // Our user is to answer it.
     drep,
     // Reports
     timeout,
     first_data,
     qp_moved, // And has further to go.
     qp_ready,
+    qp_error_ignored, // It is our user's affair. No row has it.
     qp_error,
 };
 
@@ -49,9 +51,11 @@ enum class Effect : std::uint8_t {
     tell_reply,
     tell_established,
     tell_closed,
+    tell_disconnect,
     // No row has these: they are all that a refused call does.
     fail_wrong_state,
     fail_data_too_long,
+    fail_depth,
 };
 
 template <class Enum, class Bits = std::uint32_t>
@@ -98,8 +102,10 @@ struct Step {
 
     [[nodiscard]] constexpr std::optional<Errc> error() const
     {
-        constexpr Effects failures{Effect::fail_wrong_state, Effect::fail_data_too_long};
+        constexpr Effects failures{Effect::fail_wrong_state, Effect::fail_data_too_long,
+                                   Effect::fail_depth};
         if (!effects.meets(failures)) return std::nullopt;
+        if (effects.has(Effect::fail_depth)) return Errc::depth_too_large;
         return effects.has(Effect::fail_wrong_state) ? Errc::wrong_state
                                                      : Errc::private_data_too_long;
     }
@@ -120,7 +126,8 @@ struct Step {
     [[nodiscard]] constexpr bool tells() const
     {
         using enum Effect;
-        constexpr Effects notices{tell_request, tell_reply, tell_established, tell_closed};
+        constexpr Effects notices{tell_request, tell_reply, tell_established, tell_closed,
+                                  tell_disconnect};
         return effects.meets(notices);
     }
 
@@ -128,12 +135,13 @@ struct Step {
     {
         using enum Effect;
         static constexpr std::array in_order{Notice::request, Notice::reply, Notice::established,
-                                             Notice::closed};
+                                             Notice::closed, Notice::disconnect};
         const std::span all{in_order};
         if (effects.has(tell_request)) return all.subspan(0, 1);
         if (effects.has(tell_reply)) return all.subspan(1, 1);
         if (effects.has(tell_established)) return all.subspan(2, effects.has(tell_closed) ? 2 : 1);
-        return all.last(effects.has(tell_closed) ? 1 : 0);
+        if (effects.has(tell_closed)) return all.subspan(3, 1);
+        return all.last(effects.has(tell_disconnect) ? 1 : 0);
     }
 };
 
@@ -197,6 +205,9 @@ inline constexpr auto transitions = [] {
         {{dreq_sent},    {dreq},           closed,      end_with_drep},
         {{dreq_sent},    {timeout},        closed,      end,                          timed_out},
         {{dreq_sent},    {disconnect},     dreq_sent,   {}},
+        {{rep_sent, established}, {dreq_to_hold}, dreq_rcvd, {tell_disconnect},       peer_disconnected},
+        {{dreq_rcvd},    {disconnect, destroy, timeout}, closed, end_with_drep},
+        {{dreq_rcvd},    {rej},            closed,      end},
         {{closed},       {dreq},           closed,      {send_drep}},
         {{closed},       {disconnect, destroy}, closed, {}},
     });

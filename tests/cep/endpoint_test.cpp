@@ -88,6 +88,32 @@ TEST_CASE("on iWARP the driver's depths stand")
               .depths == Depths{1, 8});
 }
 
+TEST_CASE("as Linux, a depth above the device's limit is refused, and none is lowered")
+{
+    const Settings device{.max_depths = {16, 16}, .as_linux = true};
+    Endpoint active{device};
+    CHECK(active.handle(Connect{.depths = {17, 1}}).error == Errc::depth_too_large);
+    CHECK(active.state() == State::idle);
+    Endpoint passive = after(device, {Req{.depths = {2, 2}}});
+    CHECK(passive.handle(Accept{.depths = {1, 17}}).error == std::errc::invalid_argument);
+    REQUIRE(!passive.handle(Accept{.depths = {8, 4}}).error);
+    CHECK(passive.peer_data_and_depths().depths == Depths{8, 4});
+
+    CHECK(after(device, {Connect{.depths = {2, 2}}, QpMoved{}, Rep{.depths = {8, 4}}})
+              .peer_data_and_depths()
+              .depths == Depths{4, 8});
+}
+
+TEST_CASE("as Linux, each side's rnr_retry holds for the other's QP")
+{
+    Endpoint endpoint = after({.rnr_retry = 1, .as_linux = true},
+                              {Req{.rnr_retry = 5}, Accept{.rnr_retry = 3}, QpMoved{}, QpMoved{}});
+    CHECK(endpoint.qp_attributes().rnr_retry == 5);
+    const Actions actions = endpoint.handle(QpMoved{});
+    REQUIRE(actions.send);
+    CHECK(std::get<Rep>(*actions.send).rnr_retry == 3);
+}
+
 TEST_CASE("too much private data is refused, and the endpoint stays usable")
 {
     const std::string text(600, 'x');

@@ -151,6 +151,31 @@ const std::vector<Case> iwarp_cases{
       {"destroy", "closed/destroyed ERROR DREQ !closed"}}},
 };
 
+/// With Settings::as_linux, the user answers a DREQ, and deals with a QP's error.
+const std::vector<Case> linux_cases{
+    {State::rep_sent,
+     {"REQ", "accept", "moved", "moved", "moved"},
+     {{"RTU", "established !established"},
+      {"first data", "established !established"},
+      {"DREQ", "dreq_rcvd/peer_disconnected !disconnect"},
+      {"REJ", "closed/peer_rejected ERROR !closed"},
+      {"QP failed", "closed/qp_failed ERROR REJ1 !closed"},
+      {"timeout", "closed/timed_out ERROR REJ4 !closed"},
+      {"destroy", "closed/destroyed ERROR REJ28 !closed"}}},
+    {State::established,
+     {"REQ", "accept", "moved", "moved", "moved", "RTU"},
+     {{"disconnect", "dreq_sent/disconnected DREQ"},
+      {"DREQ", "dreq_rcvd/peer_disconnected !disconnect"},
+      {"REJ", "closed/peer_rejected ERROR !closed"},
+      {"destroy", "closed/destroyed ERROR DREQ !closed"}}},
+    {State::dreq_rcvd,
+     {"REQ", "accept", "moved", "moved", "moved", "RTU", "DREQ"},
+     {{"disconnect", "closed/peer_disconnected ERROR DREP !closed"},
+      {"destroy", "closed/peer_disconnected ERROR DREP !closed"},
+      {"timeout", "closed/peer_disconnected ERROR DREP !closed"},
+      {"REJ", "closed/peer_disconnected ERROR !closed"}}},
+};
+
 std::string summary(const Endpoint& endpoint, const Actions& actions)
 {
     std::string text{name(endpoint.state())};
@@ -173,9 +198,9 @@ bool is_call(const std::string& input)
     return std::ranges::count(calls, input) == 1;
 }
 
-void check_every_input(Handshake handshake, const Case& row)
+void check_every_input(const Settings& settings, const Case& row)
 {
-    Endpoint before{{.handshake = handshake, .max_depths = {16, 16}}};
+    Endpoint before{settings};
     for (const std::string& input : row.history) REQUIRE(!before.handle(inputs.at(input)).error);
     REQUIRE(before.state() == row.state);
 
@@ -198,14 +223,20 @@ void check_every_input(Handshake handshake, const Case& row)
 
 TEST_CASE("every state meets every input")
 {
-    REQUIRE(ib_cases.size() == static_cast<std::size_t>(State::closed) + 1);
+    REQUIRE(ib_cases.size() == static_cast<std::size_t>(State::closed)); // All but dreq_rcvd.
     REQUIRE(inputs.size() == std::variant_size_v<Input> + 2); // The unfit and the greedy one.
-    for (const Case& row : ib_cases) check_every_input(Handshake::ib, row);
+    for (const Case& row : ib_cases) check_every_input({.max_depths = {16, 16}}, row);
 }
 
 TEST_CASE("iWARP's handshake has no RTU, no move past INIT and no late REJ")
 {
-    for (const Case& row : iwarp_cases) check_every_input(Handshake::iwarp, row);
+    for (const Case& row : iwarp_cases)
+        check_every_input({.handshake = Handshake::iwarp, .max_depths = {16, 16}}, row);
+}
+
+TEST_CASE("as Linux, the DREP waits for the user, and a QP error ends nothing")
+{
+    for (const Case& row : linux_cases) check_every_input({.as_linux = true}, row);
 }
 
 } // namespace

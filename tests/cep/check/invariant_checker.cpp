@@ -31,6 +31,7 @@ void InvariantChecker::on_notice(Notice notice)
         // A DREQ that overtakes the RTU establishes and closes at once.
         require(!moving_ && qp_.state >= QpState::rts, "an established QP has reached RTS");
         break;
+    case Notice::disconnect: throw Violation{"only Settings::as_linux holds a DREQ"};
     case Notice::closed:
         require(qp_.state == QpState::reset || qp_.state == QpState::error,
                 "a closed connection's QP is stopped");
