@@ -351,7 +351,8 @@ void Connection::on_cause()
 void Connection::on_notice(cep::Notice notice)
 {
     switch (notice) {
-    case cep::Notice::request: break;
+    case cep::Notice::request:
+    case cep::Notice::disconnect: break;
     case cep::Notice::reply:
         connect_ && connect_->request.complete ? handle(cep::Complete{}) : end_handshake();
         break;

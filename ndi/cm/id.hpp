@@ -80,6 +80,7 @@ public:
     void set_owner(Owner* owner) { owner_ = owner; }
 
     /// Precedes Connect or Accept. `qp` must be from the same Context. False if it has been used.
+    /// On roce an owner may do without: then it moves its QP itself, and reports each move.
     [[nodiscard]] bool use(const std::shared_ptr<verbs::Qp>& qp);
 
     void disconnect();

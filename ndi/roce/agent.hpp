@@ -2,6 +2,7 @@
 
 #include <cep/manager.hpp>
 #include <ndi/cm/runtime.hpp>
+#include <ndi/roce/context.hpp>
 #include <ndi/roce/liveness.hpp>
 #include <ndi/roce/peer.hpp>
 #include <ndi/roce/relay.hpp>
@@ -53,6 +54,9 @@ public:
     void on_batch_end();
     void on_idle();
     void on_fork();
+
+    /// What its endpoints start from, before their Options.
+    cep::Settings settings = device_settings;
 
     // Each object enters itself, and leaves when it goes.
     boost::unordered_flat_map<cep::CommId, Id*> ids;

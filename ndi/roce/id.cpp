@@ -21,7 +21,7 @@ std::shared_ptr<Id> Id::create(Agent& agent, verbs::SourceAddress& source, std::
 {
     source.context().check_present();
     const Address& local = source.address();
-    cep::Settings settings = device_settings;
+    cep::Settings settings = agent.settings;
     settings.mtu = cm::Runtime::of(source.context()).route_to(peer, local).mtu;
 
     // Whoever listens on the standard port answers to the standard port.
@@ -109,7 +109,7 @@ std::error_code Id::handle(const cep::Input& input)
 {
     Agent& agent = agent_; // A notice may be the end of this Id.
     const std::error_code error = agent.manager().handle(agent.now(), own_id, input);
-    if (state() == State::dreq_sent) locked(roce_qp())->stop_receiving();
+    if (state() == State::dreq_sent) stop_receiving();
     agent.pump();
     return error;
 }
@@ -119,6 +119,7 @@ void Id::on_event(const cep::MoveQp& event)
     const cep::QpAttributes& attributes = event.attributes;
     const bool is_rtr = attributes.state == cep::QpState::rtr;
     if (is_rtr && side() == cep::Side::passive && !check_return_route(attributes.path_mtu)) return;
+    if (qp() == nullptr) return; // The owner moves it.
 
     bool moved = false;
     auto reason = cep::RejectReason::no_qp;
@@ -208,9 +209,21 @@ void Id::on_received(const cep::wire::Packet& packet)
     liveness_->begin_sweep();
     if (endpoint().ending() != cep::Ending::peer_rejected) return;
     replace_cause(lost_peer("it no longer has the connection: it has restarted, or gave up on us"));
+    stop_qp_for_lost_peer();
+}
+
+/// As it would have ended, only sooner.
+void Id::stop_qp_for_lost_peer()
+{
+    if (qp() == nullptr) return;
     const Locked ours{*qp()};
     ours->explain(*cause());
-    ours->stop(Status::retry_exceeded); // As it would have ended, only sooner.
+    ours->stop(Status::retry_exceeded);
+}
+
+void Id::stop_receiving()
+{
+    if (qp() != nullptr) locked(roce_qp())->stop_receiving();
 }
 
 void Id::on_port_unreachable()
@@ -221,7 +234,7 @@ void Id::on_port_unreachable()
         fmt::format("UDP port {} is unreachable there: it has closed the socket or ended, "
                     "or a firewall rejects our packets",
                     view_.path.remote.port)));
-    locked(*qp())->stop(Status::retry_exceeded);
+    stop_qp_for_lost_peer();
     // A host sends few ICMP errors a second, and DREQs would use up those that other probes need.
     close_silently();
 }
@@ -269,7 +282,7 @@ void Id::transmit(const cep::Datagram& datagram)
         // The Manager disconnects by itself only from a stale connection.
         if (phase() != Phase::disconnect && !cause())
             set_cause(lost_peer("it offers the same QP for a new connection"));
-        locked(roce_qp())->stop_receiving();
+        stop_receiving();
     }
     if (peer_ && state() == State::closed) locked(roce_qp())->send_delayed_ack();
     if (relay_ && state() == State::closed && !was_established()) relay_->end(datagram.mad);

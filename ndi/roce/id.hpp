@@ -30,6 +30,9 @@ public:
 
     [[nodiscard]] Successor hand_over(const Options& options) override;
 
+    /// Where its QP's packets go, from the request or the reply until it closes.
+    [[nodiscard]] AddressVector route() const { return {socket_, view_.path, traffic_class()}; }
+
     // From the Agent
     /// The Manager has taken `packet` for this endpoint, and its events are yet to come.
     void on_received(const cep::wire::Packet& packet);
@@ -59,6 +62,8 @@ private:
     void start_probing();
     void release_route();
     void close_silently();
+    void stop_qp_for_lost_peer();
+    void stop_receiving();
 
     [[nodiscard]] Qp& roce_qp() const { return static_cast<Qp&>(*qp()); }
     [[nodiscard]] cep::Path standard_path() const;

@@ -75,7 +75,7 @@ public:
     /// False if another listener has the port.
     bool listen_on(cep::Manager& manager) const
     {
-        return !manager.listen(address_, options_.backlog, cm::tuned(device_settings, options_),
+        return !manager.listen(address_, options_.backlog, cm::tuned(agent_.settings, options_),
                                cm::timing_of(options_));
     }
 
