@@ -8,7 +8,8 @@ endforeach()
 ndcm_library_defaults(ndcm_verbs)
 ndcm_expose(ndcm_verbs PRIVATE verbs)
 target_include_directories(ndcm_verbs PRIVATE
-    $<TARGET_PROPERTY:ndi_roce,INTERFACE_INCLUDE_DIRECTORIES>)
+    $<TARGET_PROPERTY:ndi_roce,INTERFACE_INCLUDE_DIRECTORIES>
+    $<TARGET_PROPERTY:ndi_rdmacm,INTERFACE_INCLUDE_DIRECTORIES>) # For qp_attr.hpp.
 target_compile_options(ndcm_verbs PRIVATE -fno-semantic-interposition)
 
 target_link_libraries(ndcm_verbs PRIVATE Boost::headers fmt::fmt Threads::Threads
@@ -24,6 +25,7 @@ set_target_properties(ndcm_verbs PROPERTIES
 
 # These define calls that others declare, and must not meet those declarations in a batch.
 set_source_files_properties(verbs/dlopen.cpp verbs/refused.cpp verbs/sysfs.cpp
+    verbs/cm/refused_calls.cpp
     PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(verbs/dlopen.cpp PROPERTIES
     COMPILE_OPTIONS "-O2;-foptimize-sibling-calls;-fno-sanitize=all;-fno-stack-protector")
