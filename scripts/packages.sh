@@ -9,8 +9,10 @@ build_packages=(
 host_test_packages=(
     python3 python3-pytest tshark iproute2 util-linux mount nftables strace bash-completion zsh fish
 )
+stock_packages=(rdmacm-utils ibverbs-utils perftest qperf fio libfabric-bin python3-pyverbs)
 test_packages=(
-    catch2 libgtest-dev librapidcheck-dev ccache mold rdmacm-utils "${host_test_packages[@]}"
+    catch2 libgtest-dev librapidcheck-dev ccache mold
+    "${stock_packages[@]}" "${host_test_packages[@]}"
 )
 guest_packages=(qemu-system-x86 kmod make xz-utils libelf1)
 count_packages=(python3 valgrind)

@@ -41,6 +41,7 @@ def check_connects(host, build):
 def test_a_moved_prefix(host, prefix, tmp_path):
     check_connects(host, build_consumer(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}"))
     assert "QP in RTS" in output(host.start(prefix / "bin" / "ndcm", "demo"))
+    assert "ndcm0" in output(host.start(prefix / "bin" / "ndcm", "run", "--", "ibv_devices"))
 
 
 def test_the_installed_kv_example_builds_alone_and_passes_its_tests(prefix, tmp_path):
@@ -58,6 +59,13 @@ def test_the_deb_holds_that_prefix_and_names_what_it_needs(prefix, deb, tmp_path
     needs = {need.split()[0] for need in run("dpkg-deb", "--field", deb, "Depends").split(", ")}
     assert needs >= {"librdmacm1", "libibverbs1", "libisal2", "libfmt9"}
     assert "libboost1.81-dev" in run("dpkg-deb", "--field", deb, "Recommends")
+
+
+def test_the_debs_program_finds_its_verbs_library(host, deb, tmp_path):
+    run("dpkg-deb", "--extract", deb, tmp_path)
+    script = "echo $LD_PRELOAD; ibv_devices"
+    text = output(host.start(tmp_path / "usr/bin/ndcm", "run", "--", "sh", "-c", script))
+    assert str(tmp_path / "usr/lib") in text and "ndcm0" in text
 
 
 def test_the_deb_has_completion_where_debians_shells_look(deb):
@@ -110,8 +118,8 @@ def test_a_component_that_needs_no_boost(prefix, tmp_path, component):
 
 
 def test_an_unknown_component(prefix, tmp_path):
-    find = "find_package(ndcm REQUIRED COMPONENTS verbs)"
-    with pytest.raises(AssertionError, match="no component verbs"):
+    find = "find_package(ndcm REQUIRED COMPONENTS sockets)"
+    with pytest.raises(AssertionError, match="no component sockets"):
         build_example(tmp_path, find, "cep", f"-DCMAKE_PREFIX_PATH={prefix}")
 
 
@@ -194,6 +202,6 @@ def test_the_man_page_has_every_flag(prefix):
     )
     assert page.stderr == ""
     benches = [f"bench {name}" for name in ("core", "connect", "latency", "bandwidth")]
-    for command in ["demo", "info", "listen", "connect", "ping", "explain", *benches]:
+    for command in ["demo", "info", "listen", "connect", "ping", "explain", "run", *benches]:
         for flag in re.findall(r"--[a-z-]+", run(NDCM, *command.split(), "--help")):
             assert flag in page.stdout, command
