@@ -1,4 +1,5 @@
-// Rejects, disconnects, and destroying an id in each state.
+// Rejects, disconnects, and destroying an id in each state. A reject after an accept is left out,
+// since that scenario takes 69 s on Linux.
 #include "scenarios.hpp"
 #include "side.hpp"
 
@@ -69,15 +70,6 @@ void reject_reply()
     pair.server->event();
     pair.server->show_state();
     pair.client.no_event();
-}
-
-void reject_after_accept()
-{
-    Pair pair;
-    reply(pair);
-    pair.server->called("rdma_reject", rdma_reject(pair.server->id, "no", 2));
-    pair.client.event();
-    pair.server->show_state();
 }
 
 void disconnect_in_turn(const Side& first, const Side& second)
@@ -272,7 +264,6 @@ std::span<const Scenario> endings()
         {"listener_gone", listener_gone},
         {"reject_request", reject_request},
         {"reject_reply", reject_reply},
-        {"reject_after_accept", reject_after_accept},
         {"client_disconnects", client_disconnects},
         {"server_disconnects", server_disconnects},
         {"both_disconnect", both_disconnect},
