@@ -29,6 +29,7 @@ struct Settings {
     /// Behaves as Linux's connection manager, for programs that were written for it:
     /// - A depth above the device's limit is refused, and none is lowered to the peer's.
     /// - The peer's `rnr_retry` alone holds for our QP.
+    /// - Reject may follow Accept, until the RTU.
     /// - The DREP waits for Disconnect or Destroy. Notice::disconnect asks for that.
     /// - A QP error does not end a connection.
     bool as_linux = false;

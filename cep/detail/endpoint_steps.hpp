@@ -33,7 +33,10 @@ inline detail::Trigger EndpointState::classify(const auto& input) const
         [](const Connect&) { return Trigger::connect; },
         [](const Accept&) { return Trigger::accept; },
         [](Complete) { return Trigger::complete; },
-        [](const Reject&) { return Trigger::reject; },
+        [&](const Reject&) {
+            const bool is_late = settings_.as_linux && state_ == State::rep_sent;
+            return is_late ? Trigger::reject_late : Trigger::reject;
+        },
         [](Disconnect) { return Trigger::disconnect; },
         [](Destroy) { return Trigger::destroy; },
         [](Timeout) { return Trigger::timeout; },

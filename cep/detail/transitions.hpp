@@ -17,6 +17,7 @@ enum class Trigger : std::uint8_t {
     accept,
     complete,
     reject,
+    reject_late, // After our REP.
     disconnect,
     destroy,
     // Messages
@@ -185,6 +186,7 @@ inline constexpr auto transitions = [] {
 
         // A handshake that fails
         {{req_rcvd, rep_rcvd}, {reject},   closed,      end_with_rej,                 rejected},
+        {{rep_sent},     {reject_late},    closed,      end_with_rej,                 rejected},
         {handshaking,    {rej},            closed,      end,                          peer_rejected},
         {handshaking,    {timeout},        closed,      end_with_rej,                 timed_out},
         {handshaking,    {qp_error},       closed,      end_with_rej,                 qp_failed},

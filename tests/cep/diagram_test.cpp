@@ -25,12 +25,11 @@ std::string listed(detail::Set<Enum, Bits> set, std::initializer_list<std::strin
 std::string arrow(State from, const detail::Transition& row)
 {
     const std::string on =
-        listed(row.on, {"connect",    "accept",           "complete", "reject",
-                        "disconnect", "destroy",          "REQ",      "unfit REQ",
-                        "REP",        "greedy REP",       "RTU",      "REJ",
-                        "DREQ",       "DREQ as on Linux", "DREP",     "timeout",
-                        "first data", "QP moved",         "QP ready", "",
-                        "QP error"});
+        listed(row.on, {"connect",    "accept",  "complete",   "reject",    "",
+                        "disconnect", "destroy", "REQ",        "unfit REQ", "REP",
+                        "greedy REP", "RTU",     "REJ",        "DREQ",      "DREQ as on Linux",
+                        "DREP",       "timeout", "first data", "QP moved",  "QP ready",
+                        "",           "QP error"});
     const std::string does =
         listed(row.effects, {"move QP", "stop QP", "REQ", "REP", "RTU", "REJ", "DREQ", "DREP"});
     return std::string{name(from)} + " --> " + std::string{name(row.to)} + ": " + on +

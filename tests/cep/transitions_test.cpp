@@ -157,6 +157,7 @@ const std::vector<Case> linux_cases{
      {"REQ", "accept", "moved", "moved", "moved"},
      {{"RTU", "established !established"},
       {"first data", "established !established"},
+      {"reject", "closed/rejected ERROR REJ28 !closed"},
       {"DREQ", "dreq_rcvd/peer_disconnected !disconnect"},
       {"REJ", "closed/peer_rejected ERROR !closed"},
       {"QP failed", "closed/qp_failed ERROR REJ1 !closed"},

@@ -54,8 +54,9 @@ public:
     void notify_established();
     void disconnect();
 
-    /// After each of these two, the REP or the RTU waits for finish_moves().
-    void accept(const rdma_conn_param* param);
+    /// After each of these two, the REP or the RTU waits for finish_moves(). As on Linux, an
+    /// accept with too much data rejects, and then returns false.
+    [[nodiscard]] bool accept(const rdma_conn_param* param);
     void complete();
     void finish_moves(bool succeeded);
 
@@ -75,7 +76,8 @@ private:
     [[nodiscard]] std::unique_ptr<Event> make_event(rdma_cm_event_type type, int status = 0);
     void raise(rdma_cm_event_type type, int status = 0) { events_->add(make_event(type, status)); }
 
-    void take_port(const ndi::Address& local);
+    [[nodiscard]] bool overlaps(const ndi::Address& local, const Id& other) const;
+    void require_free(const ndi::Address& local) const;
     void set_local(const ndi::Address& local);
     void set_peer(const ndi::Address& peer);
     void set_path(cep::Mtu mtu);

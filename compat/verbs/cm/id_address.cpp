@@ -33,6 +33,11 @@ cep::IpAddress loopback_like(const cep::IpAddress& ip)
     return ip.is_v4() ? cep::IpAddress::v4(127, 0, 0, 1) : v6;
 }
 
+bool includes(const cep::Address& bound, bool is_ipv6_only, const cep::Address& address)
+{
+    return bound.covers(address) && !(is_ipv6_only && !bound.ip.is_v4() && address.ip.is_v4());
+}
+
 } // namespace
 
 void Id::set_option(int level, int option, cep::Bytes value)
@@ -61,7 +66,13 @@ void Id::set_option(int level, int option, cep::Bytes value)
 
 bool Id::covers(const cep::Address& address) const
 {
-    return local_.covers(address) && !(is_ipv6_only_ && !local_.ip.is_v4() && address.ip.is_v4());
+    return includes(local_, is_ipv6_only_, address);
+}
+
+/// Whether this id, bound to `local`, and `other` would have an address in common.
+bool Id::overlaps(const ndi::Address& local, const Id& other) const
+{
+    return includes(local, is_ipv6_only_, other.local_) || other.covers(local);
 }
 
 void Id::bind(const ndi::Address& local)
@@ -69,27 +80,24 @@ void Id::bind(const ndi::Address& local)
     require(stage_ == Stage::idle, "the id is bound already");
     ndi::cm::Runtime& runtime = library_.stack.runtime();
     if (!local.ip.is_wildcard()) std::ignore = runtime.open(local, ndi::Fabric::roce);
+    if (local.port != 0) require_free(local);
     // A socket keeps the port from other processes.
-    ndi::roce::Socket socket = ndi::roce::agent_of(runtime).sockets().at(local);
-    take_port(local.with_port(socket->address().port));
-    socket_ = std::move(socket);
+    socket_ = ndi::roce::agent_of(runtime).sockets().at(local);
+    port_ = library_.ports.emplace(socket_->address().port, this);
+    set_local(local.with_port(socket_->address().port));
     stage_ = Stage::bound;
 }
 
-void Id::take_port(const ndi::Address& local)
+void Id::require_free(const ndi::Address& local) const
 {
-    const ndi::Address before = std::exchange(local_, local);
     for (auto [entry, last] = library_.ports.equal_range(local.port); entry != last; ++entry) {
         const Id& other = *entry->second;
         const bool is_shared = reuses_address_ && other.reuses_address_ && !other.listener_;
-        if (is_shared || !(covers(other.local_) || other.covers(local))) continue;
-        local_ = before;
+        if (is_shared || !overlaps(local, other)) continue;
         const bool has_wildcard = local.ip.is_wildcard() || other.local_.ip.is_wildcard();
         refuse(has_wildcard ? EADDRNOTAVAIL : EADDRINUSE, "another id is bound to {}",
                other.local_);
     }
-    port_ = library_.ports.emplace(local.port, this);
-    set_local(local);
 }
 
 void Id::set_local(const ndi::Address& local)
@@ -136,8 +144,8 @@ void Id::listen(int backlog)
     std::shared_ptr<Listener> shared;
     for (auto [entry, last] = library_.ports.equal_range(local_.port); entry != last; ++entry) {
         const Id& other = *entry->second;
-        require(&other == this || !(covers(other.local_) || other.covers(local_)),
-                "another id is bound to the port", EADDRINUSE);
+        require(&other == this || !overlaps(local_, other), "another id is bound to the port",
+                EADDRINUSE);
         if (other.listener_ && other.local_.covers(local_)) shared = other.listener_;
     }
     if (!shared) shared = std::make_shared<Listener>(library_, local_, backlog_);

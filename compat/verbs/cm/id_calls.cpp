@@ -67,7 +67,10 @@ int rdma_connect(rdma_cm_id* id, rdma_conn_param* conn_param)
 int rdma_accept(rdma_cm_id* id, rdma_conn_param* conn_param)
 {
     return as_awaited_call(id, [&](Id& ours) {
-        locked(ours)->accept(conn_param);
+        if (!locked(ours)->accept(conn_param)) {
+            std::ignore = move_qp(ours, {IBV_QPS_ERR});
+            refuse(EINVAL, "the private data is too long");
+        }
         const bool has_moved = move_qp(ours, {IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS});
         const int error = errno;
         locked(ours)->finish_moves(has_moved);

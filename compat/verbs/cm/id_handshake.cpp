@@ -33,9 +33,9 @@ std::uint8_t retries_in(const rdma_conn_param* param, std::uint8_t rdma_conn_par
 }
 
 /// Linux has one errno for all that an Endpoint refuses.
-void require_taken(ndi::cm::Id& connection, const cep::Input& call)
+void require_taken(std::error_code error)
 {
-    if (const auto error = connection.handle(call)) refuse(EINVAL, "{}", error.message());
+    if (error) refuse(EINVAL, "{}", error.message());
 }
 
 void set_data(Event& event, const cep::PrivateData& data, std::size_t padded_size)
@@ -72,7 +72,7 @@ void Id::adopt(const std::shared_ptr<ndi::cm::Id>& connection)
 void Id::handle(const cep::Input& call)
 {
     require(has_connection(), "the id has no connection");
-    require_taken(*connection_, call);
+    require_taken(connection_->handle(call));
 }
 
 // Calls
@@ -90,16 +90,24 @@ void Id::connect(const rdma_conn_param* param)
         runtime.provider(ndi::Fabric::roce)
             .create_id(*runtime.open(local_, ndi::Fabric::roce), local_.port, peer_, options);
     const cep::Depths depths = depths_in(param, made->endpoint().settings().max_depths);
-    require_taken(*made, cep::Connect{ours, depths, data_in(param)});
+    require_taken(made->handle(cep::Connect{ours, depths, data_in(param)}));
     adopt(made);
     finish_moves(true); // The program's QP is in INIT by now, or does not exist yet.
 }
 
-void Id::accept(const rdma_conn_param* param)
+bool Id::accept(const rdma_conn_param* param)
 {
-    handle(cep::Accept{local_qp(param), depths_in(param, endpoint().peer_data_and_depths().depths),
-                       data_in(param), retries_in(param, &rdma_conn_param::rnr_retry_count)});
+    const cep::Accept call{local_qp(param),
+                           depths_in(param, endpoint().peer_data_and_depths().depths),
+                           data_in(param), retries_in(param, &rdma_conn_param::rnr_retry_count)};
+    const std::error_code error = connection_->handle(call);
+    if (error == cep::Errc::private_data_too_long) {
+        reject({});
+        return false;
+    }
+    require_taken(error);
     hears_events_ = true;
+    return true;
 }
 
 void Id::complete()

@@ -28,7 +28,9 @@ Library& Library::get()
 Library::Library()
 {
     const ndi::Locked held{*this};
-    ndi::roce::agent_of(stack.runtime()).settings.as_linux = true;
+    cep::Settings& settings = ndi::roce::agent_of(stack.runtime()).settings;
+    settings.as_linux = true;
+    settings.min_rnr_timer = cep::RnrTimer{0}; // 655 ms. A program with few retries counts on it.
     stack.on_exit = [this] {
         for (Id& id : ids) id.close();
     };
