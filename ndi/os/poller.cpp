@@ -88,6 +88,11 @@ void Poller::poll()
 
 void Poller::call_watchers(int epoll)
 {
+    if (!watchers_.empty() && &watchers_.front() == &watchers_.back()) {
+        const Watcher& only = watchers_.front();
+        if (only.enabled_ && only.try_read_) return call_back(std::function{only.try_read_});
+    }
+
     std::array<epoll_event, 16> events;
     const int count = epoll_wait(epoll, events.data(), events.size(), 0);
     for (const epoll_event& event : std::span{events}.first(std::size_t(std::max(count, 0)))) {
@@ -164,8 +169,9 @@ void Poller::update_alarm()
     timerfd_settime(alarm_.get(), TFD_TIMER_ABSTIME, &setting, nullptr);
 }
 
-Watcher::Watcher(Poller& poller, int fd, std::function<void()> on_ready)
-    : poller_{poller}, fd_{fd}, on_ready_{std::move(on_ready)}
+Watcher::Watcher(Poller& poller, int fd, std::function<void()> on_ready,
+                 std::function<void()> try_read)
+    : poller_{poller}, fd_{fd}, on_ready_{std::move(on_ready)}, try_read_{std::move(try_read)}
 {
     const std::lock_guard held{poller_.mutex_};
     poller_.descriptor();

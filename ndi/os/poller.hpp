@@ -70,8 +70,10 @@ private:
 /// context lock, and its callback may destroy it. It must go before the descriptor is closed.
 class Watcher : public ListHook, public TaggedHook<Watcher>, Pinned {
 public:
-    /// It starts enabled. Throws.
-    Watcher(Poller& poller, int fd, std::function<void()> on_ready);
+    /// It starts enabled. While it is the only Watcher, a poll calls `try_read`, if there is one,
+    /// in place of asking epoll, which saves a system call. Throws.
+    Watcher(Poller& poller, int fd, std::function<void()> on_ready,
+            std::function<void()> try_read = {});
     ~Watcher();
 
     void enable(bool enabled);
@@ -84,6 +86,7 @@ private:
     Poller& poller_;
     int fd_;
     std::function<void()> on_ready_;
+    std::function<void()> try_read_;
     bool enabled_ = true;
 };
 

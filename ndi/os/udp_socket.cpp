@@ -92,7 +92,10 @@ public:
         add(SOL_UDP, UDP_SEGMENT, static_cast<std::uint16_t>(size));
     }
 
-    msghdr* for_receiving() { return &header_; }
+    msghdr& for_receiving() { return header_; }
+
+    /// For a call that was given a copy of that.
+    void on_received(const msghdr& copy) { header_ = copy; }
 
     [[nodiscard]] bool was_cut() const { return (header_.msg_flags & MSG_TRUNC) != 0; }
 
@@ -210,6 +213,7 @@ private:
     void enable_receiving(bool enabled) override;
     void on_ready();
     int receive();
+    int hand_over(MessageHeader& header, cep::Bytes bytes);
     void collect_errors();
     void keep(const cep::Address& remote, cep::Bytes quoted, int error) noexcept;
     void report_errors();
@@ -218,7 +222,8 @@ private:
     Descriptor fd_;
     Address address_;
     std::size_t buffer_size_;
-    std::unique_ptr<Buffer> buffer_ = std::make_unique_for_overwrite<Buffer>();
+    std::array<std::unique_ptr<Buffer>, 2> buffers_{std::make_unique_for_overwrite<Buffer>(),
+                                                    std::make_unique_for_overwrite<Buffer>()};
     Mutex errors_mutex_{Rank::list};
     std::vector<Undelivered> undelivered_; // Under that.
     std::atomic<bool> has_undelivered_ = false;
@@ -231,7 +236,7 @@ KernelSocket::KernelSocket(Poller& poller, const Address& address, Receiver& rec
       fd_{open_socket(address)},
       address_{local_address(fd_)},
       buffer_size_{receive_buffer_size(fd_)},
-      watcher_{poller, fd_.get(), [this] { on_ready(); }},
+      watcher_{poller, fd_.get(), [this] { on_ready(); }, [this] { receive(); }},
       report_soon_{poller, [this] { receive(); }}
 {}
 
@@ -289,25 +294,26 @@ int KernelSocket::receive()
     int received = 0;
     int unanswered = 0;
     for (int round = 0; round < batch_size && received < batch_size; ++round) {
-        MessageHeader header{*buffer_};
-        const ssize_t size = recvmsg(fd_.get(), header.for_receiving(), 0);
-        if (size < 0 && errno == EAGAIN) break;
-        if (size < 0) collect_errors();
-        if (size < 0 || header.was_cut()) continue;
+        // Asking for two tells, in the same call, that there is no more after one.
+        std::array<MessageHeader, 2> headers{MessageHeader{*buffers_[0]},
+                                             MessageHeader{*buffers_[1]}};
+        std::array<mmsghdr, 2> messages{
+            {{headers[0].for_receiving()}, {headers[1].for_receiving()}}};
+        const int count = recvmmsg(fd_.get(), messages.data(), messages.size(), 0, nullptr);
+        if (count < 0 && errno == EAGAIN) break;
+        if (count < 0) collect_errors();
 
-        const auto [local, traffic_class, segment, unused] = header.arrival(address_);
-        const cep::Path path{local, header.peer()};
-        cep::Bytes rest = cep::Bytes{*buffer_}.first(static_cast<std::size_t>(size));
-        do {
-            const cep::Bytes datagram = rest.first(std::min(segment, rest.size()));
-            rest = rest.subspan(datagram.size());
-            receiver_.on_datagram(path, datagram, traffic_class);
-            ++received;
-            ++unanswered;
-        } while (!rest.empty());
-        if (unanswered < answer_after) continue;
-        receiver_.on_batch_end();
-        unanswered = 0;
+        for (std::size_t i = 0; std::cmp_less(i, count); ++i) {
+            headers[i].on_received(messages[i].msg_hdr);
+            const int datagrams =
+                hand_over(headers[i], cep::Bytes{*buffers_[i]}.first(messages[i].msg_len));
+            received += datagrams;
+            unanswered += datagrams;
+            if (unanswered < answer_after) continue;
+            receiver_.on_batch_end();
+            unanswered = 0;
+        }
+        if (count == 1) break;
     }
     if (unanswered != 0) receiver_.on_batch_end();
     // Errors come last, since a peer's last datagrams come before the news that it has gone.
@@ -315,12 +321,28 @@ int KernelSocket::receive()
     return received;
 }
 
+/// Gives the Receiver the datagrams of one read, and returns how many.
+int KernelSocket::hand_over(MessageHeader& header, cep::Bytes bytes)
+{
+    if (header.was_cut()) return 0;
+    const auto [local, traffic_class, segment, unused] = header.arrival(address_);
+    const cep::Path path{local, header.peer()};
+    int count = 0;
+    do {
+        const cep::Bytes datagram = bytes.first(std::min(segment, bytes.size()));
+        bytes = bytes.subspan(datagram.size());
+        receiver_.on_datagram(path, datagram, traffic_class);
+        ++count;
+    } while (!bytes.empty());
+    return count;
+}
+
 void KernelSocket::collect_errors()
 {
     for (;;) {
         std::array<std::byte, 512> buffer{};
         MessageHeader header{buffer};
-        const ssize_t size = recvmsg(fd_.get(), header.for_receiving(), MSG_ERRQUEUE);
+        const ssize_t size = recvmsg(fd_.get(), &header.for_receiving(), MSG_ERRQUEUE);
         if (size < 0) return;
         keep(header.peer(), cep::Bytes{buffer}.first(static_cast<std::size_t>(size)),
              header.arrival(address_).error);

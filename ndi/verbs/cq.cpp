@@ -59,7 +59,7 @@ bool Cq::make_room(bool signaled)
     return is_safe();
 }
 
-void Cq::keep(Completion completion, bool solicited)
+void Cq::keep(const Completion& completion, bool solicited)
 {
     if (size() + polled_ == capacity_) fail(Status::queue_overflow);
     if (has_overflowed_) return;

@@ -85,8 +85,14 @@ public:
     /// Takes a completion. Each one that is polled comes through here, except an overflow's.
     void push(const Completion& completion, bool solicited)
     {
-        if (polled_ == polling_into_.size()) return keep(completion, solicited);
-        polling_into_[polled_++] = completion;
+        push_made([&] { return completion; }, solicited);
+    }
+
+    /// The same for what `make()` gives, which a poll's array then takes without a copy.
+    void push_made(const auto& make, bool solicited)
+    {
+        if (polled_ == polling_into_.size()) return keep(make(), solicited);
+        new (&polling_into_[polled_++]) Completion{make()};
     }
 
     /// While it is kept armed, completions are collected as they come, without a poll or a wait.
@@ -131,7 +137,7 @@ private:
     [[nodiscard]] std::size_t poll_ring(std::span<Completion> out);
     [[nodiscard]] Qp* look_up(cep::Qpn qpn) const;
     void take_back_polled() noexcept;
-    void keep(Completion completion, bool solicited);
+    void keep(const Completion& completion, bool solicited);
     void wake();
     void fail_qps();
     void update_readiness();

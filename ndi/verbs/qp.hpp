@@ -180,13 +180,13 @@ protected:
               request.length);
         --send_places_;
         parts_.send_cq->drop_request(!request.options.silent);
-        if (!request.options.silent) {
-            parts_.send_cq->push({.context = request.context,
-                                  .qp_context = parts_.context,
-                                  .opcode = request.opcode,
-                                  .length = request.length},
-                                 false);
-        }
+        const auto completion = [&] {
+            return Completion{.context = request.context,
+                              .qp_context = parts_.context,
+                              .opcode = request.opcode,
+                              .length = request.length};
+        };
+        if (!request.options.silent) parts_.send_cq->push_made(completion, false);
         sends_.pop();
     }
 

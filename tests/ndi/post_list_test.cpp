@@ -170,7 +170,9 @@ TEST_CASE("when one silent request of a list fails, those before it have succeed
     const Registered target{net.b, Data(8), everything};
     net.connect();
     std::vector requests = silent_writes(source, target, 8);
+    // For a bad local key Soft-RoCE flushes all that is under way. mana refuses it at the post.
     const bool is_local = GENERATE(false, true);
+    if (is_local && net.info.fabric == Fabric::rdmacm && net.info.driver != "mana") return;
     const ConstBuffer byte{source.part(5, 1).bytes,
                            is_local ? LocalKey{0xbad00} : source.region.key()};
     requests[5] =

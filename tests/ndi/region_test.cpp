@@ -125,8 +125,15 @@ TEST_CASE("a message that is too long for its receive fails both, and stays insi
     posted(net.a.post_send(2, message));
 
     CHECK(error_code{net.next(net.b).status} == Status::local_length);
-    // Soft-RoCE has one answer for all faults of a receive.
-    net.check_refused(net.is_rxe() ? Status::remote_operation : Status::remote_invalid_request);
+    if (net.is_rxe()) {
+        // Soft-RoCE has one answer for all faults of a receive. It sends that after the receive's
+        // completion, and not at all if the QP has been stopped in between.
+        const Status status = net.next(net.a).status;
+        if (status != Status::flushed) CHECK(error_code{status} == Status::remote_operation);
+        net.await_end();
+    } else {
+        net.check_refused(Status::remote_invalid_request);
+    }
     CHECK(same(std::span{inbox.bytes}.last(100), untouched(100)));
 }
 

@@ -19,10 +19,10 @@ std::atomic<std::size_t> socket_reads = 0;
 } // namespace
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
-ssize_t recvmsg(int fd, msghdr* message, int flags)
+int recvmmsg(int fd, mmsghdr* messages, unsigned count, int flags, timespec* timeout)
 {
     ++socket_reads;
-    return syscall(SYS_recvmsg, fd, message, flags);
+    return static_cast<int>(syscall(SYS_recvmmsg, fd, messages, count, flags, timeout));
 }
 
 namespace ndcm::tests {
@@ -91,7 +91,7 @@ TEST_CASE("a poll reads only the sockets that have something")
     CHECK(socket_reads == before);
     posted(net.a.post_write(1, {}, {}));
     net.succeeds(net.a, 1, Opcode::write);
-    CHECK(socket_reads - before == 4); // The request and the ACK, and an empty socket after each.
+    CHECK(socket_reads - before == 2); // The request and the ACK.
 }
 
 TEST_CASE("a packet from another socket, with the right QP and PSN, is not taken")
