@@ -28,12 +28,12 @@ class Work:
 
 
 WORKS = [
-    Work("rdmacm: post and poll a write", "write", 1600, Count(470), Count(350)),
+    Work("rdmacm: post and poll a write", "write", 1600, Count(460), Count(350)),
     Work("rdmacm: each request of a list of 16", "lists", 1600, Count(220), Count(150)),
-    Work("rdmacm: post and poll, in C", "write-c", 1600, Count(765), Count(430)),
-    Work("rdmacm: post and poll, by ND", "write-nd", 1600, Count(850), Count(430)),
+    Work("rdmacm: post and poll, in C", "write-c", 1600, Count(750), Count(430)),
+    Work("rdmacm: post and poll, by ND", "write-nd", 1600, Count(840), Count(430)),
     Work("roce: connect and disconnect", "connect", 200, Count(66_000, 20), Count(45_000, 20)),
-    Work("cep: a cycle", "cep", 1000, Count(7900), Count(8000)),
+    Work("cep: a cycle", "cep", 2048, Count(7900), Count(8000)),
 ]
 
 

@@ -114,7 +114,7 @@ void open_in_bursts(std::size_t count)
 
 void cycle_cep(std::size_t count)
 {
-    cli::WirePair pair{count / 2}; // So that the timewait table is full once it is warm.
+    cli::WirePair pair{count / 2}; // The timewait table is full once it is warm.
     warm_and_count([&] {
         for (std::size_t left = count; left != 0; --left) pair.disconnect(pair.connect());
     });

@@ -5,6 +5,7 @@
 #include <ndi/memory.hpp>
 
 #include <boost/asio/io_context.hpp>
+#include <sched.h>
 
 #include <chrono>
 #include <cstdio>
@@ -74,6 +75,19 @@ private:
     ndi::Completion done_;
 };
 
+/// The one with that `index` among those allowed. A scheduler may leave two new threads on one
+/// processor for longer than this runs.
+void keep_to_processor(std::size_t index)
+{
+    cpu_set_t set;
+    expect(sched_getaffinity(0, sizeof set, &set) == 0);
+    std::size_t seen = 0;
+    for (std::size_t number = 0; number < CPU_SETSIZE; ++number) {
+        if (CPU_ISSET(number, &set) && seen++ != index) CPU_CLR(number, &set);
+    }
+    expect(sched_setaffinity(0, sizeof set, &set) == 0);
+}
+
 void write_on_threads(std::size_t threads, std::size_t count)
 {
     boost::asio::io_context io;
@@ -85,7 +99,12 @@ void write_on_threads(std::size_t threads, std::size_t count)
     {
         std::vector<std::jthread> running;
         running.reserve(threads);
-        for (auto& writer : writers) running.emplace_back([&] { writer->write(count); });
+        for (std::size_t index = 0; index < threads; ++index) {
+            running.emplace_back([&, index] {
+                keep_to_processor(index);
+                writers[index]->write(count);
+            });
+        }
     }
     const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
     std::printf("%f\n", static_cast<double>(threads * count) / time.count());

@@ -5,12 +5,16 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 namespace ndcm::cli {
 namespace {
 
 constexpr std::size_t default_bench_limit = std::size_t{64} << 20U;
 
-Task<> serve_bench(Session& session, ndi::Connector& connector)
+using QpsByHost = std::map<std::string, SizedQps>;
+
+Task<> serve_bench(Session& session, QpsByHost& qps, ndi::Connector& connector)
 {
     if (connector.failure().code) co_return; // The client has given up already.
     const auto request = message_from<BenchRequest>(connector);
@@ -21,9 +25,10 @@ Task<> serve_bench(Session& session, ndi::Connector& connector)
     };
 
     if (asks_for(Bench::connect)) {
-        if (size != 0)
-            attach_qp(connector, connector.adapter(),
-                      std::min<std::size_t>(size, deepest_bench_qp));
+        if (size != 0) {
+            qps.try_emplace(connector.local_address().host(), connector.adapter())
+                .first->second.attach(connector, std::min<std::size_t>(size, deepest_bench_qp));
+        }
         const BenchReply reply;
         const Session::OnStop on_stop{session, [&] { connector.close(); }};
         const auto [error] =
@@ -46,8 +51,9 @@ Status listen_for_benches(Session& session)
     const Arguments& args = session.args();
     ndi::Listener listener{session.executor(), args.address, args.options};
     session.report().listening(listener.local_address(), listener.fabric());
-    session.spawn(
-        session.take_requests(listener, std::bind_front(serve_bench, std::ref(session)), [] {}));
+    QpsByHost qps;
+    session.spawn(session.take_requests(
+        listener, std::bind_front(serve_bench, std::ref(session), std::ref(qps)), [] {}));
     return session.run();
 }
 

@@ -42,12 +42,30 @@ Message message_from(const ndi::Connector& connector)
     return message;
 }
 
-/// Gives `connector` a QP for `depth` requests each way, of one buffer each.
-inline void attach_qp(ndi::Connector& connector, const ndi::Adapter& adapter, std::size_t depth)
-{
-    connector.attach(ndi::QueuePair{
-        adapter, {.send_depth = depth, .receive_depth = depth, .max_buffers = 1, .max_inline = 0}});
-}
+/// Makes the QPs of --depth on one adapter. They share a completion queue, as cmtime's do.
+class SizedQps {
+public:
+    explicit SizedQps(ndi::Adapter adapter) : adapter_{std::move(adapter)}
+    {
+        // Nothing is posted, but each QP reserves an entry.
+        if (adapter_.info().can.resizable_completions) completions_.emplace(adapter_, 1);
+    }
+
+    /// Gives `connector` a QP for `depth` requests each way, of one buffer each.
+    void attach(ndi::Connector& connector, std::size_t depth) const
+    {
+        connector.attach(ndi::QueuePair{adapter_,
+                                        {.completions = completions_,
+                                         .send_depth = depth,
+                                         .receive_depth = depth,
+                                         .max_buffers = 1,
+                                         .max_inline = 0}});
+    }
+
+private:
+    ndi::Adapter adapter_;
+    std::optional<ndi::CompletionQueue> completions_;
+};
 
 Measurement bench_core(Session& session);
 Task<Measurement> bench_connect(Session& session, ndi::Address server);

@@ -100,11 +100,10 @@ private:
     {
         const Arguments& args = session_.args();
         ndi::Connector connector{session_.executor(), args.options};
-        if (args.depth != 0) {
-            attach_qp(connector,
-                      ndi::Adapter::reaching(session_.executor(), server_, args.options.fabric),
-                      args.depth);
-        }
+        if (args.depth == 0) return connector;
+        if (!qps_)
+            qps_.emplace(ndi::Adapter::reaching(session_.executor(), server_, args.options.fabric));
+        qps_->attach(connector, args.depth);
         return connector;
     }
 
@@ -157,6 +156,7 @@ private:
     BenchRequest request_;
     ndi::Offer offer_;
     Stopwatch stopwatch_{session_.args(), session_.report()};
+    std::optional<SizedQps> qps_;
     std::vector<ndi::Connector> open_;
     std::uint64_t begun_ = 0;
     std::size_t closed_ = 0;
