@@ -59,8 +59,8 @@ public:
 
     [[nodiscard]] bool is_waiting() const { return waiting_ && !inherited_; }
 
-    /// Keeps Asio from sleeping for `time`, or until cancel(). It does not while it has a handler
-    /// to run, and between any two it looks at its descriptors.
+    /// Keeps Asio from sleeping for `time`, or until cancel(), by a handler that posts itself.
+    /// Asio polls its descriptors between handlers.
     void keep_awake(cep::Duration time)
     {
         if (!awake_until_) awake_until_ = std::make_shared<std::atomic<cep::Time>>();

@@ -5,6 +5,14 @@
 #include <algorithm>
 #include <bit>
 
+// AddressSanitizer is told which bytes are in use. clang has the header only with its runtimes.
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size)
+#endif
+
 namespace ndcm::ndi::os {
 namespace {
 
@@ -28,16 +36,19 @@ BlockPool::Mapping::Mapping(std::size_t size)
     if (start == MAP_FAILED) throw std::bad_alloc{};
     madvise(start, size, MADV_NOHUGEPAGE); // Or one touch might make 2 MiB resident.
     bytes_ = {static_cast<std::byte*>(start), size};
+    ASAN_POISON_MEMORY_REGION(start, size);
 }
 
 BlockPool::Mapping::~Mapping()
 {
-    if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
+    if (bytes_.empty()) return;
+    ASAN_UNPOISON_MEMORY_REGION(bytes_.data(), bytes_.size());
+    munmap(bytes_.data(), bytes_.size());
 }
 
-void* BlockPool::do_allocate(std::size_t size, std::size_t /*alignment*/)
+void* BlockPool::do_allocate(std::size_t wanted, std::size_t /*alignment*/)
 {
-    size = in_cache_lines(size);
+    const std::size_t size = in_cache_lines(wanted);
     const std::lock_guard held{mutex_};
     const auto known = sizes_.find(size);
     const bool has_room = known != sizes_.end() && !known->second.with_room.empty();
@@ -46,7 +57,9 @@ void* BlockPool::do_allocate(std::size_t size, std::size_t /*alignment*/)
     const auto index = static_cast<std::size_t>(std::countr_zero(slab.free));
     slab.free &= slab.free - 1;
     if (slab.free == 0) slab.unlink();
-    return slab.mapping.start() + index * size;
+    std::byte* const block = slab.mapping.start() + index * size;
+    ASAN_UNPOISON_MEMORY_REGION(block, wanted);
+    return block;
 }
 
 BlockPool::Slab& BlockPool::add_slab(std::size_t block_size)
@@ -65,6 +78,7 @@ BlockPool::Slab& BlockPool::add_slab(std::size_t block_size)
 void BlockPool::do_deallocate(void* block, std::size_t size, std::size_t /*alignment*/)
 {
     size = in_cache_lines(size);
+    ASAN_POISON_MEMORY_REGION(block, size);
     const std::lock_guard held{mutex_};
     const auto found = slabs_.lower_bound(static_cast<std::byte*>(block));
     auto& [start, slab] = *found;

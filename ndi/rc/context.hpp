@@ -40,10 +40,6 @@ struct Context {
     Statistics& statistics;
     std::pmr::memory_resource& memory = *std::pmr::get_default_resource();
 
-    /// The peer is a process on this machine. So it sends delayed ACKs, which Linux does not, and
-    /// its end is noticed without any timeout.
-    bool is_peer_local = false;
-
     [[nodiscard]] std::size_t mtu() const { return to_bytes(qp.path_mtu); }
 };
 

@@ -84,8 +84,6 @@ public:
         return (size - std::min<std::size_t>(used_, size)) / cost;
     }
 
-    [[nodiscard]] bool is_mostly_free() const { return 2 * used_ < size_; }
-
     /// A QP that had `before` bytes in flight now has `after`.
     void account(std::size_t before, std::size_t after)
     {

@@ -125,17 +125,15 @@ Encoded Requester::next_data(const Request& request, std::size_t window, PacketR
     return encoded;
 }
 
-/// Nobody waits for a silent send or write, so the responder's delayed ACK will do.
-bool Requester::can_wait_for_ack(const Request& request) const
-{
-    return context_->is_peer_local && request.is_silent_transfer();
-}
-
-/// Even such a request asks if it is a repeat, or if its room will soon be needed.
+/// A silent request at the cursor leaves that to a transfer that follows at once, unless it is a
+/// repeat. The last one always asks: the peer's application may exit, or get busy, once it has it.
 bool Requester::asks_for_ack(const Request& request) const
 {
-    return !can_wait_for_ack(request) || next_ < sent_ || !context_->peer.is_mostly_free() ||
-           2 * context_->sends.size() >= context_->sends.depth();
+    SendQueue& sends = context_->sends;
+    if (!request.is_silent_transfer() || next_ < sent_ || cursor_ + 1 == sends.end()) return true;
+    const Request& following = sends[cursor_ + 1];
+    return following.options.fence ||
+           (following.opcode != Opcode::send && following.opcode != Opcode::write);
 }
 
 Encoded Requester::next_read(const Request& request, std::size_t window, PacketRoom buffer)

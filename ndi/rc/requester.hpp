@@ -36,7 +36,6 @@ private:
     // requester.cpp: sending
     [[nodiscard]] std::size_t packets_of(const Request& request) const;
     [[nodiscard]] bool expects_ack() const { return asked_until_ > acked_; }
-    [[nodiscard]] bool can_wait_for_ack(const Request& request) const;
     [[nodiscard]] bool asks_for_ack(const Request& request) const;
     bool begin(const Request& request);
     Status run_local(const Request& request);
@@ -61,7 +60,6 @@ private:
     void fail(Status status);
 
     // requester_timers.cpp
-    [[nodiscard]] bool can_all_wait() const;
     void on_ack_timeout(cep::Time now);
     void start_ack_timeout(cep::Time now);
     void start_repeat_timer(cep::Time now);

@@ -38,15 +38,6 @@ void Requester::advance(cep::Time now)
     on_loss(now);
 }
 
-bool Requester::can_all_wait() const
-{
-    SendQueue& sends = context_->sends;
-    for (std::uint64_t serial = sends.first(); serial != sends.end(); ++serial) {
-        if (!can_wait_for_ack(sends[serial])) return false;
-    }
-    return true;
-}
-
 void Requester::on_ack_timeout(cep::Time now)
 {
     const cep::Time since = *expires_at_ - to_duration(context_->qp.timeout);
@@ -56,8 +47,6 @@ void Requester::on_ack_timeout(cep::Time now)
         context_->peer.recovered_at.load() >= since && congested_timeouts_left_ != 0;
     start_ack_timeout(now);
 
-    // The peer's application may have had them all, and have been too busy since for an ACK.
-    if (can_all_wait()) return;
     if (only_waited) {
         if (acked_ == sent_) retries_left_ = context_->qp.retry_cnt;
     } else if (congested) {

@@ -34,7 +34,7 @@ Sequence Responder::end_of(const Read& read) const
 
 // In
 
-void Responder::receive(cep::Time now, const Packet& request)
+void Responder::receive(const Packet& request)
 {
     if (has_refused()) return;
     const Sequence psn = to_sequence(request.psn, expected_);
@@ -53,7 +53,7 @@ void Responder::receive(cep::Time now, const Packet& request)
         return refuse(Syndrome::invalid_request, Status::remote_invalid_request);
     if (request.kind == Kind::read_request || request.is_atomic())
         return on_read_or_atomic(request);
-    on_data(now, request);
+    on_data(request);
 }
 
 bool Responder::is_well_formed(const Packet& request) const
@@ -139,7 +139,6 @@ void Responder::on_read_or_atomic(const Packet& request)
     replies_.push_back(read);
     expected_ = end_of(read);
     answer_.reset(); // The response acknowledges all before it.
-    ack_due_.reset();
 }
 
 std::optional<std::uint64_t> Responder::execute(const Packet& atomic) const
@@ -150,7 +149,7 @@ std::optional<std::uint64_t> Responder::execute(const Packet& atomic) const
                                                   atomic.swap_or_add);
 }
 
-void Responder::on_data(cep::Time now, const Packet& request)
+void Responder::on_data(const Packet& request)
 {
     const bool needs_receive =
         request.kind == Kind::send ? request.first : request.immediate.has_value();
@@ -171,7 +170,6 @@ void Responder::on_data(cep::Time now, const Packet& request)
 
     newest_data_ = expected_++;
     if (request.wants_ack || answer_) answer_ = {*newest_data_};
-    if (request.last && !answer_ && !ack_due_) ack_due_ = now + ack_delay;
     if (request.last) finish_message(request);
 }
 
@@ -229,12 +227,6 @@ void Responder::abandon_receive(Status status)
 
 // Out
 
-void Responder::end_ack_delay()
-{
-    // Any other answer acknowledges as much.
-    if (std::exchange(ack_due_, std::nullopt) && !answer_) answer_ = {*newest_data_};
-}
-
 Encoded Responder::poll(PacketRoom buffer)
 {
     while (!replies_.empty()) {
@@ -242,7 +234,6 @@ Encoded Responder::poll(PacketRoom buffer)
     }
     if (!answer_) return {};
 
-    ack_due_.reset();
     const Answer answer = *std::exchange(answer_, std::nullopt);
     return encode({.kind = Kind::acknowledge,
                    .dest_qpn = context_.qp.dest_qpn,

@@ -10,17 +10,7 @@ class Responder {
 public:
     explicit Responder(Context& context);
 
-    /// A message that asked for no ACK gets one after this long. It is well below the shortest
-    /// time after which a Requester repeats.
-    static constexpr std::chrono::milliseconds ack_delay{1};
-
-    void receive(cep::Time now, const Packet& request);
-
-    /// When the delayed ACK is due, if there is one.
-    [[nodiscard]] const std::optional<cep::Time>& ack_due() const { return ack_due_; }
-
-    /// Has poll() give it now.
-    void end_ack_delay();
+    void receive(const Packet& request);
 
     /// The next response. They leave in PSN order, so an acknowledgement waits behind read data.
     Encoded poll(PacketRoom buffer);
@@ -79,7 +69,7 @@ private:
     [[nodiscard]] std::optional<Read> repeat_of(Sequence psn, const Packet& request) const;
     void on_read_or_atomic(const Packet& request);
     [[nodiscard]] std::optional<std::uint64_t> execute(const Packet& atomic) const;
-    void on_data(cep::Time now, const Packet& request);
+    void on_data(const Packet& request);
     bool place_send(const Packet& request);
     bool place_write(const Packet& request);
     void finish_message(const Packet& request);
@@ -95,7 +85,6 @@ private:
     Ring<Read> remembered_; // Only these may be asked for again.
     Ring<Read> replies_;
     std::optional<Answer> answer_;
-    std::optional<cep::Time> ack_due_;
     bool gap_reported_ = false;
     bool heard_ = false;
     bool receiving_ = true;

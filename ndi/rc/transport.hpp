@@ -32,7 +32,7 @@ public:
     {
         if (requester_.has_failed()) return;
         context_.peer.heard_at = now;
-        packet.is_response() ? requester_.receive(now, packet) : responder_.receive(now, packet);
+        packet.is_response() ? requester_.receive(now, packet) : responder_.receive(packet);
     }
 
     /// The next packet, with room for its ICRC, or nothing. Up to `window` packets of our own
@@ -45,34 +45,13 @@ public:
             if (!response.whole.empty() || responder_.has_failed()) return response.whole;
         }
         const Encoded request = requester_.poll(now, window, buffer);
-        if (request.whole.empty()) return responder_.poll(buffer).whole;
-        responder_.end_ack_delay(); // It can leave in the same system call.
-        return request.whole;
+        return request.whole.empty() ? responder_.poll(buffer).whole : request.whole;
     }
 
-    /// The delayed ACK, or nothing. It is for a QP that is about to stop.
-    [[nodiscard]] std::span<std::byte> poll_delayed_ack(PacketRoom buffer)
-    {
-        responder_.end_ack_delay();
-        return responder_.has_only_ack() ? responder_.poll(buffer).whole : std::span<std::byte>{};
-    }
-
-    [[nodiscard]] bool has_delayed_ack() const { return responder_.ack_due().has_value(); }
-
-    /// As Context::is_peer_local.
-    void set_peer_local(bool is_local) { context_.is_peer_local = is_local; }
-
-    void advance(cep::Time now)
-    {
-        if (now >= responder_.ack_due().value_or(cep::Time::max())) responder_.end_ack_delay();
-        requester_.advance(now);
-    }
-
+    void advance(cep::Time now) { requester_.advance(now); }
     [[nodiscard]] std::optional<cep::Time> next_deadline() const
     {
-        const std::optional<cep::Time> requesters = requester_.next_deadline();
-        const std::optional<cep::Time>& responders = responder_.ack_due();
-        return !responders || (requesters && requesters < responders) ? requesters : responders;
+        return requester_.next_deadline();
     }
 
     [[nodiscard]] std::size_t in_flight() const { return requester_.in_flight(); }

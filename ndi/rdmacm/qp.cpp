@@ -115,8 +115,8 @@ void Qp::on_request_done(const ibv_wc& entry)
         return;
     }
 
-    // An unsignalled request before it has succeeded. A device that is failing may also pass over
-    // others, and then nothing is known of those that follow.
+    // An unsignalled request before it has succeeded, since one that fails or is flushed has an
+    // entry. A failing device may pass over a signalled one; then nothing is known of the rest.
     for (bool succeeded = !has_failed_request_; sends().first() != entry.wr_id;) {
         succeeded = succeeded && sends().front().is_unsignalled;
         retire_oldest(succeeded ? Status::success : Status::flushed, 0);

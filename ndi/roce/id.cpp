@@ -271,7 +271,6 @@ void Id::transmit(const cep::Datagram& datagram)
             set_cause(lost_peer("it offers the same QP for a new connection"));
         locked(roce_qp())->stop_receiving();
     }
-    if (peer_ && state() == State::closed) locked(roce_qp())->send_delayed_ack();
     if (relay_ && state() == State::closed && !was_established()) relay_->end(datagram.mad);
     if (!search_ || !search_->own_port_refused)
         agent_.send(datagram.path, datagram.mad, traffic_class(), socket_);

@@ -63,7 +63,6 @@ void Qp::halt()
 {
     attributes_.state = cep::QpState::error;
     if (!connected_) return;
-    send_delayed_ack();
     connected_->transport.stop();
     charge(0);
     connected_->peer.update(waiter_, false);
@@ -112,8 +111,6 @@ void Qp::send_due()
     auto& [route, peer, charged, transport] = *connected_;
     const cep::Time now = context().reactor().now();
 
-    // Injected faults stand for a network.
-    transport.set_peer_local(is_same_host(route.path) && !context_.wire().has_faults());
     charge(transport.in_flight());
     const std::size_t room =
         peer.is_next(waiter_) ? peer.window.room(rc::PeerWindow::cost_of(attributes_.path_mtu)) : 0;
@@ -137,15 +134,6 @@ void Qp::send_due()
     // The timer is never put off or stopped, so most calls take no lock. It may fire for nothing.
     timer().set_at_latest(sent == burst ? now
                                         : transport.next_deadline().value_or(cep::Time::max()));
-}
-
-void Qp::send_delayed_ack()
-{
-    if (!connected_ || !connected_->transport.has_delayed_ack()) return;
-    GsoBatch batch{context_.wire()};
-    const std::span<std::byte> ack = connected_->transport.poll_delayed_ack(batch.room());
-    if (!ack.empty()) batch.add(connected_->route, ack);
-    batch.flush();
 }
 
 void Qp::charge(std::size_t packets)

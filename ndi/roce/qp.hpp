@@ -31,13 +31,9 @@ public:
     /// Sends what the transport has, as far as the peer's window allows.
     void send_due();
 
-    /// The peer must have it before a DREQ or a DREP, or would flush what has arrived.
-    void send_delayed_ack();
-
     /// As rc::Transport's.
     void stop_receiving()
     {
-        send_delayed_ack();
         if (connected_) connected_->transport.stop_receiving();
     }
 

@@ -20,7 +20,6 @@ public:
     void start_capture(const std::string& path);
     void stop_capture();
     void set_faults(const Faults& faults);
-    [[nodiscard]] bool has_faults() const { return has_faults_; } // Needs no lock.
     [[nodiscard]] bool is_device_absent() const;
 
     /// Sends at once what faults have delayed, and drops what was to arrive.

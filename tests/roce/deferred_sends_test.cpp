@@ -70,16 +70,16 @@ TEST_CASE_METHOD(TwoContexts, "a silent message that has arrived is not flushed,
     CHECK(!a.completions().poll());
 }
 
-TEST_CASE_METHOD(TwoContexts, "silent messages do not wait for the delayed ACK to make room")
+TEST_CASE_METHOD(TwoContexts, "a silent message succeeds though its receiver never runs again")
 {
-    establish(1, with([](Options& options) { options.send_depth = 4; }));
+    establish(1);
     QueuePair a = clients.front().queue_pair();
     QueuePair b = servers.front().queue_pair();
-    for (int i = 0; i < 100; ++i) {
-        posted(b.post_receive(0));
-        posted(a.post_send(0, {}, {.silent = true}));
-        REQUIRE(within_patience([&] { return b.completions().poll(); }));
-    }
+    posted(b.post_receive(0));
+    posted(a.post_send(0, {}, {.silent = true}));
+    REQUIRE(within_patience([&] { return b.completions().poll(); }));
+    CHECK(within_patience(
+        [&] { return !a.completions().poll() && a.counters().successful_completions == 1; }));
 }
 
 TEST_CASE_METHOD(TwoContexts, "with no loss, both sides of a disconnect count the same messages")

@@ -24,51 +24,27 @@ TEST_CASE("a message is cut at the MTU, and a read takes a PSN for each response
     CHECK(same(memory, pattern(2500)));
 }
 
-TEST_CASE("a silent request to a local peer asks for no ACK, and gets it with the answer or late")
+TEST_CASE("a silent request asks for an ACK only if no transfer follows, or when it is repeated")
 {
     RcPair net{{}};
-    net.a.transport.set_peer_local(true);
-    net.a.post(Opcode::write, {}, {}, {.silent = true});
-    net.a.post(Opcode::write, {}, {}, {.silent = true});
-    net.run(500us);
-    CHECK(net.take_transcript() == Lines{"> write 100", "> write 101"});
-
-    if (GENERATE(false, true)) {
-        net.b.post(Opcode::write, {});
-        net.run(400us);
-        CHECK(net.take_transcript() == Lines{"< write 8388708", "< ack 101", "> ack 8388708"});
-    } else {
-        net.run();
-        CHECK(net.take_transcript() == Lines{"< ack 101"});
-        CHECK(net.now < cep::Time{} + 2 * rc::Responder::ack_delay);
-    }
-    CHECK(net.a.done == Statuses{success, success});
-}
-
-TEST_CASE("a silent request asks for an ACK if the peer may be Linux, and when it is repeated")
-{
-    const bool is_local = GENERATE(false, true);
-    RcPair net{{}};
-    net.a.transport.set_peer_local(is_local);
     std::vector<bool> asked;
     net.tap = [&](cep::Side, const rc::Packet& packet) {
         if (!packet.is_response()) asked.push_back(packet.wants_ack);
     };
-    net.to_lose = {"> write 100"};
-    net.a.post(Opcode::write, {}, {}, {.silent = true});
+    const bool is_lost = GENERATE(false, true);
+    if (is_lost) net.to_lose = {"> write 100"};
+    for (int i = 0; i < 3; ++i) net.a.post(Opcode::write, {}, {}, {.silent = true});
     net.run();
-    CHECK(asked == std::vector{!is_local, true});
-    CHECK(net.a.done == Statuses{success});
+    std::vector expected{false, false, true};
+    if (is_lost) expected.insert(expected.end(), 3, true);
+    CHECK(asked == expected);
+    CHECK(net.a.done == Statuses{success, success, success});
 }
 
-TEST_CASE("a local peer that is silent uses up retries only for a request that is not")
+TEST_CASE("silent requests use up their retries like any other")
 {
     RcPair net{{.faults = {.loss = 1}}};
-    net.a.transport.set_peer_local(true);
-    net.a.post(Opcode::write, {}, {}, {.silent = true});
-    net.run(1min);
-    CHECK(net.a.done.empty());
-    net.a.post(Opcode::write, {});
+    for (int i = 0; i < 2; ++i) net.a.post(Opcode::write, {}, {}, {.silent = true});
     net.run(10s);
     CHECK(net.a.done == Statuses{retry_exceeded});
 }
