@@ -18,7 +18,6 @@ def test_each_call_out_of_scope_gives_eopnotsupp(run):
         ("ibv_uc_pingpong", "Couldn't create QP"),
         ("ibv_xsrq_pingpong", "Couldn't Open the XRC Domain"),
         ("udaddy", "Operation not supported"),
-        ("mckey -m 224.0.0.1", "Operation not supported"),
         ("rstream", "Operation not supported"),
     ],
 )

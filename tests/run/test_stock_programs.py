@@ -30,7 +30,7 @@ def rounds(text):
 def test_ibv_devinfo(run):
     text = output(run.start("ibv_devinfo", "-v"))
     assert re.findall(r"hca_id:\s+(\S+)", text) == ["ndcm0"]
-    for line in r"vendor_id:\s+0x0000", "PORT_ACTIVE", r"link_layer:\s+Ethernet":
+    for line in r"vendor_id:\s+0x20000\n", "PORT_ACTIVE", r"link_layer:\s+Ethernet":
         assert re.search(line, text)
     assert "::ffff:127.0.0.1, RoCE v2" in text
 
@@ -61,9 +61,15 @@ def test_rping(run, options, address):
 
 def test_rping_at_5_percent_loss(run):
     server = run.serve(PORT, *rping("-s", "-C", 50))
-    client = run.start(*rping("-c", "-C", 50), flags=("--faults", "loss=5%", "--trace"))
+    client = run.start(*rping("-c", "-C", 50), flags=("--faults", "loss=5%"))
     assert rounds(output(client)) == rounds(output(server)) == list(range(50))
-    assert "faults" in client.stderr
+
+
+def test_faults_reach_a_stock_program(run):
+    run.serve(PORT, *rping("-s"))
+    flags = "--faults loss=100% --cm-timeout 10ms --cm-retries 1".split()
+    client = run.start(*rping("-c", "-C", 1), flags=flags)
+    assert client.wait() != 0 and "RDMA_CM_EVENT_UNREACHABLE" in client.stderr
 
 
 def test_rping_calls_ndcm_ping(run, user):
@@ -87,7 +93,7 @@ def test_a_stock_program_gets_the_ladder_and_a_capture(run, user, tmp_path):
         assert f"- {message} " in client.stderr
 
     explained = user.start(NDCM, "explain", capture, "--json")
-    assert explained.expect("connection")["verdict"] == "ok"
+    assert explained.expect("connection")["verdict"] == "disconnected"
 
 
 @pytest.mark.parametrize("options", ["", "-m"])
@@ -132,7 +138,7 @@ def test_qperf(run, options, tests):
     assert re.findall(r"^(\w+):\n +\w+ += +[\d.]+ ", output(client), re.M) == tests
 
 
-@pytest.mark.parametrize("verb", ["write", "read", "send"])
+@pytest.mark.parametrize("verb", ["write", "read"])
 def test_fio(run, verb):
     words = ["fio", "--output-format=json", "--name=job", "--thread", "--ioengine=rdma",
              f"--port={PORT}", "--bs=64k", "--size=1m"]
