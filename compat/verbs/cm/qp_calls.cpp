@@ -1,6 +1,8 @@
 // librdmacm's calls that make an id's QP and queues.
 #include <compat/verbs/cm/id.hpp>
 
+#include <rdma/rdma_verbs.h>
+
 #include <cstring>
 
 using namespace ndcm::compat::verbs;
