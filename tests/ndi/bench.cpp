@@ -47,7 +47,8 @@ bool Bench::runs_out_of_work()
 
 bool Bench::is_iwarp() const
 {
-    if (info.fabric == Fabric::roce) return false;
+    // The device of `ndcm run` is the roce fabric too, and sysfs does not have it.
+    if (info.fabric == Fabric::roce || info.device == "ndcm0") return false;
     std::string type;
     std::getline(std::ifstream{"/sys/class/infiniband/" + info.device + "/node_type"}, type);
     REQUIRE(!type.empty());
