@@ -138,12 +138,13 @@ def test_qperf(run, options, tests):
     assert re.findall(r"^(\w+):\n +\w+ += +[\d.]+ ", output(client), re.M) == tests
 
 
-@pytest.mark.parametrize("verb", ["write", "read"])
+@pytest.mark.parametrize("verb", ["write", "read", "send"])
 def test_fio(run, verb):
     words = ["fio", "--output-format=json", "--name=job", "--thread", "--ioengine=rdma",
              f"--port={PORT}", "--bs=64k", "--size=1m"]
     client = [*words, "--rw=write", f"--hostname={LOOPBACK}", f"--verb={verb}"]
-    _, text = both(run, [*words, "--rw=read"], client)
+    # fio asks for no RNR retry, so the server must have a receive ready for each of the 16 sends.
+    _, text = both(run, [*words, "--rw=read", "--iodepth=16"], client)
     (job,) = json.loads(text[text.index("{"):text.rindex("}") + 1])["jobs"]
     assert (job["error"], job["write"]["io_bytes"]) == (0, 2**20)
 
