@@ -30,6 +30,7 @@ void Id::close()
         connection_->set_owner(nullptr);
         connection_->handle(cep::Destroy{});
     }
+    repeat_.stop();
     timewait_.stop();
     std::ignore = events_->withdraw(*this); // This rejects a listener's requests.
 }

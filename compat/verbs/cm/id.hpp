@@ -84,6 +84,9 @@ private:
 
     [[nodiscard]] const cep::EndpointState& endpoint() const;
     [[nodiscard]] cep::LocalQp local_qp(const rdma_conn_param* param) const;
+    [[nodiscard]] std::shared_ptr<ndi::cm::Id> new_connection() const;
+    void send_request(const std::shared_ptr<ndi::cm::Id>& connection, const cep::Connect& call);
+    void repeat_request();
     void adopt(const std::shared_ptr<ndi::cm::Id>& connection);
     void handle(const cep::Input& call);
     void describe_peer(Event& made) const;
@@ -92,6 +95,7 @@ private:
     void on_notice(cep::Notice notice) override;
     void on_cause() override {}
     void on_closed();
+    void report_ending();
 
     Library& library_;
     std::shared_ptr<Channel> events_;
@@ -116,6 +120,9 @@ private:
     std::optional<decltype(Stack::routes)::iterator> route_;
     bool hears_events_ = true; // A request does not until it is accepted.
     bool has_disconnected_ = false;
+    std::optional<cep::Connect> request_to_repeat_;
+    cep::PrivateData request_data_; // That one's.
+    ndi::os::Timer repeat_{library_.stack.runtime(), [this] { repeat_request(); }};
     ndi::os::Timer timewait_{library_.stack.runtime(),
                              [this] { raise(RDMA_CM_EVENT_TIMEWAIT_EXIT); }};
 };

@@ -9,6 +9,11 @@ namespace {
 
 using cep::State;
 
+/// A request that finds no listener is repeated once, after this long. Some servers listen only
+/// after they have told the client to connect, as perftest's does. Across a network they win that
+/// race, but here they may be waiting for the processor that the client has.
+constexpr std::chrono::milliseconds time_to_listen{100};
+
 cep::Bytes data_in(const rdma_conn_param* param)
 {
     if (param == nullptr || param->private_data == nullptr) return {};
@@ -64,6 +69,7 @@ cep::LocalQp Id::local_qp(const rdma_conn_param* param) const
 
 void Id::adopt(const std::shared_ptr<ndi::cm::Id>& connection)
 {
+    if (connection_) connection_->set_owner(nullptr);
     connection_ = std::static_pointer_cast<ndi::roce::Id>(connection);
     connection_->set_owner(this);
     stage_ = Stage::connecting;
@@ -81,18 +87,36 @@ void Id::connect(const rdma_conn_param* param)
 {
     require(stage_ == Stage::has_route, "it must follow rdma_resolve_route()");
     const cep::LocalQp ours = local_qp(param);
-    ndi::Options options = options_;
-    options.retry_count = retries_in(param, &rdma_conn_param::retry_count);
-    options.rnr_retry = retries_in(param, &rdma_conn_param::rnr_retry_count);
+    options_.retry_count = retries_in(param, &rdma_conn_param::retry_count);
+    options_.rnr_retry = retries_in(param, &rdma_conn_param::rnr_retry_count);
 
+    const std::shared_ptr<ndi::cm::Id> made = new_connection();
+    cep::Connect call{ours, depths_in(param, made->endpoint().settings().max_depths),
+                      data_in(param)};
+    send_request(made, call);
+    request_data_.assign(call.data);
+    call.data = request_data_.bytes();
+    request_to_repeat_ = call;
+}
+
+std::shared_ptr<ndi::cm::Id> Id::new_connection() const
+{
     ndi::cm::Runtime& runtime = library_.stack.runtime();
-    const auto made =
-        runtime.provider(ndi::Fabric::roce)
-            .create_id(*runtime.open(local_, ndi::Fabric::roce), local_.port, peer_, options);
-    const cep::Depths depths = depths_in(param, made->endpoint().settings().max_depths);
-    require_taken(made->handle(cep::Connect{ours, depths, data_in(param)}));
-    adopt(made);
+    return runtime.provider(ndi::Fabric::roce)
+        .create_id(*runtime.open(local_, ndi::Fabric::roce), local_.port, peer_, options_);
+}
+
+void Id::send_request(const std::shared_ptr<ndi::cm::Id>& connection, const cep::Connect& call)
+{
+    require_taken(connection->handle(call));
+    adopt(connection);
     finish_moves(true); // The program's QP is in INIT by now, or does not exist yet.
+}
+
+void Id::repeat_request()
+{
+    const cep::Connect call = *std::exchange(request_to_repeat_, std::nullopt);
+    if (to_errno([&] { send_request(new_connection(), call); }) != 0) report_ending();
 }
 
 bool Id::accept(const rdma_conn_param* param)
@@ -149,7 +173,8 @@ int Id::qp_attributes(ibv_qp_attr& attributes) const
     const ibv_qp_state wanted = attributes.qp_state;
     cep::QpAttributes ours{.state = cep::QpState::init}; // It has no rights before a handshake.
     if (connection_) {
-        require(connection_->state() < State::dreq_sent, "the connection has ended");
+        require(connection_->state() < State::dreq_sent || repeat_.is_set(),
+                "the connection has ended");
         require(wanted == IBV_QPS_INIT ||
                     (route_ && (wanted == IBV_QPS_RTR || wanted == IBV_QPS_RTS)),
                 "the handshake has no attributes for that state yet");
@@ -240,19 +265,28 @@ void Id::on_notice(cep::Notice notice)
 void Id::on_closed()
 {
     drop_route();
+    // An event's status says little, so the trace has the cause.
+    connection_->trace(ndi::TraceCode::closed, [&] {
+        const ndi::Failure why = ndi::cm::explain_ending(*connection_, std::nullopt);
+        return why.code ? why.message : "disconnected";
+    });
+    if (request_to_repeat_ && endpoint().reject_reason() == cep::RejectReason::invalid_service_id)
+        return repeat_.set_after(time_to_listen);
+    if (hears_events_) report_ending();
+}
+
+void Id::report_ending()
+{
     const cep::Ending ending = endpoint().ending();
     const std::optional<ndi::Failure>& cause = connection_->cause();
-    // An event's status says little, so the trace has the cause.
-    const ndi::Failure why = ndi::cm::explain_ending(*connection_, std::nullopt);
-    connection_->trace(ndi::TraceCode::closed,
-                       [&] { return why.code ? why.message : "disconnected"; });
-    if (!hears_events_) return;
+    const bool has_peer_gone =
+        ndi::cm::explain_ending(*connection_, std::nullopt).code == ndi::Errc::peer_gave_up;
 
     if (connection_->was_established() || ending == cep::Ending::peer_disconnected) {
         if (!has_disconnected_)
             raise(RDMA_CM_EVENT_DISCONNECTED, ending == cep::Ending::timed_out ? -ETIMEDOUT : 0);
         timewait_.set_after(to_duration(endpoint().qp_attributes().timeout));
-    } else if (ending == cep::Ending::peer_rejected || why.code == ndi::Errc::peer_gave_up) {
+    } else if (ending == cep::Ending::peer_rejected || has_peer_gone) {
         // For a process that has gone, its kernel would have rejected.
         const bool is_own = ending != cep::Ending::peer_rejected;
         const auto reason = is_own ? cep::RejectReason::consumer : *endpoint().reject_reason();
