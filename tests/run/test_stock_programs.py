@@ -86,12 +86,12 @@ def test_ndcm_ping_calls_rping(run, user):
 
 def test_a_stock_program_gets_the_ladder_and_a_capture(run, user, tmp_path):
     server = run.serve(PORT, *rping("-s"))
-    capture = tmp_path / "rping.pcap"
-    client = run.start(*rping("-c", "-C", 1), flags=("--trace", "--pcap", capture))
+    client = run.start(*rping("-c", "-C", 1), flags=("--trace", "--pcap", tmp_path / "%p.pcap"))
     assert rounds(output(client)) == rounds(output(server)) == [0]
     for message in "REQ", "REP", "RTU", "DREQ":
         assert f"- {message} " in client.stderr
 
+    (capture,) = tmp_path.glob("[1-9]*.pcap")
     explained = user.start(NDCM, "explain", capture, "--json")
     assert explained.expect("connection")["verdict"] == "disconnected"
 
