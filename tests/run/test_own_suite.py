@@ -6,15 +6,14 @@ LEFT_OUT = [
     "rdmacm where no device serves*",  # The library's device serves every local address.
     "a region reaches past 4 GiB*",  # It locks no memory, and these two expect the limit.
     "the limit on locked memory*",
-    "[scenario-26]",  # These hang, when a forked child meets the ids that it has inherited.
 ]
 
 
 def test_the_ndi_suite(run, ethernet_address):
-    """The cases that listen on a wildcard need the machine to have an address off loopback."""
     suite = run.start(
         NDCM.with_name("ndi_tests"), "~[roce]~[.]", *(f"~{cases}" for cases in LEFT_OUT),
-        NDCM_FABRIC="rdmacm", NDCM_TEST_ADDRESS="127.0.0.1",
+        NDCM_FABRIC="rdmacm", NDCM_TEST_ADDRESS=ethernet_address,
+        flags=("--address", ethernet_address),
     )
     suite.patience = 600
     assert "All tests passed" in output(suite)

@@ -162,3 +162,10 @@ def test_require_grh_refuses_a_program_that_gives_no_gid(run):
     server = run.serve(PORT, *words, flags=["--require-grh"])
     assert run.start(*words, LOOPBACK).wait() == server.wait() == 1
     assert "Failed to modify QP to RTR" in server.stderr
+
+
+def test_a_request_that_finds_no_listener_is_repeated_once(run):
+    client = run.start(*rping("-c", "-C", 1), flags=["--trace"])
+    assert client.wait() != 0
+    assert client.stderr.count("|-- REQ ") == 2
+    assert client.stderr.count("RDMA_CM_EVENT_REJECTED, error 8") == 1

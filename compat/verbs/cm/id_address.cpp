@@ -1,6 +1,7 @@
 // An id before its handshake: options, binding, listening and resolving.
 #include <compat/verbs/cm/id.hpp>
 
+#include <compat/verbs/settings.hpp>
 #include <ndi/roce/fabric.hpp>
 
 #include <cstring>
@@ -190,6 +191,8 @@ void Id::resolve_route()
 {
     require(stage_ == Stage::has_address, "it must follow rdma_resolve_addr()");
     const cep::Mtu mtu = library_.stack.runtime().route_to(peer_, local_.with_port(0)).mtu;
+    // A route to this machine carries more than the port, and the peer may refuse that.
+    options_.mtu = std::min(options_.mtu, ndi::os::mtu_of(Settings::get().interface()));
     raise(RDMA_CM_EVENT_ROUTE_RESOLVED);
     set_path(std::min(mtu, options_.mtu));
     stage_ = Stage::has_route;
