@@ -9,7 +9,7 @@ ndcm_library_defaults(ndcm_verbs)
 ndcm_expose(ndcm_verbs PRIVATE verbs)
 target_include_directories(ndcm_verbs PRIVATE
     $<TARGET_PROPERTY:ndi_roce,INTERFACE_INCLUDE_DIRECTORIES>
-    $<TARGET_PROPERTY:ndi_rdmacm,INTERFACE_INCLUDE_DIRECTORIES>) # For qp_attr.hpp.
+    $<TARGET_PROPERTY:ndi_qp_attr,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_options(ndcm_verbs PRIVATE -fno-semantic-interposition)
 
 target_link_libraries(ndcm_verbs PRIVATE Boost::headers fmt::fmt Threads::Threads

@@ -39,7 +39,7 @@ ALLOWED = {
     "ndcm_ndi": f"cep {MODULES} handles ndi/detail",
     "ndcm_ioctl": "cep handles uapi ioctl",
     "ndcm_compat": "uapi",
-    "ndcm_verbs": "cep base os verbs cm rc roce rdmacm",  # That view has qp_attr.hpp.
+    "ndcm_verbs": "cep base os verbs cm rc roce",
     "ndcm_cli": "cep handles",
 }
 
