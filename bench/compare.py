@@ -97,7 +97,8 @@ ROWS = [
     Row("roce: 1 MiB reads", "read", "UCX on TCP", "tag_bw", "GB/s", least=0.35),
     Row("roce: 1 MiB reads", "read", "UDP with CRC", "stream", "GB/s", least=0.8),
     Row("roce: the same send by ND", "nd", "ndi", "latency", "us", most=1.1),
-    Row("guest: each of 1,000 connects", "guest connect.ns", "cmtime", "cmtime.ns", "ns", most=1.05),
+    Row("guest: each of 1,000 connects", "guest connect.ns", "cmtime", "cmtime.ns", "ns",
+        most=1.05),
     Row("guest: with default QPs", "guest deep.ns", "cmtime", "cmtime.ns", "ns"),
     Row("guest: post and poll", "guest latency", "ib_send_lat", "ib_send_lat", "us", most=1.1),
 ]

@@ -77,7 +77,8 @@ def report() -> bool:
     for work in WORKS:
         found, cells = count(work), [work.title]
         for figure in ("instructions", "allocations"):
-            now, recorded, target = (getattr(c, figure) for c in (found, work.recorded, work.target))
+            counts = found, work.recorded, work.target
+            now, recorded, target = (getattr(count, figure) for count in counts)
             cells += [f"{now:,}", f"≤ {target:,}", "yes" if now <= target else "**no**"]
             if not recorded / SLACK <= now <= recorded * SLACK:
                 changes.append(f"{work.title}: {now:,} {figure}, where {recorded:,} are recorded")

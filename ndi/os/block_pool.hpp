@@ -44,7 +44,7 @@ private:
         std::size_t slabs = 0;
     };
 
-    void* do_allocate(std::size_t size, std::size_t alignment) override;
+    void* do_allocate(std::size_t wanted, std::size_t alignment) override;
     void do_deallocate(void* block, std::size_t size, std::size_t alignment) override;
     [[nodiscard]] bool do_is_equal(const memory_resource& other) const noexcept override
     {
