@@ -104,10 +104,14 @@ struct Address {
     std::uint16_t port = 0;  ///< In host order.
     std::uint32_t scope = 0; ///< The interface index of a link-local address, else 0.
 
+    /// As the `scope` of a listener's `::`, it leaves IPv4 to others, as IPV6_V6ONLY does.
+    static constexpr std::uint32_t ipv6_only = UINT32_MAX;
+
     /// Whether a listener here serves `other`.
     [[nodiscard]] constexpr bool covers(const Address& other) const
     {
-        return port == other.port && ip.covers(other.ip) && (scope == 0 || scope == other.scope);
+        if (port != other.port || !ip.covers(other.ip)) return false;
+        return scope == ipv6_only ? !other.ip.is_v4() : scope == 0 || scope == other.scope;
     }
 
     friend constexpr auto operator<=>(const Address&, const Address&) = default;

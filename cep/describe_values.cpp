@@ -126,7 +126,8 @@ std::string describe(const IpAddress& ip)
 std::string describe(const Address& address)
 {
     std::string host = describe(address.ip);
-    if (address.scope != 0) host += '%' + to_string(address.scope);
+    if (address.scope != 0 && address.scope != Address::ipv6_only)
+        host += '%' + to_string(address.scope);
     return (address.ip.is_v4() ? host : '[' + host + ']') + ':' + to_string(address.port);
 }
 

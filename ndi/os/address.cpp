@@ -169,7 +169,8 @@ sockaddr_storage Address::to_sockaddr() const
         std::memcpy(&v4.sin_addr, &ip.bytes[12], sizeof v4.sin_addr);
         std::memcpy(&storage, &v4, sizeof v4);
     } else {
-        sockaddr_in6 v6{.sin6_family = AF_INET6, .sin6_port = htons(port), .sin6_scope_id = scope};
+        sockaddr_in6 v6{.sin6_family = AF_INET6, .sin6_port = htons(port)};
+        if (scope != ipv6_only) v6.sin6_scope_id = scope;
         std::memcpy(&v6.sin6_addr, ip.bytes.data(), sizeof v6.sin6_addr);
         std::memcpy(&storage, &v6, sizeof v6);
     }

@@ -43,7 +43,7 @@ Descriptor open_socket(const Address& address)
     if (address.ip.is_v4()) {
         set_option(fd, SOL_IP, IP_PKTINFO, address.ip.is_wildcard() ? 1 : 0);
     } else {
-        set_option(fd, SOL_IPV6, IPV6_V6ONLY, 0);
+        set_option(fd, SOL_IPV6, IPV6_V6ONLY, address.scope == Address::ipv6_only ? 1 : 0);
         set_option(fd, SOL_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_DO);
         set_option(fd, SOL_IPV6, IPV6_RECVERR, 1);
         set_option(fd, SOL_IPV6, IPV6_RECVTCLASS, 1);
@@ -234,7 +234,7 @@ private:
 KernelSocket::KernelSocket(Poller& poller, const Address& address, Receiver& receiver)
     : receiver_{receiver},
       fd_{open_socket(address)},
-      address_{local_address(fd_)},
+      address_{address.with_port(local_address(fd_).port)},
       buffer_size_{receive_buffer_size(fd_)},
       watcher_{poller, fd_.get(), [this] { on_ready(); }, [this] { receive(); }},
       report_soon_{poller, [this] { receive(); }}

@@ -26,7 +26,9 @@ public:
         const cep::IpAddress any =
             address.ip.is_v4() ? cep::IpAddress::v4(0, 0, 0, 0) : cep::IpAddress{};
         if (Socket socket = find_exactly({any, address.port})) return socket;
-        return find_exactly({.port = address.port});
+        if (Socket socket = find_exactly({.port = address.port})) return socket;
+        if (address.ip.is_v4() || address.ip.is_wildcard()) return nullptr;
+        return find_exactly({.port = address.port, .scope = cep::Address::ipv6_only});
     }
 
     /// The same, bound now if need be. Port 0 gets a new socket. Throws.

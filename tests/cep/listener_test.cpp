@@ -91,6 +91,12 @@ TEST_CASE("listeners may not overlap")
     CHECK(!clash({one, 1}, {one, 2}));
     CHECK(!clash({one, 1}, {two, 1}));
     CHECK(!clash({any4, 1}, {six, 1}));
+
+    const Address only6{any6, 1, Address::ipv6_only};
+    CHECK(clash(only6, {six, 1}));
+    CHECK(clash(only6, {any6, 1}));
+    CHECK(!clash(only6, {one, 1}));
+    CHECK(!clash({any4, 1}, only6));
 }
 
 } // namespace
