@@ -25,7 +25,7 @@ void set_faults(const Executor& executor, const Faults& faults);
 /// the file held is kept until there is a packet to replace it.
 /// They appear as they would between adapters, to port 4791 and with the ICRC to match. While it
 /// lasts, opening anything on rdmacm gives Errc::not_supported, as its packets are out of reach.
-/// @throws Error if the file cannot be written.
+/// @throws Error if the file cannot be written, or another process is writing a capture to it.
 void start_capture(const Executor& executor, const std::string& path);
 
 /// Ends that capture, if any. @throws Error if any of it could not be written.

@@ -21,7 +21,13 @@ Descriptor::~Descriptor()
 int AppendFile::open(const std::string& path)
 {
     fd_ = Descriptor{::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)};
-    return fd_.get() < 0 ? errno : 0;
+    struct stat file{};
+    if (fd_.get() < 0 || fstat(fd_.get(), &file) != 0) return errno;
+    if (!S_ISREG(file.st_mode)) return 0;
+    // A forked child does not inherit this kind of lock. A file system may have no locks.
+    const bool is_locked =
+        lockf(fd_.get(), F_TLOCK, 0) != 0 && (errno == EAGAIN || errno == EACCES);
+    return is_locked ? EBUSY : 0;
 }
 
 bool AppendFile::is_empty() const

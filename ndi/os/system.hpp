@@ -35,6 +35,7 @@ private:
 /// A file or a pipe that is written at its end, without a buffer. The calls return an errno.
 class AppendFile {
 public:
+    /// Gives EBUSY if it is a regular file that another process has open in this way.
     int open(const std::string& path);
     [[nodiscard]] bool is_empty() const;
     [[nodiscard]] int truncate() const;

@@ -43,6 +43,9 @@ void Capture::begin()
 
 void Capture::check_written() const
 {
+    // Two writers would each add every packet, which a reader takes for retransmission.
+    if (error_ == EBUSY)
+        fail(from_errno(EBUSY), "another process is writing the capture {}", quoted(path_));
     if (error_ != 0)
         throw Error{os::system_failure(Phase::setup, "write the capture " + quoted(path_), error_)};
 }
