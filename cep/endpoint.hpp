@@ -37,14 +37,16 @@ struct Settings {
     friend constexpr bool operator==(const Settings&, const Settings&) = default;
 };
 
-/// Call: ask the peer for a connection. `depths` is a wish, and is lowered rather than refused.
+/// Call: ask the peer for a connection. `depths` is a wish, and by default is lowered to the
+/// limits.
 struct Connect {
     LocalQp qp{};
     Depths depths{};
     Bytes data{};
 };
 
-/// Call: answer the request with a reply. `depths` is a wish, and is lowered rather than refused.
+/// Call: answer the request with a reply. `depths` is a wish, and by default is lowered to the
+/// limits.
 struct Accept {
     LocalQp qp{};
     Depths depths{};

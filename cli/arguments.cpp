@@ -67,23 +67,41 @@ void pass_on(Arguments& args, std::string_view flag, const std::string& value)
 constexpr auto qp_sizes =
     std::to_array<std::string_view>({"send-depth", "receive-depth", "max-buffers", "max-inline"});
 
-void add_tunables(CLI::App& app, Arguments& args, TunablesFor scope, bool path_only)
+/// The others are chosen by the program that `run` starts, or are options of ndi's Connector.
+constexpr auto tunables_of_run =
+    std::to_array<std::string_view>({"max-init-depth", "max-resp-res", "cm-timeout", "cm-retries",
+                                     "ack-timeout", "rnr-timer", "mtu", "tos", "busy-poll"});
+
+bool takes_tunable(std::string_view command, std::string_view name)
 {
-    const auto add = [&app, &args, path_only] {
+    if (command == "info") return name == "fabric" || name == "tos" || name == "mtu";
+    if (command == "check") return std::ranges::count(qp_sizes, name) == 0; // Each row has its own.
+    return command != "run" || std::ranges::count(tunables_of_run, name) != 0;
+}
+
+std::string_view help_for(std::string_view command, const ndi::Tunable& tunable)
+{
+    if (command == "check" && tunable.name == "timeout")
+        return "Deadline of each wait in a row; 0 for none (10)";
+    if (command == "run" && tunable.name == "ack-timeout")
+        return "The least that a QP waits for an acknowledgement, whatever the program sets";
+    if (command == "run" && tunable.name == "rnr-timer")
+        return "How long librdmacm has the peer wait when it finds no receive (655ms)";
+    return tunable.help;
+}
+
+void add_tunables(CLI::App& app, Arguments& args, TunablesFor scope)
+{
+    const auto add = [&app, &args] {
         for (const ndi::Tunable& tunable : ndi::tunables()) {
-            const std::string_view name = tunable.name;
-            if (path_only && name != "fabric" && name != "tos" && name != "mtu") continue;
-            // Each row of a check chooses its own.
-            if (app.get_name() == "check" && std::ranges::count(qp_sizes, name) != 0) continue;
-            const bool is_row_timeout = name == "timeout" && app.get_name() == "check";
+            if (!takes_tunable(app.get_name(), tunable.name)) continue;
             add_value(app, "--" + std::string{tunable.name}, tunable.value,
-                      is_row_timeout ? "Deadline of each wait in a row; 0 for none (10)"
-                                     : tunable.help,
+                      help_for(app.get_name(), tunable),
                       [&args, &tunable](const std::string& text) {
                           tunable.set(args.options, text);
                           pass_on(args, tunable.name, text);
                       })
-                ->group("Tunables (also variables: --rnr-retry is NDCM_RNR_RETRY)");
+                ->group("Tunables (also variables: --cm-timeout is NDCM_CM_TIMEOUT)");
         }
     };
     if (scope == TunablesFor::every_command) return add();
@@ -194,7 +212,7 @@ void describe_benches(CLI::App& app, Arguments& args, TunablesFor scope)
         add_size(sub, args,
                  "Of a message (64) or a transfer (1MiB); with --listen, the most (64MiB)");
         add_observers(sub, args);
-        add_tunables(sub, args, scope, false);
+        add_tunables(sub, args, scope);
         return sub;
     };
     const auto add_open = [&](CLI::App& sub, std::string_view help) {
@@ -264,7 +282,7 @@ void describe_run(CLI::App& app, Arguments& args, TunablesFor scope)
     run.add_flag_callback(
         "--standard-port", [&] { pass_on(args, "standard-port", "1"); },
         "Send to other hosts' QPs on port 4791, as adapters need (NDCM_STANDARD_PORT)");
-    add_tunables(run, args, scope, false);
+    add_tunables(run, args, scope);
 }
 
 void describe_commands(CLI::App& app, Arguments& args, TunablesFor scope)
@@ -272,13 +290,13 @@ void describe_commands(CLI::App& app, Arguments& args, TunablesFor scope)
     CLI::App& demo = add_command(app, args, Command::demo, "demo",
                                  "Make a connection with both ends in this process, and draw it");
     add_observers(demo, args);
-    add_tunables(demo, args, scope, false);
+    add_tunables(demo, args, scope);
 
     CLI::App& info = add_command(app, args, Command::info, "info",
                                  "Show the adapters and their limits, or the path to a peer");
     info.add_option("PEER", args.address, "A host name or an address")->type_name("");
     add_source(info, args, "Show the adapter of this address, or the path from it");
-    add_tunables(info, args, scope, true);
+    add_tunables(info, args, scope);
 
     CLI::App& check = add_command(app, args, Command::check, "check",
                                   "Try what each adapter claims, and say what holds");
@@ -287,7 +305,7 @@ void describe_commands(CLI::App& app, Arguments& args, TunablesFor scope)
                     "Of one adapter on this machine, or an RDMA device's name (all adapters)")
         ->type_name("");
     add_faults(check, args);
-    add_tunables(check, args, scope, false);
+    add_tunables(check, args, scope);
 
     CLI::App& listen = add_command(app, args, Command::listen, "listen", "Accept connections");
     add_handshake(listen, args);
@@ -296,7 +314,7 @@ void describe_commands(CLI::App& app, Arguments& args, TunablesFor scope)
     add_value(listen, "--accept-delay", "SECONDS", "Wait before each answer (0)",
               [&](const std::string& text) { args.accept_delay = ndi::parse_duration(text); });
     add_observers(listen, args);
-    add_tunables(listen, args, scope, false);
+    add_tunables(listen, args, scope);
 
     CLI::App& connect =
         add_command(app, args, Command::connect, "connect", "Connect, hold, and disconnect");
@@ -307,7 +325,7 @@ void describe_commands(CLI::App& app, Arguments& args, TunablesFor scope)
               [&](const std::string& text) { args.hold = ndi::parse_duration(text); });
     add_source(connect, args, "Connect from this address");
     add_observers(connect, args);
-    add_tunables(connect, args, scope, false);
+    add_tunables(connect, args, scope);
 
     CLI::App& ping = add_command(app, args, Command::ping, "ping",
                                  "Move and check data as rping does; the port defaults to 7174");
@@ -319,7 +337,7 @@ void describe_commands(CLI::App& app, Arguments& args, TunablesFor scope)
     add_size(ping, args, "Of each ping (64); with --listen, the most to take (64MiB)");
     ping.add_flag("--quiet", args.quiet, "Leave out the lines for each connection");
     add_observers(ping, args);
-    add_tunables(ping, args, scope, false);
+    add_tunables(ping, args, scope);
 
     describe_benches(app, args, scope);
     describe_explain(app, args);
@@ -453,12 +471,11 @@ bool sets_timeout(const CommandLine& line)
 
 ndi::Address parse_device_address(const std::string& text)
 {
-    const ndi::Address address = ndi::Address::parse(text);
+    const ndi::Address address = ndi::resolve(text).front();
     if (address.port == 0 && !address.ip.is_wildcard()) return address;
-    throw ndi::Error{
-        {.code = ndi::Errc::bad_address,
-         .message = cep::quote(cep::bytes_of(text)) +
-                    " cannot be the device's address; give one IP address, with no port"}};
+    throw ndi::Error{{.code = ndi::Errc::bad_address,
+                      .message = cep::quote(cep::bytes_of(text)) +
+                                 " cannot be the device's address; give one host, with no port"}};
 }
 
 std::variant<Arguments, Status> parse_arguments(std::span<char*> argv)

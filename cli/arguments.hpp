@@ -11,7 +11,14 @@
 namespace ndcm::cli {
 
 /// The exit statuses.
-enum class Status : std::uint8_t { done = 0, failed = 1, wrong_usage = 2 };
+enum class Status : std::uint8_t {
+    done = 0,
+    failed = 1,
+    wrong_usage = 2,
+    // Of `run`, as a shell has them
+    cannot_run = 126,
+    not_found = 127,
+};
 
 enum class Command : std::uint8_t { demo, info, check, listen, connect, ping, bench, explain, run };
 

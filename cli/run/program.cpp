@@ -18,11 +18,6 @@ namespace {
 using ElfHeader = ElfW(Ehdr);
 using Segment = ElfW(Phdr);
 
-[[noreturn]] void cannot_run(const std::string& program, std::string_view why)
-{
-    throw std::runtime_error{fmt::format("cannot run \"{}\": {}", program, why)};
-}
-
 /// 0, or why execve() would refuse it.
 int error_of_running(const std::string& path)
 {
@@ -70,23 +65,29 @@ std::string_view privilege_of(const std::string& program)
 
 } // namespace
 
+CannotRun::CannotRun(const std::string& program, std::string_view why, Status its_status)
+    : std::runtime_error{fmt::format("cannot run \"{}\": {}", program, why)}, status{its_status}
+{}
+
 std::string find_program(const std::string& name)
 {
     if (name.find('/') != std::string::npos) {
-        if (const int error = error_of_running(name)) cannot_run(name, std::strerror(error));
-        return name;
+        const int error = error_of_running(name);
+        if (error == 0) return name;
+        throw CannotRun{name, std::strerror(error),
+                        error == ENOENT ? Status::not_found : Status::cannot_run};
     }
     const char* path = std::getenv("PATH");
     std::istringstream folders{std::string{path != nullptr ? path : "/bin:/usr/bin"} + ':'};
-    std::string why = "it is not on the PATH";
+    std::string not_executable;
     for (std::string folder; std::getline(folders, folder, ':');) {
         std::string candidate = fmt::format("{}/{}", folder.empty() ? "." : folder, name);
         const int error = error_of_running(candidate);
         if (error == 0) return candidate;
-        if (error == EACCES && access(candidate.c_str(), F_OK) == 0)
-            why = candidate + " is not executable";
+        if (error == EACCES && access(candidate.c_str(), F_OK) == 0) not_executable = candidate;
     }
-    cannot_run(name, why);
+    if (!not_executable.empty()) throw CannotRun{name, not_executable + " is not executable"};
+    throw CannotRun{name, "it is not on the PATH", Status::not_found};
 }
 
 void check_preloadable(const std::string& program, const std::string& library)
@@ -97,21 +98,21 @@ void check_preloadable(const std::string& program, const std::string& library)
     if (file.is_open() && !is_elf) return; // A script, whose mode gives it no privilege.
 
     if (const std::string_view privilege = privilege_of(program); !privilege.empty()) {
-        cannot_run(program, fmt::format("it {}, so the dynamic linker ignores LD_PRELOAD; "
-                                        "run a plain copy of it",
-                                        privilege));
+        throw CannotRun{program, fmt::format("it {}, so the dynamic linker ignores LD_PRELOAD; "
+                                             "run a plain copy of it",
+                                             privilege)};
     }
     if (!is_elf) return;
 
     std::ifstream library_file{library, std::ios::binary};
     ElfHeader ours{};
     if (!read_elf_header(library_file, ours))
-        cannot_run(program, library + " cannot be read as a shared library");
+        throw CannotRun{program, library + " cannot be read as a shared library"};
     if (header.e_ident[EI_CLASS] != ours.e_ident[EI_CLASS] || header.e_machine != ours.e_machine)
-        cannot_run(program, "it is built for another architecture than ndcm");
+        throw CannotRun{program, "it is built for another architecture than ndcm"};
     if (is_static(file, header)) {
-        cannot_run(program, "it is linked statically, so no library can be preloaded; if only "
-                            "its children use RDMA, put `env` before it");
+        throw CannotRun{program, "it is linked statically, so no library can be preloaded; if only "
+                                 "its children use RDMA, put `env` before it"};
     }
 }
 

@@ -3,13 +3,15 @@
 #include <cli/run/program.hpp>
 #include <cli/session.hpp>
 #include <cli/shortage.hpp>
+#include <ndi/adapter.hpp>
 
+#include <boost/asio/io_context.hpp>
 #include <fmt/format.h>
 
 #include <fcntl.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
+#include <cstring>
 #include <filesystem>
 
 namespace ndcm::cli {
@@ -56,28 +58,25 @@ std::string find_library()
 
 // The library reads its settings inside a call that can give only an errno, so we try them first.
 
-void check_device_address(const std::string& text)
+/// A name is looked up once, so that every process has the same address.
+std::string checked_address(const std::string& text)
 {
     const ndi::Address address = parse_device_address(text);
-    const sockaddr_storage storage = address.to_sockaddr();
-    const int probe = socket(storage.ss_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    const bool is_bound =
-        probe >= 0 && bind(probe, reinterpret_cast<const sockaddr*>(&storage), sizeof storage) == 0;
-    const int error = errno;
-    if (probe >= 0) close(probe);
-    if (is_bound) return;
-    if (error == EADDRNOTAVAIL)
-        throw std::runtime_error{address.host() + " is not an address of this machine"};
-    throw ndi::Error{cannot("use the address " + address.host(), error)};
+    boost::asio::io_context context;
+    std::ignore = ndi::Adapter{context.get_executor(), address, ndi::Fabric::roce};
+    return address.host();
 }
 
 /// The path stays right if the program changes its folder.
 std::string checked_capture(const std::string& file)
 {
     const fs::path path = fs::absolute(file);
-    const fs::path written = fs::exists(path) ? path : path.parent_path();
-    int error = faccessat(AT_FDCWD, written.c_str(), W_OK, AT_EACCESS) == 0 ? 0 : errno;
-    if (fs::is_directory(path)) error = EISDIR;
+    const auto error_of_writing = [](const fs::path& written) {
+        return faccessat(AT_FDCWD, written.c_str(), W_OK, AT_EACCESS) == 0 ? 0 : errno;
+    };
+    int error = error_of_writing(path);
+    if (error == ENOENT) error = error_of_writing(path.parent_path());
+    if (std::error_code unused; fs::is_directory(path, unused)) error = EISDIR;
     if (error != 0) throw ndi::Error{cannot(fmt::format("write the capture \"{}\"", file), error)};
     return path;
 }
@@ -85,14 +84,14 @@ std::string checked_capture(const std::string& file)
 } // namespace
 
 Status run_program(const Arguments& args)
-{
+try {
     const std::string library = find_library();
     const std::string program = find_program(args.program.front());
     check_preloadable(program, library);
 
     for (const auto& [name, value] : args.variables) set_variable(name, value);
     if (const std::string address = variable("NDCM_ADDRESS"); !address.empty())
-        check_device_address(address);
+        set_variable("NDCM_ADDRESS", checked_address(address));
     if (const std::string file = variable("NDCM_PCAP"); !file.empty())
         set_variable("NDCM_PCAP", checked_capture(file));
 
@@ -111,10 +110,10 @@ Status run_program(const Arguments& args)
     execvp(program.c_str(), argv.data());
     const int error = errno;
     prepare_output();
-    if (error == ENOENT)
-        throw std::runtime_error{
-            fmt::format("cannot run \"{}\": its interpreter is missing", program)};
-    throw ndi::Error{cannot(fmt::format("run \"{}\"", program), error)};
+    throw CannotRun{program, error == ENOENT ? "its interpreter is missing" : std::strerror(error)};
+} catch (const CannotRun& error) {
+    Report{args.json, false}.error(failure_of(error));
+    return error.status;
 }
 
 } // namespace ndcm::cli

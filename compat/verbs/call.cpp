@@ -8,43 +8,57 @@
 namespace ndcm::compat::verbs {
 namespace {
 
-thread_local unsigned calls_in_progress = 0;
+thread_local const char* current_call = nullptr;
 
-void trace_refusal(const char* why) noexcept
-try {
-    if (ndi::is_switched_on("NDCM_TRACE")) std::fprintf(stderr, "ndcm: a call fails: %s\n", why);
-} catch (const std::exception&) { // NOLINT(bugprone-empty-catch): opening the device reports it.
+int errno_for(const std::exception& error)
+{
+    if (const auto* ours = dynamic_cast<const ndi::Error*>(&error)) {
+        const boost::system::error_condition portable = ours->code().default_error_condition();
+        return portable.category() == boost::system::generic_category() ? portable.value() : EINVAL;
+    }
+    if (const auto* system = dynamic_cast<const std::system_error*>(&error))
+        return system->code().value();
+    ndi::os::release_reserve();
+    return ENOMEM; // The standard library throws nothing else at us.
 }
 
 } // namespace
 
-InCall::InCall() noexcept
+InCall::InCall(CallName name) noexcept : outer_name_{std::exchange(current_call, name.text)}
 {
-    if (calls_in_progress++ == 0) pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
+    if (outer_name_ == nullptr) pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
 }
 
 InCall::~InCall()
 {
-    if (--calls_in_progress == 0) pthread_setcancelstate(cancel_state_, nullptr);
+    current_call = outer_name_;
+    if (outer_name_ == nullptr) pthread_setcancelstate(cancel_state_, nullptr);
 }
 
 bool InCall::is_active()
 {
-    return calls_in_progress != 0;
+    return current_call != nullptr;
+}
+
+void tell_user(std::string_view text) noexcept
+{
+    std::fprintf(stderr, "ndcm: %.*s\n", static_cast<int>(text.size()), text.data());
+}
+
+int failed(int error, std::string_view why) noexcept
+{
+    try {
+        if (ndi::is_switched_on("NDCM_TRACE"))
+            tell_user(fmt::format("{} fails: {}", current_call, why));
+    } catch (
+        const std::exception&) { // NOLINT(bugprone-empty-catch): opening the device reports it.
+    }
+    return failed(error);
 }
 
 int failed(const std::exception& error) noexcept
 {
-    trace_refusal(error.what());
-    if (const auto* ours = dynamic_cast<const ndi::Error*>(&error)) {
-        const boost::system::error_condition portable = ours->code().default_error_condition();
-        const bool is_errno = portable.category() == boost::system::generic_category();
-        return failed(is_errno ? portable.value() : EINVAL);
-    }
-    if (const auto* system = dynamic_cast<const std::system_error*>(&error))
-        return failed(system->code().value());
-    ndi::os::release_reserve();
-    return failed(ENOMEM); // The standard library throws nothing else at us.
+    return failed(errno_for(error), error.what());
 }
 
 } // namespace ndcm::compat::verbs

@@ -10,8 +10,9 @@
 
 namespace ndcm::compat::verbs {
 
-/// Anything that is made on a Context, which owns it.
-class Object : ndi::Pinned {
+/// Anything that is made on a Context, which owns it. The child of a fork() can use the contexts,
+/// domains and regions that it inherits, but no queue.
+class Object : public Origin, ndi::Pinned {
 public:
     virtual ~Object() = default;
 
@@ -94,12 +95,14 @@ void add_post_calls(verbs_context& table);
 
 /// Destroys the object behind a public pointer, and returns 0 or an errno.
 template <class Ours>
-int destroy(auto* object) noexcept
+int destroy(auto* object, CallName call = {}) noexcept
 {
-    return to_errno([&] {
-        Ours& ours = Ours::of(object);
-        Context::of(object->context).destroy(ours);
-    });
+    return to_errno(
+        [&] {
+            Ours& ours = Ours::of(object);
+            Context::of(object->context).destroy(ours);
+        },
+        call);
 }
 
 } // namespace ndcm::compat::verbs

@@ -93,6 +93,7 @@ Cq::Cq(Context& owner, const ibv_cq_init_attr_ex& attr)
         refuse(EINVAL, "the device has no completion vector {}", attr.comp_vector);
     if (channel != nullptr) {
         owner.check_owns(channel->context);
+        CompChannel::of(channel).check_not_inherited();
         channel_.emplace(CompChannel::of(channel));
         completion_.emplace((*channel_)->events, ibv_async_event{{.cq = plain()}});
     }
@@ -116,7 +117,7 @@ std::size_t Cq::poll(std::span<ibv_wc> out)
 
 std::size_t Cq::take(std::span<ibv_wc> out)
 {
-    const std::lock_guard held{*core_};
+    const std::lock_guard held{*core()};
     std::size_t count = 0;
     for (ndi::Completion one; count < out.size() && core_->poll({&one, 1}) == 1;) {
         if (one.status == ndi::Status::queue_overflow) {
@@ -130,7 +131,7 @@ std::size_t Cq::take(std::span<ibv_wc> out)
 
 void Cq::arm(bool solicited_only)
 {
-    const std::lock_guard held{*core_};
+    const std::lock_guard held{*core()};
     if (armed_ != ndi::Notify::any)
         armed_ = solicited_only ? ndi::Notify::solicited : ndi::Notify::any;
 }
@@ -150,7 +151,7 @@ void Cq::acknowledge(unsigned events)
 void Cq::resize(int entries)
 {
     const std::size_t granted = granted_entries(Context::of(context), entries);
-    const std::lock_guard held{*core_};
+    const std::lock_guard held{*core()};
     if (std::cmp_less(entries, core_->size()))
         refuse(EINVAL, "the CQ holds more than {} completions", entries);
     core_->resize(granted);

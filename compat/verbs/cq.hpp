@@ -31,7 +31,11 @@ public:
     static Cq& of(ibv_cq_ex* cq) { return static_cast<Cq&>(required(cq)); }
     [[nodiscard]] ibv_cq* plain() { return ibv_cq_ex_to_cq(this); }
 
-    [[nodiscard]] const std::shared_ptr<ndi::verbs::Cq>& core() const { return core_; }
+    [[nodiscard]] const std::shared_ptr<ndi::verbs::Cq>& core() const
+    {
+        check_not_inherited();
+        return core_;
+    }
     [[nodiscard]] Event& overflow_event() { return overflow_; }
 
     /// How many it has filled in. Throws EOVERFLOW once, after the last that was not lost.

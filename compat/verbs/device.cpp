@@ -172,6 +172,7 @@ extern "C" {
 ibv_device** ibv_get_device_list(int* num_devices)
 {
     return to_pointer([&] {
+        std::ignore = Settings::get(); // A malformed variable is reported here, once.
         auto list = std::make_unique<ibv_device*[]>(2);
         list[0] = &ndi::no_destructor<Device>().device;
         if (num_devices != nullptr) *num_devices = 1;

@@ -13,10 +13,11 @@ EventQueue::EventQueue() : semaphore_{eventfd(0, EFD_CLOEXEC | EFD_SEMAPHORE)}
     if (semaphore_.get() < 0) ndi::os::fail_with_errno("make an event channel");
 }
 
-std::optional<ibv_async_event> EventQueue::fetch()
+std::optional<ibv_async_event> EventQueue::fetch(CallName call)
 {
+    if (to_errno([this] { check_not_inherited(); }, call) != 0) return std::nullopt;
     for (eventfd_t one = 0; eventfd_read(descriptor(), &one) == 0;) {
-        const InCall in_call;
+        const InCall in_call{call};
         const std::lock_guard held{mutex_};
         if (events_.empty()) continue; // It was withdrawn meanwhile.
 

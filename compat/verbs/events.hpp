@@ -1,7 +1,7 @@
 // Completion events and asynchronous events, from when they are raised until their acknowledgement.
 #pragma once
 
-#include <ndi/os/mutex.hpp>
+#include <compat/verbs/origin.hpp>
 #include <ndi/os/system.hpp>
 
 #include <infiniband/verbs.h>
@@ -38,7 +38,7 @@ private:
 };
 
 /// The events behind one descriptor, which is readable while one waits. It outlives them.
-class EventQueue : ndi::Pinned {
+class EventQueue : Origin, ndi::Pinned {
 public:
     /// Throws.
     EventQueue();
@@ -47,16 +47,13 @@ public:
 
     /// The oldest event, or nothing with errno set. It waits in read(), so O_NONBLOCK, signals and
     /// pthread_cancel() act as they do on the kernel's descriptor.
-    [[nodiscard]] std::optional<ibv_async_event> fetch();
+    [[nodiscard]] std::optional<ibv_async_event> fetch(CallName call = {});
 
 private:
     friend Event;
 
-    [[nodiscard]] bool is_inherited() const { return forks_ != ndi::os::fork_count(); }
-
     ndi::os::Descriptor semaphore_;
     ndi::os::Mutex mutex_{ndi::os::Rank::list};
-    std::uint64_t forks_ = ndi::os::fork_count();
     ndi::List<Event> events_;
 };
 

@@ -12,8 +12,20 @@ using ndi::Opcode;
 int errno_of(ndi::error_code error)
 {
     if (!error) return 0;
-    if (error == ndi::Errc::device_removed) return EIO;
-    return error == ndi::Errc::queue_full ? ENOMEM : EINVAL;
+    if (error == ndi::Errc::device_removed) return failed(EIO, "the device has been removed");
+    if (error == ndi::Errc::queue_full) return failed(ENOMEM, "the queue is full");
+    if (error == ndi::Errc::not_connected) return failed(EINVAL, "the QP is not in RTS");
+    return failed(EINVAL, error.message());
+}
+
+/// For a request that translate() or gather() does not take.
+int malformed(const auto& wr, std::uint32_t max_sge)
+{
+    if (static_cast<std::uint32_t>(wr.num_sge) > max_sge)
+        return failed(EINVAL,
+                      fmt::format("num_sge is {}, and the queue takes {}", wr.num_sge, max_sge));
+    return failed(EINVAL, "the request has an unknown opcode, a null pointer, or a buffer that is "
+                          "too short for an atomic");
 }
 
 /// In a region with an iova it is not the memory's address. The transport translates it.
@@ -144,29 +156,34 @@ bool try_plain(Qp& qp, const ibv_send_wr& wr)
         {opcode, is_silent(qp, wr), wr.wr_id, to_sge(*wr.sg_list), target_of(wr, opcode)});
 }
 
-/// Posts a list up to the first request that `post_one` refuses, which `bad_wr` then names.
-template <class Wr>
-int post_each(Wr* wr, Wr** bad_wr, const auto& post_one)
+/// Posts a list up to the first request that `post_one` refuses, and leaves `wr` there.
+int post_each(auto*& wr, const auto& post_one)
 {
     for (; wr != nullptr; wr = wr->next) {
-        const int error = post_one(*wr);
-        if (error == 0) continue;
-        if (bad_wr != nullptr) *bad_wr = wr;
-        return error;
+        if (const int error = post_one(*wr)) return error;
     }
     return 0;
 }
 
+/// Runs `body` as a call that posts `wr`, which it advances. After a failure `bad_wr` is that.
+template <class Wr>
+int as_post(Wr* const& wr, Wr** bad_wr, const auto& body, CallName call = {})
+{
+    const int error = to_errno(body, call);
+    if (error != 0 && bad_wr != nullptr) *bad_wr = wr;
+    return error;
+}
+
 int post_send(ibv_qp* posted, ibv_send_wr* list, ibv_send_wr** bad_wr)
 {
-    return to_errno([&] {
+    return as_post(list, bad_wr, [&] {
         Qp& qp = Qp::of(posted);
         const std::lock_guard held{qp.core()};
-        const int error = post_each(list, bad_wr, [&](const ibv_send_wr& wr) {
-            // A window of type 1 is bound only by ibv_bind_mw().
+        const int error = post_each(list, [&](const ibv_send_wr& wr) {
             const bool is_misused = wr.opcode == IBV_WR_BIND_MW && wr.bind_mw.mw != nullptr &&
                                     wr.bind_mw.mw->type != IBV_MW_TYPE_2;
-            return is_misused ? EINVAL : enqueue_send(qp, wr);
+            if (is_misused) return failed(EINVAL, "a window of type 1 needs ibv_bind_mw()");
+            return enqueue_send(qp, wr);
         });
         qp.core().start_enqueued();
         return error;
@@ -195,17 +212,17 @@ int bind_mw(ibv_qp* posted, ibv_mw* mw, ibv_mw_bind* bind)
 int post_receive(auto& queue, std::uint32_t max_sge, const ibv_recv_wr& wr)
 {
     ndi::SgeList buffers;
-    if (!gather(wr, max_sge, buffers)) return EINVAL;
+    if (!gather(wr, max_sge, buffers)) return malformed(wr, max_sge);
     return errno_of(queue.post(ndi::Receive{.context = wr.wr_id}, buffers));
 }
 
 int post_recv(ibv_qp* posted, ibv_recv_wr* list, ibv_recv_wr** bad_wr)
 {
-    return to_errno([&] {
+    return as_post(list, bad_wr, [&] {
         const Qp& qp = Qp::of(posted);
         const std::lock_guard held{qp.core()};
-        return post_each(list, bad_wr, [&](const ibv_recv_wr& wr) {
-            if (qp.state() == IBV_QPS_RESET) return EINVAL;
+        return post_each(list, [&](const ibv_recv_wr& wr) {
+            if (qp.state() == IBV_QPS_RESET) return failed(EINVAL, "the QP is in RESET");
             return post_receive(qp.core(), qp.sizes().max_recv_sge, wr);
         });
     });
@@ -213,10 +230,10 @@ int post_recv(ibv_qp* posted, ibv_recv_wr* list, ibv_recv_wr** bad_wr)
 
 int post_srq_recv(ibv_srq* posted, ibv_recv_wr* list, ibv_recv_wr** bad_wr)
 {
-    return to_errno([&] {
+    return as_post(list, bad_wr, [&] {
         const Srq& srq = Srq::of(posted);
         const std::lock_guard held{*srq.core()};
-        return post_each(list, bad_wr, [&](const ibv_recv_wr& wr) {
+        return post_each(list, [&](const ibv_recv_wr& wr) {
             return post_receive(*srq.core(), srq.max_sge(), wr);
         });
     });
@@ -228,7 +245,7 @@ int check_send(Qp& qp, const ibv_send_wr& wr)
 {
     ndi::Request request;
     ndi::SgeList buffers;
-    if (!translate(qp, wr, request, buffers)) return EINVAL;
+    if (!translate(qp, wr, request, buffers)) return malformed(wr, qp.sizes().max_send_sge);
     return errno_of(qp.core().check(request, buffers));
 }
 
@@ -237,7 +254,7 @@ int enqueue_send(Qp& qp, const ibv_send_wr& wr)
     if (try_plain(qp, wr)) return 0;
     ndi::Request request;
     ndi::SgeList buffers;
-    if (!translate(qp, wr, request, buffers)) return EINVAL;
+    if (!translate(qp, wr, request, buffers)) return malformed(wr, qp.sizes().max_send_sge);
     return errno_of(qp.core().enqueue(std::move(request), buffers));
 }
 

@@ -134,7 +134,7 @@ void Qp::settle()
 
 void Qp::query(ibv_qp_attr& attr, ibv_qp_init_attr& init)
 {
-    const std::lock_guard held{*core_};
+    const std::lock_guard held{core()};
     attr = attributes_;
     attr.cap = sizes_;
     attr.qp_state = attr.cur_qp_state = qp_base.state = state();
@@ -151,6 +151,7 @@ void Qp::query(ibv_qp_attr& attr, ibv_qp_init_attr& init)
 
 void Qp::modify(const ibv_qp_attr& attr, unsigned mask)
 {
+    check_not_inherited();
     const std::lock_guard context_held{stack_.runtime()};
     on_events(); // Those of the state that it leaves.
     ibv_qp_attr current = attributes_;

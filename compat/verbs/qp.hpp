@@ -22,7 +22,11 @@ public:
     }
 
     // These need no lock.
-    [[nodiscard]] ndi::roce::Qp& core() const { return *core_; }
+    [[nodiscard]] ndi::roce::Qp& core() const
+    {
+        check_not_inherited();
+        return *core_;
+    }
     [[nodiscard]] const ibv_qp_cap& sizes() const { return sizes_; }
     [[nodiscard]] bool signals_all() const { return signals_all_; }
     [[nodiscard]] Event& event(ibv_event_type type);

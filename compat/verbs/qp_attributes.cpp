@@ -29,6 +29,46 @@ constexpr auto moves = std::to_array<Move>({
     {IBV_QPS_RTS, IBV_QPS_RTS, 0, while_connected},
 });
 
+std::string_view name(ibv_qp_state state)
+{
+    constexpr std::array names{"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"};
+    return state < names.size() ? names[state] : "an unknown state";
+}
+
+/// As in "IBV_QP_AV | IBV_QP_PATH_MTU".
+std::string names_in(unsigned mask)
+{
+    constexpr std::array by_bit{"STATE",
+                                "CUR_STATE",
+                                "EN_SQD_ASYNC_NOTIFY",
+                                "ACCESS_FLAGS",
+                                "PKEY_INDEX",
+                                "PORT",
+                                "QKEY",
+                                "AV",
+                                "PATH_MTU",
+                                "TIMEOUT",
+                                "RETRY_CNT",
+                                "RNR_RETRY",
+                                "RQ_PSN",
+                                "MAX_QP_RD_ATOMIC",
+                                "ALT_PATH",
+                                "MIN_RNR_TIMER",
+                                "SQ_PSN",
+                                "MAX_DEST_RD_ATOMIC",
+                                "PATH_MIG_STATE",
+                                "CAP",
+                                "DEST_QPN"};
+    std::string text;
+    for (; mask != 0; mask &= mask - 1) {
+        const auto bit = static_cast<unsigned>(std::countr_zero(mask));
+        if (!text.empty()) text += " | ";
+        text += bit < by_bit.size() ? fmt::format("IBV_QP_{}", by_bit[bit])
+                                    : fmt::format("{:#x}", 1U << bit);
+    }
+    return text;
+}
+
 Move find_move(ibv_qp_state from, ibv_qp_state to)
 {
     if (to == IBV_QPS_RESET || (to == IBV_QPS_ERR && from != IBV_QPS_RESET))
@@ -37,15 +77,15 @@ Move find_move(ibv_qp_state from, ibv_qp_state to)
         if (move.from == from && move.to == to) return move;
     }
     if (from == IBV_QPS_RTS && to == IBV_QPS_SQD) refuse(EOPNOTSUPP, "a QP has no SQD state");
-    refuse(EINVAL, "a QP cannot move from state {} to {}", int(from), int(to));
+    refuse(EINVAL, "a QP cannot move from {} to {}", name(from), name(to));
 }
 
 void check_mask(const Move& move, unsigned mask)
 {
     if (const unsigned missing = move.needed & ~mask)
-        refuse(EINVAL, "the move to state {} lacks the attributes {:#x}", int(move.to), missing);
+        refuse(EINVAL, "the move to {} lacks {}", name(move.to), names_in(missing));
     if (const unsigned extra = mask & ~(move.needed | move.optional | IBV_QP_STATE))
-        refuse(EINVAL, "the move to state {} takes no attributes {:#x}", int(move.to), extra);
+        refuse(EINVAL, "the move to {} does not take {}", name(move.to), names_in(extra));
 }
 
 void check_address(const ibv_ah_attr& address)
@@ -62,7 +102,7 @@ void check_address(const ibv_ah_attr& address)
 /// the ack-timeout tunable can raise it. 0 already means for ever.
 cep::TimeoutCode ack_timeout(const ibv_qp_attr& attr)
 {
-    const std::optional<cep::Duration>& least = Settings::get().options.ack_timeout;
+    const std::optional<cep::Duration>& least = Settings::get().least_ack_timeout;
     const cep::TimeoutCode asked{attr.timeout};
     return least && attr.timeout != 0 ? std::max(asked, cep::timeout_code(*least)) : asked;
 }
@@ -76,7 +116,7 @@ ibv_qp_attr changed(const ibv_qp_attr& current, const ibv_qp_attr& given, unsign
         find_move(current.qp_state, has(IBV_QP_STATE) ? given.qp_state : current.qp_state);
     check_mask(move, mask);
     if (has(IBV_QP_CUR_STATE) && given.cur_qp_state != move.from)
-        refuse(EINVAL, "cur_qp_state is not the QP's state, {}", int(move.from));
+        refuse(EINVAL, "cur_qp_state is not the QP's state, {}", name(move.from));
     if (move.to == IBV_QPS_RESET) return {};
     if (has(IBV_QP_AV)) check_address(given.ah_attr);
 

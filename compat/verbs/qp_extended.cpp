@@ -88,7 +88,12 @@ void Batch::abort()
 
 int Batch::complete()
 {
-    const int error = to_errno([&] { return error_ != 0 ? error_ : post(); });
+    const int error = to_errno(
+        [&] {
+            return error_ != 0 ? failed(error_, "a request is malformed, or exceeds the QP's sizes")
+                               : post();
+        },
+        "wr_complete");
     abort();
     return error;
 }
@@ -101,7 +106,7 @@ int Batch::post()
         work.wr.num_sge = static_cast<int>(work.buffers.size());
         if (const int error = check_send(qp_, work.wr)) return error;
     }
-    if (work_.size() > qp_.core().room_to_send()) return ENOMEM;
+    if (work_.size() > qp_.core().room_to_send()) return failed(ENOMEM, "the queue is full");
 
     for (const Work& work : work_) fail(enqueue_send(qp_, work.wr));
     qp_.core().start_enqueued();

@@ -3,16 +3,9 @@
 //
 // This file includes no header of rdma-core's, so that it serves every release, and no call here
 // names the arguments that it ignores. In C's calling conventions the caller cleans them up.
-#include <cerrno>
+#include <compat/verbs/call.hpp>
 
-namespace {
-
-int not_supported()
-{
-    return errno = EOPNOTSUPP;
-}
-
-} // namespace
+using ndcm::compat::verbs::not_supported;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): these are definitions.
 #define NDCM_GIVES_ERRNO(call)                                                                     \

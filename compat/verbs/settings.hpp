@@ -10,7 +10,7 @@ inline constexpr std::uint8_t only_port = 1;
 
 /// What the environment says. Reading it starts nothing.
 struct Settings {
-    /// As it was at the first call that succeeded. Throws ndi::Error, which names the variable.
+    /// As it was at the first call that succeeded. It prints what is wrong, and throws ndi::Error.
     static const Settings& get();
 
     Settings();
@@ -21,7 +21,8 @@ struct Settings {
     /// How many reads and atomics a QP may have in flight, and may serve.
     [[nodiscard]] cep::Depths max_depths() const;
 
-    ndi::Options options;
+    ndi::Options options; // Without ack_timeout, which is the program's to choose.
+    std::optional<cep::Duration> least_ack_timeout;           // NDCM_ACK_TIMEOUT
     ndi::Address address{{cep::IpAddress::v4(127, 0, 0, 1)}}; // NDCM_ADDRESS: GID 0.
     std::string capture;                                      // NDCM_PCAP
 

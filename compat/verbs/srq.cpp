@@ -20,7 +20,7 @@ Srq::Srq(Context& owner, Pd& domain, const ibv_srq_init_attr& init)
 
 ibv_srq_attr Srq::query() const
 {
-    const std::lock_guard held{*core_};
+    const std::lock_guard held{*core()};
     return {.max_wr = static_cast<std::uint32_t>(core_->queue().depth()),
             .max_sge = max_sge_,
             .srq_limit = static_cast<std::uint32_t>(core_->limit())};
@@ -31,7 +31,7 @@ void Srq::modify(const ibv_srq_attr& attr, unsigned mask)
     if ((mask & ~unsigned{IBV_SRQ_MAX_WR | IBV_SRQ_LIMIT}) != 0)
         refuse(EINVAL, "unknown SRQ attributes {:#x}", mask);
     const bool resizes = (mask & IBV_SRQ_MAX_WR) != 0;
-    const std::lock_guard held{*core_};
+    const std::lock_guard held{*core()};
     const std::size_t limit = (mask & IBV_SRQ_LIMIT) != 0 ? attr.srq_limit : core_->limit();
     ndi::check_size("an SRQ's limit", limit, 0, resizes ? attr.max_wr : core_->queue().depth());
     if (resizes) core_->resize(attr.max_wr);

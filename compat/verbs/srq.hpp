@@ -11,7 +11,11 @@ public:
 
     static Srq& of(ibv_srq* srq) { return static_cast<Srq&>(required(srq)); }
 
-    [[nodiscard]] const std::shared_ptr<ndi::verbs::Srq>& core() const { return core_; }
+    [[nodiscard]] const std::shared_ptr<ndi::verbs::Srq>& core() const
+    {
+        check_not_inherited();
+        return core_;
+    }
     [[nodiscard]] std::uint32_t max_sge() const { return max_sge_; }
     [[nodiscard]] Event& limit_event() { return limit_reached_; }
 

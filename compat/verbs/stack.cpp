@@ -1,6 +1,6 @@
 #include <compat/verbs/stack.hpp>
 
-#include <compat/verbs/call.hpp>
+#include <compat/verbs/origin.hpp>
 #include <compat/verbs/settings.hpp>
 #include <ndi/roce/agent.hpp>
 #include <ndi/roce/fabric.hpp>
@@ -23,7 +23,7 @@ constexpr std::array only_roce{ndi::cm::FabricEntry{
 /// and the child of a fork() may destroy those that it has inherited.
 struct Started {
     Stack stack;
-    std::uint64_t forks = ndi::os::fork_count();
+    Origin origin;
     const Started* parents = nullptr; // So that a leak checker finds it.
 };
 
@@ -32,7 +32,7 @@ constinit std::atomic<Started*> newest = nullptr;
 Stack* running_stack()
 {
     Started* const started = newest;
-    const bool is_ours = started != nullptr && started->forks == ndi::os::fork_count();
+    const bool is_ours = started != nullptr && !started->origin.is_inherited();
     return is_ours ? &started->stack : nullptr;
 }
 
@@ -71,8 +71,7 @@ Stack& Stack::get()
         newest = started.release();
         return newest.load()->stack;
     } catch (const ndi::Error& error) {
-        // The program can only say that it found no usable device.
-        std::fprintf(stderr, "ndcm: %s\n", error.what());
+        tell_user(error.what()); // The program can only say that it found no usable device.
         throw;
     }
 }
@@ -89,21 +88,23 @@ Stack::Stack()
         qp_numbers_.emplace(ndi::roce::agent_of(*runtime_).sockets(), runtime_->machine(),
                             settings.address);
         busy_poll_.emplace(*runtime_, settings.options);
-        start_capture(newest != nullptr);
+        start_capture();
     }
     start_thread();
 }
 
 Stack::~Stack() = default;
 
-/// A file has one writer, so a forked child captures only if "%p" gives it a name of its own.
-void Stack::start_capture(bool is_forked)
-{
+void Stack::start_capture()
+try {
     std::string path = Settings::get().capture;
     const std::size_t mark = path.find("%p");
-    if (path.empty() || (is_forked && mark == std::string::npos)) return;
     if (mark != std::string::npos) path.replace(mark, 2, std::to_string(getpid()));
-    runtime_->start_capture(path);
+    if (!path.empty()) runtime_->start_capture(path);
+} catch (const ndi::Error& error) {
+    // The processes under one `ndcm run` all have the variable, and each must still work.
+    if (error.code() != ndi::from_errno(EBUSY)) throw;
+    tell_user(fmt::format("{}, so this one writes none; put %p in its name", error.what()));
 }
 
 /// A signal must interrupt a call of the program's, so the thread inherits a mask of them all.

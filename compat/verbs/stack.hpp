@@ -46,7 +46,7 @@ public:
     std::function<void()> on_exit;
 
 private:
-    void start_capture(bool is_forked);
+    void start_capture();
     void start_thread();
 
     std::unique_ptr<boost::asio::io_context> unused_context_; // A Runtime is made on one.

@@ -8,6 +8,11 @@ ndcm_defaults(cm_script)
 
 add_executable(run_refusals refusals.c)
 target_link_libraries(run_refusals PRIVATE PkgConfig::NDCM_RDMA)
+# Under clang's sanitizers the library needs their C++ runtime from the program.
+set_target_properties(run_refusals PROPERTIES LINKER_LANGUAGE CXX)
+
+add_executable(run_dual_stack dual_stack.c)
+target_link_libraries(run_dual_stack PRIVATE PkgConfig::NDCM_RDMA)
 
 # It does not link rdma-core.
 add_executable(run_loader loader.c)
@@ -15,7 +20,7 @@ target_link_libraries(run_loader PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(run_loader PRIVATE LINKER:--enable-new-dtags)
 set_target_properties(run_loader PROPERTIES BUILD_RPATH $ORIGIN/plugins)
 
-foreach(target IN ITEMS run_refusals run_loader)
+foreach(target IN ITEMS run_dual_stack run_refusals run_loader)
     target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
     ndcm_defaults(${target})
 endforeach()

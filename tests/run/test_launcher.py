@@ -63,9 +63,9 @@ def test_the_programs_words_are_its_own(user, dashes):
 def test_flags_become_variables_and_nothing_else_changes(run, user, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     flags = ("--trace --faults loss=1%,delay=5ms --pcap out.pcap --address [::1] --require-grh "
-             "--standard-port --RNR-retry=3").split()
+             "--standard-port --CM-retries=3").split()
     before = variables(user.start("env", "-0"))
-    after = variables(run.start("env", "-0", flags=flags, NDCM_RNR_RETRY="5"))
+    after = variables(run.start("env", "-0", flags=flags, NDCM_CM_RETRIES="5"))
     changed = dict(after.items() - before.items())
     assert changed.pop("LD_PRELOAD").endswith(str(LIBRARY))
     assert changed.pop("ASAN_OPTIONS").startswith("verify_asan_link_order=0")
@@ -76,8 +76,18 @@ def test_flags_become_variables_and_nothing_else_changes(run, user, tmp_path, mo
         "NDCM_ADDRESS": "::1",
         "NDCM_REQUIRE_GRH": "1",
         "NDCM_STANDARD_PORT": "1",
-        "NDCM_RNR_RETRY": "3",
+        "NDCM_CM_RETRIES": "3",
     }
+
+
+def test_the_address_may_be_a_name(run):
+    after = variables(run.start("env", "-0", flags=("--address", "localhost")))
+    assert after["NDCM_ADDRESS"] in ("127.0.0.1", "::1")
+
+
+def test_the_library_names_a_malformed_variable(run):
+    text = complaint(run.start("ibv_devices", NDCM_STANDARD_PORT="banana"))
+    assert text.count("NDCM_STANDARD_PORT") == 1
 
 
 def test_the_users_preload_and_sanitizer_options_stay(run):
@@ -108,14 +118,17 @@ def test_a_program_with_address_sanitizer(run, tmp_path):
         ("--faults loss -- true", 2, "--faults"),
         ("--pcap= -- true", 2, "needs a file"),
         ("--address 127.0.0.1:7471 -- true", 2, "with no port"),
-        ("--address 0.0.0.0 -- true", 2, "one IP address"),
+        ("--address 0.0.0.0 -- true", 2, "one host"),
         ("--address 203.0.113.77 -- true", 1, "not an address of this machine"),
+        ("--address 224.0.0.1 -- true", 1, "not an address of this machine"),
+        ("--keepalive 1 -- true", 2, "--keepalive"),
+        ("--pcap /etc/passwd/x -- true", 1, "Not a directory"),
         ("--pcap /missing/out.pcap -- true", 1, "No such file"),
         ("--pcap / -- true", 1, "Is a directory"),
-        ("-- no-such-program", 1, "not on the PATH"),
-        ("-- /missing/program", 1, "No such file"),
-        ("-- /etc/passwd", 1, "Permission denied"),
-        ("-- /etc", 1, "Is a directory"),
+        ("-- no-such-program", 127, "not on the PATH"),
+        ("-- /missing/program", 127, "No such file"),
+        ("-- /etc/passwd", 126, "Permission denied"),
+        ("-- /etc", 126, "Is a directory"),
     ],
 )
 def test_what_is_wrong_is_named(user, words, status, cause):
@@ -126,13 +139,13 @@ def test_a_missing_interpreter_is_named(run, tmp_path):
     script = tmp_path / "script"
     script.write_text("#!/missing/shell\n")
     script.chmod(0o755)
-    assert "interpreter is missing" in complaint(run.start(script))
+    assert "interpreter is missing" in complaint(run.start(script), 126)
 
 
 @pytest.mark.parametrize("option", ["-static", "-static-pie"])
 def test_a_static_program_is_refused(run, tmp_path, option):
     program = compiled(tmp_path, "int main(void) { return 7; }", option)
-    assert "linked statically" in complaint(run.start(program))
+    assert "linked statically" in complaint(run.start(program), 126)
     assert run.start("env", program).wait() == 7
 
 
@@ -141,14 +154,14 @@ def test_a_program_for_another_architecture_is_refused(run, tmp_path):
     image = bytearray(program.read_bytes())
     image[18] ^= 1  # e_machine
     program.write_bytes(image)
-    assert "another architecture" in complaint(run.start(program))
+    assert "another architecture" in complaint(run.start(program), 126)
 
 
 def test_a_set_uid_program_is_refused(run, host):
     """Debian's mount belongs to root."""
     assert os.stat("/bin/mount").st_mode & 0o4000
     user = run.machine if os.geteuid() == 0 else host  # A user namespace shows us as root.
-    assert "is set-uid" in complaint(user.start(NDCM, "run", "--", "/bin/mount", "--version"))
+    assert "is set-uid" in complaint(user.start(NDCM, "run", "--", "/bin/mount", "--version"), 126)
 
 
 @pytest.mark.parametrize("name", ["a b", "a:b"])

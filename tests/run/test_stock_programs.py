@@ -96,6 +96,17 @@ def test_a_stock_program_gets_the_ladder_and_a_capture(run, user, tmp_path):
     assert explained.expect("connection")["verdict"] == "disconnected"
 
 
+def test_a_capture_has_one_writer(run, user, tmp_path):
+    flags = "--pcap", tmp_path / "both.pcap"
+    server = run.serve(PORT, *rping("-s"), flags=flags)
+    client = run.start(*rping("-c", "-C", 1), flags=flags)
+    assert rounds(output(client)) == rounds(output(server)) == [0]
+    assert "another process is writing the capture" in client.stderr
+
+    explained = output(user.start(NDCM, "explain", tmp_path / "both.pcap"))
+    assert explained.count("- REQ") == explained.count("- RTU") == 1
+
+
 @pytest.mark.parametrize("options", ["", "-m"])
 def test_ucmatose(run, options):
     words = ["ucmatose", "-p", PORT, "-c", 4, *options.split()]

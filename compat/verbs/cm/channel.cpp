@@ -19,7 +19,7 @@ void Channel::add(std::unique_ptr<Event> event)
 {
     events_.push_back(std::move(event));
     // Each event writes, for a program whose epoll is edge-triggered.
-    if (!is_inherited()) send(writable_.get(), "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (!library.is_inherited()) send(writable_.get(), "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
     if (events_.size() > 1) take_byte();
 }
 
@@ -52,7 +52,7 @@ bool Channel::wait() const
 void Channel::take_byte() const
 {
     char byte = 0;
-    if (!is_inherited()) recv(readable_.get(), &byte, 1, MSG_DONTWAIT);
+    if (!library.is_inherited()) recv(readable_.get(), &byte, 1, MSG_DONTWAIT);
 }
 
 } // namespace ndcm::compat::verbs::cm

@@ -38,15 +38,11 @@ public:
 private:
     void take_byte() const;
 
-    /// The child of a fork() shares the sockets, whose byte stands for the parent's events.
-    [[nodiscard]] bool is_inherited() const { return forks_ != ndi::os::fork_count(); }
-
     std::list<std::unique_ptr<Event>> events_;
     // A socket pair, with one byte in it while there is an event. A peek at that blocks, fails and
-    // restarts as the kernel's own descriptor does.
+    // restarts as the kernel's own descriptor does. The child of a fork() must leave it alone.
     ndi::os::Descriptor readable_;
     ndi::os::Descriptor writable_;
-    std::uint64_t forks_ = ndi::os::fork_count();
 };
 
 } // namespace ndcm::compat::verbs::cm

@@ -12,7 +12,9 @@ namespace {
 std::shared_ptr<Channel> channel_for_id(rdma_event_channel* channel)
 {
     if (channel == nullptr) return std::make_shared<Channel>(Library::get());
-    return static_cast<Channel*>(channel)->shared_from_this();
+    auto& ours = static_cast<Channel&>(*channel);
+    ours.library.check_not_inherited();
+    return ours.shared_from_this();
 }
 
 /// With a QP of the id's own, fetching the reply completes the handshake.
@@ -137,7 +139,7 @@ int rdma_create_id(rdma_event_channel* channel, rdma_cm_id** id, void* context, 
 int rdma_destroy_id(rdma_cm_id* id)
 {
     return to_minus_one([&] {
-        Id& ours = id_of(id);
+        Id& ours = static_cast<Id&>(required(id)); // It may be inherited.
         acknowledge_last_event(ours);
         const Locked held{ours.library()};
         ours.close();

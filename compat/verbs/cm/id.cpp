@@ -21,7 +21,6 @@ Id::~Id() // NOLINT(bugprone-exception-escape): a close reports what it meets.
 
 void Id::close()
 {
-    if (listener_) std::erase(listener_->ids, this);
     listener_.reset();
     socket_.reset();
     if (port_) library_.ports.erase(*std::exchange(port_, std::nullopt));

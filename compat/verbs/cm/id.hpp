@@ -43,7 +43,6 @@ public:
     void resolve_address(const std::optional<ndi::Address>& source, ndi::Address peer);
     void resolve_route();
 
-    [[nodiscard]] bool covers(const cep::Address& address) const;
     [[nodiscard]] bool has_room_for_request() const { return waiting_requests_ < backlog_; }
 
     // The handshake, in id_handshake.cpp. `param` may be null.
@@ -76,6 +75,7 @@ private:
     [[nodiscard]] std::unique_ptr<Event> make_event(rdma_cm_event_type type, int status = 0);
     void raise(rdma_cm_event_type type, int status = 0) { events_->add(make_event(type, status)); }
 
+    [[nodiscard]] ndi::Address served(ndi::Address local) const;
     [[nodiscard]] bool overlaps(const ndi::Address& local, const Id& other) const;
     void require_free(const ndi::Address& local) const;
     void set_local(const ndi::Address& local);
@@ -111,7 +111,7 @@ private:
     ndi::roce::Socket socket_; // Holds its port until it listens or resolves an address.
     std::optional<decltype(Library::ports)::iterator> port_;
 
-    std::shared_ptr<Listener> listener_;
+    std::optional<Listener> listener_;
     std::size_t backlog_ = 0;
     std::size_t waiting_requests_ = 0;
 
@@ -127,10 +127,12 @@ private:
                              [this] { raise(RDMA_CM_EVENT_TIMEWAIT_EXIT); }};
 };
 
-/// Throws if it is null.
+/// Throws if it is null or inherited.
 inline Id& id_of(rdma_cm_id* id)
 {
-    return static_cast<Id&>(required(id));
+    Id& ours = static_cast<Id&>(required(id));
+    ours.library().check_not_inherited();
+    return ours;
 }
 
 /// Moves the id's QP, if it has one, to each of `states` with what rdma_init_qp_attr() gives. It

@@ -34,11 +34,6 @@ cep::IpAddress loopback_like(const cep::IpAddress& ip)
     return ip.is_v4() ? cep::IpAddress::v4(127, 0, 0, 1) : v6;
 }
 
-bool includes(const cep::Address& bound, bool is_ipv6_only, const cep::Address& address)
-{
-    return bound.covers(address) && !(is_ipv6_only && !bound.ip.is_v4() && address.ip.is_v4());
-}
-
 } // namespace
 
 void Id::set_option(int level, int option, cep::Bytes value)
@@ -65,15 +60,17 @@ void Id::set_option(int level, int option, cep::Bytes value)
     }
 }
 
-bool Id::covers(const cep::Address& address) const
+/// What this id serves if it is bound to `local`.
+ndi::Address Id::served(ndi::Address local) const
 {
-    return includes(local_, is_ipv6_only_, address);
+    if (is_ipv6_only_ && local.ip == cep::IpAddress{}) local.scope = cep::Address::ipv6_only;
+    return local;
 }
 
 /// Whether this id, bound to `local`, and `other` would have an address in common.
 bool Id::overlaps(const ndi::Address& local, const Id& other) const
 {
-    return includes(local, is_ipv6_only_, other.local_) || other.covers(local);
+    return served(local).covers(other.local_) || other.served(other.local_).covers(local);
 }
 
 void Id::bind(const ndi::Address& local)
@@ -83,7 +80,7 @@ void Id::bind(const ndi::Address& local)
     if (!local.ip.is_wildcard()) std::ignore = runtime.open(local, ndi::Fabric::roce);
     if (local.port != 0) require_free(local);
     // A socket keeps the port from other processes.
-    socket_ = ndi::roce::agent_of(runtime).sockets().at(local);
+    socket_ = ndi::roce::agent_of(runtime).sockets().at(served(local));
     port_ = library_.ports.emplace(socket_->address().port, this);
     set_local(local.with_port(socket_->address().port));
     stage_ = Stage::bound;
@@ -142,16 +139,12 @@ void Id::listen(int backlog)
                                                      : std::min(backlog, largest_backlog));
     require(stage_ == Stage::bound, "the id is in use already");
 
-    std::shared_ptr<Listener> shared;
     for (auto [entry, last] = library_.ports.equal_range(local_.port); entry != last; ++entry) {
         const Id& other = *entry->second;
         require(&other == this || !overlaps(local_, other), "another id is bound to the port",
                 EADDRINUSE);
-        if (other.listener_ && other.local_.covers(local_)) shared = other.listener_;
     }
-    if (!shared) shared = std::make_shared<Listener>(library_, local_, backlog_);
-    shared->ids.push_back(this);
-    listener_ = std::move(shared);
+    listener_.emplace(*this, served(local_), backlog_);
     socket_.reset();
     stage_ = Stage::listening;
 }

@@ -22,9 +22,9 @@ ndcm::cep::Bytes bytes_at(const void* data, std::size_t size)
 }
 
 /// For a call that raises an event.
-int as_awaited_call(rdma_cm_id* id, const auto& action)
+int as_awaited_call(rdma_cm_id* id, const auto& action, CallName call = {})
 {
-    return to_minus_one([&] { action(id_of(id)); }) == 0 ? await_result(id) : -1;
+    return to_minus_one([&] { action(id_of(id)); }, call) == 0 ? await_result(id) : -1;
 }
 
 } // namespace

@@ -181,6 +181,7 @@ int Id::qp_attributes(ibv_qp_attr& attributes) const
         ours = endpoint().qp_attributes();
         ours.state = static_cast<cep::QpState>(wanted);
         ours.rq_psn = psn_; // A request's Endpoint learns it only from the accept.
+        // RDMA_OPTION_ID_ACK_TIMEOUT holds for the id's own QP, whatever the request said.
         if (options_.ack_timeout) ours.timeout = cep::timeout_code(*options_.ack_timeout);
     }
 

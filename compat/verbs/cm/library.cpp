@@ -14,7 +14,7 @@ Library& Library::get()
     static constinit std::atomic<std::uint64_t> started_at = UINT64_MAX; // A count of forks.
     for (const std::uint64_t forks = ndi::os::fork_count();; std::this_thread::yield()) {
         Library* const found = current;
-        if (found != nullptr && found->forks_ == forks) return *found;
+        if (found != nullptr && !found->is_inherited()) return *found;
         if (started_at.exchange(forks) == forks) continue; // Another thread is starting it.
         try {
             current = new Library; // A parent's stays as it is, since its ids point to it.

@@ -6,6 +6,7 @@
 // made without it.
 #pragma once
 
+#include <compat/verbs/origin.hpp>
 #include <compat/verbs/stack.hpp>
 
 #include <infiniband/verbs.h>
@@ -17,7 +18,7 @@ namespace ndcm::compat::verbs::cm {
 class Id;
 
 /// What the ids of a process share.
-class Library : ndi::Pinned {
+class Library : public Origin, ndi::Pinned {
 public:
     /// It starts on first use, and anew in the child of a fork(). It needs no lock. Throws.
     static Library& get();
@@ -37,8 +38,6 @@ private:
     Library();
     static ibv_context* open_device();
     [[nodiscard]] ibv_pd* default_domain() const;
-
-    std::uint64_t forks_ = ndi::os::fork_count();
 };
 
 } // namespace ndcm::compat::verbs::cm

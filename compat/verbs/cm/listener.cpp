@@ -5,28 +5,22 @@
 
 namespace ndcm::compat::verbs::cm {
 
-Listener::Listener(Library& library, const ndi::Address& address, std::size_t backlog)
-    : library_{library}
+Listener::Listener(Id& id, const ndi::Address& address, std::size_t backlog) : id_{id}
 {
-    ndi::Options options = library.stack.options();
+    const Stack& stack = id.library().stack;
+    ndi::Options options = stack.options();
     options.backlog = backlog;
-    port_ = library.stack.runtime().provider(ndi::Fabric::roce).listen(address, options, *this);
+    port_ = stack.runtime().provider(ndi::Fabric::roce).listen(address, options, *this);
 }
 
 void Listener::on_ready()
 {
     // As in Linux, the backlog counts the requests whose events have not been fetched.
-    while (!ids.empty() && std::ranges::all_of(ids, &Id::has_room_for_request)) {
+    while (id_.has_room_for_request()) {
         const std::shared_ptr<ndi::cm::Id> request = port_->take_request();
         if (!request) return;
-        const auto listener = std::ranges::find_if(
-            ids, [&](const Id* id) { return id->covers(request->ends().local); });
         try {
-            if (listener != ids.end()) {
-                (*listener)->on_request(request);
-            } else {
-                request->handle(cep::QpFailed{cep::RejectReason::invalid_service_id});
-            }
+            id_.on_request(request);
         } catch (const std::bad_alloc&) {
             ndi::os::release_reserve();
             request->handle(cep::QpFailed{cep::RejectReason::no_resources});
@@ -36,7 +30,7 @@ void Listener::on_ready()
 
 void Listener::on_refusal(ndi::Refusal refusal)
 {
-    library_.stack.runtime().tracing().add(
+    id_.library().stack.runtime().tracing().add(
         ndi::TraceCode::refused, cep::Side::passive, {port_->address(), refusal.peer},
         [&] { return fmt::format("refused {}: {}", refusal.peer, refusal.message); });
 }

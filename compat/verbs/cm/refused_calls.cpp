@@ -1,12 +1,12 @@
 // What librdmacm has beyond reliable connections. The library's own code would take our ids for
 // its own, and crash.
-#include <cerrno>
+#include <compat/verbs/call.hpp>
 
 // No argument is read, so none is declared. Some of these exist only in later releases.
 #define NDCM_REFUSED(name)                                                                         \
     extern "C" int name()                                                                          \
     {                                                                                              \
-        errno = EOPNOTSUPP;                                                                        \
+        ndcm::compat::verbs::not_supported();                                                      \
         return -1;                                                                                 \
     }
 

@@ -1,9 +1,11 @@
-// Binding, options, and moving an id between channels.
+// Binding, options, and the channels of an id.
 #include "scenarios.hpp"
 #include "side.hpp"
 
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -74,6 +76,36 @@ void bind_with_reuseaddr()
     first.bind();
     try_bind(second, "the same port", first.address());
     first.called("rdma_listen", rdma_listen(first.id, 1));
+}
+
+void listen_on_ipv6_only(const Side& side, in_port_t port)
+{
+    set_option(side, "AFONLY", RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY, sizeof(int));
+    sockaddr_in6 any{.sin6_family = AF_INET6, .sin6_port = port};
+    side.called("rdma_bind_addr ::", rdma_bind_addr(side.id, reinterpret_cast<sockaddr*>(&any)));
+    side.called("rdma_listen", rdma_listen(side.id, 1));
+}
+
+void ipv6_only_beside_ipv4()
+{
+    Pair pair;
+    const sockaddr_in address = pair.listener.address();
+    const Side ipv6{"ipv6"};
+    listen_on_ipv6_only(ipv6, address.sin_port);
+    pair.listener.destroy();
+    pair.client.create_qp();
+    pair.client.connect(offer(1, 1));
+    pair.client.skip(RDMA_CM_EVENT_REJECTED);
+
+    const Side ipv4{"ipv4"};
+    try_bind(ipv4, "the wildcard", {.sin_family = AF_INET, .sin_port = address.sin_port});
+    ipv4.called("rdma_listen", rdma_listen(ipv4.id, 1));
+    const Side client{"client"};
+    client.resolve(address);
+    client.create_qp();
+    client.connect(offer(1, 1));
+    const Side server{"server", ipv4.event(), ipv4.channel};
+    ipv6.no_event();
 }
 
 void bind_beside_a_connection()
@@ -150,6 +182,30 @@ void nonblocking_channel()
     side.called("rdma_get_cm_event", rdma_get_cm_event(side.channel.get(), &event));
 }
 
+void forked_child()
+{
+    const Side side{"id"};
+    sockaddr_in address = local_address;
+    require(rdma_resolve_addr(side.id, nullptr, as_sockaddr(address), 5000) == 0,
+            "rdma_resolve_addr");
+    side.await_readable();
+
+    const pid_t child = fork();
+    if (child == 0) {
+        rdma_cm_event* event = nullptr;
+        rdma_cm_id* id = nullptr;
+        side.called("the child's rdma_get_cm_event", rdma_get_cm_event(side.channel.get(), &event));
+        side.called("the child's rdma_listen", rdma_listen(side.id, 1));
+        side.called("the child's rdma_create_id",
+                    rdma_create_id(side.channel.get(), &id, nullptr, RDMA_PS_TCP));
+        _exit(0);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    side.note("the child ends with status " + std::to_string(status));
+    side.event();
+}
+
 } // namespace
 
 std::span<const Scenario> ids()
@@ -160,12 +216,14 @@ std::span<const Scenario> ids()
         {"bind_wildcard", bind_wildcard},
         {"bind_bad_addresses", bind_bad_addresses},
         {"bind_with_reuseaddr", bind_with_reuseaddr},
+        {"ipv6_only_beside_ipv4", ipv6_only_beside_ipv4},
         {"bind_beside_a_connection", bind_beside_a_connection},
         {"bound_client", bound_client},
         {"bad_options", bad_options},
         {"migrate_with_an_event_waiting", migrate_with_an_event_waiting},
         {"migrate_a_listener", migrate_a_listener},
         {"nonblocking_channel", nonblocking_channel},
+        {"forked_child", forked_child},
     });
     return all;
 }
