@@ -50,8 +50,7 @@ int failed(int error, std::string_view why) noexcept
     try {
         if (ndi::is_switched_on("NDCM_TRACE"))
             tell_user(fmt::format("{} fails: {}", current_call, why));
-    } catch (
-        const std::exception&) { // NOLINT(bugprone-empty-catch): opening the device reports it.
+    } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): the call still fails.
     }
     return failed(error);
 }

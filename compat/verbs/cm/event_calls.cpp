@@ -183,11 +183,11 @@ int rdma_get_request(rdma_cm_id* listen, rdma_cm_id** id)
     return result;
 }
 
-ibv_context** rdma_get_devices(int* count)
+ibv_context** rdma_get_devices(int* num_devices)
 {
     ibv_context** list = nullptr;
     to_minus_one([&] { list = new ibv_context*[2]{Library::get().verbs, nullptr}; });
-    if (count != nullptr) *count = list != nullptr ? 1 : 0;
+    if (num_devices != nullptr) *num_devices = list != nullptr ? 1 : 0;
     return list;
 }
 
