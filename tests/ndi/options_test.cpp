@@ -98,12 +98,14 @@ TEST_CASE("a context reads the variables once, and not while one of them is wron
 
 TEST_CASE("busy_poll keeps the context from sleeping for its time, and no longer")
 {
-    const cep::Duration time = GENERATE(cep::Duration{}, cep::Duration{300ms});
+    const cep::Duration time = GENERATE(cep::Duration{}, Options::max_busy_poll);
     Bench net{with([&](Options& options) { options.busy_poll = time; })};
     net.establish();
-    // A context that sleeps runs no handler, and one that spins runs thousands.
+    // A context that spins always has a handler ready, and one that sleeps soon has none.
     net.io.restart();
-    CHECK((net.io.run_for(20ms) > 8) == (time != cep::Duration{}));
+    int handlers = 0;
+    while (handlers < 8 && net.io.poll_one() != 0) ++handlers;
+    CHECK((handlers == 8) == (time != cep::Duration{}));
     net.run_until([&] { return net.io.run_for(20ms) == 0; });
 
     net.client.close();
