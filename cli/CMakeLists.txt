@@ -4,6 +4,7 @@ pkg_check_modules(NDCM_PCAP REQUIRED IMPORTED_TARGET libpcap)
 
 add_executable(ndcm_cli
     arguments.cpp
+    commands.cpp
     connect.cpp
     demo.cpp
     hex.cpp
@@ -63,5 +64,6 @@ if(TARGET ndcm_verbs)
     add_dependencies(ndcm_cli ndcm_verbs)
 endif()
 
-# It runs once, and optimising CLI11 would be a fifth of the whole build.
-set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
+# They run once, and optimising CLI11 would be a fifth of the whole build.
+set_source_files_properties(arguments.cpp commands.cpp
+    PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)

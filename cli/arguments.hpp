@@ -70,7 +70,7 @@ struct Arguments {
     std::optional<std::string> pcap;
 };
 
-/// One IP address, with no port. Throws ndi::Error.
+/// An IP address or a host name, with no port. Throws ndi::Error.
 ndi::Address parse_device_address(const std::string& text);
 
 /// A Status if there is nothing to run: the help, a completion script or the usage error has then

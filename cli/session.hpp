@@ -124,7 +124,7 @@ Status run_bench(Session& session);
 /// This command forks, and so has no session.
 Status run_check(const Arguments& args);
 Status run_explain(const Arguments& args);
-/// Replaces this process with the program, or throws.
+/// Replaces this process with the program. It returns or throws only if it cannot.
 Status run_program(const Arguments& args);
 
 /// The failure for a machine whose ndi::local_addresses() is empty.
