@@ -48,8 +48,8 @@ void tell_user(std::string_view text) noexcept
 int failed(int error, std::string_view why) noexcept
 {
     try {
-        if (ndi::is_switched_on("NDCM_TRACE"))
-            tell_user(fmt::format("{} fails: {}", current_call, why));
+        static const bool is_traced = ndi::is_switched_on("NDCM_TRACE");
+        if (is_traced) tell_user(fmt::format("{} fails: {}", current_call, why));
     } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): the call still fails.
     }
     return failed(error);
