@@ -73,3 +73,12 @@ NDCM_GIVES_ERRNO(ibv_qp_attach_comp_cntr)
 NDCM_GIVES_ERRNO(ibv_query_ece)
 NDCM_GIVES_ERRNO(ibv_set_ece)
 NDCM_GIVES_ERRNO(ibv_query_port_speed)
+
+// What librdmacm has beyond reliable connections
+NDCM_GIVES_MINUS_ONE(rdma_join_multicast)
+NDCM_GIVES_MINUS_ONE(rdma_join_multicast_ex)
+NDCM_GIVES_MINUS_ONE(rdma_leave_multicast)
+NDCM_GIVES_MINUS_ONE(rdma_query_addrinfo)
+NDCM_GIVES_MINUS_ONE(rdma_resolve_addrinfo)
+NDCM_GIVES_MINUS_ONE(rdma_write_cm_event)
+NDCM_GIVES_MINUS_ONE(rsocket)

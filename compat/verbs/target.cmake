@@ -25,7 +25,6 @@ set_target_properties(ndcm_verbs PROPERTIES
 
 # These define calls that others declare, and must not meet those declarations in a batch.
 set_source_files_properties(verbs/dlopen.cpp verbs/refused.cpp verbs/sysfs.cpp
-    verbs/cm/refused_calls.cpp
     PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(verbs/dlopen.cpp PROPERTIES
     COMPILE_OPTIONS "-O2;-foptimize-sibling-calls;-fno-sanitize=all;-fno-stack-protector")
